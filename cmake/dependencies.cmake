@@ -1,0 +1,36 @@
+# Every dependency is a static archive from Debian, so that the binary needs no file beside it.
+
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+set(install_hint "On Debian 12, scripts/install-system-packages installs all that the build needs.")
+
+function(static_dependency name)
+  set(archives "")
+  foreach(library IN LISTS ARGN)
+    find_library(archive_${library} NAMES lib${library}.a)
+    if(NOT archive_${library})
+      message(FATAL_ERROR "lib${library}.a was not found. ${install_hint}")
+    endif()
+    list(APPEND archives ${archive_${library}})
+  endforeach()
+  list(JOIN archives "," group)
+  add_library(deps::${name} INTERFACE IMPORTED)
+  target_link_libraries(deps::${name} INTERFACE "$<LINK_GROUP:RESCAN,${group}>" Threads::Threads)
+endfunction()
+
+pkg_check_modules(GRPC QUIET grpc++)
+if(NOT GRPC_FOUND)
+  message(FATAL_ERROR "gRPC was not found. ${install_hint}")
+endif()
+set(grpc_libraries ${GRPC_STATIC_LIBRARIES})
+list(REMOVE_DUPLICATES grpc_libraries)
+list(REMOVE_ITEM grpc_libraries atomic dl m pthread rt)
+
+static_dependency(base boost_json boost_container utf8proc re2)
+static_dependency(net boost_url crypto)
+static_dependency(protobuf protobuf z)
+static_dependency(grpc ${grpc_libraries})
+static_dependency(sqlite SQLiteCpp sqlite3)
+static_dependency(yaml yaml-cpp)

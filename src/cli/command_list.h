@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/command.h"
+
+namespace rayscope {
+
+// In the order that the help shows them.
+std::vector<Command> all_commands();
+
+std::vector<Command> native_commands();
+
+}  // namespace rayscope

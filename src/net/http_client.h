@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+
+#include "base/clock.h"
+#include "net/address.h"
+#include "net/http.h"
+#include "net/http_wire.h"
+
+namespace rayscope {
+
+// One request on a connection of its own. Any status is a success; the caller judges it.
+Result<HttpResponse> http_fetch(const Address& server, const HttpRequest& request,
+                                Deadline deadline, std::size_t max_body = 512U << 20U);
+
+// As http_fetch, but hands the body over as it arrives.
+Status http_stream(const Address& server, const HttpRequest& request, const ResponseReader& reader);
+
+}  // namespace rayscope

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "net/http.h"
+
+// Ray's token authentication, and what protects a server when that is off.
+namespace rayscope {
+
+// From RAY_AUTH_TOKEN, the file RAY_AUTH_TOKEN_PATH, or ~/.ray/auth_token, in that order.
+Result<std::string> load_token();
+
+// True if RAY_AUTH_MODE=token.
+bool token_mode_requested();
+
+// The Authorization header for `token`; no header if it is empty.
+Fields bearer_headers(std::string_view token);
+
+// Whether `authorization` is "Bearer <token>". Takes the same time wherever they differ.
+bool bearer_matches(std::string_view authorization, std::string_view token);
+
+// The refusal for a request that lacks `token` (401) or has another (403), or nothing.
+// As in Ray, the token may come in Authorization, X-Ray-Authorization or a cookie.
+std::optional<HttpResponse> check_token(const HttpRequest& request, std::string_view token);
+
+// The refusal (403) for a request that a web page elsewhere made a browser send, or nothing.
+// Host must be an IP address, localhost or in `allowed_hosts`, which defeats DNS rebinding, and
+// Origin, if present, must be that same host.
+std::optional<HttpResponse> check_origin(const HttpRequest& request,
+                                         std::span<const std::string> allowed_hosts);
+
+}  // namespace rayscope

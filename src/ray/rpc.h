@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "net/address.h"
+
+namespace grpc {
+class Channel;
+}
+namespace google::protobuf {
+class MessageLite;
+}
+
+namespace rayscope {
+
+using WireMessage = google::protobuf::MessageLite;
+
+// PEM texts for Ray's mutual TLS.
+struct TlsFiles {
+  std::string certificate;
+  std::string key;
+  std::string authority;
+};
+
+// From RAY_USE_TLS and RAY_TLS_{SERVER_CERT,SERVER_KEY,CA_CERT}; nothing if TLS is off.
+Result<std::optional<TlsFiles>> load_tls_files();
+
+// Keeps gRPC's own log lines off stderr, unless GRPC_VERBOSITY asks for them.
+void quiet_grpc();
+
+struct Credentials {
+  std::string token;  // empty: none is sent
+  std::optional<TlsFiles> tls;
+};
+
+struct RpcStreamReader {
+  // Gets the server's initial metadata, before any message.
+  std::function<Status(const std::multimap<std::string, std::string>&)> on_metadata;
+  std::function<Status(std::string_view message)> on_message;
+  // If set, is asked several times a second while the stream is silent.
+  std::function<bool()> cancelled;
+};
+
+// Blocking calls to one gRPC peer, from any thread. `method` is "/package.Service/Method".
+class RpcChannel {
+ public:
+  RpcChannel(Address peer, Credentials credentials);
+
+  Status call(const char* method, const WireMessage& request, WireMessage& reply,
+              Deadline deadline) const;
+  // The reply still serialised, for those too large to parse at once.
+  Result<std::string> call_raw(const char* method, std::string_view request,
+                               Deadline deadline) const;
+  Status stream(const char* method, const WireMessage& request, Deadline deadline,
+                const RpcStreamReader& reader) const;
+
+  const Address& peer() const { return peer_; }
+  const Credentials& credentials() const { return credentials_; }
+
+ private:
+  std::shared_ptr<grpc::Channel> channel() const;
+
+  Address peer_;
+  Credentials credentials_;
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<grpc::Channel> channel_;
+};
+
+}  // namespace rayscope

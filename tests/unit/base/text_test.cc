@@ -1,0 +1,74 @@
+#include "base/text.h"
+
+#include <gtest/gtest.h>
+
+#include "base/json.h"
+#include "base/units.h"
+
+namespace rayscope {
+namespace {
+
+TEST(Text, EncodesHexAndBase64) {
+  EXPECT_EQ(to_hex("\x01\xff"), "01ff");
+  EXPECT_EQ(from_hex("01Ff"), "\x01\xff");
+  EXPECT_EQ(from_hex("0g"), std::nullopt);
+  EXPECT_EQ(to_base64("a"), "YQ==");
+  EXPECT_EQ(to_base64("ab\xff"
+                      "cd"),
+            "YWL/Y2Q=");
+}
+
+TEST(Text, TheStoredHashNeverChanges) {
+  EXPECT_EQ(stable_hash("a"), 0xaf63dc4c8601ec8cULL);
+}
+
+TEST(Text, SuggestsOnlyWhatIsClose) {
+  const std::vector<std::string_view> states = {"FINISHED", "FAILED", "NIL"};
+  EXPECT_EQ(suggest("faild", states), "Did you mean 'FAILED'?");
+  EXPECT_EQ(suggest("zzz", states), "Choose from: FINISHED, FAILED, NIL.");
+}
+
+TEST(Units, ReadsDurationsAsPeopleTypeThem) {
+  EXPECT_EQ(parse_duration_ms("30s"), 30'000);
+  EXPECT_EQ(parse_duration_ms("1.5 Min"), 90'000);
+  EXPECT_EQ(parse_duration_ms("1h 30m"), 5'400'000);
+  for (const char* bad : {"30", "", "s", "3 parsecs", "1h30"}) {
+    EXPECT_EQ(parse_duration_ms(bad), std::nullopt) << bad;
+  }
+}
+
+TEST(Units, TellsDecimalSizesFromBinary) {
+  EXPECT_EQ(parse_size_bytes("10MB"), 10'000'000);
+  EXPECT_EQ(parse_size_bytes("10 mib"), 10 << 20);
+  EXPECT_EQ(parse_size_bytes("1.5k"), 1500);
+  EXPECT_EQ(parse_size_bytes("12"), 12);
+  EXPECT_EQ(parse_size_bytes("1,5MB"), std::nullopt);
+}
+
+TEST(Units, ReadsTimes) {
+  EXPECT_EQ(parse_time_ms("1970-01-02T00:00:01.5Z", 0), 86'401'500);
+  EXPECT_EQ(parse_time_ms("1970-01-02 01:00+01:00", 0), 86'400'000);
+  EXPECT_EQ(parse_time_ms("2s ago", 5000), 3000);
+  EXPECT_EQ(parse_time_ms("2026-02-30", 0), std::nullopt);
+}
+
+TEST(Units, FormatsForReading) {
+  EXPECT_EQ(format_duration(1500), "1.5s");
+  EXPECT_EQ(format_duration(3'660'000), "1h01m");
+  EXPECT_EQ(format_size(20 << 20), "20.0 MiB");
+  EXPECT_EQ(format_count(1'234'567), "1,234,567");
+  EXPECT_EQ(format_count(-123), "-123");
+}
+
+TEST(Json, WritesAnyBytesAsInertText) {
+  EXPECT_EQ(JsonWriter().text("a\"\x1b\xff\xc2\x9b").take(), "\"a\\\"\\u001b\xEF\xBF\xBD\\u009b\"");
+}
+
+TEST(Json, ReadsUnpairedSurrogates) {
+  const auto parsed = parse_json(R"(["\udc80", "\ud83d\ude00", "\\ud800"])");
+  ASSERT_TRUE(parsed);
+  EXPECT_EQ(to_json(*parsed), "[\"\xEF\xBF\xBD\",\"😀\",\"\\\\ud800\"]");
+}
+
+}  // namespace
+}  // namespace rayscope

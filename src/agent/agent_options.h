@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "net/address.h"
+
+namespace rayscope {
+
+// The command line that the raylet gives its agent.
+struct AgentOptions {
+  std::string node_id;  // hex
+  std::string node_ip;
+  std::string cluster_id;  // hex
+  std::string session_name;
+  Address gcs;
+  bool is_head = false;
+
+  // 0: any free port. run_agent() replaces these with the ports that it holds.
+  int grpc_port = 0;
+  int http_port = 52365;
+  int metrics_port = 0;
+  int raylet_port = 0;
+
+  std::string temp_dir;
+  std::string session_dir;
+  std::string log_dir;
+  std::string log_file_name = "dashboard_agent.log";
+  std::string stdout_path;  // empty: inherited
+  std::string stderr_path;
+  std::int64_t log_rotate_bytes = 0;
+  int log_backup_count = 0;
+
+  bool minimal = false;  // Ray's dashboard packages are not installed
+  bool collect_metrics = true;
+  bool collect_gpu_metrics = true;
+
+  // Added by the start-up shim.
+  std::string python;
+  std::string agent_script;
+  std::string ray_version;
+
+  // All of the above as given, for Python hosts that take the same flags.
+  std::vector<std::string> words;
+
+  // False if the version is unknown.
+  bool ray_is_before(int major, int minor) const;
+};
+
+// Reads `--name=value` and bare `--name` flags. Unknown ones are ignored, as newer Rays add some.
+Result<AgentOptions> parse_agent_options(const std::vector<std::string>& words);
+
+}  // namespace rayscope

@@ -38,6 +38,7 @@ target_link_options(rayscope PRIVATE -static)
 
 if(SKBUILD)
   install(TARGETS rayscope DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(FILES python/rayscope.pth DESTINATION . OPTIONAL)
 else()
   install(TARGETS rayscope)
 endif()

@@ -1,0 +1,53 @@
+"""What a benchmark measures, and how it is shown."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+
+@dataclass
+class Figure:
+    name: str
+    unit: str
+    ours: float
+    stock: float | None = None
+    # How many times better than stock Ray is wanted; without a stock figure, the most allowed.
+    target: float | None = None
+    higher_is_better: bool = False
+
+    def cells(self) -> list[str]:
+        ours = (
+            f"{self.ours:,.4g} {self.unit}" if self.ours < 1e4 else f"{self.ours:,.0f} {self.unit}"
+        )
+        if self.stock is None:
+            met = self.target is None or self.ours <= self.target
+            target = "" if self.target is None else f"under {self.target:g} {self.unit}"
+            return [self.name, "", ours, "", target + ("" if met else ", missed")]
+        better, worse = (
+            (self.ours, self.stock) if self.higher_is_better else (self.stock, self.ours)
+        )
+        ratio = better / worse if worse else float("inf")
+        target = "" if self.target is None else f"{self.target:g}x"
+        missed = ", missed" if self.target is not None and ratio < self.target else ""
+        stock = f"{self.stock:,.4g}" if self.stock < 1e4 else f"{self.stock:,.0f}"
+        shown = f"{ratio:.2f}x" if ratio < 10 else f"{ratio:,.0f}x"
+        return [self.name, f"{stock} {self.unit}", ours, shown, target + missed]
+
+
+def print_figures(figures: Iterable[Figure]) -> None:
+    print("| Measure | Stock Ray | rayscope | Ratio | Target |\n|---|---|---|---|---|")
+    for figure in figures:
+        print("| " + " | ".join(figure.cells()) + " |")
+
+
+def median_ms(action: Callable[[int], object], runs: int) -> float:
+    """`action` gets the number of the run, so that it can vary its query."""
+    times = []
+    for run in range(runs):
+        start = time.perf_counter()
+        action(run)
+        times.append((time.perf_counter() - start) * 1000)
+    return statistics.median(times)

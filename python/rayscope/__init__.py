@@ -1,0 +1,1 @@
+"""Complete, fast answers about an unmodified Ray cluster. The SDK is in `rayscope.state`."""

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+namespace rayscope {
+
+// How to reach one node.
+struct NodeInfo {
+  std::string id;  // hex
+  std::string ip;
+  bool alive = true;
+  bool is_head = false;
+  int raylet_port = 0;
+  int runtime_env_agent_port = 0;
+  int metrics_export_port = 0;
+};
+
+}  // namespace rayscope

@@ -1,0 +1,22 @@
+"""Real Ray clusters for the tests, the demo and the benchmarks, kept apart from the user's own."""
+
+from harness.cluster import Cluster
+from harness.http import Reply, fetch
+from harness.interpreter import Interpreter
+from harness.sandbox import BIN, RAY_VERSION, ROOT, Sandbox, free_port
+from harness.server import Server
+from harness.waiting import wait_for
+
+__all__ = [
+    "BIN",
+    "RAY_VERSION",
+    "ROOT",
+    "Cluster",
+    "Interpreter",
+    "Reply",
+    "Sandbox",
+    "Server",
+    "fetch",
+    "free_port",
+    "wait_for",
+]

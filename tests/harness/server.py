@@ -1,0 +1,43 @@
+import os
+import re
+
+from harness.http import fetch
+from harness.sandbox import BIN
+from harness.waiting import wait_for
+
+
+class Server:
+    """`rayscope serve`, attached to a cluster."""
+
+    def __init__(self, cluster, *words, env=None):
+        self.token = cluster.token
+        self.log = cluster.sandbox.path / f"server-{os.urandom(4).hex()}.log"
+        command = [BIN / "rayscope", "serve", "--address", cluster.address, "--port", 0, *words]
+        with self.log.open("w") as log:
+            self.process = cluster.sandbox.start(*command, env=env, stdout=log, stderr=log)
+        self.url = wait_for(self._announced_url)
+
+    def _announced_url(self):
+        if self.process.poll() is not None:
+            raise RuntimeError(f"The server exited: {self.log.read_text()}")
+        found = re.search(r"http://\S+:\d+", self.log.read_text())
+        return found and found.group()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        assert self.process.wait(60) == 0, self.log.read_text()
+
+    def fetch(self, path, params=None, **options):
+        return fetch(self.url + path, params, **{"token": self.token, **options})
+
+    def get(self, path, **params):
+        reply = self.fetch(path, params)
+        assert reply.status == 200, reply.text
+        return reply.json()
+
+    def metric(self, series):
+        lines = self.fetch("/metrics").text.splitlines()
+        return next(float(line.split()[-1]) for line in lines if line.startswith(series + " "))

@@ -1,0 +1,16 @@
+import time
+
+
+def wait_for(condition, timeout=90, interval=0.1):
+    """Returns the first truthy result. A failed assert or a refused connection means "not yet"."""
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            if result := condition():
+                return result
+            failure = AssertionError(f"still {result!r} after {timeout} s")
+        except (AssertionError, OSError) as error:
+            failure = error
+        if time.monotonic() > deadline:
+            raise failure
+        time.sleep(interval)

@@ -1,0 +1,47 @@
+"""Starts the native agent and server with each Ray node that this process starts.
+
+`rayscope.pth` calls `install` at every Python start under RAYSCOPE=1, Ray's workers included,
+so this module imports nothing that the interpreter has not loaded already.
+"""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+_NODE_MODULE = "ray._private.node"
+
+
+class _NodeModuleFinder:
+    """Lets the other finders find Ray's node module, and hooks it once it has run."""
+
+    def find_spec(
+        self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
+        if name != _NODE_MODULE:
+            return None
+        others = (finder for finder in sys.meta_path if finder is not self)
+        specs = (finder.find_spec(name, path, target) for finder in others)
+        spec = next(filter(None, specs), None)
+        if spec is None or spec.loader is None:
+            return spec
+        run_module = spec.loader.exec_module
+
+        def run_and_hook(module: "ModuleType") -> None:
+            run_module(module)
+            if module.__name__ == _NODE_MODULE:  # a loader may serve many modules
+                from rayscope._native.launch import hook_ray
+
+                hook_ray(module)
+
+        spec.loader.exec_module = run_and_hook  # type: ignore[method-assign]
+        return spec
+
+
+def install() -> None:
+    # Python reads the .pth files of a virtual environment twice.
+    if not any(isinstance(finder, _NodeModuleFinder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _NodeModuleFinder())

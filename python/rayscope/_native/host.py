@@ -1,0 +1,125 @@
+"""Runs the parts of Ray's agent that need Python, for the native agent that started this process.
+
+The agent reads our port from stdout and proxies to it. We end when it closes our stdin.
+"""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import functools
+import logging
+import os
+import sys
+import threading
+from types import SimpleNamespace
+from typing import Any
+
+
+class Profilers:
+    """Stands in for Ray's ReporterAgent in that class's profiling methods.
+
+    A real one would register ports and export metrics, which the native agent does.
+    """
+
+    METHODS = ("MemoryProfiling", "GpuProfiling", "JaxProfiling")
+
+    def __init__(self, log_dir: str, node_ip: str) -> None:
+        self._log_dir = log_dir
+        self._node_ip = node_ip
+
+    @functools.cached_property
+    def _gpu_profiling_manager(self) -> Any:
+        from ray.dashboard.modules.reporter.gpu_profile_manager import GpuProfilingManager
+
+        return GpuProfilingManager(profile_dir_path=self._log_dir, ip_address=self._node_ip)
+
+    @functools.cached_property
+    def _jax_profiling_manager(self) -> Any:
+        from ray.dashboard.modules.reporter.jax_profile_manager import JaxProfilingManager
+
+        return JaxProfilingManager(profile_dir_path=self._log_dir)
+
+    def run_dynolog(self) -> None:
+        self._gpu_profiling_manager.start_monitoring_daemon()
+
+    async def call(self, method: str, request: bytes) -> bytes | None:
+        """None if this version of Ray has no such method."""
+        from ray.core.generated import reporter_pb2
+        from ray.dashboard.modules.reporter.reporter_agent import ReporterAgent
+
+        request_type = getattr(reporter_pb2, f"{method}Request", None)
+        if method not in self.METHODS or request_type is None:
+            return None
+        reply = await getattr(ReporterAgent, method)(self, request_type.FromString(request), None)
+        return bytes(reply.SerializeToString())
+
+
+def _profile_route(profilers: Profilers) -> object:
+    from aiohttp import web
+    from ray.dashboard.optional_utils import DashboardAgentRouteTable
+
+    async def profile(_: object, request: web.Request) -> web.Response:
+        reply = await profilers.call(request.match_info["method"], await request.read())
+        if reply is None:
+            return web.Response(status=404, text="this version of Ray has no such call")
+        return web.Response(body=reply)
+
+    route = DashboardAgentRouteTable.post("/profile/{method}")(profile)
+    return type("ProfileRoute", (), {"profile": route})()
+
+
+async def _resume_jobs(job_agent: Any) -> None:
+    """A job manager picks up the unfinished jobs when it is made."""
+    from ray.dashboard.optional_utils import init_ray_and_catch_exceptions
+
+    async def make_manager(agent: Any) -> None:
+        agent.get_job_manager()
+
+    await init_ray_and_catch_exceptions()(make_manager)(job_agent)
+
+
+async def _serve(options: argparse.Namespace, announcement_fd: int) -> None:
+    from ray._raylet import GcsClient
+    from ray.dashboard.http_server_agent import HttpServerAgent
+    from ray.dashboard.modules.job.job_agent import JobAgent
+
+    job_agent = JobAgent(
+        SimpleNamespace(
+            gcs_address=options.gcs_address,
+            gcs_client=GcsClient(address=options.gcs_address, cluster_id=options.cluster_id),
+            log_dir=options.log_dir,
+            session_name=options.session_name,
+        )
+    )
+    profilers = Profilers(options.log_dir, options.node_ip)
+    if options.run_dynolog:
+        profilers.run_dynolog()
+    # Ray's own server, so that its token check guards this port too.
+    server = HttpServerAgent("127.0.0.1", 0)
+    await server.start([job_agent, _profile_route(profilers)])
+    os.write(announcement_fd, f"\nrayscope-port {server.http_port}\n".encode())
+    if options.resume_jobs:
+        await _resume_jobs(job_agent)
+    await asyncio.Event().wait()
+
+
+def _exit_with_agent() -> None:
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    os._exit(0)
+
+
+def main() -> None:
+    threading.Thread(target=_exit_with_agent, daemon=True).start()
+    # The agent stops reading once it has the port, so other output goes to the log.
+    announcement_fd = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("--gcs-address", "--cluster-id", "--session-name", "--node-ip", "--log-dir"):
+        parser.add_argument(name, required=True)
+    parser.add_argument("--resume-jobs", action="store_true")
+    parser.add_argument("--run-dynolog", action="store_true")
+    asyncio.run(_serve(parser.parse_args(), announcement_fd))

@@ -1,12 +1,162 @@
 #include "agent/agent.h"
 
-#include "agent/agent_options.h"
+#include <list>
+#include <thread>
+
+#include "agent/agent_auth.h"
+#include "agent/agent_log.h"
+#include "agent/agent_ports.h"
+#include "agent/health_routes.h"
+#include "agent/metrics_service.h"
+#include "agent/node_reporter.h"
+#include "agent/node_services.h"
+#include "agent/raylet_watch.h"
+#include "agent/registration.h"
+#include "base/system.h"
+#include "base/version.h"
+#include "net/http_server.h"
 
 namespace rayscope {
+namespace {
+
+constexpr Millis kGcsCallTime = 2s;
+constexpr Millis kRetryPause = 1s;
+constexpr Millis kCheckPause = 10s;
+// Enough to flush what is buffered. A call to a peer that has hung is not waited for.
+constexpr Millis kStopTime = 2s;
+
+constexpr HttpLimits kScrapeLimits{.max_connections = 128, .max_body = 4096, .request_time = 5min};
+constexpr HttpLimits kApiLimits{.max_connections = 256};
+
+class Agent {
+ public:
+  Agent(AgentOptions options, const Credentials& credentials)
+      : options_(std::move(options)),
+        hosts_(listen_hosts_for(options_.node_ip)),
+        gcs_(options_.gcs, credentials),
+        metrics_token_(metrics_token(options_, credentials)),
+        registry_(options_.collect_metrics ? std::make_unique<Registry>(load_metrics_policy())
+                                           : nullptr),
+        rpc_(credentials) {}
+
+  ~Agent() {
+    rpc_.stop();
+    http_servers_.clear();
+  }
+
+  // Listens and writes the port files, and only then starts to call other processes.
+  Status start() {
+    rpc_.add_raw("/ray.rpc.ReporterService/HealthCheck",
+                 [](std::string_view) { return std::string(); });
+    serve_metric_intake(rpc_, registry_.get());
+    services_.emplace(options_, rpc_, gcs_.credentials());
+    TRY(rpc_port_.open([this](int port) { return rpc_.start(hosts_.rpc, port); }));
+    for (Listener& listener : http_port_.open_listeners(hosts_.http)) {
+      http_servers_.emplace_back(
+          std::move(listener), [this](const auto& request) { return answer(request); }, kApiLimits);
+    }
+    if (registry_) serve_scrapes(metrics_port_.open_listeners(hosts_.metrics));
+    port_file_outage_.note(write_port_files());
+    log_info("rayscope {} is the agent of node {}: gRPC port {}, HTTP port {}, metrics port {}",
+             rayscope_version(), options_.node_id, rpc_port_.number(), http_port_.number(),
+             metrics_port_.number());
+
+    upkeep_.emplace([this] { return stay_findable(); });
+    reporter_.emplace(options_, gcs_, raylet_pid(), registry_.get());
+    return {};
+  }
+
+  Status report_death_of_raylet() const {
+    return report_raylet_death(options_, gcs_, after(kRetryPause));
+  }
+
+ private:
+  HttpResponse answer(const HttpRequest& request) {
+    if (auto refusal = refuse_browser(request)) return *std::move(refusal);
+    const std::string_view path =
+        std::string_view(request.target).substr(0, request.target.find('?'));
+    if (auto health = answer_health_probe(path, options_, gcs_)) return *std::move(health);
+    if (auto refusal = refuse_without_token(request, gcs_.credentials().token))
+      return *std::move(refusal);
+    if (auto response = services_->handle(request)) return *std::move(response);
+    return text_response(404, "The node agent has no such route.\n");
+  }
+
+  void serve_scrapes(std::vector<Listener> listeners) {
+    for (Listener& listener : listeners) {
+      scrape_servers_.emplace_back(
+          std::move(listener),
+          [this](const auto& request) {
+            return answer_scrape(request, *registry_, metrics_token_);
+          },
+          kScrapeLimits);
+    }
+  }
+
+  Status write_port_files() {
+    for (AgentPort* port : {&rpc_port_, &metrics_port_, &http_port_}) TRY(port->announce());
+    return {};
+  }
+
+  // Makes good what a full disk, a taken port or a restart of the GCS has undone.
+  Clock::duration stay_findable() {
+    const int advertised = metrics_port_.expected();
+    if (registry_ && advertised > 0 && advertised != metrics_port_.number()) {
+      // Fails once it is ours too.
+      if (auto listeners = listen_on_all(hosts_.metrics, advertised)) {
+        log_info("port {} has come free, and serves metrics too", advertised);
+        serve_scrapes(*std::move(listeners));
+      }
+    }
+    const bool written = port_file_outage_.note(write_port_files());
+    const bool registered = registration_outage_.note(register_agent(
+        gcs_, options_, http_port_.number(), rpc_port_.number(), after(kGcsCallTime)));
+    return written && registered ? kCheckPause : kRetryPause;
+  }
+
+  const AgentOptions options_;
+  const ListenHosts hosts_;
+  const GcsClient gcs_;
+  const std::string metrics_token_;
+  const std::unique_ptr<Registry> registry_;
+  AgentPort rpc_port_{options_, "metrics_agent_port", options_.grpc_port};
+  AgentPort http_port_{options_, "dashboard_agent_listen_port", options_.http_port};
+  AgentPort metrics_port_{options_, "metrics_export_port", options_.metrics_port};
+  OutageLog port_file_outage_{"write the port files"};
+  OutageLog registration_outage_{"register with the GCS"};
+  RpcServer rpc_;
+  std::list<HttpServer> http_servers_;
+  std::list<HttpServer> scrape_servers_;
+  std::optional<Periodic> upkeep_;
+  std::optional<NodeReporter> reporter_;
+  std::optional<NodeServices> services_;
+};
+
+void exit_after(Millis wait) {
+  std::thread([wait] {
+    std::this_thread::sleep_for(wait);
+    std::_Exit(0);
+  }).detach();
+}
+
+}  // namespace
 
 Result<int> run_agent(const std::vector<std::string>& words) {
-  TRY(parse_agent_options(words));
-  return fail(ErrorKind::Unsupported, "This build has no node agent.");
+  block_stop_signals();
+  quiet_grpc();
+  TRY_ASSIGN(const AgentOptions options, parse_agent_options(words));
+  const AgentLog log(options);
+  TRY_ASSIGN(const Credentials credentials, load_agent_credentials(options));
+  Agent agent(options, credentials);
+  TRY(agent.start());
+
+  const Ending ending = wait_for_ending([&log] { log.keep_bounded(); });
+  exit_after(kStopTime);
+  log_info("stopping: {}", ending == Ending::Signal ? "a signal came" : "the raylet has ended");
+  if (ending == Ending::RayletGone) {
+    OutageLog("tell the drivers about the raylet").note(agent.report_death_of_raylet());
+  }
+  return 0;
 }
 
 }  // namespace rayscope

@@ -18,7 +18,7 @@ struct AgentOptions {
   Address gcs;
   bool is_head = false;
 
-  // 0: any free port. run_agent() replaces these with the ports that it holds.
+  // 0: any free port.
   int grpc_port = 0;
   int http_port = 52365;
   int metrics_port = 0;

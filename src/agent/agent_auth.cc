@@ -1,0 +1,61 @@
+#include "agent/agent_auth.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/system.h"
+#include "net/token.h"
+
+namespace rayscope {
+namespace {
+
+// From this version a token is the default, and guards /metrics too.
+bool guards_by_default(const AgentOptions& options) {
+  return !options.ray_is_before(2, 61);
+}
+
+}  // namespace
+
+Result<Credentials> load_agent_credentials(const AgentOptions& options) {
+  Credentials credentials;
+  TRY_ASSIGN(credentials.tls, load_tls_files());
+  if (env("RAY_AUTH_MODE") ? token_mode_requested() : guards_by_default(options)) {
+    const auto token = load_token();
+    if (!token) {
+      return fail(ErrorKind::Unauthenticated, "This node needs a token: {}.",
+                  token.error().message);
+    }
+    credentials.token = *token;
+  }
+  return credentials;
+}
+
+std::string metrics_token(const AgentOptions& options, const Credentials& credentials) {
+  return guards_by_default(options) && !env_flag("RAY_AUTH_SKIP_METRICS") ? credentials.token : "";
+}
+
+std::optional<HttpResponse> refuse_without_token(const HttpRequest& request,
+                                                 std::string_view token) {
+  return token.empty() ? std::nullopt : check_token(request, token);
+}
+
+std::optional<HttpResponse> refuse_browser(const HttpRequest& request) {
+  constexpr std::array kBrowserHeaders = {"Origin",
+                                          "Referer",
+                                          "Sec-Fetch-Dest",
+                                          "Sec-Fetch-Mode",
+                                          "Sec-Fetch-Site",
+                                          "Sec-Fetch-User",
+                                          "Access-Control-Request-Headers",
+                                          "Access-Control-Request-Method"};
+  const auto is_sent = [&](const char* name) {
+    return find_field(request.headers, name).has_value();
+  };
+  if (find_field(request.headers, "User-Agent").value_or("").starts_with("Mozilla") ||
+      std::ranges::any_of(kBrowserHeaders, is_sent)) {
+    return text_response(403, "The node agent does not answer browsers. Use the dashboard.\n");
+  }
+  return {};
+}
+
+}  // namespace rayscope

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "agent/agent_options.h"
+#include "net/socket.h"
+
+namespace rayscope {
+
+// One of the agent's three ports, and the file from which the raylet learns it.
+class AgentPort {
+ public:
+  static constexpr int kOff = -1;
+
+  // `name` is Ray's name for the file; `configured` is the flag's value.
+  AgentPort(const AgentOptions& options, std::string_view name, int configured);
+
+  // Calls `listen` with ports until one works. First comes the port of this node's previous
+  // agent, which Ray's processes still use, then the configured one, then 0 for any.
+  Status open(const std::function<Result<int>(int port)>& listen);
+  // As above, for plain listeners on each of `hosts`. None if no port works.
+  std::vector<Listener> open_listeners(const std::vector<std::string>& hosts);
+
+  // Writes the file, unless it is right already.
+  Status announce();
+
+  int number() const { return number_; }
+  // The port at which others were told to look, if any. It differs from number() if it was taken.
+  int expected() const { return configured_ > 0 ? configured_ : previous_; }
+
+ private:
+  std::string name_;
+  std::string path_;
+  int configured_;
+  int announced_;
+  int previous_;
+  int number_ = kOff;
+};
+
+// On one port of every host.
+Result<std::vector<Listener>> listen_on_all(const std::vector<std::string>& hosts, int port);
+
+// Where each of the agent's services listens.
+struct ListenHosts {
+  std::vector<std::string> rpc;
+  std::vector<std::string> http;
+  std::vector<std::string> metrics;
+};
+
+ListenHosts listen_hosts_for(const std::string& node_ip);
+
+}  // namespace rayscope

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+
+#include "agent/agent_options.h"
+#include "agent/outage_log.h"
+#include "base/periodic.h"
+#include "metrics/node_stats.h"
+#include "metrics/registry.h"
+#include "ray/gcs_publisher.h"
+
+namespace rayscope {
+
+// Reads the node every few seconds, for the registry and for Ray's dashboard. A source that fails
+// costs only its own figures.
+class NodeReporter {
+ public:
+  // `registry` is null if metrics are off.
+  NodeReporter(const AgentOptions& options, const GcsClient& gcs, int raylet_pid,
+               Registry* registry);
+
+ private:
+  Clock::duration report();
+  NodeStats read_host(Clock::time_point now);
+  void read_processes(NodeStats& stats);
+  void read_cluster(NodeStats& stats);
+  Millis report_interval();
+
+  const AgentOptions& options_;
+  const GcsClient& gcs_;
+  const int raylet_pid_;
+  Registry* const registry_;
+  const Millis round_;
+  const NodeIdentity identity_;
+  const HostRoots roots_;
+  RpcChannel raylet_;
+  GcsPublisher publisher_;
+  CpuCollector cpu_;
+  DiskTrafficCollector disks_;
+  NetworkCollector network_;
+  ProcessCollector processes_;
+  std::optional<GpuMonitor> gpus_;
+  double boot_time_ = 0;
+  int gcs_pid_ = 0;
+  int quick_rounds_left_;
+  std::optional<Millis> report_interval_;
+  OutageLog raylet_outage_{"list the raylet's workers"};
+  OutageLog census_outage_{"count the cluster's nodes"};
+  OutageLog publish_outage_{"publish this node's statistics"};
+  Periodic thread_;
+};
+
+}  // namespace rayscope

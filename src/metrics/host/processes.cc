@@ -1,0 +1,113 @@
+#include "metrics/host/processes.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "base/format.h"
+#include "base/text.h"
+#include "metrics/host/cpu.h"
+
+namespace rayscope {
+namespace {
+
+// Of /proc/PID/stat, counted from the first column after the name.
+enum StatColumn : std::uint8_t {
+  kState = 0,
+  kUserTicks = 11,
+  kSystemTicks = 12,
+  kChildrenUserTicks = 13,
+  kChildrenSystemTicks = 14,
+  kStartTicks = 19,
+};
+
+// Empty unless the process runs. The name may itself hold spaces and parentheses.
+std::vector<std::string_view> live_columns(std::string_view stat) {
+  auto columns = words_of(stat.substr(stat.rfind(')') + 1));
+  if (columns.empty() || columns[kState] == "Z" || columns[kState] == "X") return {};
+  return columns;
+}
+
+std::vector<std::string> read_command(const std::string& path) {
+  // Its value holds the runtime environment's variables, which are often secrets.
+  constexpr std::string_view kSecretFlag = "--serialized-runtime-env-context=";
+  std::string text = read_host_file(path);
+  text.erase(text.find_last_not_of('\0') + 1);  // a new title is padded to the old length
+  std::vector<std::string> command;
+  if (text.empty()) return command;
+  for (const std::string_view word : split(text, '\0')) {
+    const std::size_t secret = word.find(kSecretFlag);
+    command.emplace_back(word.substr(0, secret));
+    if (secret != std::string_view::npos) command.back().append(kSecretFlag).append("<redacted>");
+  }
+  return command;
+}
+
+double count_open_files(const std::string& folder) {
+  // From Linux 6.2, the size of this folder in /proc is the count. /proc has no blocks.
+  struct stat status{};
+  if (::stat(folder.c_str(), &status) == 0 && status.st_size > 0 && status.st_blocks == 0 &&
+      folder.starts_with("/proc/")) {
+    return static_cast<double>(status.st_size);
+  }
+  double count = 0;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    ++count;
+  }
+  return count;
+}
+
+}  // namespace
+
+ProcessCollector::ProcessCollector(HostRoots roots)
+    : roots_(std::move(roots)), boot_time_(read_boot_time(roots_)) {}
+
+std::optional<ProcessStats> ProcessCollector::read(int pid) const {
+  const std::string folder = fmt::format("{}/{}/", roots_.proc, pid);
+  const std::string stat = read_host_file(folder + "stat");
+  const auto columns = live_columns(stat);
+  if (columns.empty()) return {};
+  const auto seconds = [&](StatColumn column) {
+    return number_at(columns, column) / clock_ticks_per_second();
+  };
+  const std::string statm = read_host_file(folder + "statm");
+  const auto pages = words_of(statm);
+  const auto page_bytes = static_cast<double>(::sysconf(_SC_PAGESIZE));
+  return ProcessStats{.pid = pid,
+                      .start_time = boot_time_ + seconds(kStartTicks),
+                      .command = read_command(folder + "cmdline"),
+                      .user_seconds = seconds(kUserTicks),
+                      .system_seconds = seconds(kSystemTicks),
+                      .children_user_seconds = seconds(kChildrenUserTicks),
+                      .children_system_seconds = seconds(kChildrenSystemTicks),
+                      .resident_bytes = number_at(pages, 1) * page_bytes,
+                      .virtual_bytes = number_at(pages, 0) * page_bytes,
+                      .shared_bytes = number_at(pages, 2) * page_bytes,
+                      .open_files = count_open_files(folder + "fd")};
+}
+
+std::map<int, ProcessStats> ProcessCollector::collect(Clock::time_point now,
+                                                      const std::vector<int>& pids) {
+  std::map<int, ProcessStats> found;
+  for (const int pid : pids) {
+    auto stats = found.contains(pid) ? std::nullopt : read(pid);
+    if (!stats) continue;
+    RateMeter& use = cpu_use_.try_emplace({pid, stats->start_time}, 2).first->second;
+    const double cores = use.update(now, stats->user_seconds + stats->system_seconds).per_second;
+    stats->cpu_percent = std::round(cores * 1000) / 10;
+    found.emplace(pid, *std::move(stats));
+  }
+  std::erase_if(cpu_use_, [&](const auto& entry) { return !found.contains(entry.first.first); });
+  return found;
+}
+
+bool process_is_zombie(const HostRoots& roots, int pid) {
+  const std::string stat = read_host_file(fmt::format("{}/{}/stat", roots.proc, pid));
+  return !stat.empty() && live_columns(stat).empty();
+}
+
+}  // namespace rayscope

@@ -1,0 +1,153 @@
+#include <cmath>
+
+#include "base/json_writer.h"
+#include "metrics/node_stats.h"
+
+namespace rayscope {
+namespace {
+
+double round_to(double value, double parts) {
+  return std::round(value * parts) / parts;
+}
+
+void write_numbers(JsonWriter& out, std::initializer_list<double> numbers) {
+  out.begin_array();
+  for (const double number : numbers) out.number(number);
+  out.end_array();
+}
+
+void write_whole(JsonWriter& out, std::optional<double> number) {
+  if (number) {
+    out.integer(std::llround(*number));
+  } else {
+    out.null();
+  }
+}
+
+void write_wholes(JsonWriter& out, std::initializer_list<double> numbers) {
+  out.begin_array();
+  for (const double number : numbers) write_whole(out, number);
+  out.end_array();
+}
+
+void write_process(JsonWriter& out, const std::optional<ProcessStats>& process,
+                   const std::vector<GpuStats>& gpus) {
+  if (!process) {
+    out.null();
+    return;
+  }
+  const auto begin_memory = [&](std::string_view key) {
+    out.key(key).begin_object();
+    out.key("rss").number(process->resident_bytes).key("vms").number(process->virtual_bytes);
+    out.key("pfaults").null().key("pageins").null();
+  };
+  out.begin_object().key("pid").integer(process->pid);
+  out.key("createTime").number(process->start_time).key("cpuPercent").number(process->cpu_percent);
+  out.key("cpuTimes").begin_object();
+  out.key("user").number(process->user_seconds).key("system").number(process->system_seconds);
+  out.key("childrenUser").number(process->children_user_seconds);
+  out.key("childrenSystem").number(process->children_system_seconds).end_object();
+  out.key("cmdline").texts(process->command);
+  begin_memory("memoryInfo");
+  out.end_object();
+  begin_memory("memoryFullInfo");
+  out.key("uss").number(process->unshared_bytes()).end_object();
+  write_whole(out.key("numFds"), process->open_files);
+  const GpuProcess gpu = gpu_use_of(process->pid, gpus);
+  write_whole(out.key("gpuMemoryUsage"), gpu.used_mib);
+  write_whole(out.key("gpuUtilization"), gpu.percent);
+  out.key("npuMemoryUsage").null().end_object();
+}
+
+void write_gpu(JsonWriter& out, const GpuStats& gpu) {
+  out.begin_object().key("index").integer(gpu.index);
+  out.key("name").text(gpu.name).key("uuid").text(gpu.uuid);
+  write_whole(out.key("utilizationGpu"), gpu.percent);
+  write_whole(out.key("memoryUsed"), gpu.used_mib);
+  write_whole(out.key("memoryTotal"), gpu.total_mib);
+  write_whole(out.key("powerMw"), gpu.watts ? std::optional(*gpu.watts * 1000) : std::nullopt);
+  write_whole(out.key("temperatureC"), gpu.celsius);
+  out.key("processesPids").begin_array();
+  for (const auto& [pid, use] : gpu.processes) {
+    out.begin_object().key("pid").integer(pid);
+    write_whole(out.key("gpuMemoryUsage"), use.used_mib);
+    write_whole(out.key("gpuUtilization"), use.percent);
+    out.end_object();
+  }
+  out.end_array().end_object();
+}
+
+void write_cpu(JsonWriter& out, const CpuStats& cpu) {
+  out.key("cpu").number(cpu.percent);
+  write_wholes(out.key("cpus"), {std::ceil(cpu.count), static_cast<double>(cpu.physical_cores)});
+  const auto [one, five, fifteen] = cpu.load;
+  const auto each = [&](double load) {
+    return cpu.count > 0 ? round_to(load / cpu.count, 100) : 0;
+  };
+  out.key("loadAvg").begin_array();
+  write_numbers(out, {one, five, fifteen});
+  write_numbers(out, {each(one), each(five), each(fifteen)});
+  out.end_array();
+}
+
+void write_memory(JsonWriter& out, const MemoryStats& memory) {
+  const MemoryUse node = memory.node();
+  out.key("mem").begin_array();
+  write_whole(out, node.total);
+  write_whole(out, node.total - node.used);
+  out.number(round_to(node.percent(), 10));
+  write_whole(out, node.used);
+  out.end_array();
+  write_wholes(out.key("hostMem"), {memory.host.used, memory.host.total});
+  if (memory.container) {
+    write_wholes(out.key("cgroupMem"), {node.used, node.total});
+  } else {
+    out.key("cgroupMem").null();
+  }
+  write_whole(out.key("shm"), memory.shared);
+}
+
+void write_disks(JsonWriter& out, const NodeStats& stats) {
+  out.key("disk").begin_object();
+  for (const auto& [path, space] : stats.disks) {
+    out.key(path).begin_object();
+    write_whole(out.key("total"), space.total);
+    write_whole(out.key("used"), space.used);
+    write_whole(out.key("free"), space.free);
+    out.key("percent").number(round_to(space.percent(), 10)).end_object();
+  }
+  out.end_object();
+  const auto& [read, written, reads, writes] = stats.disk_traffic;
+  write_wholes(out.key("diskIo"), {read.total, written.total, reads.total, writes.total});
+  write_numbers(out.key("diskIoSpeed"),
+                {read.per_second, written.per_second, reads.per_second, writes.per_second});
+}
+
+}  // namespace
+
+std::string node_stats_json(const NodeIdentity& node, const NodeStats& stats) {
+  JsonWriter out;
+  out.begin_object().key("now").number(stats.time).key("bootTime").number(stats.boot_time);
+  out.key("hostname").text(node.hostname).key("ip").text(node.ip);
+  write_cpu(out, stats.cpu);
+  write_memory(out, stats.memory);
+  write_disks(out, stats);
+  const auto& [sent, received] = stats.network;
+  write_wholes(out.key("network"), {sent.total, received.total});
+  write_numbers(out.key("networkSpeed"), {sent.per_second, received.per_second});
+
+  out.key("gpus").begin_array();
+  for (const GpuStats& gpu : stats.gpus) write_gpu(out, gpu);
+  out.end_array().key("tpus").raw("[]").key("npus").raw("[]");
+
+  out.key("workers").begin_array();
+  for (const ProcessStats& worker : stats.workers) write_process(out, worker, stats.gpus);
+  out.end_array();
+  write_process(out.key("raylet"), stats.raylet, stats.gpus);
+  write_process(out.key("agent"), stats.agent, stats.gpus);
+  write_process(out.key("gcs"), stats.gcs, stats.gpus);
+  out.key("cmdline").texts(stats.raylet.value_or(ProcessStats()).command);
+  return out.end_object().take();
+}
+
+}  // namespace rayscope

@@ -67,7 +67,7 @@ class Agent {
   }
 
   Status report_death_of_raylet() const {
-    return report_raylet_death(options_, gcs_, after(kRetryPause));
+    return report_raylet_death(options_, publisher_for(options_, gcs_), after(kRetryPause));
   }
 
  private:

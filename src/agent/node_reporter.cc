@@ -12,7 +12,7 @@
 namespace rayscope {
 namespace {
 
-constexpr Millis kCallTime = 2s;
+constexpr Millis kCallTime = 5s;
 constexpr Millis kGpuTime = 10s;
 // The agent is up before its raylet listens.
 constexpr Millis kQuickRound = 500ms;
@@ -30,6 +30,10 @@ std::string hostname() {
 
 }  // namespace
 
+GcsPublisher publisher_for(const AgentOptions& options, const GcsClient& gcs) {
+  return {gcs, {options.ray_is_before(2, 56), options.ray_is_before(2, 57)}};
+}
+
 NodeReporter::NodeReporter(const AgentOptions& options, const GcsClient& gcs, int raylet_pid,
                            Registry* registry)
     : options_(options),
@@ -40,7 +44,7 @@ NodeReporter::NodeReporter(const AgentOptions& options, const GcsClient& gcs, in
       identity_{options.node_ip, hostname(), options.session_name, options.ray_version,
                 options.is_head},
       raylet_({options.node_ip, options.raylet_port}, gcs.credentials()),
-      publisher_(gcs),
+      publisher_(publisher_for(options, gcs)),
       cpu_(roots_, in_pod()),
       disks_(roots_),
       network_(roots_),
@@ -90,13 +94,14 @@ void NodeReporter::read_processes(NodeStats& stats) {
   auto listed = fetch_raylet_pids(raylet_, after(kCallTime));
   quick_rounds_left_ = listed ? 0 : std::max(quick_rounds_left_ - 1, 0);
   if (quick_rounds_left_ == 0) raylet_outage_.note(listed);
-  const std::vector<int> workers = listed ? *std::move(listed) : std::vector<int>();
+  std::vector<int> workers = listed ? *std::move(listed) : std::vector<int>();
+  workers.push_back(::getpid());  // Ray counts its agent among the workers too
   if (options_.is_head && gcs_pid_ == 0) {
     if (const auto pid = fetch_gcs_pid(gcs_, after(kCallTime))) gcs_pid_ = *pid;
   }
 
   std::vector<int> pids = workers;
-  pids.insert(pids.end(), {gcs_pid_, raylet_pid_, ::getpid()});
+  pids.insert(pids.end(), {gcs_pid_, raylet_pid_});
   const auto running = processes_.collect(Clock::now(), pids);
   const auto find = [&](int pid) {
     const auto found = running.find(pid);

@@ -11,6 +11,8 @@
 
 namespace rayscope {
 
+GcsPublisher publisher_for(const AgentOptions& options, const GcsClient& gcs);
+
 // Reads the node every few seconds, for the registry and for Ray's dashboard. A source that fails
 // costs only its own figures.
 class NodeReporter {

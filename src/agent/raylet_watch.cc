@@ -11,7 +11,6 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "metrics/host/processes.h"
-#include "ray/gcs_publisher.h"
 
 namespace rayscope {
 namespace {
@@ -66,7 +65,8 @@ Ending wait_for_ending(const std::function<void()>& tick) {
   }
 }
 
-Status report_raylet_death(const AgentOptions& options, const GcsClient& gcs, Deadline deadline) {
+Status report_raylet_death(const AgentOptions& options, const GcsPublisher& publisher,
+                           Deadline deadline) {
   constexpr std::size_t kLinesShown = 20;
   // Nodes that share a log folder number their files alike: dashboard_agent.1.log, raylet.1.out.
   const auto parts = split(options.log_file_name, '.');
@@ -79,7 +79,7 @@ Status report_raylet_death(const AgentOptions& options, const GcsClient& gcs, De
       "The raylet of node {} at {} died without being asked to stop. The usual causes are the "
       "kernel's out-of-memory killer, a SIGKILL and a crash. Its log ends:\n    {}",
       options.node_id, options.node_ip, join(last, "\n    "));
-  return GcsPublisher(gcs).publish_error("raylet_died", message, deadline);
+  return publisher.publish_error("raylet_died", message, deadline);
 }
 
 }  // namespace rayscope

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "agent/agent_options.h"
-#include "ray/gcs_client.h"
+#include "ray/gcs_publisher.h"
 
 // The agent shares its raylet's fate. Its parent is a supervisor, so the parent's pid says nothing.
 namespace rayscope {
@@ -18,6 +18,7 @@ enum class Ending : std::uint8_t { Signal, RayletGone };
 Ending wait_for_ending(const std::function<void()>& tick);
 
 // Unless the raylet was asked to stop, tells the drivers and shows them the end of its log.
-Status report_raylet_death(const AgentOptions& options, const GcsClient& gcs, Deadline deadline);
+Status report_raylet_death(const AgentOptions& options, const GcsPublisher& publisher,
+                           Deadline deadline);
 
 }  // namespace rayscope

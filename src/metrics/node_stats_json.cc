@@ -56,7 +56,7 @@ void write_process(JsonWriter& out, const std::optional<ProcessStats>& process,
   const GpuProcess gpu = gpu_use_of(process->pid, gpus);
   write_whole(out.key("gpuMemoryUsage"), gpu.used_mib);
   write_whole(out.key("gpuUtilization"), gpu.percent);
-  out.key("npuMemoryUsage").null().end_object();
+  out.key("npuMemoryUsage").integer(0).end_object();
 }
 
 void write_gpu(JsonWriter& out, const GpuStats& gpu) {

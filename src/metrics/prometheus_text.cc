@@ -83,11 +83,6 @@ std::string label_text(const LabelViews& labels, MetricKind kind) {
 }
 
 std::string bound_text(double bound) {
-  if (bound >= 1e6) {
-    std::array<char, kMaxNumberChars> digits{};
-    return {digits.data(),
-            std::to_chars(digits.begin(), digits.end(), bound, std::chars_format::scientific).ptr};
-  }
   const std::string text = fmt::format("{}", bound);
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }

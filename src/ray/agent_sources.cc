@@ -40,7 +40,6 @@ Result<std::vector<int>> fetch_raylet_pids(const RpcChannel& raylet, Deadline de
   TRY(raylet.call("/ray.rpc.NodeManagerService/GetAgentPIDs", rpc::GetAgentPIDsRequest(), agents,
                   deadline));
   std::vector<int> pids(workers.pids().begin(), workers.pids().end());
-  if (agents.has_dashboard_agent_pid()) pids.push_back(agents.dashboard_agent_pid());
   if (agents.has_runtime_env_agent_pid()) pids.push_back(agents.runtime_env_agent_pid());
   return pids;
 }

@@ -9,7 +9,7 @@
 // What a node's agent reads from Ray to make its own metrics.
 namespace rayscope {
 
-// The raylet's workers, drivers and agents.
+// The raylet's workers, drivers and runtime environment agent.
 Result<std::vector<int>> fetch_raylet_pids(const RpcChannel& raylet, Deadline deadline);
 
 // 0 if the GCS has not said.

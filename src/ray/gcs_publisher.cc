@@ -38,37 +38,30 @@ std::string only_field(std::string_view bytes) {
 
 }  // namespace
 
-Status GcsPublisher::publish(const Message& message, Deadline deadline) {
-  const auto send = [&](bool is_older) {
-    // Older Ray has one more channel, and one more payload field, in front of these.
-    const int shift = is_older ? 1 : 0;
-    Fields fields;
-    fields.AddVarint(1, message.channel + shift);
-    fields.AddLengthDelimited(2, message.key);
-    fields.AddLengthDelimited(message.payload_field + shift, message.payload);
-    return gcs_.channel().call_raw(is_older ? "/ray.rpc.InternalPubSubGcsService/GcsPublish"
-                                            : "/ray.rpc.ObservabilityPubSubService/GcsPublish",
-                                   only_field(serialise(fields)), deadline);
-  };
-  const bool is_older = gcs_is_older_;
-  auto sent = send(is_older);
-  if (!sent && sent.error().kind == ErrorKind::Unsupported) {
-    gcs_is_older_ = !is_older;
-    sent = send(!is_older);
-  }
+Status GcsPublisher::publish(const Message& message, Deadline deadline) const {
+  // Older Ray has one more channel, and one more payload field, in front of these.
+  const int shift = form_.has_old_numbers ? 1 : 0;
+  Fields fields;
+  fields.AddVarint(1, message.channel + shift);
+  fields.AddLengthDelimited(2, message.key);
+  fields.AddLengthDelimited(message.payload_field + shift, message.payload);
+  const char* const method = form_.has_one_service
+                                 ? "/ray.rpc.InternalPubSubGcsService/GcsPublish"
+                                 : "/ray.rpc.ObservabilityPubSubService/GcsPublish";
+  const auto sent = gcs_.channel().call_raw(method, only_field(serialise(fields)), deadline);
   if (!sent) return gcs_.describe(sent.error());
   return {};
 }
 
 Status GcsPublisher::publish_node_stats(std::string_view node_id_hex, std::string_view json,
-                                        Deadline deadline) {
+                                        Deadline deadline) const {
   return publish({kNodeStatsChannel, kNodeStatsField, "RAY_REPORTER:" + std::string(node_id_hex),
                   only_field(json)},
                  deadline);
 }
 
 Status GcsPublisher::publish_error(std::string_view type, std::string_view message,
-                                   Deadline deadline) {
+                                   Deadline deadline) const {
   const std::string every_job(4, '\xff');
   Fields error;
   error.AddLengthDelimited(1, every_job);

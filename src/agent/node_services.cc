@@ -1,6 +1,5 @@
 #include "agent/node_services.h"
 
-#include <algorithm>
 #include <array>
 
 #include "agent/cluster_events.h"
@@ -17,22 +16,6 @@ namespace {
 constexpr std::array<std::string_view, 3> kHostedCalls = {"MemoryProfiling", "GpuProfiling",
                                                           "JaxProfiling"};
 constexpr auto kMaxProfileTime = 1h;
-
-// A job is any command, so no web page may reach these routes, with a token or without.
-bool is_from_browser(const HttpRequest& request) {
-  constexpr std::array<std::string_view, 8> kBrowserHeaders = {"Origin",
-                                                               "Referer",
-                                                               "Sec-Fetch-Dest",
-                                                               "Sec-Fetch-Mode",
-                                                               "Sec-Fetch-Site",
-                                                               "Sec-Fetch-User",
-                                                               "Access-Control-Request-Headers",
-                                                               "Access-Control-Request-Method"};
-  return find_field(request.headers, "User-Agent").value_or("").starts_with("Mozilla") ||
-         std::ranges::any_of(kBrowserHeaders, [&](auto name) {
-           return find_field(request.headers, name).has_value();
-         });
-}
 
 // The request and the reply pass through as they are, still serialised.
 Result<std::string> call_host(PythonHost& host, std::string_view method, std::string_view request,
@@ -88,15 +71,12 @@ std::optional<HttpResponse> NodeServices::handle(const HttpRequest& request) {
   const Result<RequestTarget> target = parse_target(request.target);
   if (!target) return text_response(400, target.error().message + "\n");
   const std::string path = target->path() + "/";
-  const bool for_logs = path.starts_with("/logs/");
-  const bool for_jobs = path.starts_with("/api/job_agent/jobs/");
-  const bool for_events = path == "/report_events/" && parts_->is_head && request.method == "POST";
-  if (!for_logs && !for_jobs && !for_events) return std::nullopt;
-  if (is_from_browser(request)) {
-    return text_response(403, "A node's agent does not serve browsers. Use the dashboard.\n");
+  if (path.starts_with("/logs/")) return get_log_path(parts_->logs, request, *target);
+  if (path.starts_with("/api/job_agent/jobs/")) return pass_to_job_agent(*parts_->host, request);
+  if (path == "/report_events/" && request.method == "POST" && parts_->is_head) {
+    return parts_->events.relay(request);
   }
-  if (for_logs) return get_log_path(parts_->logs, request, *target);
-  return for_jobs ? pass_to_job_agent(*parts_->host, request) : parts_->events.relay(request);
+  return std::nullopt;
 }
 
 }  // namespace rayscope

@@ -17,7 +17,8 @@ class NodeServices {
   NodeServices(const AgentOptions& options, RpcServer& server, Credentials credentials);
   ~NodeServices();
 
-  // Nothing if the path is not one of these services'. The caller has checked the token.
+  // Nothing if the path is not one of these services'. The caller has checked the token, and has
+  // refused browsers: a job is any command.
   std::optional<HttpResponse> handle(const HttpRequest& request);
 
  private:

@@ -26,6 +26,9 @@ constexpr int kLifeline = 3;
 // A child that ran this long was healthy, and its failure starts a new count.
 constexpr auto kHealthyRun = 10s;
 constexpr int kFailuresLogged = 5;
+// A child that fails sooner than this, by itself, never got going.
+constexpr auto kStartTime = 1s;
+constexpr int kFalseStarts = 5;
 
 struct Child {
   pid_t pid = 0;
@@ -65,19 +68,27 @@ class Supervisor {
     }
   }
 
-  void run() {
+  Status run() {
+    bool got_going = false;
     for (int failures = 1; !stopping_; ++failures) {
-      const Deadline healthy = after(kHealthyRun);
+      const Clock::time_point start = Clock::now();
       const std::optional<std::string> failure = run_child();
-      if (!failure) return;
-      if (Clock::now() >= healthy) failures = 1;
+      if (!failure) break;
+      const Clock::duration lifetime = Clock::now() - start;
+      if (lifetime >= kHealthyRun) failures = 1;
+      got_going = got_going || lifetime >= kStartTime || *failure == describe_exit(SIGKILL);
+      if (supervision_.may_give_up && !got_going && failures == kFalseStarts) {
+        return fail(ErrorKind::Unavailable, "the rayscope {} cannot start: it {}",
+                    supervision_.name, *failure);
+      }
       if (failures <= kFailuresLogged) {
         log_warning("the rayscope {} {}; starting it again{}", supervision_.name, *failure,
-                    failures == kFailuresLogged ? ", and from now on without a word" : "");
+                    failures == kFailuresLogged ? " (more failures in a row go unlogged)" : "");
       }
       const Deadline restart = after(restart_pause(failures));
       while (!stopping_ && Clock::now() < restart) wait_for_news(restart);
     }
+    return {};
   }
 
  private:
@@ -157,11 +168,13 @@ Status supervise(const Supervision& supervision) {
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));  // stderr may be a pipe that nobody reads
   const sigset_t signals = watched_signals();
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  sigset_t before;
+  pthread_sigmask(SIG_BLOCK, &signals, &before);
   FileDescriptor source(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!source) return fail(ErrorKind::Internal, "cannot watch signals: {}", errno_text());
-  Supervisor(supervision, std::move(source)).run();
-  return {};
+  Status outcome = Supervisor(supervision, std::move(source)).run();
+  if (!outcome) pthread_sigmask(SIG_SETMASK, &before, nullptr);  // for what runs in its place
+  return outcome;
 }
 
 Status follow_supervisor(Millis linger, Millis stop_time) {

@@ -18,6 +18,7 @@ struct Supervision {
   std::vector<std::string> words;  // the child's argv
   pid_t owner = 0;                 // if set, supervision ends when this process does
   Millis stop_time = 5s;           // a child that takes longer to stop is killed
+  bool may_give_up = false;        // fail if the first few starts all fail at once
 };
 
 // Runs the child, and runs it again whenever it fails, until it exits with 0, the owner ends or a

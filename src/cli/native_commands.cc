@@ -3,10 +3,12 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <ranges>
 
 #include "agent/agent.h"
 #include "agent/supervisor.h"
 #include "base/child_process.h"
+#include "base/log.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -32,6 +34,11 @@ constexpr std::string_view kRunHelp =
     "The rayscope package must be installed in the Python environment that has Ray.\n"
     "RAYSCOPE=1 in the environment does the same as this command.\n";
 
+Error become(Words words) {
+  execvp(words[0].c_str(), as_argv(words).data());
+  return invalid("cannot run {}: {}", quote(words[0]), errno_text());
+}
+
 Result<int> run(const Arguments& arguments) {
   Words words = arguments.all("words");
   const std::string first = words.empty() ? "" : words[0];
@@ -50,8 +57,23 @@ Result<int> run(const Arguments& arguments) {
   std::error_code error;
   const std::filesystem::path binary = std::filesystem::read_symlink(kThisBinary, error);
   if (!error && !env("RAYSCOPE_BINARY")) setenv("RAYSCOPE_BINARY", binary.c_str(), 1);
-  execvp(words[0].c_str(), as_argv(words).data());
-  return invalid("cannot run {}: {}", quote(words[0]), errno_text());
+  return become(std::move(words));
+}
+
+// The command that the raylet would have run. Empty if the shim did not say.
+Words rays_own_agent(const Words& words) {
+  Words command = {"", "-u", ""};
+  for (const std::string& word : words | std::views::drop(1)) {
+    const std::string value = word.substr(word.find('=') + 1);
+    if (word.starts_with("--python=")) {
+      command[0] = value;
+    } else if (word.starts_with("--agent-script=")) {
+      command[2] = value;
+    } else if (!word.starts_with("--ray-version=")) {
+      command.push_back(word);
+    }
+  }
+  return command[0].empty() || command[2].empty() ? Words() : command;
 }
 
 // `supervise [--owner=PID] agent|serve ARGUMENT...`. The owner is by default the parent.
@@ -69,13 +91,18 @@ Result<int> run_supervisor(const Arguments& arguments) {
   const bool is_agent = words[0] == "agent";
   // `ray stop` finds its processes by these two names.
   prctl(PR_SET_NAME, "ray::rayscope");
+  Words fallback = is_agent ? rays_own_agent(words) : Words();
   words.insert(words.begin(), {is_agent ? "ray::DashboardAgent" : "rayscope", "supervised"});
-  TRY(supervise({.name = is_agent ? "agent" : "server",
-                 .program = kThisBinary,
-                 .words = std::move(words),
-                 .owner = static_cast<pid_t>(*owner),
-                 .stop_time = kServerLinger + kStopTime}));
-  return 0;
+  const Status outcome = supervise({.name = is_agent ? "agent" : "server",
+                                    .program = kThisBinary,
+                                    .words = std::move(words),
+                                    .owner = static_cast<pid_t>(*owner),
+                                    .stop_time = kServerLinger + kStopTime,
+                                    .may_give_up = !fallback.empty()});
+  if (outcome) return 0;
+  if (fallback.empty()) return outcome.error();
+  log_error("{}; see dashboard_agent.log. Ray's own agent will run.", outcome.error().message);
+  return become(std::move(fallback));
 }
 
 Result<int> run_supervised(const Arguments& arguments) {

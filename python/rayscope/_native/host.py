@@ -80,7 +80,7 @@ async def _resume_jobs(job_agent: Any) -> None:
 
 
 async def _serve(options: argparse.Namespace, announcement_fd: int) -> None:
-    from ray._raylet import GcsClient
+    from ray._raylet import GcsClient  # type: ignore[attr-defined]
     from ray.dashboard.http_server_agent import HttpServerAgent
     from ray.dashboard.modules.job.job_agent import JobAgent
 

@@ -124,6 +124,13 @@ def ray_start(*words):
     ]
 
 
+def ray_start_head(*words):
+    """The address and the command of a head with no dashboard."""
+    port = free_port()
+    words = ray_start("--head", f"--port={port}", "--include-dashboard=false", *words)
+    return f"127.0.0.1:{port}", [*words, f"--ray-client-server-port={free_port()}"]
+
+
 def unshare(*flags):
     return ["unshare", *([] if os.geteuid() == 0 else ["--map-root-user"]), *flags]
 

@@ -1,0 +1,137 @@
+"""`rayscope run`, the .pth file and the supervisor, with no cluster."""
+
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from harness import BIN, wait_for
+from harness.native import RAYSCOPE_RUN, supervised
+from rayscope._native.launch import is_supported, with_task_events
+
+LOADED = "import sys; print(*sorted(sys.modules))"
+EVENTS = "enable_core_worker_ray_event_to_aggregator"
+
+
+@pytest.mark.parametrize("env", [{}, {"RAYSCOPE": "0"}, {"RAYSCOPE": ""}])
+def test_the_installed_package_changes_nothing_by_itself(sandbox, env):
+    program = (
+        "import sys, ray; print(hasattr(ray._private.services.start_ray_process, '__wrapped__'))"
+    )
+    assert "rayscope" not in sandbox.run(sys.executable, "-c", LOADED, env=env).stdout
+    assert sandbox.run(sys.executable, "-c", program, env=env).stdout == "False\n"
+
+
+def test_a_python_that_never_imports_ray_loads_only_the_hook(sandbox):
+    plain = sandbox.run(sys.executable, "-c", LOADED).stdout.split()
+    hooked = sandbox.run(*RAYSCOPE_RUN, sys.executable, "-c", LOADED).stdout.split()
+    assert set(hooked) - set(plain) == {"rayscope", "rayscope._native"}
+
+
+def test_run_passes_on_words_and_the_exit_code(sandbox):
+    script = 'echo "$RAYSCOPE|$1|$2"; exit 7'
+    done = sandbox.rayscope("run", "--", "sh", "-c", script, "sh", "a b", "--help", check=False)
+    assert (done.returncode, done.stdout) == (7, "1|a b|--help\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["run"], "name a command"),
+        (["run", "--"], "name a command"),
+        (["run", "--head"], "no option '--head'"),
+        (["run", "--", "no-such-program"], "cannot run 'no-such-program'"),
+        (["supervise", "list"], "usage"),
+        (["supervised", "agent"], "children of"),
+    ],
+)
+def test_a_bad_command_line_names_the_cause(sandbox, words, cause):
+    done = sandbox.rayscope(*words, check=False)
+    assert done.returncode == 2
+    assert cause in done.stderr
+
+
+def test_supported_versions():
+    assert all(map(is_supported, ["2.54.0", "2.58.1", "2.61.3", "2.60.0rc1"]))
+    assert not any(map(is_supported, ["2.53.9", "2.62.0", "3.0.0.dev0", "2.6.1", "unknown"]))
+
+
+def test_the_users_choice_of_task_events_wins(monkeypatch):
+    config = {"task_events_max_num_task_in_gcs": 5}
+    assert with_task_events(config) == {EVENTS: True, "task_events_max_num_task_in_gcs": 5}
+    assert config == {"task_events_max_num_task_in_gcs": 5}
+    assert with_task_events({EVENTS: False}) == {EVENTS: False}
+    monkeypatch.setenv(f"RAY_{EVENTS}", "0")
+    assert with_task_events({}) == {EVENTS: False}
+
+
+@pytest.fixture
+def failing(sandbox):
+    """The supervisor of an agent that cannot start, its owner, and the log."""
+    owner = sandbox.start("sleep", "infinity")
+    log = sandbox.path / "supervisor.log"
+    with log.open("w") as out:
+        command = [BIN / "rayscope", "supervise", f"--owner={owner.pid}", "agent", "--grpc-port=x"]
+        supervisor = sandbox.start(*command, stderr=out)
+    wait_for(lambda: log.read_text().count("starting it again") >= 3)
+    return supervisor, owner
+
+
+def test_a_supervisor_outlives_its_failing_child_until_told_to_stop(failing):
+    supervisor, _ = failing
+    supervisor.terminate()
+    assert supervisor.wait(30) == 0
+
+
+def test_a_supervisor_ends_with_its_owner(failing):
+    supervisor, owner = failing
+    owner.kill()
+    owner.wait()
+    assert supervisor.wait(30) == 0
+
+
+def test_an_agent_that_cannot_start_gives_way_to_rays(sandbox):
+    script = sandbox.path / "agent.py"
+    script.write_text("import sys; print(*sys.argv[1:])")
+    added = [f"--python={sys.executable}", f"--agent-script={script}", "--ray-version=2.54.0"]
+    done = sandbox.rayscope("supervise", "agent", *added, "--grpc-port=x", "--head")
+    assert done.stdout == "--grpc-port=x --head\n"
+    assert "Ray's own agent will run" in done.stderr
+
+
+@pytest.fixture
+def lone_agent(sandbox):
+    """The supervisor of an agent with no cluster, whose stdin stands for its raylet."""
+    flags = {
+        "node-id": "ab" * 28,
+        "node-ip-address": "127.0.0.1",
+        "gcs-address": "127.0.0.1:1",
+        "listen-port": 0,
+        **dict.fromkeys(["session-dir", "temp-dir", "log-dir"], sandbox.path),
+    }
+    supervisor = sandbox.start(
+        *(BIN / "rayscope", "supervise", "agent"),
+        *(f"--{name}={value}" for name, value in flags.items()),
+        env={
+            "RAY_enable_pipe_based_agent_to_parent_health_check": "1",
+            "RAY_AUTH_MODE": "disabled",
+        },
+        stdin=subprocess.PIPE,
+    )
+    wait_for(lambda: list(sandbox.path.glob("metrics_agent_port_*")))
+    return supervisor
+
+
+def test_the_end_of_stdin_ends_the_agent_and_so_the_supervisor(sandbox, lone_agent):
+    lone_agent.stdin.close()
+    assert lone_agent.wait(30) == 0
+    assert not sandbox.processes()
+
+
+@pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
+def test_even_a_frozen_child_ends_with_its_supervisor(sandbox, lone_agent, sent):
+    supervised(psutil.Process(lone_agent.pid)).suspend()
+    lone_agent.send_signal(sent)
+    wait_for(lambda: not sandbox.processes())

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "agent/agent_options.h"
-#include "agent/outage_log.h"
+#include "base/outage_log.h"
 #include "base/periodic.h"
 #include "metrics/node_stats.h"
 #include "metrics/registry.h"

@@ -29,8 +29,9 @@ int exit_code(ErrorKind kind) {
 void declare(CLI::App& app, const Option& option, Arguments& arguments) {
   const std::string name(split(option.names, ',').front());
   if (option.kind == Option::Kind::Flag) {
-    app.add_flag_callback(
+    CLI::Option* flag = app.add_flag_callback(
         option.names, [&arguments, name] { arguments.add(name, "true"); }, option.help);
+    if (option.help.empty()) flag->group("");
     return;
   }
   const auto keep = [&arguments, name](const CLI::results_t& values) {
@@ -39,6 +40,7 @@ void declare(CLI::App& app, const Option& option, Arguments& arguments) {
   };
   CLI::Option* declared =
       app.add_option(option.names, keep, option.help)->required(option.required);
+  if (option.help.empty()) declared->group("");
   if (name.starts_with('-')) {
     declared->type_name("VALUE")->take_all();
   } else if (option.kind == Option::Kind::Repeated) {
@@ -49,7 +51,8 @@ void declare(CLI::App& app, const Option& option, Arguments& arguments) {
 Error unexpected_word(const Command& command, const std::string& word) {
   std::vector<std::string_view> flags;
   for (const Option& option : command.options) {
-    if (option.names.starts_with('-')) flags.push_back(split(option.names, ',').front());
+    if (option.names.starts_with('-') && !option.help.empty())
+      flags.push_back(split(option.names, ',').front());
   }
   if (word.starts_with('-')) {
     const std::string_view flag = split(word, '=').front();

@@ -16,9 +16,10 @@ struct Option {
   enum class Kind : std::uint8_t { Flag, Single, Repeated };
 
   std::string names;  // "--filter,-f", or "resource" for a positional argument
-  std::string help;
+  std::string help;   // empty hides the option
   Kind kind = Kind::Single;
   bool required = false;
+  std::vector<std::string> suggestions;  // for completing a command's first argument
 };
 
 // What the user typed, by each option's first name.

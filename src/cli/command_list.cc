@@ -1,9 +1,16 @@
 #include "cli/command_list.h"
 
+#include <algorithm>
+
 namespace rayscope {
 
 std::vector<Command> all_commands() {
-  return native_commands();
+  std::vector<Command> commands;
+  for (const auto group :
+       {state_commands, serve_commands, native_commands, api_commands, completion_commands}) {
+    std::ranges::move(group(), std::back_inserter(commands));
+  }
+  return commands;
 }
 
 }  // namespace rayscope

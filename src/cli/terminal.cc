@@ -4,8 +4,12 @@
 #include <unistd.h>
 #include <utf8proc.h>
 
+#include <re2/re2.h>
+#include <algorithm>
+#include <bit>
 #include <cstdio>
 #include <tuple>
+#include <utility>
 
 #include "base/system.h"
 #include "base/text.h"
@@ -32,7 +36,30 @@ bool changes_layout(utf8proc_int32_t c) {
   return (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
 }
 
+// How many bytes at the end are the start of a character whose rest is yet to come.
+std::size_t unfinished_character(std::string_view bytes) {
+  for (std::size_t length = 1; length <= std::min<std::size_t>(3, bytes.size()); ++length) {
+    const int lead_ones = std::countl_one(static_cast<std::uint8_t>(bytes[bytes.size() - length]));
+    if (lead_ones != 1)
+      return static_cast<std::size_t>(lead_ones) > length && lead_ones <= 4 ? length : 0;
+  }
+  return 0;
+}
+
+std::string held_back;
+
 }  // namespace
+
+std::string escape_for_json(std::string_view json) {
+  if (std::ranges::all_of(json, [](char c) { return c >= ' ' && c <= '~'; }))
+    return std::string(json);
+  std::string shown;
+  while (!json.empty()) {
+    const auto [bytes, c] = take_character(json);
+    shown += (c >= 0x7F && c < 0xA0) || changes_layout(c) ? fmt::format("\\u{:04x}", c) : bytes;
+  }
+  return shown;
+}
 
 std::string printable(std::string_view text, bool keep_newlines) {
   std::string shown;
@@ -82,7 +109,29 @@ bool stdout_is_terminal() {
   return isatty(STDOUT_FILENO) == 1;
 }
 
+Status print_bytes(std::string_view bytes) {
+  static const bool kToTerminal = stdout_is_terminal();
+  if (!kToTerminal) {
+    print_out(bytes);
+    return {};
+  }
+  // Colours in logs are dropped rather than spelt out.
+  static const RE2 kColourOrReturn("\x1b\\[[0-9;]*m|\r(\n)");
+  static std::string carried;
+  std::string text = std::exchange(carried, "").append(bytes);
+  carried = text.substr(text.size() - unfinished_character(text));
+  text.resize(text.size() - carried.size());
+  RE2::GlobalReplace(&text, kColourOrReturn, "\\1");
+  print_out(printable(text, true));
+  return {};
+}
+
+void print_before_next(std::string text) {
+  held_back = std::move(text);
+}
+
 void print_out(std::string_view text) {
+  if (!held_back.empty()) print_out(std::exchange(held_back, ""));
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
     return;
   }
@@ -91,6 +140,7 @@ void print_out(std::string_view text) {
 }
 
 void print_note(std::string_view label, std::string_view message) {
+  if (!held_back.empty()) print_out("");
   std::ignore = std::fputs(fmt::format("{}: {}\n", label, printable(message)).c_str(), stderr);
 }
 

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <cerrno>
 #include <memory>
 
@@ -86,6 +87,17 @@ Status Socket::write_all(std::string_view data, Millis stall_limit) {
     }
   }
   return {};
+}
+
+std::string Socket::local_host() const {
+  sockaddr_storage own{};
+  socklen_t size = sizeof own;
+  std::array<char, NI_MAXHOST> host{};
+  auto* address = reinterpret_cast<sockaddr*>(&own);
+  const bool known =
+      getsockname(descriptor_.get(), address, &size) == 0 &&
+      getnameinfo(address, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST) == 0;
+  return known ? host.data() : "127.0.0.1";
 }
 
 bool Socket::peer_has_closed() const {

@@ -23,6 +23,8 @@ class Socket {
   Status write_all(std::string_view data, Millis stall_limit);
 
   bool peer_has_closed() const;
+  // This machine's address, as the peer sees it.
+  std::string local_host() const;
   // Wakes a thread that waits on this socket. Safe to call from any thread.
   void shut_down();
   int descriptor() const { return descriptor_.get(); }

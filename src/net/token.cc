@@ -14,6 +14,11 @@ namespace {
 constexpr std::string_view kBearer = "Bearer ";
 
 Result<std::string> clean_token(std::string_view text, std::string_view origin) {
+  std::string narrowed;
+  if (text.starts_with("\xFF\xFE") ||
+      text.starts_with("\xFE\xFF")) {  // UTF-16, as PowerShell saves
+    text = narrowed = replace_all(text.substr(2), std::string_view("\0", 1), "");
+  }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   text = trim(text);
   const auto is_printable = [](char c) { return c >= ' ' && c <= '~'; };

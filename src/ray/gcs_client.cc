@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "net/token.h"
 #include "ray/gcs.pb.h"
+#include "ray/node_info.h"
 
 namespace rayscope {
 namespace {
@@ -100,7 +101,7 @@ Result<std::string> GcsClient::session_name(Deadline deadline) const {
 }
 
 Result<ClusterIdentity> GcsClient::identity(Deadline deadline) const {
-  ClusterIdentity identity;
+  ClusterIdentity identity{.gcs_address = address().to_string()};
   TRY_ASSIGN(identity.session_name, session_name(deadline));
   TRY_ASSIGN(const auto stored, kv_get("cluster", "CLUSTER_METADATA", deadline));
   if (const auto metadata = parse_json(stored.value_or(""))) {
@@ -118,18 +119,11 @@ Result<ClusterIdentity> GcsClient::identity(Deadline deadline) const {
 }
 
 Result<std::vector<NodeInfo>> GcsClient::nodes(Deadline deadline) const {
-  TRY_ASSIGN(const auto reply,
-             call<rpc::GetAllNodeInfoReply>("/ray.rpc.NodeInfoGcsService/GetAllNodeInfo",
-                                            rpc::GetAllNodeInfoRequest(), deadline));
+  TRY_ASSIGN(const auto reply, call<rpc::GetAllNodeInfoReply>(
+                                   kGetAllNodeInfo, rpc::GetAllNodeInfoRequest(), deadline));
   std::vector<NodeInfo> nodes;
   for (const rpc::GcsNodeInfo& node : reply.node_info_list()) {
-    nodes.push_back({.id = to_hex(node.node_id()),
-                     .ip = node.node_manager_address(),
-                     .alive = node.state() == rpc::GcsNodeInfo::ALIVE,
-                     .is_head = node.is_head_node(),
-                     .raylet_port = node.node_manager_port(),
-                     .runtime_env_agent_port = node.runtime_env_agent_port(),
-                     .metrics_export_port = node.metrics_export_port()});
+    nodes.push_back(to_node_info(node));
   }
   return nodes;
 }

@@ -18,6 +18,7 @@ struct ClusterIdentity {
   std::string ray_version;
   std::string python_version;
   std::string ray_commit;
+  std::string gcs_address;
 };
 
 // Errors name the GCS and its address. Safe to use from any thread.

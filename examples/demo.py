@@ -1,0 +1,67 @@
+"""Starts a private Ray cluster with a small workload, and shows it with rayscope."""
+
+import shlex
+
+from harness import Cluster, Sandbox, wait_for
+
+WORKLOAD = """
+import time
+
+@ray.remote(num_cpus=0.25)
+def parse(shard):
+    if shard % 40 == 7:
+        raise ValueError(f"shard {shard} is corrupt")
+    return shard
+
+@ray.remote(num_cpus=0)
+def load(shards):
+    return len(ray.wait([parse.remote(s) for s in shards], num_returns=len(shards))[0])
+
+@ray.remote(num_cpus=0.5)
+class Trainer:
+    def step(self):
+        time.sleep(0.01)
+
+    def fit(self):
+        time.sleep(3600)
+
+@ray.remote(num_gpus=1)
+def evaluate():
+    pass
+
+ray.get([load.remote(range(start, start + 100)) for start in (0, 100)])
+trainers = [Trainer.options(name=f"trainer-{rank}").remote() for rank in range(2)]
+ray.get([trainer.step.remote() for trainer in trainers for _ in range(10)])
+ray.kill(trainers[1])
+held = [trainers[0].fit.remote(), evaluate.remote(), ray.put(bytes(20_000_000))]
+"""
+
+COMMANDS = [
+    "list nodes",
+    "summary tasks",
+    "summary tasks --by lineage",
+    "list tasks --state FAILED --columns id,name,duration,error_type,node",
+    "list tasks --limit 4",
+    "list actors",
+    "list objects -f 'object_size>=10MB'",
+    "get actor trainer-1 --columns id,class_name,state,name,num_restarts",
+]
+
+
+def main() -> None:
+    with Sandbox() as sandbox:
+        print("Starting a two-node Ray cluster and a workload...", flush=True)
+        cluster = Cluster(sandbox, dashboard=False)
+        cluster.add_node()
+        cluster.run(WORKLOAD)
+        # Workers report their tasks once a second.
+        live = ["list", "tasks", "-f", "live=true", "--columns", "state"]
+        expected = ["PENDING_NODE_ASSIGNMENT", "RUNNING"]
+        wait_for(lambda: sorted(t["state"] for t in sandbox.rayscope_json(*live)) == expected)
+        for command in COMMANDS:
+            done = sandbox.rayscope(*shlex.split(command), env={"COLUMNS": "110"})
+            print(f"\n$ rayscope {command}\n{done.stdout}{done.stderr}", end="", flush=True)
+
+
+if __name__ == "__main__":
+    main()

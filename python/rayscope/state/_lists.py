@@ -1,0 +1,124 @@
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Generator, Iterable
+from typing import Generic, Union
+
+from rayscope.state import _rows
+from rayscope.state._errors import InvalidArgument
+from rayscope.state._record import R
+from rayscope.state._transport import DEFAULT_TIMEOUT, Connection
+
+# ("state", "=", "FAILED"), ("state", "=", ["FAILED", "RUNNING"]) or "duration>30s".
+Filter = Union[str, tuple[str, str, object]]
+
+_PAGE_ROWS = 10_000
+
+
+def filter_query(filters: Iterable[Filter] | None) -> list[tuple[str, object]]:
+    given = [filters] if isinstance(filters, str) else filters or []
+    return [("filter", _expression(one)) for one in given]
+
+
+def _expression(one: Filter) -> str:
+    if isinstance(one, str):
+        return one
+    if len(one) != 3:
+        raise InvalidArgument(f"a filter is (column, operator, value) or a string, not {one!r}")
+    column, operator, value = one
+    if operator not in ("=", "!="):
+        return (
+            f"{column}{' ' + operator + ' ' if operator.endswith('in') else operator}{_text(value)}"
+        )
+    # In quotes, a comma is part of the value.
+    values = value if isinstance(value, (list, tuple, set, frozenset)) else [value]
+    if not values:
+        raise InvalidArgument(f"the filter on {column} has an empty list of values")
+    return column + operator + ",".join('"' + _text(v).replace('"', '""') + '"' for v in values)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return ",".join(map(_text, value))
+    return "" if value is None else str(value)
+
+
+class _Iterate(Generic[R]):
+    def __init__(self, resource: str, row_class: type[R]) -> None:
+        self.resource = resource
+        self.row_class = row_class
+
+    def __call__(
+        self,
+        address: str | None = None,
+        filters: Iterable[Filter] | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        detail: bool = False,
+        raise_on_missing_output: bool = True,
+        *,
+        sort: str | None = None,
+        page_size: int = _PAGE_ROWS,
+    ) -> Generator[R, None, None]:
+        """Every matching row, newest first, read a page at a time."""
+        query = [*filter_query(filters), ("detail", detail), ("sort", sort), ("limit", page_size)]
+        pages = Connection(address, timeout).pages(
+            self.resource, query, not raise_on_missing_output
+        )
+        with contextlib.closing(pages):
+            for page in pages:
+                yield from map(self.row_class.from_json, page["rows"])
+
+
+class _List(Generic[R]):
+    def __init__(self, iterate: _Iterate[R]) -> None:
+        self._iterate = iterate
+
+    def __call__(
+        self,
+        address: str | None = None,
+        filters: Iterable[Filter] | None = None,
+        limit: int = 100,
+        timeout: float = DEFAULT_TIMEOUT,
+        detail: bool = False,
+        raise_on_missing_output: bool = True,
+        _explain: bool = False,
+        *,
+        sort: str | None = None,
+    ) -> list[R]:
+        """The newest `limit` matching rows. Without `detail`, the detail fields are None."""
+        if limit < 0:
+            raise InvalidArgument(f"limit must not be negative, and is {limit}")
+        page_size = min(limit, _PAGE_ROWS)
+        rows = self._iterate(
+            address,
+            filters,
+            timeout,
+            detail,
+            raise_on_missing_output,
+            sort=sort,
+            page_size=page_size,
+        )
+        with contextlib.closing(rows):
+            return list(itertools.islice(rows, limit))
+
+
+iter_actors = _Iterate("actors", _rows.ActorState)
+iter_cluster_events = _Iterate("cluster_events", _rows.ClusterEventState)
+iter_jobs = _Iterate("jobs", _rows.JobState)
+iter_nodes = _Iterate("nodes", _rows.NodeState)
+iter_objects = _Iterate("objects", _rows.ObjectState)
+iter_placement_groups = _Iterate("placement_groups", _rows.PlacementGroupState)
+iter_runtime_envs = _Iterate("runtime_envs", _rows.RuntimeEnvState)
+iter_tasks = _Iterate("tasks", _rows.TaskState)
+iter_workers = _Iterate("workers", _rows.WorkerState)
+
+list_actors = _List(iter_actors)
+list_cluster_events = _List(iter_cluster_events)
+list_jobs = _List(iter_jobs)
+list_nodes = _List(iter_nodes)
+list_objects = _List(iter_objects)
+list_placement_groups = _List(iter_placement_groups)
+list_runtime_envs = _List(iter_runtime_envs)
+list_tasks = _List(iter_tasks)
+list_workers = _List(iter_workers)

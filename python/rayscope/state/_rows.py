@@ -1,0 +1,213 @@
+"""Made by `make reference` from src/model/catalog.cc. docs/columns.md describes the fields."""
+
+from dataclasses import dataclass
+from typing import Any, Optional
+
+from rayscope.state._record import Record
+
+
+@dataclass
+class ActorState(Record):
+    """An actor, alive or dead."""
+
+    actor_id: Optional[str] = None
+    class_name: Optional[str] = None
+    state: Optional[str] = None
+    job_id: Optional[str] = None
+    name: Optional[str] = None
+    node_id: Optional[str] = None
+    pid: Optional[int] = None
+    ray_namespace: Optional[str] = None
+    serialized_runtime_env: Optional[str] = None
+    required_resources: Optional[dict[str, Any]] = None
+    death_cause: Optional[dict[str, Any]] = None
+    is_detached: Optional[bool] = None
+    placement_group_id: Optional[str] = None
+    repr_name: Optional[str] = None
+    num_restarts: Optional[int] = None
+    num_restarts_due_to_lineage_reconstruction: Optional[int] = None
+    num_restarts_due_to_node_preemption: Optional[int] = None
+    call_site: Optional[str] = None
+    label_selector: Optional[dict[str, Any]] = None
+    fallback_strategy: Optional[dict[str, Any]] = None
+    max_restarts: Optional[int] = None
+    worker_id: Optional[str] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+
+
+@dataclass
+class TaskState(Record):
+    """One attempt of a task, an actor's constructor or an actor's method."""
+
+    task_id: Optional[str] = None
+    attempt_number: Optional[int] = None
+    name: Optional[str] = None
+    state: Optional[str] = None
+    job_id: Optional[str] = None
+    actor_id: Optional[str] = None
+    type: Optional[str] = None
+    func_or_class_name: Optional[str] = None
+    parent_task_id: Optional[str] = None
+    node_id: Optional[str] = None
+    worker_id: Optional[str] = None
+    worker_pid: Optional[int] = None
+    error_type: Optional[str] = None
+    language: Optional[str] = None
+    required_resources: Optional[dict[str, Any]] = None
+    runtime_env_info: Optional[dict[str, Any]] = None
+    placement_group_id: Optional[str] = None
+    events: Optional[list[dict[str, Any]]] = None
+    profiling_data: Optional[dict[str, Any]] = None
+    creation_time_ms: Optional[int] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    task_log_info: Optional[dict[str, Any]] = None
+    error_message: Optional[str] = None
+    is_debugger_paused: Optional[bool] = None
+    call_site: Optional[str] = None
+    label_selector: Optional[dict[str, Any]] = None
+    fallback_strategy: Optional[dict[str, Any]] = None
+    ray_namespace: Optional[str] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+
+
+@dataclass
+class ObjectState(Record):
+    """One process's reference to an object."""
+
+    object_id: Optional[str] = None
+    object_size: Optional[int] = None
+    task_status: Optional[str] = None
+    attempt_number: Optional[int] = None
+    reference_type: Optional[str] = None
+    call_site: Optional[str] = None
+    type: Optional[str] = None
+    pid: Optional[int] = None
+    ip: Optional[str] = None
+    node_id: Optional[str] = None
+    worker_id: Optional[str] = None
+    job_id: Optional[str] = None
+    ray_namespace: Optional[str] = None
+
+
+@dataclass
+class NodeState(Record):
+    """A node, alive or dead."""
+
+    node_id: Optional[str] = None
+    node_ip: Optional[str] = None
+    is_head_node: Optional[bool] = None
+    state: Optional[str] = None
+    state_message: Optional[str] = None
+    node_name: Optional[str] = None
+    resources_total: Optional[dict[str, Any]] = None
+    labels: Optional[dict[str, Any]] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    hostname: Optional[str] = None
+    death_reason: Optional[str] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+
+
+@dataclass
+class WorkerState(Record):
+    """A worker or driver process, alive or dead."""
+
+    worker_id: Optional[str] = None
+    is_alive: Optional[bool] = None
+    worker_type: Optional[str] = None
+    exit_type: Optional[str] = None
+    node_id: Optional[str] = None
+    ip: Optional[str] = None
+    pid: Optional[int] = None
+    exit_detail: Optional[str] = None
+    worker_launch_time_ms: Optional[int] = None
+    worker_launched_time_ms: Optional[int] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    debugger_port: Optional[int] = None
+    num_paused_threads: Optional[int] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+
+
+@dataclass
+class PlacementGroupState(Record):
+    """A placement group."""
+
+    placement_group_id: Optional[str] = None
+    name: Optional[str] = None
+    creator_job_id: Optional[str] = None
+    state: Optional[str] = None
+    bundles: Optional[list[dict[str, Any]]] = None
+    is_detached: Optional[bool] = None
+    stats: Optional[dict[str, Any]] = None
+    topology_strategy: Optional[dict[str, Any]] = None
+    topology_assignments: Optional[dict[str, Any]] = None
+    strategy: Optional[str] = None
+    ray_namespace: Optional[str] = None
+    creation_time_ms: Optional[int] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+
+
+@dataclass
+class JobState(Record):
+    """A submitted job, or a driver that was started directly."""
+
+    job_id: Optional[str] = None
+    submission_id: Optional[str] = None
+    entrypoint: Optional[str] = None
+    type: Optional[str] = None
+    status: Optional[str] = None
+    message: Optional[str] = None
+    error_type: Optional[str] = None
+    driver_info: Optional[dict[str, Any]] = None
+    start_time: Optional[int] = None
+    end_time: Optional[int] = None
+    metadata: Optional[dict[str, Any]] = None
+    runtime_env: Optional[dict[str, Any]] = None
+    driver_agent_http_address: Optional[str] = None
+    driver_node_id: Optional[str] = None
+    driver_exit_code: Optional[int] = None
+    ray_namespace: Optional[str] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+
+
+@dataclass
+class RuntimeEnvState(Record):
+    """A runtime environment on one node."""
+
+    runtime_env: Optional[dict[str, Any]] = None
+    success: Optional[bool] = None
+    creation_time_ms: Optional[int] = None
+    node_id: Optional[str] = None
+    ref_cnt: Optional[int] = None
+    error: Optional[str] = None
+
+
+@dataclass
+class ClusterEventState(Record):
+    """Something that a Ray process wrote to its event log."""
+
+    severity: Optional[str] = None
+    time: Optional[str] = None
+    source_type: Optional[str] = None
+    message: Optional[str] = None
+    event_id: Optional[str] = None
+    custom_fields: Optional[dict[str, Any]] = None
+    label: Optional[str] = None
+    node_id: Optional[str] = None
+    time_ms: Optional[int] = None
+    age_ms: Optional[int] = None

@@ -1,0 +1,38 @@
+#include "api/answer_json.h"
+
+namespace rayscope {
+
+void write_value(JsonWriter& out, const Column& column, const Value& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    column.is_json() ? out.raw(*text) : out.text(*text);
+  } else if (const auto number = integer_in(value)) {
+    column.type == ColumnType::Bool ? out.boolean(*number != 0) : out.integer(*number);
+  } else {
+    out.null();
+  }
+}
+
+void write_row(JsonWriter& out, const std::vector<const Column*>& columns, const Row& row) {
+  out.begin_object();
+  for (std::size_t i = 0; i < columns.size(); ++i)
+    write_value(out.key(columns[i]->name), *columns[i], row[i]);
+  out.end_object();
+}
+
+HttpResponse finish_answer(JsonWriter& out, const Notes& notes) {
+  out.key("age_ms").integer(notes.age_ms).key("partial").boolean(notes.partial());
+  std::vector<std::string> warnings = notes.unreachable;
+  warnings.insert(warnings.end(), notes.warnings.begin(), notes.warnings.end());
+  out.key("warnings").texts(warnings).key("lost").begin_object();
+  for (const auto& [kind, count] : notes.lost) out.key(kind).integer(count);
+  return {.body = out.end_object().end_object().take()};
+}
+
+HttpResponse ray_envelope(std::string_view result_json) {
+  std::string body = R"({"result":true,"msg":"","data":{"result":)";
+  body.reserve(body.size() + result_json.size() + 2);
+  body.append(result_json).append("}}");
+  return {.body = std::move(body)};
+}
+
+}  // namespace rayscope

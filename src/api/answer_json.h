@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/json_writer.h"
+#include "net/http.h"
+#include "state/state_service.h"
+
+// The parts that answers share.
+
+namespace rayscope {
+
+void write_value(JsonWriter& out, const Column& column, const Value& value);
+void write_row(JsonWriter& out, const std::vector<const Column*>& columns, const Row& row);
+
+// Adds the notes to the object that `out` has open, and closes it.
+HttpResponse finish_answer(JsonWriter& out, const Notes& notes);
+
+// Ray's envelope, around the JSON text of a result.
+HttpResponse ray_envelope(std::string_view result_json);
+
+}  // namespace rayscope

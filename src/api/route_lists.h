@@ -1,0 +1,13 @@
+#pragma once
+
+#include "api/route.h"
+
+// Each is one file. The first route that matches a path answers it.
+
+namespace rayscope {
+
+void add_about_routes(std::vector<Route>& routes);
+void add_state_routes(std::vector<Route>& routes);
+void add_ray_state_routes(std::vector<Route>& routes);
+
+}  // namespace rayscope

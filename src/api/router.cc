@@ -1,0 +1,131 @@
+#include "api/router.h"
+
+#include <algorithm>
+
+#include "api/route_lists.h"
+#include "base/json.h"
+#include "base/text.h"
+
+namespace rayscope {
+namespace {
+
+struct ErrorSpelling {
+  ErrorKind kind;
+  std::string_view name;
+  int status;
+};
+
+constexpr std::array<ErrorSpelling, 8> kErrors = {{
+    {ErrorKind::InvalidArgument, "invalid_argument", 400},
+    {ErrorKind::NotFound, "not_found", 404},
+    {ErrorKind::Unauthenticated, "unauthenticated", 401},
+    {ErrorKind::Unavailable, "unavailable", 503},
+    {ErrorKind::Timeout, "timeout", 504},
+    {ErrorKind::Overloaded, "overloaded", 429},
+    {ErrorKind::Unsupported, "unsupported", 501},
+    {ErrorKind::Internal, "internal", 500},
+}};
+
+// Returns what stands for {id}, or nothing if the path is not this route's.
+std::optional<std::string> match(const Route& route, const std::vector<std::string>& segments) {
+  const auto wanted = split(std::string_view(route.path).substr(1), '/');
+  if (wanted.size() != segments.size()) return std::nullopt;
+  std::string id;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i] == "{id}") {
+      id = segments[i];
+    } else if (wanted[i] != segments[i] &&
+               wanted[i] != replace_all(to_lower(segments[i]), "-", "_")) {
+      return std::nullopt;
+    }
+  }
+  return id;
+}
+
+Status check_parameters(const Route& route, const Fields& query) {
+  // Ray's clients send parameters of their own.
+  if (route.filtered != nullptr || !route.path.starts_with("/api/v1/")) return {};
+  std::vector<std::string_view> known = {"timeout"};
+  for (const Parameter& parameter : route.parameters) known.push_back(parameter.name);
+  for (const auto& [name, value] : query) {
+    if (std::ranges::count(known, to_lower(name)) == 0) {
+      return invalid("{} has no parameter {}. {}", route.path, quote(name), suggest(name, known));
+    }
+  }
+  return {};
+}
+
+Result<HttpResponse> dispatch(StateService& state, const HttpRequest& request) {
+  TRY_ASSIGN(const RequestTarget target, parse_target(request.target));
+  std::vector<std::string_view> paths;
+  for (const Route& route : all_routes()) {
+    paths.push_back(route.path);
+    const auto id = match(route, target.segments);
+    if (!id) continue;
+    if (request.method != "GET" && request.method != "HEAD") {
+      HttpResponse refusal =
+          error_response(request.target, invalid("{} takes only GET.", route.path));
+      refusal.status = 405;
+      refusal.headers.emplace_back("Allow", "GET, HEAD");
+      return refusal;
+    }
+    TRY(check_parameters(route, target.query));
+    TRY_ASSIGN(const Millis timeout,
+               parse_timeout(find_field(target.query, "timeout").value_or("")));
+    return route.handle({state, target.query, *id, after(timeout)});
+  }
+  const auto near = nearest(target.path(), paths);
+  return fail(ErrorKind::NotFound, "there is no route {}. {}", quote(target.path()),
+              near ? fmt::format("Did you mean {}?", *near) : "/api/v1/openapi.json lists them.");
+}
+
+}  // namespace
+
+const std::vector<Route>& all_routes() {
+  static const std::vector<Route> kRoutes = [] {
+    std::vector<Route> routes;
+    for (const auto add : {add_about_routes, add_state_routes, add_ray_state_routes}) add(routes);
+    return routes;
+  }();
+  return kRoutes;
+}
+
+HttpResponse answer_api(StateService& state, const HttpRequest& request) {
+  Result<HttpResponse> response = dispatch(state, request);
+  return response ? *std::move(response) : error_response(request.target, response.error());
+}
+
+HttpResponse error_response(std::string_view target, const Error& error) {
+  const ErrorSpelling& spelling = *std::ranges::find(kErrors, error.kind, &ErrorSpelling::kind);
+  HttpResponse response{.status = spelling.status};
+  JsonWriter out;
+  if (target.starts_with("/api/v0/")) {
+    // Ray's libraries take a 500 for "ask again", and nothing else.
+    if (response.status > 500 || response.status == 401) response.status = 500;
+    out.begin_object().key("result").boolean(false).key("msg").text(error.message);
+    out.key("data").begin_object().key("result").null();
+  } else {
+    out.begin_object().key("error").begin_object();
+    out.key("kind").text(spelling.name).key("message").text(error.message);
+  }
+  response.body = out.end_object().end_object().take();
+  if (error.kind == ErrorKind::Overloaded) response.headers.emplace_back("Retry-After", "1");
+  return response;
+}
+
+Error error_in(const HttpResponse& response) {
+  if (const auto body = parse_json(response.body)) {
+    const Json& error = member(*body, "error");
+    const auto* known =
+        std::ranges::find(kErrors, text_of(member(error, "kind")), &ErrorSpelling::name);
+    if (known != kErrors.end())
+      return {known->kind, std::string(text_of(member(error, "message")))};
+  }
+  const auto* known = std::ranges::find(kErrors, response.status == 403 ? 401 : response.status,
+                                        &ErrorSpelling::status);
+  return fail(known != kErrors.end() ? known->kind : ErrorKind::Unavailable,
+              "the server answered {}: {}", response.status,
+              trim(std::string_view(response.body).substr(0, 300)));
+}
+
+}  // namespace rayscope

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "api/route.h"
+
+namespace rayscope {
+
+// The server and the CLI's Direct mode both answer from this table.
+const std::vector<Route>& all_routes();
+
+HttpResponse answer_api(StateService& state, const HttpRequest& request);
+
+// In the shape of the API version that `target` belongs to.
+HttpResponse error_response(std::string_view target, const Error& error);
+
+// The error that a /api/v1 response other than 200 stands for.
+Error error_in(const HttpResponse& response);
+
+}  // namespace rayscope

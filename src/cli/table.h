@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace rayscope {
+
+struct TableColumn {
+  std::string header;
+  bool right_aligned = false;
+  bool may_cut = true;  // a cut id or number would be of no use
+};
+
+// Cells may hold any bytes; they are shown as text.
+struct Table {
+  std::vector<TableColumn> columns;
+  std::vector<std::vector<std::string>> rows;
+
+  // To fit `width`, long texts are cut, and then columns are left out from the right.
+  std::string render(std::optional<std::size_t> width) const;
+};
+
+}  // namespace rayscope

@@ -1,0 +1,435 @@
+// The columns of every resource. Ray's own come first, in Ray's order.
+#include "model/resource.h"
+#include "model/task.h"
+
+namespace rayscope {
+namespace {
+
+using namespace column_flags;
+using enum ColumnType;
+
+Column id(std::string_view name, Resource of, std::string_view help, unsigned flags = 0) {
+  return {.name = name, .type = Id, .help = help, .flags = flags, .refers_to = of};
+}
+
+Column age() {
+  return {"age_ms", Duration, "Time since it was created.", kExtra | kComputed};
+}
+
+Column duration() {
+  return {"duration_ms", Duration, "How long it ran, or has run so far.", kExtra | kComputed};
+}
+
+Column live(std::string_view help) {
+  return {"live", Bool, help, kExtra};
+}
+
+Column job_namespace() {
+  return {"ray_namespace", Text, "The namespace of its job.", kExtra | kComputed};
+}
+
+std::vector<std::string_view> task_states() {
+  return {kTaskStateNames.begin(), kTaskStateNames.end()};
+}
+
+ResourceSpec actors() {
+  return {.resource = Resource::Actors,
+          .name = "actors",
+          .singular = "actor",
+          .python_class = "ActorState",
+          .help = "An actor, alive or dead.",
+          .id_column = "actor_id",
+          .id_length = 32,
+          .key_columns = {"actor_id"},
+          .state_column = "state",
+          .summary_column = "class_name",
+          .created_column = "start_time_ms",
+          .started_column = "start_time_ms",
+          .ended_column = "end_time_ms",
+          .table_columns = {"actor_id", "class_name", "state", "name", "age_ms", "num_restarts",
+                            "job_id", "node_id", "pid"},
+          .aliases = {{"class", "class_name"}, {"restarts", "num_restarts"}},
+          .columns = {
+              id("actor_id", Resource::Actors, "The actor's id."),
+              {"class_name", Text, "The name of its class."},
+              {"state",
+               Enum,
+               "Where it is in its life.",
+               0,
+               {"DEPENDENCIES_UNREADY", "PENDING_CREATION", "ALIVE", "RESTARTING", "DEAD"}},
+              id("job_id", Resource::Jobs, "The job that created it."),
+              {"name", Text, "The name it was given; empty if none."},
+              id("node_id", Resource::Nodes, "The node it runs or last ran on."),
+              {"pid", Int, "Its process id; 0 before it starts."},
+              {"ray_namespace", Text, "The namespace of its name."},
+              {"serialized_runtime_env", Text, "Its runtime environment, as JSON text.", kDetail},
+              {"required_resources", Object, "The resources it holds while alive.", kDetail},
+              {"death_cause", Object, "Why it died.", kDetail},
+              {"is_detached", Bool, "Whether it outlives its creator.", kDetail},
+              id("placement_group_id", Resource::PlacementGroups, "Its placement group.", kDetail),
+              {"repr_name", Text, "What its own __repr__ returns.", kDetail},
+              {"num_restarts", Int, "How often it has restarted.", kDetail | kRayQuotes},
+              {"num_restarts_due_to_lineage_reconstruction", Int,
+               "Restarts made to rebuild lost objects.", kDetail | kRayQuotes},
+              {"num_restarts_due_to_node_preemption", Int, "Restarts after its node was preempted.",
+               kDetail | kRayQuotes},
+              {"call_site", Text, "Where it was created, if Ray records that.", kDetail},
+              {"label_selector", Object, "The node labels it asks for.", kDetail},
+              {"fallback_strategy", Object, "Label selectors to try next.", kDetail},
+              {"max_restarts", Int, "The restarts allowed; -1 for no limit.", kExtra},
+              id("worker_id", Resource::Workers, "The worker it runs or last ran in.", kExtra),
+              {"start_time_ms", Time, "When it first came alive.", kExtra},
+              {"end_time_ms", Time, "When it died.", kExtra},
+              live("Whether it is not dead."),
+              age(),
+              duration(),
+          }};
+}
+
+ResourceSpec tasks() {
+  return {
+      .resource = Resource::Tasks,
+      .name = "tasks",
+      .singular = "task",
+      .python_class = "TaskState",
+      .help = "One attempt of a task, an actor's constructor or an actor's method.",
+      .id_column = "task_id",
+      .id_length = 48,
+      .key_columns = {"task_id", "attempt_number"},
+      .state_column = "state",
+      .summary_column = "func_or_class_name",
+      .created_column = "creation_time_ms",
+      .started_column = "start_time_ms",
+      .ended_column = "end_time_ms",
+      .table_columns = {"task_id", "name", "state", "age_ms", "duration_ms", "error_type",
+                        "attempt_number", "job_id", "node_id"},
+      .aliases = {{"function", "func_or_class_name"},
+                  {"func", "func_or_class_name"},
+                  {"func_name", "func_or_class_name"},
+                  {"task_name", "name"},
+                  {"attempt", "attempt_number"},
+                  {"parent", "parent_task_id"},
+                  {"pid", "worker_pid"}},
+      .columns = {
+          id("task_id", Resource::Tasks, "The task's id, which its attempts share."),
+          {"attempt_number", Int, "0 for the first attempt."},
+          {"name", Text, "The name it was given, or else its function's."},
+          {"state", Enum, "The furthest state it has reached.", 0, task_states()},
+          id("job_id", Resource::Jobs, "The job it belongs to."),
+          id("actor_id", Resource::Actors, "The actor it creates or runs on."),
+          {"type",
+           Enum,
+           "The kind of task.",
+           0,
+           {"NORMAL_TASK", "ACTOR_CREATION_TASK", "ACTOR_TASK", "DRIVER_TASK"}},
+          {"func_or_class_name", Text, "Its function, or Class.method."},
+          id("parent_task_id", Resource::Tasks, "The task that submitted it."),
+          id("node_id", Resource::Nodes, "The node it was sent to."),
+          id("worker_id", Resource::Workers, "The worker it was sent to."),
+          {"worker_pid", Int, "That worker's process id."},
+          {"error_type", Text, "Why it failed, such as TASK_EXECUTION_EXCEPTION."},
+          {"language", Enum, "The language of its function.", kDetail, {"PYTHON", "JAVA", "CPP"}},
+          {"required_resources", Object, "The resources it asks for.", kDetail},
+          {"runtime_env_info", Object, "Its runtime environment.", kDetail},
+          id("placement_group_id", Resource::PlacementGroups, "Its placement group.", kDetail),
+          {"events", Array, "Each state it entered, with the time.", kDetail},
+          {"profiling_data", Object, "Timed spans that its worker recorded.", kDetail},
+          {"creation_time_ms", Time, "When it was submitted.", kDetail | kRayFloat},
+          {"start_time_ms", Time, "When it began to run.", kDetail | kRayFloat},
+          {"end_time_ms", Time, "When it finished or failed.", kDetail | kRayFloat},
+          {"task_log_info", Object, "The files and offsets of its output.", kDetail},
+          {"error_message", Text, "The error, with its traceback.", kDetail},
+          {"is_debugger_paused", Bool, "Whether it waits in a debugger.", kDetail},
+          {"call_site", Text, "Where it was submitted, if Ray records that.", kDetail},
+          {"label_selector", Object, "The node labels it asks for.", kDetail},
+          {"fallback_strategy", Object, "Label selectors to try next.", kDetail},
+          job_namespace(),
+          live("Whether it has neither finished nor failed."),
+          age(),
+          duration(),
+      }};
+}
+
+ResourceSpec objects() {
+  return {.resource = Resource::Objects,
+          .name = "objects",
+          .singular = "object",
+          .python_class = "ObjectState",
+          .help = "One process's reference to an object.",
+          .id_column = "object_id",
+          .id_length = 56,
+          .key_columns = {"object_id", "worker_id"},
+          .state_column = "task_status",
+          .summary_column = "call_site",
+          .table_columns = {"object_id", "object_size", "reference_type", "task_status", "pid",
+                            "ip", "call_site"},
+          .aliases = {{"size", "object_size"}, {"callsite", "call_site"}},
+          .columns = {
+              id("object_id", Resource::Objects, "The object's id."),
+              {"object_size", Bytes, "Its size; -1 if this process does not know it."},
+              {"task_status", Enum, "The state of the task that makes it.", 0, task_states()},
+              {"attempt_number", Int, "The attempt of that task, from 1."},
+              {"reference_type",
+               Enum,
+               "What keeps it in memory.",
+               0,
+               {"ACTOR_HANDLE", "PINNED_IN_MEMORY", "LOCAL_REFERENCE", "USED_BY_PENDING_TASK",
+                "CAPTURED_IN_OBJECT"}},
+              {"call_site", Text, "Where the reference was made, or `disabled`."},
+              {"type", Enum, "The kind of process that holds it.", 0, {"WORKER", "DRIVER"}},
+              {"pid", Int, "That process's id."},
+              {"ip", Text, "That process's address."},
+              id("node_id", Resource::Nodes, "That process's node.", kExtra),
+              id("worker_id", Resource::Workers, "That process's worker id.", kExtra),
+              id("job_id", Resource::Jobs, "The job that made the object.", kExtra),
+              job_namespace(),
+          }};
+}
+
+ResourceSpec nodes() {
+  return {.resource = Resource::Nodes,
+          .name = "nodes",
+          .singular = "node",
+          .python_class = "NodeState",
+          .help = "A node, alive or dead.",
+          .id_column = "node_id",
+          .id_length = 56,
+          .key_columns = {"node_id"},
+          .state_column = "state",
+          .summary_column = "state",
+          .created_column = "start_time_ms",
+          .started_column = "start_time_ms",
+          .ended_column = "end_time_ms",
+          .table_columns = {"node_id", "node_ip", "state", "is_head_node", "age_ms",
+                            "resources_total", "state_message"},
+          .aliases = {{"ip", "node_ip"},
+                      {"name", "node_name"},
+                      {"head", "is_head_node"},
+                      {"resources", "resources_total"}},
+          .columns = {
+              id("node_id", Resource::Nodes, "The node's id."),
+              {"node_ip", Text, "Its address."},
+              {"is_head_node", Bool, "Whether it is the head."},
+              {"state", Enum, "What the GCS holds it for.", 0, {"ALIVE", "DEAD"}},
+              {"state_message", Text, "Why it died."},
+              {"node_name", Text, "The name it was given, or else its address."},
+              {"resources_total", Object, "All the resources it offers."},
+              {"labels", Object, "Its labels."},
+              {"start_time_ms", Time, "When it joined.", kDetail | kRayZeroIfUnset},
+              {"end_time_ms", Time, "When it died.", kDetail | kRayZeroIfUnset},
+              {"hostname", Text, "Its host name.", kExtra},
+              {"death_reason", Text, "The kind of death, such as UNEXPECTED_TERMINATION.", kExtra},
+              live("Whether it is alive."),
+              age(),
+              duration(),
+          }};
+}
+
+ResourceSpec workers() {
+  return {
+      .resource = Resource::Workers,
+      .name = "workers",
+      .singular = "worker",
+      .python_class = "WorkerState",
+      .help = "A worker or driver process, alive or dead.",
+      .id_column = "worker_id",
+      .id_length = 56,
+      .key_columns = {"worker_id"},
+      .state_column = "is_alive",
+      .summary_column = "worker_type",
+      .created_column = "start_time_ms",
+      .started_column = "start_time_ms",
+      .ended_column = "end_time_ms",
+      .table_columns = {"worker_id", "worker_type", "is_alive", "pid", "age_ms", "exit_type",
+                        "node_id", "ip"},
+      .aliases = {{"type", "worker_type"}, {"alive", "is_alive"}},
+      .columns = {
+          id("worker_id", Resource::Workers, "The worker's id."),
+          {"is_alive", Bool, "Whether the GCS holds it for alive."},
+          {"worker_type",
+           Enum,
+           "The kind of process.",
+           0,
+           {"WORKER", "DRIVER", "SPILL_WORKER", "RESTORE_WORKER"}},
+          {"exit_type",
+           Enum,
+           "How it ended.",
+           0,
+           {"SYSTEM_ERROR", "INTENDED_SYSTEM_EXIT", "USER_ERROR", "INTENDED_USER_EXIT",
+            "NODE_OUT_OF_MEMORY"}},
+          id("node_id", Resource::Nodes, "Its node."),
+          {"ip", Text, "Its address."},
+          {"pid", Int, "Its process id."},
+          {"exit_detail", Text, "Why it ended, in words.", kDetail},
+          {"worker_launch_time_ms", Time, "When the raylet launched it.", kDetail | kRayMaxIfUnset},
+          {"worker_launched_time_ms", Time, "When its Python began to run.",
+           kDetail | kRayMaxIfUnset},
+          {"start_time_ms", Time, "When it registered.", kDetail | kRayZeroIfUnset},
+          {"end_time_ms", Time, "When it ended.", kDetail | kRayZeroIfUnset},
+          {"debugger_port", Int, "The port its debugger listens on.", kDetail},
+          {"num_paused_threads", Int, "Threads that wait in a debugger.", kDetail},
+          live("The same as is_alive."),
+          age(),
+          duration(),
+      }};
+}
+
+ResourceSpec placement_groups() {
+  return {.resource = Resource::PlacementGroups,
+          .name = "placement_groups",
+          .singular = "placement group",
+          .python_class = "PlacementGroupState",
+          .help = "A placement group.",
+          .id_column = "placement_group_id",
+          .id_length = 36,
+          .key_columns = {"placement_group_id"},
+          .state_column = "state",
+          .summary_column = "state",
+          .created_column = "creation_time_ms",
+          .table_columns = {"placement_group_id", "name", "state", "strategy", "age_ms",
+                            "creator_job_id"},
+          .aliases = {{"job", "creator_job_id"}, {"job_id", "creator_job_id"}},
+          .columns = {
+              id("placement_group_id", Resource::PlacementGroups, "The group's id."),
+              {"name", Text, "The name it was given; empty if none."},
+              id("creator_job_id", Resource::Jobs, "The job that created it."),
+              {"state",
+               Enum,
+               "Where it is in its life.",
+               0,
+               {"PENDING", "PREPARED", "CREATED", "REMOVED", "RESCHEDULING"}},
+              {"bundles", Array, "Each bundle's resources and node.", kDetail},
+              {"is_detached", Bool, "Whether it outlives its creator.", kDetail},
+              {"stats", Object, "How its scheduling went.", kDetail},
+              {"topology_strategy", Object, "The strategy for each topology label.", kDetail},
+              {"topology_assignments", Object, "The value chosen for each such label.", kDetail},
+              {"strategy",
+               Enum,
+               "How its bundles are placed.",
+               kExtra,
+               {"PACK", "SPREAD", "STRICT_PACK", "STRICT_SPREAD"}},
+              {"ray_namespace", Text, "The namespace of its name.", kExtra},
+              {"creation_time_ms", Time, "When it was asked for.", kExtra},
+              live("Whether it is not removed."),
+              age(),
+          }};
+}
+
+ResourceSpec jobs() {
+  return {
+      .resource = Resource::Jobs,
+      .name = "jobs",
+      .singular = "job",
+      .python_class = "JobState",
+      .help = "A submitted job, or a driver that was started directly.",
+      .id_column = "job_id",
+      .id_length = 8,
+      .key_columns = {"job_id", "submission_id"},
+      .state_column = "status",
+      .summary_column = "type",
+      .created_column = "start_time",
+      .started_column = "start_time",
+      .ended_column = "end_time",
+      .table_columns = {"job_id", "submission_id", "status", "age_ms", "duration_ms", "entrypoint",
+                        "type"},
+      .columns = {
+          id("job_id", Resource::Jobs, "Ray's id for its latest driver; null before one connects."),
+          {"submission_id", Text, "The id it was submitted under."},
+          {"entrypoint", Text, "Its command."},
+          {"type", Enum, "How it was started.", 0, {"SUBMISSION", "DRIVER"}},
+          {"status",
+           Enum,
+           "Where it is in its life.",
+           0,
+           {"PENDING", "RUNNING", "STOPPED", "SUCCEEDED", "FAILED"}},
+          {"message", Text, "More about its status."},
+          {"error_type", Text, "Why it failed."},
+          {"driver_info", Object, "Its driver's id, address and process id."},
+          {"start_time", Time, "When it started.", kDetail},
+          {"end_time", Time, "When it ended.", kDetail},
+          {"metadata", Object, "The metadata it was given.", kDetail},
+          {"runtime_env", Object, "Its runtime environment.", kDetail},
+          {"driver_agent_http_address", Text, "The agent on its driver's node.", kDetail},
+          id("driver_node_id", Resource::Nodes, "Its driver's node.", kDetail),
+          {"driver_exit_code", Int, "Its command's exit code.", kDetail},
+          {"ray_namespace", Text, "Its driver's namespace.", kExtra},
+          live("Whether it is pending or running."),
+          age(),
+          duration(),
+      }};
+}
+
+ResourceSpec runtime_envs() {
+  return {.resource = Resource::RuntimeEnvs,
+          .name = "runtime_envs",
+          .singular = "runtime environment",
+          .python_class = "RuntimeEnvState",
+          .help = "A runtime environment on one node.",
+          .key_columns = {"node_id", "runtime_env"},
+          .state_column = "success",
+          .summary_column = "node_id",
+          .table_columns = {"runtime_env", "success", "creation_time_ms", "ref_cnt", "node_id",
+                            "error"},
+          .columns = {
+              {"runtime_env", Object, "What was asked for."},
+              {"success", Bool, "Whether it was set up; null while that goes on."},
+              {"creation_time_ms", Duration, "How long its set-up took.", kRayQuotes},
+              id("node_id", Resource::Nodes, "Its node."),
+              {"ref_cnt", Int, "How many workers and jobs use it.", kDetail | kRayQuotes},
+              {"error", Text, "Why its set-up failed.", kDetail},
+          }};
+}
+
+ResourceSpec cluster_events() {
+  return {.resource = Resource::ClusterEvents,
+          .name = "cluster_events",
+          .singular = "cluster event",
+          .python_class = "ClusterEventState",
+          .help = "Something that a Ray process wrote to its event log.",
+          .id_column = "event_id",
+          .key_columns = {"event_id"},
+          .state_column = "severity",
+          .summary_column = "source_type",
+          .created_column = "time_ms",
+          .table_columns = {"age_ms", "severity", "source_type", "message", "node_id"},
+          .aliases = {{"source", "source_type"}},
+          .columns = {
+              {"severity",
+               Enum,
+               "How grave it is.",
+               0,
+               {"TRACE", "DEBUG", "INFO", "WARNING", "ERROR", "FATAL"}},
+              {"time", Text, "When it happened, in the server's time zone."},
+              {"source_type", Text, "What wrote it, such as GCS, RAYLET or AUTOSCALER."},
+              {"message", Text, "What happened."},
+              {"event_id", Text, "The event's id."},
+              {"custom_fields", Object, "Further facts from its writer.", kDetail},
+              {"label", Text, "Its writer's name for this kind of event.", kExtra},
+              id("node_id", Resource::Nodes, "The node whose log holds it.", kExtra),
+              {"time_ms", Time, "When it happened.", kExtra},
+              age(),
+          }};
+}
+
+ResourceSpec drivers() {
+  return {.resource = Resource::Drivers,
+          .name = "drivers",
+          .singular = "driver",
+          .key_columns = {"job_id"},
+          .columns = {
+              id("job_id", Resource::Jobs, "Ray's id for the driver."),
+              {"ray_namespace", Text, "Its namespace."},
+              {"end_time_ms", Time, "When it ended."},
+          }};
+}
+
+}  // namespace
+
+std::span<const ResourceSpec> all_resources() {
+  static const std::vector<ResourceSpec> kSpecs = {
+      actors(),           tasks(), objects(),      nodes(),          workers(),
+      placement_groups(), jobs(),  runtime_envs(), cluster_events(), drivers()};
+  return kSpecs;
+}
+
+}  // namespace rayscope

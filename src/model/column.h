@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace rayscope {
+
+enum class Resource : std::uint8_t {
+  Actors,
+  Tasks,
+  Objects,
+  Nodes,
+  Workers,
+  PlacementGroups,
+  Jobs,
+  RuntimeEnvs,
+  ClusterEvents,
+  Drivers,  // every GCS job, for joins; not served
+};
+
+enum class ColumnType : std::uint8_t {
+  Text,
+  Id,  // lower-case hex
+  Enum,
+  Bool,
+  Int,
+  Bytes,
+  Time,      // Unix milliseconds
+  Duration,  // milliseconds
+  Object,    // JSON text
+  Array,     // JSON text
+};
+
+namespace column_flags {
+inline constexpr unsigned kDetail = 1U << 0U;
+inline constexpr unsigned kNotInRay = 1U << 1U;
+// Computed by each query instead of stored.
+inline constexpr unsigned kComputed = 1U << 2U;
+// How Ray's own API spells the value.
+inline constexpr unsigned kRayQuotes = 1U << 3U;
+inline constexpr unsigned kRayFloat = 1U << 4U;
+inline constexpr unsigned kRayZeroIfUnset = 1U << 5U;
+inline constexpr unsigned kRayMaxIfUnset = 1U << 6U;
+
+inline constexpr unsigned kExtra = kDetail | kNotInRay;
+}  // namespace column_flags
+
+struct Column {
+  std::string_view name;
+  ColumnType type;
+  std::string_view help;
+  unsigned flags = 0;
+  std::vector<std::string_view> values;  // of an Enum
+  std::optional<Resource> refers_to;     // whose Id this is
+
+  bool has(unsigned flag) const { return (flags & flag) != 0; }
+  bool is_json() const { return type == ColumnType::Object || type == ColumnType::Array; }
+  bool is_number() const { return type >= ColumnType::Int && type <= ColumnType::Duration; }
+};
+
+std::string_view type_name(ColumnType type);
+
+// Bools are 0 and 1. Doubles occur only in filters.
+using Value = std::variant<std::monostate, std::int64_t, double, std::string>;
+using Row = std::vector<Value>;
+
+inline std::string_view text_in(const Value& value) {
+  const auto* text = std::get_if<std::string>(&value);
+  return text != nullptr ? std::string_view(*text) : std::string_view();
+}
+
+inline std::optional<std::int64_t> integer_in(const Value& value) {
+  const auto* integer = std::get_if<std::int64_t>(&value);
+  return integer != nullptr ? std::optional(*integer) : std::nullopt;
+}
+
+}  // namespace rayscope

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/resource.h"
+
+namespace rayscope {
+
+inline constexpr std::int64_t kDefaultPageRows = 100;
+inline constexpr std::int64_t kMaxPageRows = 10'000;
+
+enum class Operator : std::uint8_t {
+  Equal,
+  NotEqual,
+  Less,
+  LessOrEqual,
+  Greater,
+  GreaterOrEqual,
+  Matches,
+  NotMatches,
+};
+
+std::string_view symbol_of(Operator op);
+
+struct Filter {
+  const Column* column = nullptr;
+  Operator op = Operator::Equal;
+  // = takes any of them and != none; the others have one. Null stands for "null or empty".
+  std::vector<Value> values;
+  std::string member;  // a key inside an Object column
+};
+
+struct SortKey {
+  const Column* column = nullptr;
+  bool descending = false;
+};
+
+// The rows that an answer is about.
+struct Selection {
+  const ResourceSpec* spec = nullptr;
+  std::vector<Filter> filters;  // all must hold
+
+  // The value is taken as it is.
+  Selection& where(std::string_view column, Operator op, Value value);
+  bool mentions(std::string_view column) const;
+};
+
+struct Query {
+  Selection selection;
+  std::vector<const Column*> columns;
+  std::vector<SortKey> sort;  // ties, and no sort at all, go newest first
+  std::int64_t limit = kDefaultPageRows;
+};
+
+// "state=FAILED,RUNNING", "duration>30s", "name~^train", "labels.zone=a".
+Result<Filter> parse_filter(const ResourceSpec& spec, std::string_view expression);
+
+// With `lists` off, a comma in `value` is only a comma.
+Result<Filter> make_filter(const ResourceSpec& spec, std::string_view key, Operator op,
+                           std::string_view value, bool lists = true);
+
+// "name,-duration" or "duration:desc".
+Result<std::vector<SortKey>> parse_sort(const ResourceSpec& spec, std::string_view text);
+Result<std::vector<const Column*>> parse_columns(const ResourceSpec& spec, std::string_view text);
+
+// Every column that has none of `excluded_flags`.
+std::vector<const Column*> columns_without(const ResourceSpec& spec, unsigned excluded_flags);
+std::vector<const Column*> columns_named(const ResourceSpec& spec,
+                                         const std::vector<std::string_view>& names);
+
+}  // namespace rayscope

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/resource.h"
+
+// Short ids are prefixes, except where a prefix says nothing. An actor's constructor and a driver
+// have task ids that start with a long run of f, which ".." stands for. Objects of one task differ
+// only at the end, so an object's short id is START..END.
+namespace rayscope {
+
+std::string short_id(Resource resource, std::string_view id);
+
+struct IdPattern {
+  std::string prefix;
+  std::string regex;  // empty if the prefix says it all
+};
+
+// Nothing if `typed` cannot be a short or whole id.
+std::optional<IdPattern> parse_short_id(Resource resource, std::string_view typed);
+
+bool is_whole_id(const ResourceSpec& spec, std::string_view typed);
+
+}  // namespace rayscope

@@ -1,0 +1,67 @@
+#include "ray/log_client.h"
+
+#include <limits>
+
+#include "base/json.h"
+#include "ray/log_service.pb.h"
+
+namespace rayscope {
+
+namespace rpc = ray::rpc;
+
+Result<std::unique_ptr<LogClient>> LogClient::connect(const GcsClient& gcs,
+                                                      std::string_view node_id, Deadline deadline) {
+  TRY_ASSIGN(const auto stored,
+             gcs.kv_get("dashboard", fmt::format("DASHBOARD_AGENT_ADDR_NODE_ID_PREFIX:{}", node_id),
+                        deadline));
+  const auto entry = parse_json(stored.value_or(""));
+  if (!entry || elements(*entry).size() < 3)
+    return fail(ErrorKind::Unavailable, "its agent has not registered");
+  const auto& parts = elements(*entry);  // address, HTTP port, gRPC port
+  const std::int64_t port = integer_of(parts[2]).value_or(-1);
+  if (port <= 0) {
+    return fail(ErrorKind::Unsupported,
+                "its agent serves no logs, as ray[default] is not installed there");
+  }
+  return std::make_unique<LogClient>(
+      Address{std::string(text_of(parts[0])), static_cast<int>(port)}, gcs.credentials());
+}
+
+Result<std::vector<std::string>> LogClient::list(std::string_view glob, Deadline deadline) const {
+  rpc::ListLogsRequest request;
+  request.set_glob_filter(std::string(glob));
+  rpc::ListLogsReply reply;
+  TRY(channel_.call("/ray.rpc.LogService/ListLogs", request, reply, deadline));
+  return std::vector<std::string>(reply.log_files().begin(), reply.log_files().end());
+}
+
+Status LogClient::read(const LogRange& range, Deadline deadline,
+                       const std::function<Status(std::string_view)>& on_data,
+                       const std::function<bool()>& cancelled) const {
+  if (std::max(range.start, range.end) > std::numeric_limits<std::int32_t>::max()) {
+    return fail(ErrorKind::Unsupported, "Ray's log service cannot seek past 2 GiB in {}",
+                range.file);
+  }
+  rpc::StreamLogRequest request;
+  request.set_log_file_name(range.file);
+  request.set_lines(range.lines);
+  request.set_keep_alive(range.follow);
+  if (range.start) request.set_start_offset(static_cast<std::int32_t>(*range.start));
+  if (range.end) request.set_end_offset(static_cast<std::int32_t>(*range.end));
+  const auto check_metadata =
+      [](const std::multimap<std::string, std::string>& metadata) -> Status {
+    const auto refusal = metadata.find("log_grpc_status");
+    if (refusal != metadata.end()) return Error{ErrorKind::NotFound, refusal->second};
+    return {};
+  };
+  rpc::StreamLogReply reply;
+  const auto deliver = [&](std::string_view message) -> Status {
+    if (reply.ParseFromArray(message.data(), static_cast<int>(message.size())))
+      return on_data(reply.data());
+    return Error{ErrorKind::Unsupported, "its log service sent a reply that rayscope cannot read"};
+  };
+  return channel_.stream("/ray.rpc.LogService/StreamLog", request, deadline,
+                         {check_metadata, deliver, cancelled});
+}
+
+}  // namespace rayscope

@@ -1,0 +1,59 @@
+#include "server/front_door.h"
+
+#include "api/router.h"
+#include "base/counters.h"
+#include "base/system.h"
+#include "metrics/own_counters.h"
+#include "net/token.h"
+
+namespace rayscope {
+namespace {
+
+Counter requests("api_requests", "Requests that the API answered.");
+Counter busy_refusals("api_requests_refused",
+                      "Requests answered 429 because too many were in flight.");
+Counter failures("api_requests_failed", "Requests answered with a status of 500 or above.");
+
+}  // namespace
+
+HttpResponse FrontDoor::answer(const HttpRequest& request) {
+  const Served served = served_();
+  const std::string_view path =
+      std::string_view(request.target).substr(0, request.target.find('?'));
+  const bool is_open =
+      served.token.empty() || (path == "/metrics" && env_flag("RAY_AUTH_SKIP_METRICS"));
+  if (auto refusal =
+          is_open ? check_origin(request, allowed_hosts_) : check_token(request, served.token)) {
+    return *std::move(refusal);
+  }
+  if (path == "/metrics") return own_metrics();
+  if (path == "/")
+    return text_response(200, "rayscope. The routes are listed at /api/v1/openapi.json.\n");
+
+  const AdmissionGate::Ticket ticket = gate_.enter();
+  if (!ticket) {
+    busy_refusals.add();
+    return error_response(path,
+                          {ErrorKind::Overloaded,
+                           "the server has too many requests in flight. Try again in a second."});
+  }
+  HttpResponse response = answer_api(*served.state, request);
+  requests.add();
+  if (response.status >= 500) failures.add();
+  if (response.stream) {
+    response.stream = [alive = served.state, stream = std::move(response.stream)](
+                          BodyStream& body) { return stream(body); };
+  }
+  return response;
+}
+
+HttpResponse FrontDoor::own_metrics() const {
+  HttpResponse response{.content_type = "text/plain; version=0.0.4; charset=utf-8"};
+  append_own_counters(response.body);
+  response.body +=
+      fmt::format("# HELP {0} Requests that are being answered.\n# TYPE {0} gauge\n{0} {1}\n",
+                  "rayscope_api_requests_in_flight", gate_.in_flight());
+  return response;
+}
+
+}  // namespace rayscope

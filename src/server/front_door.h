@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "net/admission.h"
+#include "net/http.h"
+#include "state/state_service.h"
+
+namespace rayscope {
+
+// What one request is answered from.
+struct Served {
+  std::shared_ptr<StateService> state;
+  std::string token;  // empty if auth is off
+};
+
+// Decides who is let in and how many at once, and passes them to the API.
+class FrontDoor {
+ public:
+  FrontDoor(std::function<Served()> served, std::vector<std::string> allowed_hosts)
+      : served_(std::move(served)), allowed_hosts_(std::move(allowed_hosts)) {}
+
+  HttpResponse answer(const HttpRequest& request);
+
+ private:
+  HttpResponse own_metrics() const;
+
+  const std::function<Served()> served_;
+  const std::vector<std::string> allowed_hosts_;
+  AdmissionGate gate_{100, 100, 1s};
+};
+
+}  // namespace rayscope

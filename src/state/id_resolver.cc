@@ -1,0 +1,151 @@
+#include "state/id_resolver.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "model/short_id.h"
+
+namespace rayscope {
+namespace {
+
+constexpr std::size_t kCandidatesShown = 8;
+constexpr std::int64_t kFreshEnoughMs = 5000;
+
+Selection with_prefix(const ResourceSpec& spec, std::string_view column,
+                      const std::string& prefix) {
+  Selection selection{&spec};
+  if (column != spec.id_column || spec.id_length == 0) {
+    return selection.where(column, Operator::GreaterOrEqual, prefix)
+        .where(column, Operator::Less, prefix + "\x7f");
+  }
+  const std::size_t missing = spec.id_length - std::min(spec.id_length, prefix.size());
+  return selection.where(column, Operator::GreaterOrEqual, prefix + std::string(missing, '0'))
+      .where(column, Operator::LessOrEqual, prefix + std::string(missing, 'f'));
+}
+
+// = ignores case, and Ray's names do not.
+Selection& exactly(Selection& selection, std::string_view column, std::string_view text) {
+  return selection.where(column, Operator::GreaterOrEqual, std::string(text))
+      .where(column, Operator::LessOrEqual, std::string(text));
+}
+
+// The ways to read `typed`, best first. The first that matches anything decides.
+std::vector<Selection> readings(const ResourceSpec& spec, std::string_view typed) {
+  std::vector<Selection> ways;
+  const auto add = [&]() -> Selection& { return ways.emplace_back(&spec); };
+  if (spec.resource == Resource::Jobs) {
+    exactly(add(), "submission_id", typed);
+  } else if (spec.resource != Resource::Tasks && spec.find("name") != nullptr) {
+    // Names are reused, so a live holder comes before the dead ones.
+    for (const std::int64_t live : {1, 0}) {
+      exactly(add(), "name", typed).where("live", Operator::Equal, live);
+      for (std::size_t slash = typed.find('/'); slash != std::string_view::npos && ways.size() < 16;
+           slash = typed.find('/', slash + 1)) {
+        exactly(exactly(add(), "ray_namespace", typed.substr(0, slash)), "name",
+                typed.substr(slash + 1))
+            .where("live", Operator::Equal, live);
+      }
+    }
+  } else if (spec.resource == Resource::Nodes) {
+    for (const std::int64_t live : {1, 0}) {
+      for (const char* column : {"node_name", "node_ip"})
+        exactly(add(), column, typed).where("live", Operator::Equal, live);
+    }
+  }
+  if (spec.id_length == 0) {
+    ways.push_back(with_prefix(spec, spec.id_column, std::string(typed)));
+  } else if (const auto pattern = parse_short_id(spec.resource, typed)) {
+    ways.push_back(with_prefix(spec, spec.id_column, pattern->prefix));
+    if (!pattern->regex.empty())
+      ways.back().where(spec.id_column, Operator::Matches, pattern->regex);
+  }
+  if (spec.resource == Resource::Jobs)
+    ways.push_back(with_prefix(spec, "submission_id", std::string(typed)));
+  return ways;
+}
+
+}  // namespace
+
+Result<Filter> IdResolver::resolve(const ResourceSpec& spec, std::string_view typed) {
+  if (spec.id_column.empty())
+    return invalid("{} have no ids. List them with a filter instead.", spec.name);
+  const Column* id_column = &spec.column(spec.id_column);
+  if (is_whole_id(spec, typed) && spec.resource != Resource::Jobs)
+    return Filter{id_column, Operator::Equal, {to_lower(typed)}};
+  TRY_ASSIGN(const Candidate found, find(spec, typed));
+  if (found.submission_id.empty()) return Filter{id_column, Operator::Equal, {found.id}};
+  return Filter{&spec.column("submission_id"), Operator::Equal, {found.submission_id}};
+}
+
+Status IdResolver::resolve_filters(Selection& selection) {
+  for (Filter& filter : selection.filters) {
+    if (!filter.column->refers_to ||
+        (filter.op != Operator::Equal && filter.op != Operator::NotEqual))
+      continue;
+    const ResourceSpec& target = spec_of(*filter.column->refers_to);
+    for (Value& value : filter.values) {
+      const std::string typed(text_in(value));
+      if (typed.empty() || is_whole_id(target, typed)) continue;
+      TRY_ASSIGN(const Candidate found, find(target, typed));
+      if (found.id.empty())
+        return fail(ErrorKind::NotFound, "job {} has no driver yet.", quote(typed));
+      value = found.id;
+    }
+  }
+  return {};
+}
+
+Result<IdResolver::Candidate> IdResolver::find(const ResourceSpec& spec, std::string_view typed) {
+  if (typed.empty()) return invalid("the {}'s id is empty.", spec.singular);
+  TRY_ASSIGN(const Notes notes, spec.resource == Resource::Jobs
+                                    ? sources_.fetch(spec.resource, typed, deadline_)
+                                    : sources_.refresh(spec.resource, deadline_));
+  for (const Selection& reading : readings(spec, typed)) {
+    TRY_ASSIGN(std::vector<Candidate> found, search(reading));
+    if (found.empty()) continue;
+    if (found.size() == 1) return std::move(found.front());
+    std::vector<std::string> shown;
+    for (const Candidate& candidate : found) {
+      shown.push_back(shown.size() == kCandidatesShown
+                          ? "and more"
+                          : std::string(trim(fmt::format("{} {}", candidate.id, candidate.label))));
+    }
+    return invalid("{} could be several {}: {}.", quote(typed), spec.name, join(shown, ", "));
+  }
+  if (notes.partial()) return Error{ErrorKind::Unavailable, notes.unreachable.front()};
+  if (notes.age_ms > kFreshEnoughMs + to_ms(Clock::now() - began_)) {
+    return fail(ErrorKind::Unavailable,
+                "no {} matched {} as of {} ago. Try again, or give the whole id.", spec.singular,
+                quote(typed), format_duration(static_cast<double>(notes.age_ms)));
+  }
+  return fail(ErrorKind::NotFound, "no {} matches {}. `rayscope list {}` shows them.",
+              spec.singular, quote(typed), replace_all(spec.name, "_", "-"));
+}
+
+Result<std::vector<IdResolver::Candidate>> IdResolver::search(const Selection& selection) {
+  const ResourceSpec& spec = *selection.spec;
+  std::vector<std::string_view> names = {spec.id_column};
+  if (spec.resource == Resource::Jobs) names.emplace_back("submission_id");
+  if (spec.resource == Resource::Actors) names.insert(names.end(), {"class_name", "ray_namespace"});
+  if (spec.resource == Resource::Tasks) names.emplace_back("name");
+  std::vector<Candidate> found;
+  TRY(store_.read(deadline_, [&](Reader& reader) {
+    reader.scan(selection, columns_named(spec, names), [&](const Row& row) {
+      Candidate candidate{.id = std::string(text_in(row[0]))};
+      if (spec.resource == Resource::Jobs) candidate.submission_id = text_in(row[1]);
+      if (row.size() > 1 && !text_in(row[1]).empty()) {
+        candidate.label = row.size() > 2
+                              ? fmt::format("({} in {})", text_in(row[1]), text_in(row[2]))
+                              : fmt::format("({})", text_in(row[1]));
+      }
+      // A task has a row for each attempt, and an object for each holder.
+      if (candidate.id.empty() || std::ranges::count(found, candidate.id, &Candidate::id) == 0)
+        found.push_back(std::move(candidate));
+      return found.size() <= kCandidatesShown;
+    });
+  }));
+  return found;
+}
+
+}  // namespace rayscope

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "base/worker_pool.h"
+#include "model/node.h"
+
+namespace rayscope {
+
+// Asks every node the same thing at once. A node has at most one call outstanding, which all who
+// ask meanwhile share, so a frozen node costs one thread however many clients there are.
+class NodePoll {
+ public:
+  // Stores what the node has, and returns how much had to be left out.
+  using Ask = std::function<Result<std::int64_t>(const NodeInfo&)>;
+
+  struct Outcome {
+    NodeInfo node;
+    Result<std::int64_t> left_out;
+  };
+
+  explicit NodePoll(Ask ask) : ask_(std::move(ask)) {}
+
+  // Gives up on a node once its call has taken `patience`.
+  std::vector<Outcome> poll(const std::vector<NodeInfo>& nodes, Clock::duration patience);
+
+ private:
+  struct Call {
+    Clock::time_point began = Clock::now();
+    std::optional<Result<std::int64_t>> result;
+  };
+
+  std::shared_ptr<Call> join_or_start(const NodeInfo& node);
+
+  const Ask ask_;
+  std::mutex mutex_;
+  std::condition_variable answered_;
+  std::map<std::string, std::shared_ptr<Call>> outstanding_;
+  WorkerPool workers_{256, 100'000};
+};
+
+// "node ID (IP)"
+std::string describe_node(const NodeInfo& node);
+
+}  // namespace rayscope

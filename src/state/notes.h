@@ -1,0 +1,30 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace rayscope {
+
+// What every answer says about itself.
+struct Notes {
+  std::int64_t age_ms = 0;               // since its oldest source was read
+  std::vector<std::string> unreachable;  // a sentence for each source that is down
+  std::vector<std::string> warnings;
+  std::map<std::string, std::int64_t> lost;  // by the kind's name in /metrics
+  std::vector<std::string> silent_nodes;     // whose stored rows are out of date
+
+  bool partial() const { return !unreachable.empty(); }
+
+  void add(const Notes& other) {
+    age_ms = std::max(age_ms, other.age_ms);
+    unreachable.insert(unreachable.end(), other.unreachable.begin(), other.unreachable.end());
+    warnings.insert(warnings.end(), other.warnings.begin(), other.warnings.end());
+    silent_nodes.insert(silent_nodes.end(), other.silent_nodes.begin(), other.silent_nodes.end());
+    for (const auto& [kind, count] : other.lost) lost[kind] += count;
+  }
+};
+
+}  // namespace rayscope

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "model/column.h"
+#include "ray/gcs_client.h"
+#include "state/notes.h"
+
+namespace rayscope {
+
+// Keeps the store up to date for the state service.
+class Sources {
+ public:
+  virtual ~Sources() = default;
+
+  virtual const ClusterIdentity& identity() const = 0;
+  // Makes the resource's rows as current as the cluster can afford.
+  virtual Result<Notes> refresh(Resource resource, Deadline deadline) = 0;
+  // Makes the rows with this id current, or fails.
+  virtual Result<Notes> fetch(Resource resource, std::string_view id, Deadline deadline) = 0;
+};
+
+}  // namespace rayscope

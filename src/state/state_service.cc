@@ -1,0 +1,175 @@
+#include "state/state_service.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/units.h"
+
+#include "state/id_resolver.h"
+
+namespace rayscope {
+namespace {
+
+// The id that the selection asks for, if it is really a get.
+std::optional<std::string> single_id(const Selection& selection) {
+  for (const Filter& filter : selection.filters) {
+    const bool is_id =
+        filter.column->name == selection.spec->id_column || filter.column->name == "submission_id";
+    if (is_id && filter.op == Operator::Equal && filter.values.size() == 1)
+      return std::string(text_in(filter.values[0]));
+  }
+  return std::nullopt;
+}
+
+bool asks_for_drivers(const Selection& selection) {
+  return std::ranges::any_of(selection.filters, [](const Filter& filter) {
+    return filter.op == Operator::Equal &&
+           std::ranges::count(filter.values, Value("DRIVER_TASK")) > 0;
+  });
+}
+
+bool needs_jobs(const Column* column) {
+  return column->name == "ray_namespace" && column->has(column_flags::kComputed);
+}
+
+void note_retired(Notes& notes, const Count& everything) {
+  const std::int64_t retired = everything.retired.value_or(0);
+  if (retired == 0) return;
+  notes.lost["task_details_retired"] = retired;
+  notes.warnings.push_back(
+      fmt::format("{} older ended tasks are not included: only summaries by name, function, job, "
+                  "state and error type still count them.",
+                  format_count(retired)));
+}
+
+// Leaves a query time to run when its sources have used up the timeout.
+Deadline query_deadline(const AskOptions& options) {
+  return std::max(options.deadline, after(1s));
+}
+
+}  // namespace
+
+Result<Answer<Page>> StateService::list(Query query, const AskOptions& options) {
+  std::vector<const Column*> used = query.columns;
+  for (const SortKey& key : query.sort) used.push_back(key.column);
+  TRY_ASSIGN(Prepared prepared, prepare(query.selection, used, options));
+  Answer<Page> answer{.notes = std::move(prepared.notes)};
+  Page& page = answer.content;
+  Status paged;
+  TRY(store_.read(query_deadline(options), [&](Reader& reader) {
+    const Count everything = reader.count(prepared.everything);
+    answer.total = page.total = everything.stored;
+    page.matched = reader.count(query.selection).stored;
+    paged = pager_.read(reader, query, options.position, options.paging, page);
+    if (!prepared.by_id || page.matched == 0) note_retired(answer.notes, everything);
+  }));
+  TRY(paged);
+  if (prepared.by_id && page.matched == 0 && answer.notes.partial()) {
+    return Error{ErrorKind::Unavailable, answer.notes.unreachable.front()};
+  }
+  if (prepared.by_id && page.matched > 0 && query.selection.spec->resource == Resource::Tasks)
+    answer.notes = {};
+  return answer;
+}
+
+Result<Answer<Page>> StateService::get(Query query, std::string_view id, AskOptions options) {
+  const ResourceSpec& spec = *query.selection.spec;
+  TRY_ASSIGN(query.selection.filters.emplace_back(),
+             IdResolver(store_, sources_, options.deadline).resolve(spec, id));
+  if (spec.resource == Resource::Tasks) query.sort = {{&spec.column("attempt_number")}};
+  query.limit = kMaxPageRows;
+  options.paging = false;
+  TRY_ASSIGN(Answer<Page> answer, list(std::move(query), options));
+  if (!answer.content.rows.empty()) return answer;
+  return fail(ErrorKind::NotFound, "the cluster has no {} {}.{}", spec.singular, quote(id),
+              answer.notes.lost.empty() ? "" : " It may be among those that were evicted.");
+}
+
+Result<Answer<Summary>> StateService::summary(Selection selection, const Column& by,
+                                              const AskOptions& options) {
+  TRY_ASSIGN(Prepared prepared, prepare(selection, {&by}, options));
+  Answer<Summary> answer{.notes = std::move(prepared.notes)};
+  TRY(store_.read(query_deadline(options), [&](Reader& reader) {
+    const Count everything = reader.count(prepared.everything);
+    const bool counts_retired = Reader::counts_retired(selection, {&by});
+    answer.total = everything.stored + (counts_retired ? everything.retired.value_or(0) : 0);
+    answer.content = summarize(reader, selection, by, answer.notes);
+    if (!counts_retired) note_retired(answer.notes, everything);
+  }));
+  const auto& groups = answer.content.groups;
+  if (by.name == "call_site" && std::ranges::count(groups, "disabled", &SummaryGroup::key) > 0) {
+    answer.notes.warnings.emplace_back(
+        "Ray records where references are made only if it starts with "
+        "RAY_record_ref_creation_sites=1.");
+  }
+  return answer;
+}
+
+Result<Answer<Lineage>> StateService::lineage(Selection tasks, LineageShape shape,
+                                              const AskOptions& options) {
+  TRY_ASSIGN(Prepared prepared, prepare(tasks, {}, options));
+  TRY(sources_.refresh(Resource::Actors, options.deadline));  // for their names
+  Answer<Lineage> answer{.notes = std::move(prepared.notes)};
+  std::int64_t matched = 0;
+  TRY(store_.read(query_deadline(options), [&](Reader& reader) {
+    const Count everything = reader.count(prepared.everything);
+    answer.total = everything.stored;
+    note_retired(answer.notes, everything);
+    matched = reader.count(tasks).stored;
+    if (matched <= kMaxLineageTasks)
+      answer.content = build_lineage(reader, tasks, shape, answer.notes);
+  }));
+  if (matched <= kMaxLineageTasks) return answer;
+  return invalid(
+      "{} tasks match, and a lineage tree takes up to {}. Filter them, by job for example.",
+      format_count(matched), format_count(kMaxLineageTasks));
+}
+
+Result<StateService::Prepared> StateService::prepare(Selection& selection,
+                                                     std::vector<const Column*> used,
+                                                     const AskOptions& options) {
+  const ResourceSpec& spec = *selection.spec;
+  if (options.resolve_ids)
+    TRY(IdResolver(store_, sources_, options.deadline).resolve_filters(selection));
+  const std::optional<std::string> id = single_id(selection);
+  Prepared prepared{.everything = {&spec}, .by_id = id.has_value()};
+  // Later pages read on in what the first page found, and say how that went.
+  if (options.position.empty()) {
+    TRY_ASSIGN(prepared.notes, id ? sources_.fetch(spec.resource, *id, options.deadline)
+                                  : sources_.refresh(spec.resource, options.deadline));
+    for (const Filter& filter : selection.filters) used.push_back(filter.column);
+    if (std::ranges::any_of(used, needs_jobs))
+      TRY(sources_.refresh(Resource::Jobs, options.deadline));
+    remember(spec.resource, prepared);
+  } else {
+    prepared.notes = recall(spec.resource);
+  }
+  if (spec.resource == Resource::Tasks && !options.with_driver_tasks &&
+      !(options.resolve_ids && (id || asks_for_drivers(selection)))) {
+    prepared.everything.where("type", Operator::NotEqual, "DRIVER_TASK");
+  }
+  if (const auto& silent = prepared.notes.silent_nodes; !silent.empty()) {
+    prepared.everything.filters.push_back(
+        {&spec.column("node_id"), Operator::NotEqual, {silent.begin(), silent.end()}});
+  }
+  selection.filters.insert(selection.filters.end(), prepared.everything.filters.begin(),
+                           prepared.everything.filters.end());
+  return prepared;
+}
+
+void StateService::remember(Resource resource, const Prepared& prepared) {
+  if (prepared.by_id) return;
+  const std::scoped_lock lock(mutex_);
+  latest_notes_[resource] = {Clock::now(), prepared.notes};
+}
+
+Notes StateService::recall(Resource resource) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = latest_notes_.find(resource);
+  if (found == latest_notes_.end()) return {};
+  Notes notes = found->second.second;
+  notes.age_ms += to_ms(Clock::now() - found->second.first);
+  return notes;
+}
+
+}  // namespace rayscope

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "state/lineage.h"
+#include "state/pager.h"
+#include "state/sources.h"
+#include "state/summary.h"
+#include "store/store.h"
+
+namespace rayscope {
+
+struct AskOptions {
+  Deadline deadline;
+  bool resolve_ids = true;  // whether id filters may hold short ids and names
+  // Otherwise they show only if a filter on type or task_id asks for them.
+  bool with_driver_tasks = false;
+  bool paging = true;
+  std::string position;  // from an earlier Page::next
+};
+
+template <typename Content>
+struct Answer {
+  Content content;
+  Notes notes;
+  std::int64_t total = 0;  // the rows that were searched
+};
+
+// Every question about a cluster is answered here, whoever asks. Safe to use from any thread.
+class StateService {
+ public:
+  StateService(Store& store, Sources& sources) : store_(store), sources_(sources) {}
+
+  const ClusterIdentity& identity() const { return sources_.identity(); }
+
+  Result<Answer<Page>> list(Query query, const AskOptions& options);
+  // Current, and never empty: fails with NotFound only if the cluster says there is no such thing.
+  Result<Answer<Page>> get(Query query, std::string_view id, AskOptions options);
+  Result<Answer<Summary>> summary(Selection selection, const Column& by, const AskOptions& options);
+  Result<Answer<Lineage>> lineage(Selection tasks, LineageShape shape, const AskOptions& options);
+
+ private:
+  struct Prepared {
+    Selection everything;  // the rows to search
+    Notes notes;
+    bool by_id = false;
+  };
+
+  // Brings up to date what the question needs, and completes `selection`.
+  Result<Prepared> prepare(Selection& selection, std::vector<const Column*> used,
+                           const AskOptions& options);
+
+  void remember(Resource resource, const Prepared& prepared);
+  Notes recall(Resource resource);
+
+  Store& store_;
+  Sources& sources_;
+  Pager pager_;
+  std::mutex mutex_;
+  std::map<Resource, std::pair<Clock::time_point, Notes>> latest_notes_;
+};
+
+}  // namespace rayscope

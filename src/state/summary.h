@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/query.h"
+#include "state/notes.h"
+#include "store/reader.h"
+
+namespace rayscope {
+
+using Tally = std::map<std::string, std::int64_t>;
+
+struct SummaryGroup {
+  std::string key;  // empty where the column is null
+  std::int64_t count = 0;
+  Tally states;
+  Tally types;  // of tasks, or of references to objects
+  // Objects only.
+  Tally attempts;
+  std::int64_t bytes = 0;
+  std::set<std::string> workers;
+  std::set<std::string> nodes;
+};
+
+struct Summary {
+  const ResourceSpec* spec = nullptr;
+  const Column* by = nullptr;
+  std::vector<SummaryGroup> groups;  // largest first
+  SummaryGroup all;
+};
+
+Summary summarize(Reader& reader, const Selection& selection, const Column& by, Notes& notes);
+
+}  // namespace rayscope

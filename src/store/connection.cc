@@ -1,0 +1,77 @@
+#include "store/connection.h"
+
+#include <SQLiteCpp/Column.h>
+#include <sqlite3.h>
+
+#include "store/sql_functions.h"
+
+namespace rayscope {
+namespace {
+
+int open_flags(bool writable) {
+  // Counting allocations takes a process-wide lock on each of them.
+  [[maybe_unused]] static const int kConfigured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+  return SQLITE_OPEN_NOMUTEX |
+         (writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
+}
+
+}  // namespace
+
+Connection::Connection(const std::string& path, bool writable)
+    : database_(path.empty() ? ":memory:" : path, open_flags(writable), 2000) {
+  constexpr int kStepsBetweenChecks = 10'000;
+  sqlite3_progress_handler(
+      database_.getHandle(), kStepsBetweenChecks,
+      [](void* deadline) { return Clock::now() > *static_cast<Deadline*>(deadline) ? 1 : 0; },
+      &deadline_);
+  if (path.empty()) execute("PRAGMA temp_store = MEMORY");
+  add_sql_functions(*this);
+}
+
+SQLite::Statement& Connection::prepared(const std::string& sql) {
+  auto& statement = statements_[sql];
+  if (!statement) statement = std::make_unique<SQLite::Statement>(database_, sql);
+  statement->tryReset();
+  return *statement;
+}
+
+void Connection::reset_statements() {
+  for (const auto& [sql, statement] : statements_) {
+    if (statement) statement->tryReset();
+  }
+}
+
+std::string Connection::text_by_id(std::int64_t id) {
+  static const std::string kSql = "SELECT text FROM strings WHERE id = ?";
+  SQLite::Statement& statement = prepared(kSql);
+  statement.bind(1, id);
+  return statement.executeStep() ? statement.getColumn(0).getString() : "";
+}
+
+void bind_value(SQLite::Statement& statement, int index, const Value& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    statement.bind(index, *text);
+  } else if (const auto* integer = std::get_if<std::int64_t>(&value)) {
+    statement.bind(index, *integer);
+  } else if (const auto* real = std::get_if<double>(&value)) {
+    statement.bind(index, *real);
+  } else {
+    statement.bind(index);
+  }
+}
+
+Value read_value(const SQLite::Statement& statement, int index) {
+  const SQLite::Column column = statement.getColumn(index);
+  switch (column.getType()) {
+    case SQLITE_NULL:
+      return {};
+    case SQLITE_INTEGER:
+      return column.getInt64();
+    case SQLITE_FLOAT:
+      return column.getDouble();
+    default:
+      return column.getString();
+  }
+}
+
+}  // namespace rayscope

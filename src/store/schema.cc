@@ -1,0 +1,116 @@
+#include "store/schema.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "model/task.h"
+#include "store/connection.h"
+
+namespace rayscope {
+namespace {
+
+// `seq` grows in the order of creation and is never reused, so it serves both "newest first" and
+// paging. `scope` is the node that a row came from, for the resources that nodes report.
+std::string row_table(const ResourceSpec& spec) {
+  std::string columns;
+  for (const Column& column : spec.columns) {
+    if (column.has(column_flags::kComputed)) continue;
+    const bool is_integer = column.is_number() || column.type == ColumnType::Bool;
+    columns += fmt::format(", {} {}", column.name, is_integer ? "INTEGER" : "TEXT");
+  }
+  return fmt::format(
+      "CREATE TABLE {} (seq INTEGER PRIMARY KEY AUTOINCREMENT, scope TEXT NOT NULL, "
+      "key TEXT NOT NULL, digest INTEGER NOT NULL, read_ns INTEGER NOT NULL{}, "
+      "UNIQUE (scope, key));",
+      table_of(spec), columns);
+}
+
+std::string task_tables() {
+  return fmt::format(
+      "CREATE TABLE strings (id INTEGER PRIMARY KEY, folded_hash INTEGER NOT NULL, text TEXT NOT "
+      "NULL);"
+      "CREATE INDEX strings_by_hash ON strings (folded_hash);"
+      "CREATE TABLE task_rows (seq INTEGER PRIMARY KEY, task_id BLOB NOT NULL, "
+      "attempt_number INTEGER NOT NULL, state INTEGER, live INTEGER, creation_time_ms INTEGER, "
+      "start_time_ms INTEGER, end_time_ms INTEGER, pushed INTEGER, inferred INTEGER, "
+      "{0} INTEGER, {1} INTEGER, transitions BLOB, spans BLOB);"
+      "CREATE UNIQUE INDEX tasks_by_id ON task_rows (task_id, attempt_number);"
+      "CREATE TABLE task_counts ({2} INTEGER, stored INTEGER NOT NULL, retired INTEGER NOT NULL, "
+      "PRIMARY KEY ({3})) WITHOUT ROWID;"
+      "CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;",
+      join(TaskText::kColumns, " INTEGER, "), join(TaskNumber::kColumns, " INTEGER, "),
+      join(kCountedColumns, " INTEGER, "), join(kCountedColumns, ", "));
+}
+
+constexpr std::string_view kIndexes =
+    "CREATE INDEX tasks_by_name ON task_rows (name);"
+    "CREATE INDEX tasks_by_function ON task_rows (func_or_class_name);"
+    "CREATE INDEX tasks_by_state ON task_rows (state);"
+    "CREATE INDEX tasks_by_job ON task_rows (job_id);"
+    "CREATE INDEX tasks_by_parent ON task_rows (parent_task_id);"
+    "CREATE INDEX tasks_by_actor ON task_rows (actor_id) WHERE actor_id IS NOT NULL;"
+    "CREATE INDEX tasks_live ON task_rows (live) WHERE live = 1;"
+    "CREATE INDEX actors_by_id ON actor_rows (actor_id);"
+    "CREATE INDEX nodes_by_id ON node_rows (node_id);"
+    "CREATE INDEX workers_by_id ON worker_rows (worker_id);"
+    "CREATE INDEX drivers_by_id ON driver_rows (job_id);";
+
+ColumnSql task_column_sql(std::string_view name) {
+  if (name == "task_id") return {"t.task_id", ColumnSql::Encoding::Binary};
+  if (name == "events") return {"task_events(t.transitions)"};
+  if (name == "profiling_data") {
+    return {
+        "task_profile(t.task_id, t.spans, t.profile_component_type, t.profile_component_id, "
+        "t.profile_node_ip)"};
+  }
+  if (name == "task_log_info") {
+    return {
+        "nullif(task_log_info(t.stdout_file, t.stderr_file, t.stdout_start, t.stdout_end, "
+        "t.stderr_start, t.stderr_end), '{}')"};
+  }
+  const bool interned = name == "state" || std::ranges::count(TaskText::kColumns, name) > 0;
+  return {fmt::format("t.{}", name),
+          interned ? ColumnSql::Encoding::Interned : ColumnSql::Encoding::Plain};
+}
+
+}  // namespace
+
+void create_schema(Connection& connection, bool with_indexes) {
+  std::string sql = "BEGIN;" + task_tables();
+  for (const ResourceSpec& spec : all_resources()) {
+    if (spec.resource != Resource::Tasks) sql += row_table(spec);
+  }
+  if (with_indexes) sql += kIndexes;
+  connection.execute(sql + "COMMIT;");
+}
+
+std::string table_of(const ResourceSpec& spec) {
+  return fmt::format("{}_rows", spec.name.substr(0, spec.name.size() - 1));
+}
+
+std::string ColumnSql::readable() const {
+  switch (encoding) {
+    case Encoding::Interned:
+      return fmt::format("(SELECT text FROM strings WHERE id = {})", stored);
+    case Encoding::Binary:
+      return fmt::format("task_id_hex({})", stored);
+    default:
+      return stored;
+  }
+}
+
+ColumnSql column_sql(const ResourceSpec& spec, const Column& column, std::string_view now) {
+  if (column.name == "age_ms") return {fmt::format("max(0, {} - t.{})", now, spec.created_column)};
+  if (column.name == "duration_ms") {
+    return {fmt::format("max(0, coalesce(t.{}, iif(t.live, {}, NULL)) - t.{})", spec.ended_column,
+                        now, spec.started_column)};
+  }
+  if (column.has(column_flags::kComputed)) {
+    return {fmt::format("(SELECT {} FROM driver_rows d WHERE d.job_id = {})", column.name,
+                        column_sql(spec, spec.column("job_id"), now).readable())};
+  }
+  if (spec.resource == Resource::Tasks) return task_column_sql(column.name);
+  return {fmt::format("t.{}", column.name)};
+}
+
+}  // namespace rayscope

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <span>
+#include <unordered_set>
+
+#include "model/task.h"
+#include "store/schema.h"
+#include "store/stored_task.h"
+#include "store/string_table.h"
+
+namespace rayscope {
+
+class Connection;
+
+// Follows one full read of the GCS's tasks, to find those that it no longer holds.
+struct TaskCensus {
+  std::int64_t last_seq_before = 0;
+  std::unordered_set<std::int64_t> unfinished;
+};
+
+// Keeps task_rows and task_counts in step. Every call runs inside the caller's transaction.
+class TaskWriter {
+ public:
+  explicit TaskWriter(Connection& connection) : connection_(connection), strings_(connection) {}
+
+  void apply(std::span<const TaskUpdate> updates, TaskCensus* census);
+  TaskCensus begin_census();
+  // Deletes the unfinished tasks that the GCS has evicted, as their end will never be learnt.
+  void end_census(const TaskCensus& census);
+  // Deletes the oldest ended tasks beyond `keep`, failures last. They stay in the counts.
+  std::int64_t retire(std::int64_t keep);
+
+  // Call after a rollback.
+  void forget();
+
+ private:
+  using CountKey = std::array<std::int64_t, kCountedColumns.size()>;
+  struct Found {
+    std::int64_t seq = 0;  // 0 if the task is new
+    StoredTask task;
+  };
+
+  StoredTask intern(const TaskUpdate& update);
+  Found load(const TaskUpdate& update);
+  void save(std::int64_t seq, const TaskUpdate& update, const StoredTask& task, bool is_new);
+  void apply_repr_name(StoredTask& task);
+  bool was_retired(const StoredTask& task);
+  void count(const StoredTask& task, std::int64_t change);
+  void flush_counts();
+  // Deletes the rows that match `condition` and takes them out of `stored`.
+  std::int64_t remove_where(const std::string& condition, bool retiring);
+  void collect_strings();
+  std::int64_t fact(const std::string& name);
+  void set_fact(const std::string& name, std::int64_t value);
+
+  Connection& connection_;
+  StringTable strings_;
+  std::map<CountKey, std::int64_t> count_changes_;
+  std::array<std::optional<std::int64_t>, kTaskStateNames.size()> retired_until_;
+};
+
+}  // namespace rayscope

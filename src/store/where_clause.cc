@@ -1,0 +1,102 @@
+#include "store/where_clause.h"
+
+#include "base/text.h"
+#include "store/string_table.h"
+
+namespace rayscope {
+
+using Encoding = ColumnSql::Encoding;
+
+WhereClause::WhereClause(Connection& connection, const Selection& selection, std::string now,
+                         bool use_indexes)
+    : connection_(connection),
+      spec_(*selection.spec),
+      now_(std::move(now)),
+      use_indexes_(use_indexes) {
+  // A task is shown once its definition has arrived.
+  sql_ = spec_.resource == Resource::Tasks ? "t.type > 0" : "1";
+  for (const Filter& filter : selection.filters) sql_ += " AND " + condition(filter);
+}
+
+void WhereClause::bind(SQLite::Statement& statement) const {
+  int index = 1;
+  for (const Value& value : parameters_) bind_value(statement, index++, value);
+}
+
+std::string WhereClause::condition(const Filter& filter) {
+  ColumnSql column = column_sql(spec_, *filter.column, now_);
+  if (!filter.member.empty()) {
+    // A dot is part of a key, as in "ray.io/zone", or else leads into a nested object.
+    column = {
+        fmt::format("coalesce(json_extract({0}, {1}), json_extract({0}, {2}))", column.readable(),
+                    parameter(fmt::format("$.\"{}\"", filter.member)),
+                    parameter(fmt::format("$.\"{}\"", replace_all(filter.member, ".", "\".\""))))};
+  }
+  if (!use_indexes_) column.stored.insert(0, "+");
+  switch (filter.op) {
+    case Operator::Equal:
+      return equals_any(filter, column);
+    case Operator::NotEqual:
+      return fmt::format("{} IS NOT TRUE", equals_any(filter, column));
+    case Operator::NotMatches:
+      return fmt::format("({}) IS NOT TRUE", compares(filter, column));
+    default:
+      return compares(filter, column);
+  }
+}
+
+std::string WhereClause::equals_any(const Filter& filter, const ColumnSql& column) {
+  std::vector<std::string> choices;
+  bool or_empty = false;
+  const bool is_id = filter.column->type == ColumnType::Id;
+  for (const Value& value : filter.values) {
+    const std::string_view text = text_in(value);
+    if (std::holds_alternative<std::monostate>(value)) or_empty = true;
+    if (column.encoding == Encoding::Interned) {
+      for (const std::int64_t id : find_strings(connection_, text))
+        choices.push_back(std::to_string(id));
+    } else if (column.encoding == Encoding::Binary) {
+      if (from_hex(text)) choices.push_back(fmt::format("x'{}'", text));
+    } else if (const auto integer = integer_in(value)) {
+      choices.push_back(std::to_string(*integer));  // a partial index needs the literal
+    } else if (std::holds_alternative<double>(value)) {
+      choices.push_back(parameter(value));
+    } else {
+      choices.push_back(parameter(is_id ? to_lower(text) : std::string(text)));
+    }
+  }
+  const bool folds_case = column.encoding == Encoding::Plain && !is_id &&
+                          !filter.column->is_number() && filter.column->type != ColumnType::Bool;
+  std::string sql = fmt::format("{}{} IN ({})", column.stored, folds_case ? " COLLATE NOCASE" : "",
+                                join(choices, ", "));
+  if (or_empty) {
+    // task_counts has 0 where task_rows has null.
+    sql += column.encoding == Encoding::Interned
+               ? fmt::format(" OR ifnull({}, 0) = 0", column.stored)
+               : fmt::format(" OR {} IS NULL", column.stored);
+  }
+  return fmt::format("({})", sql);
+}
+
+std::string WhereClause::compares(const Filter& filter, const ColumnSql& column) {
+  const Value& value = filter.values.front();
+  const bool is_pattern = filter.op == Operator::Matches || filter.op == Operator::NotMatches;
+  const std::string_view op = is_pattern ? "REGEXP" : symbol_of(filter.op);
+  if (column.encoding == Encoding::Binary && !is_pattern && from_hex(text_in(value))) {
+    return fmt::format("{} {} x'{}'", column.stored, op, text_in(value));
+  }
+  const bool any_case = is_pattern && filter.column->type == ColumnType::Enum;
+  const std::string bound =
+      parameter(any_case ? Value("(?i)" + std::string(text_in(value))) : value);
+  if (column.encoding == Encoding::Interned) {
+    return fmt::format("{} IN (SELECT id FROM strings WHERE text {} {})", column.stored, op, bound);
+  }
+  return fmt::format("{} {} {}", column.readable(), op, bound);
+}
+
+std::string WhereClause::parameter(Value value) {
+  parameters_.push_back(std::move(value));
+  return fmt::format("?{}", parameters_.size());
+}
+
+}  // namespace rayscope

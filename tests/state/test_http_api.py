@@ -1,0 +1,107 @@
+import pytest
+from openapi_spec_validator import validate
+
+from harness.metrics import promtool_parse_errors
+
+
+@pytest.mark.parametrize(
+    ("query", "count"),
+    [
+        ("name=bad", 3),
+        ("NAME=bad&State=failed", 3),
+        ("name=bad&name=crash", 4),
+        ("name=bad,crash&state!=FAILED", 0),
+        ("function=forever&duration>1100ms", 2),
+        ("function=forever&duration>=1100ms", 2),
+        ("name~^cra", 1),
+        ("filter=name%3Dflaky&filter=attempt%3C1", 1),
+    ],
+)
+def test_filters_are_query_parameters(server, query, count):
+    page = server.get(f"/api/v1/tasks?{query}")
+    assert page["matched"] == len(page["rows"]) == count
+    assert server.get(f"/api/v1/tasks/summary?{query}")["matched"] == count
+    assert page["total"] > 30
+    assert (page["partial"], page["next_cursor"]) == (False, None)
+    assert page["age_ms"] >= 0
+
+
+def test_get_by_name(server):
+    (actor,) = server.get("/api/v1/actors/elsewhere%2Ftwin")["rows"]
+    assert actor["ray_namespace"] == "elsewhere"
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "hint"),
+    [
+        ("/api/v1/tasks?state=FAILD", 400, "FAILED"),
+        ("/api/v1/tasks?limit=10001", 400, "10,000"),
+        ("/api/v1/tasks?cursor=zz", 400, "next_cursor"),
+        ("/api/v1/tasks?name=%zz", 400, "percent"),
+        ("/api/v1/tasks?sort=name;drop", 400, "no column"),
+        ("/api/v1/actors/twin", 400, "several"),
+        ("/api/v1/actors/nobody", 404, "no actor"),
+        ("/api/v1/task", 404, "/api/v1/tasks"),
+    ],
+)
+def test_v1_errors_name_the_cause(server, path, status, hint):
+    reply = server.fetch(path)
+    assert reply.status == status
+    assert hint in reply.json()["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "tasks?limit=10001",
+        "jobs?filter_keys=x",
+        "tasks/summarize?summary_by=x",
+        "actors?filter_keys=x&filter_predicates==&filter_values=1",
+    ],
+)
+def test_v0_errors_come_in_rays_envelope(server, path):
+    reply = server.fetch(f"/api/v0/{path}")
+    assert reply.status == 400
+    assert (reply.json()["result"], reply.json()["data"]) == (False, {"result": None})
+
+
+def test_ids_that_would_abort_the_gcs_never_reach_it(server):
+    for resource in ["actor", "task", "node", "worker", "placement_group", "job"]:
+        for bad in ["ab", "", "f" * 32, "f" * 48, "f" * 56, "zz"]:
+            query = {
+                "filter_keys": f"{resource}_id",
+                "filter_predicates": "=",
+                "filter_values": bad,
+            }
+            assert server.fetch(f"/api/v0/{resource}s", query).status == 200
+    assert server.get("/api/v1/nodes")["partial"] is False
+
+
+def test_the_openapi_document_is_valid_and_its_routes_answer(server):
+    document = server.get("/api/v1/openapi.json")
+    validate(document)
+    for name, schema in document["components"]["schemas"].items():
+        if resource := schema.get("x-resource"):
+            assert {f"/api/v1/{resource}", f"/api/v1/{resource}/summary"} <= document[
+                "paths"
+            ].keys()
+            row = server.get(f"/api/v1/{resource}", detail=True)["rows"][0]
+            assert row.keys() == schema["properties"].keys(), name
+            assert server.get(f"/api/v1/{resource}/summary")["matched"] > 0
+
+
+def test_every_column_can_be_sorted_and_grouped_by(server):
+    for schema in server.get("/api/v1/openapi.json")["components"]["schemas"].values():
+        for column in (
+            schema["properties"]
+            if schema.get("x-resource") in ("tasks", "actors", "jobs", "nodes")
+            else []
+        ):
+            path = f"/api/v1/{schema['x-resource']}"
+            assert server.get(path, sort=f"-{column}", limit=1, filter=f"{column}!~^never$")["rows"]
+            assert server.get(f"{path}/summary", by=column)["summary"]["summary"]
+
+
+def test_the_server_reports_on_itself(cluster, server):
+    assert server.metric('rayscope_lost_total{kind="tasks_evicted_by_gcs"}') == 0
+    assert promtool_parse_errors(cluster.sandbox, server.fetch("/metrics").text) == ""

@@ -28,7 +28,7 @@ set(grpc_libraries ${GRPC_STATIC_LIBRARIES})
 list(REMOVE_DUPLICATES grpc_libraries)
 list(REMOVE_ITEM grpc_libraries atomic dl m pthread rt)
 
-static_dependency(base boost_json boost_container utf8proc re2)
+static_dependency(base boost_json boost_container utf8proc re2 zstd)
 static_dependency(net boost_url crypto)
 static_dependency(protobuf protobuf z)
 static_dependency(grpc ${grpc_libraries})

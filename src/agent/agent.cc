@@ -6,13 +6,16 @@
 #include "agent/agent_auth.h"
 #include "agent/agent_log.h"
 #include "agent/agent_ports.h"
+#include "agent/event_forwarding.h"
 #include "agent/health_routes.h"
+#include "agent/log_shipping.h"
 #include "agent/metrics_service.h"
 #include "agent/node_reporter.h"
 #include "agent/node_services.h"
 #include "agent/raylet_watch.h"
 #include "agent/registration.h"
 #include "base/system.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "net/http_server.h"
 
@@ -41,6 +44,8 @@ class Agent {
 
   ~Agent() {
     rpc_.stop();
+    events_.reset();
+    logs_.reset();
     http_servers_.clear();
   }
 
@@ -50,6 +55,10 @@ class Agent {
                  [](std::string_view) { return std::string(); });
     serve_metric_intake(rpc_, registry_.get());
     services_.emplace(options_, rpc_, gcs_.credentials());
+    const AgentHello hello{options_.session_name, options_.node_id, random_hex(8), 0,
+                           log_folder_id(options_.log_dir)};
+    events_.emplace(options_, gcs_, hello, rpc_, services_->python_host());
+    serve_vitals(rpc_, [this] { return vitals(); });
     TRY(rpc_port_.open([this](int port) { return rpc_.start(hosts_.rpc, port); }));
     for (Listener& listener : http_port_.open_listeners(hosts_.http)) {
       http_servers_.emplace_back(
@@ -63,6 +72,9 @@ class Agent {
 
     upkeep_.emplace([this] { return stay_findable(); });
     reporter_.emplace(options_, gcs_, raylet_pid(), registry_.get());
+    is_started_ = true;
+    events_->start();
+    logs_.emplace(options_, gcs_, hello);
     return {};
   }
 
@@ -71,6 +83,17 @@ class Agent {
   }
 
  private:
+  Vitals vitals() const {
+    if (!is_started_) return {};
+    Vitals vitals = reporter_->vitals();
+    if (!registry_) {
+      vitals.metrics_problem = "it was started with metrics collection off";
+    } else if (port_is_taken_) {
+      vitals.metrics_problem = "another process holds the metrics port that Ray advertises for it";
+    }
+    return vitals;
+  }
+
   HttpResponse answer(const HttpRequest& request) {
     if (auto refusal = refuse_browser(request)) return *std::move(refusal);
     const std::string_view path =
@@ -101,9 +124,12 @@ class Agent {
   // Makes good what a full disk, a taken port or a restart of the GCS has undone.
   Clock::duration stay_findable() {
     const int advertised = metrics_port_.expected();
-    if (registry_ && advertised > 0 && advertised != metrics_port_.number()) {
-      // Fails once it is ours too.
-      if (auto listeners = listen_on_all(hosts_.metrics, advertised)) {
+    if (registry_ && advertised > 0 && advertised != metrics_port_.number() &&
+        !has_advertised_port_) {
+      auto listeners = listen_on_all(hosts_.metrics, advertised);
+      has_advertised_port_ = listeners.ok();
+      port_is_taken_ = !listeners;
+      if (listeners) {
         log_info("port {} has come free, and serves metrics too", advertised);
         serve_scrapes(*std::move(listeners));
       }
@@ -127,9 +153,14 @@ class Agent {
   RpcServer rpc_;
   std::list<HttpServer> http_servers_;
   std::list<HttpServer> scrape_servers_;
+  std::atomic<bool> is_started_ = false;
+  std::atomic<bool> port_is_taken_ = false;
+  bool has_advertised_port_ = false;
   std::optional<Periodic> upkeep_;
   std::optional<NodeReporter> reporter_;
   std::optional<NodeServices> services_;
+  std::optional<EventForwarding> events_;
+  std::optional<LogShipping> logs_;
 };
 
 void exit_after(Millis wait) {

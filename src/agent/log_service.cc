@@ -5,8 +5,11 @@
 #include <thread>
 
 #include "base/text.h"
+#include "logs/glob.h"
 #include "logs/log_follower.h"
+#include "logs/log_search.h"
 #include "ray/agent_calls.h"
+#include "ray/native_calls.h"
 
 namespace rayscope {
 namespace {
@@ -90,11 +93,6 @@ std::string escape_html(std::string_view text) {
                      "&gt;");
 }
 
-// The glob that matches exactly `name`.
-std::string escape_glob(std::string_view name) {
-  return replace_all(replace_all(replace_all(name, "[", "[[]"), "*", "[*]"), "?", "[?]");
-}
-
 HttpResponse index_response(std::span<const std::string> names) {
   std::string page = "<!doctype html>\n<title>Logs</title>\n<ul>\n";
   for (const std::string& name : names) {
@@ -111,6 +109,17 @@ void serve_logs(RpcServer& server, const LogFolder& folder) {
   serve_stream_log(server, [folder](const LogRead& read, LogReply& reply) {
     return stream_log(folder, read, reply);
   });
+  serve_log_search(
+      server, [folder](const LogSearch& search, Deadline deadline) -> Result<LogMatches> {
+        TRY_ASSIGN(const auto files, expand_globs(search.globs, [&](std::string_view glob) {
+                     return folder.find(glob);
+                   }));
+        const auto read = [&](const std::string& name, const ByteSink& sink) -> Status {
+          TRY_ASSIGN(const LogFile file, folder.open(name));
+          return file.copy(0, file.size(), sink);
+        };
+        return search_logs(search, files, read, deadline);
+      });
 }
 
 HttpResponse get_log_path(const LogFolder& folder, const HttpRequest& request,

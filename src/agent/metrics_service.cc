@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "metrics/own_counters.h"
 #include "metrics/prometheus_text.h"
-
 #include "ray/metric_decoders.h"
 
 namespace rayscope {

@@ -54,6 +54,12 @@ NodeReporter::NodeReporter(const AgentOptions& options, const GcsClient& gcs, in
 
 Clock::duration NodeReporter::report() {
   NodeStats stats = read_host(Clock::now());
+  {
+    const MemoryUse memory = stats.memory.node();
+    const std::scoped_lock lock(vitals_mutex_);
+    vitals_ = {stats.cpu.percent, static_cast<std::int64_t>(memory.used),
+               static_cast<std::int64_t>(memory.total)};
+  }
   read_processes(stats);
   if (registry_ != nullptr) {
     read_cluster(stats);
@@ -129,6 +135,16 @@ Millis NodeReporter::report_interval() {
   const auto configured = fetch_report_interval(gcs_, after(kCallTime));
   if (!configured) return std::max(from_env, kShortest);
   return report_interval_.emplace(std::max(configured->value_or(from_env), kShortest));
+}
+
+Vitals NodeReporter::vitals() const {
+  const std::scoped_lock lock(vitals_mutex_);
+  Vitals vitals = vitals_;
+  if (const auto space = collect_disk_space(options_.temp_dir)) {
+    vitals.disk_used = static_cast<std::int64_t>(space->used);
+    vitals.disk_free = static_cast<std::int64_t>(space->free);
+  }
+  return vitals;
 }
 
 }  // namespace rayscope

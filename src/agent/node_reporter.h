@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 
 #include "agent/agent_options.h"
@@ -7,6 +8,7 @@
 #include "base/periodic.h"
 #include "metrics/node_stats.h"
 #include "metrics/registry.h"
+#include "model/vitals.h"
 #include "ray/gcs_publisher.h"
 
 namespace rayscope {
@@ -20,6 +22,8 @@ class NodeReporter {
   // `registry` is null if metrics are off.
   NodeReporter(const AgentOptions& options, const GcsClient& gcs, int raylet_pid,
                Registry* registry);
+
+  Vitals vitals() const;
 
  private:
   Clock::duration report();
@@ -42,6 +46,8 @@ class NodeReporter {
   NetworkCollector network_;
   ProcessCollector processes_;
   std::optional<GpuMonitor> gpus_;
+  mutable std::mutex vitals_mutex_;
+  Vitals vitals_;
   double boot_time_ = 0;
   int gcs_pid_ = 0;
   int quick_rounds_left_;

@@ -67,6 +67,10 @@ NodeServices::NodeServices(const AgentOptions& options, RpcServer& server, Crede
 
 NodeServices::~NodeServices() = default;
 
+std::shared_ptr<PythonHost> NodeServices::python_host() const {
+  return parts_->host;
+}
+
 std::optional<HttpResponse> NodeServices::handle(const HttpRequest& request) {
   const Result<RequestTarget> target = parse_target(request.target);
   if (!target) return text_response(400, target.error().message + "\n");

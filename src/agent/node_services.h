@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "agent/agent_options.h"
+#include "agent/python_host.h"
 #include "net/http.h"
 #include "ray/rpc_server.h"
 
@@ -20,6 +21,8 @@ class NodeServices {
   // Nothing if the path is not one of these services'. The caller has checked the token, and has
   // refused browsers: a job is any command.
   std::optional<HttpResponse> handle(const HttpRequest& request);
+
+  std::shared_ptr<PythonHost> python_host() const;
 
  private:
   struct Parts;

@@ -12,7 +12,7 @@
 
 namespace rayscope {
 
-// The Python process that runs Ray's own code for jobs, and for memory and GPU profiles.
+// The Python process that runs Ray's own code for jobs, event exports, and memory and GPU profiles.
 // It listens on loopback, starts on first use and ends with the agent.
 class PythonHost {
  public:

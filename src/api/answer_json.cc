@@ -7,6 +7,8 @@ void write_value(JsonWriter& out, const Column& column, const Value& value) {
     column.is_json() ? out.raw(*text) : out.text(*text);
   } else if (const auto number = integer_in(value)) {
     column.type == ColumnType::Bool ? out.boolean(*number != 0) : out.integer(*number);
+  } else if (const auto* real = std::get_if<double>(&value)) {
+    out.number(*real);
   } else {
     out.null();
   }
@@ -33,6 +35,20 @@ HttpResponse ray_envelope(std::string_view result_json) {
   body.reserve(body.size() + result_json.size() + 2);
   body.append(result_json).append("}}");
   return {.body = std::move(body)};
+}
+
+HttpResponse streamed_answer(std::string content_type, Notes notes) {
+  constexpr std::size_t kFitInAHeader = 5;
+  for (auto* sentences : {&notes.unreachable, &notes.warnings}) {
+    if (sentences->size() <= kFitInAHeader) continue;
+    const std::size_t more = sentences->size() - kFitInAHeader;
+    sentences->resize(kFitInAHeader);
+    sentences->push_back(fmt::format("There are {} more warnings.", more));
+  }
+  JsonWriter out;
+  return {
+      .content_type = std::move(content_type),
+      .headers = {{kNotesHeader, percent_encode(finish_answer(out.begin_object(), notes).body)}}};
 }
 
 }  // namespace rayscope

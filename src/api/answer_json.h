@@ -17,4 +17,8 @@ HttpResponse finish_answer(JsonWriter& out, const Notes& notes);
 // Ray's envelope, around the JSON text of a result.
 HttpResponse ray_envelope(std::string_view result_json);
 
+// For a body that has no room for the notes. They go in a header, as percent-encoded JSON.
+inline constexpr const char* kNotesHeader = "X-Rayscope-Notes";
+HttpResponse streamed_answer(std::string content_type, Notes notes);
+
 }  // namespace rayscope

@@ -14,6 +14,7 @@
 
 #include "base/file_descriptor.h"
 #include "base/text.h"
+#include "base/units.h"
 
 namespace rayscope {
 namespace {
@@ -83,6 +84,21 @@ int wait_for_stop_signal() {
   int received = 0;
   sigwait(&signals, &received);
   return received;
+}
+
+Result<std::int64_t> size_setting(const char* name, std::int64_t fallback) {
+  const auto text = env(name);
+  if (!text) return fallback;
+  const auto bytes = parse_size_bytes(trim(*text));
+  if (bytes && *bytes >= 0 && *bytes < 1e18) return static_cast<std::int64_t>(*bytes);
+  return invalid("{} takes a size such as 500MB or 2GiB, not {}.", name, quote(*text));
+}
+
+Result<bool> flag_setting(const char* name, bool fallback) {
+  const auto text = env(name);
+  if (!text) return fallback;
+  if (const auto flag = parse_bool(trim(*text))) return *flag;
+  return invalid("{} takes 1 or 0, not {}.", name, quote(*text));
 }
 
 }  // namespace rayscope

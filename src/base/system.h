@@ -12,6 +12,9 @@ namespace rayscope {
 // Unset and empty are the same.
 std::optional<std::string> env(const char* name);
 bool env_flag(const char* name);
+// These fail on a value that they cannot read.
+Result<std::int64_t> size_setting(const char* name, std::int64_t fallback);
+Result<bool> flag_setting(const char* name, bool fallback);
 
 std::string errno_text();
 

@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -204,6 +205,28 @@ std::string quote(std::string_view text) {
   constexpr std::size_t kLongest = 80;
   return fmt::format("'{}{}'", valid_utf8(text.substr(0, kLongest)),
                      text.size() > kLongest ? "..." : "");
+}
+
+std::string decode_saved_text(std::string_view bytes) {
+  const bool is_little = bytes.starts_with("\xFF\xFE");
+  if (!is_little && !bytes.starts_with("\xFE\xFF"))
+    return std::string(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  const auto unit = [&](std::size_t at) -> utf8proc_int32_t {
+    if (at + 1 >= bytes.size()) return 0;
+    return static_cast<std::uint8_t>(bytes[at + (is_little ? 1 : 0)]) * 256 +
+           static_cast<std::uint8_t>(bytes[at + (is_little ? 0 : 1)]);
+  };
+  std::string text;
+  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
+    utf8proc_int32_t character = unit(at);
+    if (character / 0x400 == 0xD800 / 0x400 && unit(at + 2) / 0x400 == 0xDC00 / 0x400) {
+      at += 2;
+      character = 0x10000 + (character - 0xD800) * 0x400 + (unit(at) - 0xDC00);
+    }
+    std::array<utf8proc_uint8_t, 4> encoded{};
+    text.append(encoded.begin(), encoded.begin() + utf8proc_encode_char(character, encoded.data()));
+  }
+  return text;
 }
 
 }  // namespace rayscope

@@ -57,4 +57,7 @@ std::string suggest(std::string_view word, std::span<const std::string_view> can
 // The user's own text in single quotes, cut short enough for a one-line message.
 std::string quote(std::string_view text);
 
+// A text file's bytes as UTF-8: without a byte order mark, and converted if that says UTF-16.
+std::string decode_saved_text(std::string_view bytes);
+
 }  // namespace rayscope

@@ -1,6 +1,8 @@
 #include "cli/api_client.h"
 
+#include "api/answer_json.h"
 #include "api/router.h"
+#include "cli/connection.h"
 #include "net/http_client.h"
 #include "net/token.h"
 
@@ -10,6 +12,13 @@ namespace {
 // The server answers at the timeout with what it has.
 constexpr Millis kTimeToAnswer = 2s;
 constexpr std::size_t kMaxErrorBytes = 1U << 20U;
+
+void print_notes_in_header(const HttpResponse& head) {
+  const auto target =
+      parse_target(fmt::format("?notes={}", find_field(head.headers, kNotesHeader).value_or("")));
+  if (const auto notes = target ? parse_json(target->query.front().second) : target.error())
+    print_notes(*notes);
+}
 
 class SinkStream final : public BodyStream {
  public:
@@ -56,6 +65,7 @@ Status ApiClient::stream(std::string_view path, Fields query, const Sink& sink,
   if (!state_) return stream_remote(request, sink, endless);
   const HttpResponse response = answer_api(*state_, request);
   if (response.status != 200) return error_in(response);
+  print_notes_in_header(response);
   SinkStream body(sink);
   return response.stream ? response.stream(body) : sink(response.body);
 }
@@ -64,6 +74,7 @@ Status ApiClient::stream_remote(const HttpRequest& request, const Sink& sink, bo
   HttpResponse head{.status = 0};
   const auto on_head = [&](HttpResponse received) -> Status {
     head = std::move(received);
+    print_notes_in_header(head);
     return {};
   };
   const auto on_body = [&](std::string_view data) -> Status {

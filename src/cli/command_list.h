@@ -10,6 +10,12 @@ namespace rayscope {
 std::vector<Command> all_commands();
 
 std::vector<Command> state_commands();
+std::vector<Command> logs_commands();
+std::vector<Command> resources_commands();
+std::vector<Command> health_commands();
+std::vector<Command> history_commands();
+std::vector<Command> sql_commands();
+std::vector<Command> timeline_commands();
 std::vector<Command> serve_commands();
 std::vector<Command> native_commands();
 std::vector<Command> api_commands();

@@ -8,7 +8,9 @@
 #include "base/units.h"
 #include "cli/discovery.h"
 #include "cli/terminal.h"
+#include "server/history_folder.h"
 #include "state/live_cluster.h"
+#include "state/recorded_cluster.h"
 
 namespace rayscope {
 namespace {
@@ -33,6 +35,7 @@ std::vector<Option> with_connection_options(std::vector<Option> own) {
            "A GCS (HOST:PORT), a rayscope server or Ray dashboard (http://...) or ray://HOST:PORT. "
            "By default RAY_API_SERVER_ADDRESS, RAY_ADDRESS, or the latest cluster on this "
            "machine."},
+          {"--history", "Answer from a recording instead: a file, a session's name, or `latest`."},
           {"--timeout", "Seconds to wait, or a duration such as 500ms. 30 by default."},
           {"--direct", "Read the cluster itself, even if it has a rayscope server.",
            Option::Kind::Flag},
@@ -47,16 +50,28 @@ bool shows_env_vars(const Arguments& arguments) {
   return arguments.has("--show-env-vars") || env_flag("RAYSCOPE_SHOW_ENV_VARS");
 }
 
-Result<ApiClient> connect(const Arguments& arguments) {
+Result<ApiClient> connect(const Arguments& arguments, std::string_view default_timeout) {
   silence_log();
-  TRY_ASSIGN(const Millis timeout, parse_timeout(arguments.get("--timeout")));
+  TRY_ASSIGN(const Millis timeout, parse_timeout(arguments.get("--timeout", default_timeout)));
+  if (arguments.has("--history") && arguments.has("--address"))
+    return invalid("give --history or --address, not both.");
+  constexpr std::string_view kFile = "file://";
+  if (const std::string address = arguments.get("--address");
+      arguments.has("--history") || address.starts_with(kFile)) {
+    TRY_ASSIGN(const std::string path,
+               find_recording(address.empty() ? arguments.get("--history")
+                                              : address.substr(kFile.size())));
+    TRY_ASSIGN(auto recording, open_recording(path));
+    return ApiClient::local(std::move(recording), timeout);
+  }
   const bool use_server = !arguments.has("--direct") && !shows_env_vars(arguments);
   TRY_ASSIGN(const FoundCluster found,
              find_cluster(arguments.get("--address"), use_server, timeout));
   if (found.server) return ApiClient::remote(found.server->address, found.server->token, timeout);
   TRY_ASSIGN(const ClusterIdentity identity, found.gcs->identity(after(timeout)));
   const SourceOptions options{.show_env_vars = shows_env_vars(arguments), .read_timeout = timeout};
-  TRY_ASSIGN(auto cluster, LiveCluster::open(found.gcs, identity, "", options));
+  TRY_ASSIGN(auto store, Store::open({}));
+  auto cluster = std::make_shared<LiveCluster>(std::move(store), found.gcs, identity, options);
   return ApiClient::local(closed_in_background(std::move(cluster)), timeout);
 }
 

@@ -9,7 +9,7 @@ namespace rayscope {
 std::vector<Option> with_connection_options(std::vector<Option> own);
 
 // The cluster's server if it has one, and otherwise the state service in this process.
-Result<ApiClient> connect(const Arguments& arguments);
+Result<ApiClient> connect(const Arguments& arguments, std::string_view default_timeout = "");
 
 bool shows_env_vars(const Arguments& arguments);
 

@@ -91,9 +91,13 @@ class Finder {
       if (found.error().kind != ErrorKind::Unavailable) return found;
       if (!first_error) first_error = found.error();
     }
-    return first_error.value_or(Error{ErrorKind::Unavailable,
-                                      "no Ray cluster is running on this machine. Start one, or "
-                                      "name one with --address or RAY_ADDRESS."});
+    Error error =
+        first_error.value_or(Error{ErrorKind::Unavailable,
+                                   "no Ray cluster is running on this machine. Start one, or "
+                                   "name one with --address or RAY_ADDRESS."});
+    if (const auto latest = find_recording("latest"))
+      error.message += fmt::format(" `--history latest` reads the latest recording, {}.", *latest);
+    return error;
   }
 
   // A GCS, unless it turns out to speak HTTP.
@@ -116,7 +120,7 @@ class Finder {
                   address.to_string(), server.error().message);
     }
     if (!*server) return behind_dashboard(address);
-    if (use_server_) return FoundCluster{.server = *server};
+    if (use_server_ || (*server)->gcs_address.empty()) return FoundCluster{.server = *server};
     TRY_ASSIGN(const Address gcs, parse_address((*server)->gcs_address));
     return at_gcs(seen_from_here(gcs, address.host));
   }

@@ -20,7 +20,8 @@ struct FoundCluster {
   std::shared_ptr<const GcsClient> gcs;
 };
 
-// `flag` is what --address was given, if anything. With `use_server` off, the GCS is found.
+// `flag` is what --address was given, if anything. With `use_server` off, the GCS is found,
+// unless the address is that of a server of a recording.
 Result<FoundCluster> find_cluster(const std::string& flag, bool use_server, Millis timeout);
 
 }  // namespace rayscope

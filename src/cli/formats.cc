@@ -113,4 +113,21 @@ std::string csv_line(const boost::json::array& cells) {
   return join(texts, ",") + "\n";
 }
 
+std::string document_in(Format format, const Json& value) {
+  return format == Format::Yaml ? to_yaml(value) : pretty_json(value) + "\n";
+}
+
+std::string objects_in(Format format, const boost::json::array& objects,
+                       const std::vector<std::string>& keys) {
+  if (format == Format::Json || format == Format::Yaml) return document_in(format, objects);
+  std::string text =
+      format == Format::Csv ? csv_line(boost::json::array(keys.begin(), keys.end())) : "";
+  for (const Json& object : objects) {
+    boost::json::array cells;
+    for (const std::string& key : keys) cells.push_back(member(object, key));
+    text += format == Format::Csv ? csv_line(cells) : json_line(object) + "\n";
+  }
+  return text;
+}
+
 }  // namespace rayscope

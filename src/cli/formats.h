@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <span>
+#include <vector>
 
 #include "base/json.h"
 
@@ -21,5 +23,11 @@ std::string to_yaml(const Json& value);
 
 // One line. Text that a spreadsheet would run as a formula gets a ' in front.
 std::string csv_line(const boost::json::array& cells);
+
+// As JSON, or as YAML.
+std::string document_in(Format format, const Json& value);
+// In any format but a table. `keys` are the columns of CSV.
+std::string objects_in(Format format, const boost::json::array& objects,
+                       const std::vector<std::string>& keys);
 
 }  // namespace rayscope

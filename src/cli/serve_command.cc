@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/command_list.h"
@@ -20,30 +22,50 @@ Result<int> serve(const Arguments& arguments) {
     return invalid("--port takes a number from 0 to 65535, not {}.",
                    quote(arguments.get("--port")));
   options.listen = {arguments.get("--host", options.listen.host), static_cast<int>(*port)};
+  options.tasks_are_pushed = !arguments.has("--tasks-not-pushed");
+  options.history_file = arguments.get("--history");
+  if (arguments.has("--history") && !arguments.has("--address")) {
+    TRY_ASSIGN(options.history_file, find_recording(options.history_file));
+    if (access(options.history_file.c_str(), F_OK) == 0) return serve_recording(options);
+    if (!find_cluster("", false, 10s))
+      return invalid("there is no recording {}, and no cluster to make one of.",
+                     quote(options.history_file));
+  }
+  // A mistake in a setting must not cost a cluster its server.
+  const auto history = history_settings();
+  if (!history && !options.native) return history.error();
+  if (history) options.history = *history;
+  if (!history) options.history_problem = history.error().message;
   TRY_ASSIGN(const FoundCluster found, find_cluster(arguments.get("--address"), false, 10s));
+  if (!found.gcs)
+    return invalid("{} serves a recording, not a cluster.", found.server->address.to_string());
   options.gcs = found.gcs->address();
-  return run_server(options);
+  return serve_cluster(options);
 }
 
 }  // namespace
 
 std::vector<Command> serve_commands() {
   using Kind = Option::Kind;
-  return {{"serve",
-           "Follow a cluster, and answer for it over HTTP.",
-           {{"--address", "The cluster, as for `list`."},
-            {"--port", "8266 by default; 0 picks a free one."},
-            {"--host", "The address to listen on. 127.0.0.1 by default."},
-            {"--allow-host",
-             "A host name under which the server may be called while token auth is off.",
-             Kind::Repeated},
-            {"--show-env-vars", "Keep and show the values of env_vars in runtime environments.",
-             Kind::Flag},
-            // For the Python package, which starts the server with a head node.
-            {"--native", "", Kind::Flag},
-            {"--node-ip", ""},
-            {"--session-dir", ""}},
-           serve}};
+  return {
+      {"serve",
+       "Follow a cluster, and answer for it over HTTP.",
+       {{"--address", "The cluster, as for `list`."},
+        {"--history",
+         "The file to record to. If it exists and there is no --address, it is served instead."},
+        {"--port", "8266 by default; 0 picks a free one."},
+        {"--host", "The address to listen on. 127.0.0.1 by default."},
+        {"--allow-host",
+         "A host name under which the server may be called while token auth is off.",
+         Kind::Repeated},
+        {"--show-env-vars", "Keep and show the values of env_vars in runtime environments.",
+         Kind::Flag},
+        // For the Python package, which starts the server with a head node.
+        {"--native", "", Kind::Flag},
+        {"--tasks-not-pushed", "", Kind::Flag},
+        {"--node-ip", ""},
+        {"--session-dir", ""}},
+       serve}};
 }
 
 }  // namespace rayscope

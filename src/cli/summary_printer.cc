@@ -56,6 +56,15 @@ std::string counted(const Json& tally) {
   return join(parts, ", ");
 }
 
+std::string states_cell(const Json& group, const std::vector<std::string>& states) {
+  boost::json::object in_order;
+  for (const std::string& state : states) {
+    if (const auto count = count_in(member(group, "state_counts"), state); count > 0)
+      in_order[state] = count;
+  }
+  return counted(in_order);
+}
+
 std::string key_cell(const Column* by, const Line& line) {
   const bool is_id = by != nullptr && by->refers_to;
   return line.branches + (is_id || line.key.empty() ? table_cell(*by, Json(line.key)) : line.key);
@@ -87,13 +96,8 @@ Table state_table(const Column& by, const std::vector<Line>& lines,
                   const std::vector<std::string>& states) {
   Table table{.columns = {{to_upper(by.name)}, {"COUNT", true, false}, {"STATES"}}};
   for (const Line& line : lines) {
-    boost::json::object in_order;
-    for (const std::string& state : states) {
-      if (const auto count = count_in(member(*line.group, "state_counts"), state); count > 0)
-        in_order[state] = count;
-    }
-    table.rows.push_back(
-        {key_cell(&by, line), format_count(size_of(*line.group)), counted(in_order)});
+    table.rows.push_back({key_cell(&by, line), format_count(size_of(*line.group)),
+                          states_cell(*line.group, states)});
   }
   return table;
 }
@@ -131,8 +135,8 @@ void print_flat(const Column& by, bool is_tree, const std::vector<Line>& lines,
 }  // namespace
 
 void print_summary(const ResourceSpec& spec, const Json& summary, Format format) {
-  if (format == Format::Json) return print_out(pretty_json(summary) + "\n");
-  if (format == Format::Yaml) return print_out(to_yaml(summary));
+  if (format == Format::Json || format == Format::Yaml)
+    return print_out(document_in(format, summary));
 
   const Json& groups = member(summary, "summary");
   const Column* grouped_by = spec.find(text_of(member(summary, "summary_by")));
@@ -154,7 +158,7 @@ void print_summary(const ResourceSpec& spec, const Json& summary, Format format)
   const std::string total = fmt::format(
       "{} {}: {}", format_count(size_of(summary)), size_of(summary) == 1 ? spec.singular : plural,
       is_objects ? format_size(static_cast<double>(count_in(summary, "total_size_bytes")))
-                 : counted(member(summary, "state_counts")));
+                 : states_cell(summary, states));
   print_out("\n" + cut_to_width(printable(total), terminal_width().value_or(total.size())) + "\n");
 }
 

@@ -1,10 +1,10 @@
 #include "cli/terminal.h"
 
+#include <re2/re2.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 #include <utf8proc.h>
 
-#include <re2/re2.h>
 #include <algorithm>
 #include <bit>
 #include <cstdio>

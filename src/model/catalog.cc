@@ -78,6 +78,8 @@ ResourceSpec actors() {
               {"fallback_strategy", Object, "Label selectors to try next.", kDetail},
               {"max_restarts", Int, "The restarts allowed; -1 for no limit.", kExtra},
               id("worker_id", Resource::Workers, "The worker it runs or last ran in.", kExtra),
+              {"previous_workers", Array, "The workers of its earlier lives, if Ray lists them.",
+               kExtra},
               {"start_time_ms", Time, "When it first came alive.", kExtra},
               {"end_time_ms", Time, "When it died.", kExtra},
               live("Whether it is not dead."),
@@ -423,12 +425,77 @@ ResourceSpec drivers() {
           }};
 }
 
+// A resource with one row for each node.
+ResourceSpec of_node(Resource resource, std::string_view name, std::string_view singular,
+                     std::vector<Column> columns) {
+  columns.insert(columns.begin(), id("node_id", Resource::Nodes, "The node."));
+  return {.resource = resource,
+          .name = name,
+          .singular = singular,
+          .key_columns = {"node_id"},
+          .columns = std::move(columns)};
+}
+
+ResourceSpec node_usage() {
+  return of_node(
+      Resource::NodeUsage, "usage_figures", "usage figure",
+      {{"total", Object, "Its resources, with those that stand for placement groups."},
+       {"available", Object, "What is free of them."},
+       {"demand", Array, "The requests that wait on it, by shape."},
+       {"holders", Array, "The workers that hold resources; null if they did not answer."},
+       {"store_used", Bytes, "Bytes in its object store."},
+       {"store_capacity", Bytes, "The size of that store."},
+       {"store_on_disk", Bytes, "Bytes that a full store had to put on disk."},
+       {"spilled_bytes", Bytes, "Bytes spilled since the node started."},
+       {"spilled_objects", Int, "Objects spilled since then."}});
+}
+
+ResourceSpec node_health() {
+  return of_node(Resource::NodeHealth, "probes", "probe",
+                 {{"status", Text, "OK, REFUSED, TIMED_OUT or FAILED."},
+                  {"detail", Text, "What that means."},
+                  {"since_ms", Time, "When a probe first had this result."}});
+}
+
+ResourceSpec node_vitals() {
+  return of_node(Resource::NodeVitals, "vitals", "vital",
+                 {{"metrics_problem", Text, "Why it exports no metrics; empty if it does."},
+                  {"cpu_percent", Int, "Its CPU use."},
+                  {"memory_used", Bytes, "Its memory in use."},
+                  {"memory_total", Bytes, "All its memory."},
+                  {"disk_used", Bytes, "Bytes used on its disk."},
+                  {"disk_free", Bytes, "Bytes free there."}});
+}
+
+ResourceSpec interruptible(ResourceSpec spec) {
+  Column& state = spec.columns[spec.index_of(spec.column(spec.state_column))];
+  if (state.type == Enum) {
+    Column last_state{"last_state", Enum, "As its state, but never INTERRUPTED.",
+                      kExtra | kComputed, state.values};
+    state.values.push_back(kInterrupted);
+    spec.columns.push_back(std::move(last_state));
+  }
+  spec.columns.push_back(
+      {"last_seen_ms", Time, "In a recording, when it was last seen live.", kExtra | kComputed});
+  return spec;
+}
+
 }  // namespace
 
 std::span<const ResourceSpec> all_resources() {
-  static const std::vector<ResourceSpec> kSpecs = {
-      actors(),           tasks(), objects(),      nodes(),          workers(),
-      placement_groups(), jobs(),  runtime_envs(), cluster_events(), drivers()};
+  static const std::vector<ResourceSpec> kSpecs = {interruptible(actors()),
+                                                   interruptible(tasks()),
+                                                   objects(),
+                                                   interruptible(nodes()),
+                                                   interruptible(workers()),
+                                                   interruptible(placement_groups()),
+                                                   interruptible(jobs()),
+                                                   runtime_envs(),
+                                                   cluster_events(),
+                                                   drivers(),
+                                                   node_usage(),
+                                                   node_health(),
+                                                   node_vitals()};
   return kSpecs;
 }
 

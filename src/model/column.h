@@ -19,7 +19,11 @@ enum class Resource : std::uint8_t {
   Jobs,
   RuntimeEnvs,
   ClusterEvents,
-  Drivers,  // every GCS job, for joins; not served
+  // The rest are not served as lists.
+  Drivers,  // every GCS job, for joins
+  NodeUsage,
+  NodeHealth,
+  NodeVitals,
 };
 
 enum class ColumnType : std::uint8_t {
@@ -49,6 +53,9 @@ inline constexpr unsigned kRayMaxIfUnset = 1U << 6U;
 inline constexpr unsigned kExtra = kDetail | kNotInRay;
 }  // namespace column_flags
 
+// In a recording, the state of what was live when the cluster was last seen.
+inline constexpr std::string_view kInterrupted = "INTERRUPTED";
+
 struct Column {
   std::string_view name;
   ColumnType type;
@@ -64,7 +71,7 @@ struct Column {
 
 std::string_view type_name(ColumnType type);
 
-// Bools are 0 and 1. Doubles occur only in filters.
+// Bools are 0 and 1. Doubles occur only in filters and in what users' SQL gives.
 using Value = std::variant<std::monostate, std::int64_t, double, std::string>;
 using Row = std::vector<Value>;
 

@@ -6,7 +6,13 @@ namespace rayscope {
 
 std::string short_id(Resource resource, std::string_view id) {
   if (id.size() != spec_of(resource).id_length) return std::string(id);
-  if (resource == Resource::Objects) return fmt::format("{}..{}", id.substr(0, 8), id.substr(40));
+  if (resource == Resource::Objects) {
+    const bool of_constructor =
+        id.substr(2, 14) == std::string(14, 'f') && id.substr(16, 8) != "ffffffff";
+    return of_constructor
+               ? fmt::format("{}..{}..{}", id.substr(0, 2), id.substr(16, 8), id.substr(48))
+               : fmt::format("{}..{}", id.substr(0, 8), id.substr(40));
+  }
   if (resource != Resource::Tasks) return std::string(id.substr(0, 8));
   constexpr std::string_view kRun = "ffffffffffffffff";
   if (!id.starts_with(kRun)) return std::string(id.substr(0, 12));
@@ -19,9 +25,11 @@ std::optional<IdPattern> parse_short_id(Resource resource, std::string_view type
   const std::size_t gap = text.find("..");
   const std::string start = text.substr(0, gap);
   const std::string end = gap == std::string::npos ? "" : text.substr(gap + 2);
-  if (start.empty() || !is_hex(start) || !is_hex(end)) return std::nullopt;
+  const bool is_object = resource == Resource::Objects;
+  if (start.empty() || !is_hex(start) || !is_hex(is_object ? replace_all(end, "..", "") : end))
+    return std::nullopt;
   if (end.empty()) return IdPattern{start};
-  if (resource == Resource::Objects) return IdPattern{start, fmt::format("{}$", end)};
+  if (is_object) return IdPattern{start, replace_all(end, "..", ".*") + "$"};
   return IdPattern{start, fmt::format("^{}f+{}", start, end)};
 }
 

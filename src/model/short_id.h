@@ -23,4 +23,12 @@ std::optional<IdPattern> parse_short_id(Resource resource, std::string_view type
 
 bool is_whole_id(const ResourceSpec& spec, std::string_view typed);
 
+// Ray derives both from the job's id.
+inline std::string driver_task_id(const std::string& job_id) {
+  return std::string(40, 'f') + job_id;
+}
+inline std::string driver_worker_id(const std::string& job_id) {
+  return job_id + std::string(48, 'f');
+}
+
 }  // namespace rayscope

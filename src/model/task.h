@@ -114,6 +114,8 @@ enum class TaskSource : std::uint8_t {
   Pushed,
   // Our own conclusion that the task died with its worker, node or job. A reported end replaces it.
   Inferred,
+  // A worker's word that it had no room for some of the attempt's events.
+  Dropped,
 };
 
 // Some or all of what is known about one attempt. Updates merge, in any order.
@@ -126,5 +128,11 @@ struct TaskUpdate {
   Transitions transitions{};
   std::vector<ProfileSpan> spans;
 };
+
+// The GCS fails the unfinished tasks of a dead worker or an ended job itself, in these words.
+inline bool is_failed_by_the_gcs(std::string_view error_message) {
+  return error_message.starts_with("Job finishes (") ||
+         error_message.starts_with("Worker running the task (");
+}
 
 }  // namespace rayscope

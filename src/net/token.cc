@@ -14,13 +14,8 @@ namespace {
 constexpr std::string_view kBearer = "Bearer ";
 
 Result<std::string> clean_token(std::string_view text, std::string_view origin) {
-  std::string narrowed;
-  if (text.starts_with("\xFF\xFE") ||
-      text.starts_with("\xFE\xFF")) {  // UTF-16, as PowerShell saves
-    text = narrowed = replace_all(text.substr(2), std::string_view("\0", 1), "");
-  }
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  text = trim(text);
+  const std::string decoded = decode_saved_text(text);
+  text = trim(decoded);
   const auto is_printable = [](char c) { return c >= ' ' && c <= '~'; };
   if (text.empty() || !std::ranges::all_of(text, is_printable)) {
     return fail(ErrorKind::Unauthenticated, "{} must hold the token as one line of ASCII text",

@@ -7,17 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "model/log.h"
 #include "ray/gcs_client.h"
 
 namespace rayscope {
-
-struct LogRange {
-  std::string file;         // relative to the log folder
-  std::int32_t lines = -1;  // from the end of the range; -1 for all
-  std::optional<std::int64_t> start;
-  std::optional<std::int64_t> end;
-  bool follow = false;
-};
 
 // The log service of one node's agent, Ray's or ours.
 class LogClient {
@@ -34,6 +27,12 @@ class LogClient {
   Status read(const LogRange& range, Deadline deadline,
               const std::function<Status(std::string_view)>& on_data,
               const std::function<bool()>& cancelled = {}) const;
+
+  // Shorter than `count` at the end of the file, and empty if there is no such file.
+  Result<std::string> read_bytes(const std::string& file, std::int64_t start, std::int64_t count,
+                                 Deadline deadline) const;
+
+  const RpcChannel& channel() const { return channel_; }
 
  private:
   RpcChannel channel_;

@@ -39,6 +39,7 @@ Row actor_row(const rpc::ActorTableData& actor, const Intake& intake) {
   if (actor.has_call_site()) row.text("call_site", intake.mask(actor.call_site()));
   if (actor.has_fallback_strategy())
     row.set("fallback_strategy", message_json(actor.fallback_strategy(), intake));
+  row.set("previous_workers", field_json(actor, "previous_incarnations", intake));
   if (!actor.address().worker_id().empty()) row.id("worker_id", actor.address().worker_id());
   return row.take();
 }

@@ -1,36 +1,60 @@
 #include "server/attachment.h"
 
+#include <filesystem>
+
 #include "base/log.h"
+#include "base/text.h"
+#include "state/recorded_cluster.h"
 
 namespace rayscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Goes on with a file that is there only if it is this cluster's.
+Result<std::unique_ptr<Store>> open_for(const ClusterIdentity& identity, const std::string& path,
+                                        bool is_recording) {
+  std::error_code ignored;
+  if (fs::exists(path, ignored)) {
+    TRY_ASSIGN(const auto recording, open_recording(path));
+    if (recording->identity().session_name != identity.session_name) {
+      return invalid("{} is the recording of another cluster, {}. Name a new file.", path,
+                     recording->identity().session_name);
+    }
+  }
+  return Store::open({path, is_recording, identity_facts(identity)});
+}
+
+}  // namespace
 
 Status Attachment::check(Deadline deadline) {
-  if (const auto current = cluster()) {
-    const auto session = current->gcs().session_name(deadline);
+  if (const auto attached = current()) {
+    LiveCluster& cluster = *attached->cluster;
+    const auto session = cluster.gcs().session_name(deadline);
     // A new cluster may want another token, or none.
     if (!session && session.error().kind != ErrorKind::Unauthenticated) return session.error();
-    if (session && *session == current->service().identity().session_name) return {};
+    const bool has_its_file =
+        cluster.store().is_in_memory() || access(cluster.store().path().c_str(), F_OK) == 0;
+    if (session && *session == cluster.service().identity().session_name && has_its_file) return {};
   }
   return attach(deadline);
 }
 
 Status Attachment::attach(Deadline deadline) {
-  TRY_ASSIGN(const std::shared_ptr<const GcsClient> gcs, GcsClient::connect(gcs_, deadline));
+  TRY_ASSIGN(const std::shared_ptr<const GcsClient> gcs,
+             GcsClient::connect(options_.gcs, deadline));
   TRY_ASSIGN(const ClusterIdentity identity, gcs->identity(deadline));
   auto attached = std::make_shared<Attached>();
-  const auto on_disk = [&]() -> Status {
-    TRY_ASSIGN(attached->folder, StoreFolder::make());
-    TRY_ASSIGN(attached->cluster,
-               LiveCluster::open(gcs, identity, attached->folder->path() / "store.db", options_));
-    return {};
-  };
-  if (const Status opened = on_disk(); !opened) {
-    log_warning("{}; the store is in memory instead", opened.error().message);
-    TRY_ASSIGN(attached->cluster, LiveCluster::open(gcs, identity, "", options_));
-  }
-  attached->cluster->sources().read_tasks_in_background(true);
-  log_info("attached to {} at {}, Ray {}", identity.session_name, gcs_.to_string(),
-           identity.ray_version);
+  TRY_ASSIGN(auto store, open_store(identity, *attached));
+  log_info("attached to {} at {}, Ray {}{}", identity.session_name, options_.gcs.to_string(),
+           identity.ray_version, store->is_recording() ? "; recording to " + store->path() : "");
+  const bool pushed = options_.native && options_.tasks_are_pushed;
+  attached->cluster = std::make_unique<LiveCluster>(
+      std::move(store), gcs, identity,
+      SourceOptions{.show_env_vars = options_.show_env_vars, .tasks_are_pushed = pushed});
+  attached->keeper = std::make_unique<Keeper>(
+      *attached->cluster,
+      KeeperOptions{options_.native, pushed, options_.native, options_.history});
   {
     const std::scoped_lock lock(mutex_);
     attached_.swap(attached);
@@ -38,14 +62,64 @@ Status Attachment::attach(Deadline deadline) {
   return {};
 }
 
-std::shared_ptr<LiveCluster> Attachment::cluster() const {
-  const std::scoped_lock lock(mutex_);
-  return attached_ ? std::shared_ptr<LiveCluster>(attached_, attached_->cluster.get()) : nullptr;
+Result<std::unique_ptr<Store>> Attachment::open_store(const ClusterIdentity& identity,
+                                                      Attached& attached) const {
+  if (!options_.history_file.empty()) {
+    const auto before = current();
+    const bool is_first =
+        !before || before->cluster->service().identity().session_name == identity.session_name;
+    fs::path path = options_.history_file;
+    if (!is_first)
+      path.replace_filename(fmt::format("{}-{}{}", path.stem().string(),
+                                        replace_all(identity.session_name, "/", "_"),
+                                        path.extension().string()));
+    return open_for(identity, path, true);
+  }
+  const auto on_disk = [&]() -> Result<std::unique_ptr<Store>> {
+    if (options_.native) return open_native_store(identity, options_.history);
+    TRY_ASSIGN(attached.scratch, StoreFolder::make());
+    return open_for(identity, attached.scratch->path() / "store.db", false);
+  };
+  auto store = on_disk();
+  if (store) return store;
+  log_warning("{}; the store is in memory instead", store.error().message);
+  Facts facts = identity_facts(identity);
+  if (options_.native) facts["trouble"] = "Nothing is recorded: " + store.error().message;
+  return Store::open({.first_facts = facts});
 }
 
-void Attachment::abandon() {
+// The store has to outlive the server, which acknowledges what the agents then forget.
+Result<std::unique_ptr<Store>> Attachment::open_native_store(const ClusterIdentity& identity,
+                                                             const HistorySettings& history) const {
+  std::string trouble = options_.history_problem;
+  if (history.records && trouble.empty()) {
+    // The second name is for when the first file is damaged.
+    for (const char* suffix : {"", "-continued"}) {
+      const auto path = recording_path(history, identity.session_name + suffix);
+      auto store = path ? open_for(identity, *path, true) : path.error();
+      if (store) return store;
+      trouble = store.error().message;
+    }
+  }
+  std::error_code ignored;
+  fs::create_directories(options_.session_dir + "/rayscope", ignored);
+  TRY_ASSIGN(auto store, open_for(identity, options_.session_dir + "/rayscope/store.db", false));
+  if (!trouble.empty()) {
+    log_error("nothing is recorded: {}", trouble);
+    TRY(store->set_facts({{"trouble", "Nothing is recorded: " + trouble}}));
+  }
+  return store;
+}
+
+std::shared_ptr<Attached> Attachment::current() const {
   const std::scoped_lock lock(mutex_);
-  if (attached_ && attached_->folder) attached_->folder->remove();
+  return attached_;
+}
+
+void Attachment::close() {
+  const auto attached = current();
+  attached->keeper->close();
+  if (attached->scratch) attached->scratch->remove();
 }
 
 }  // namespace rayscope

@@ -41,7 +41,13 @@ HttpResponse FrontDoor::answer(const HttpRequest& request) {
   requests.add();
   if (response.status >= 500) failures.add();
   if (response.stream) {
-    response.stream = [alive = served.state, stream = std::move(response.stream)](
+    const std::shared_ptr<AdmissionGate> place = streams_.enter();
+    if (!place) {
+      busy_refusals.add();
+      return error_response(
+          path, {ErrorKind::Overloaded, "the server is streaming too many logs. Try again later."});
+    }
+    response.stream = [place, alive = served.state, stream = std::move(response.stream)](
                           BodyStream& body) { return stream(body); };
   }
   return response;

@@ -29,6 +29,8 @@ class FrontDoor {
   const std::function<Served()> served_;
   const std::vector<std::string> allowed_hosts_;
   AdmissionGate gate_{100, 100, 1s};
+  // Counted apart, so that followed logs cannot shut out questions.
+  AdmissionGate streams_{200, 0, 0s};
 };
 
 }  // namespace rayscope

@@ -8,86 +8,127 @@
 #include "base/periodic.h"
 #include "base/system.h"
 #include "net/http_server.h"
+#include "net/token.h"
 #include "ray/registry.h"
 #include "server/attachment.h"
 #include "server/front_door.h"
+#include "state/recorded_cluster.h"
 
 namespace rayscope {
 namespace {
 
 constexpr Millis kGcsCallTime = 2s;
 constexpr Millis kCheckPause = 1s;
+constexpr Millis kAdvertisePause = 10s;
+// An agent's batch may be one of Ray's largest messages. Pushes wait for the store's one writer.
+constexpr RpcLimits kIntakeLimits{.max_message = 32U << 20U, .max_calls = 64};
+
+Result<Listener> listen_at(const Address& address) {
+  auto listener = Listener::bind(address);
+  if (!listener) return invalid("{}. Choose another --port or --host.", listener.error().message);
+  return listener;
+}
 
 class Server {
  public:
   explicit Server(const ServerOptions& options)
       : options_(options),
-        attachment_(options.gcs, {.show_env_vars = options.show_env_vars}),
+        attachment_(options),
         door_([this] { return served(); }, options.allowed_hosts) {}
 
   Status start() {
     TRY(attachment_.check(after(kGcsCallTime)));
     TRY(listen());
+    if (options_.native) TRY(listen_to_agents());
     std::ignore = stay_findable();
     upkeep_.emplace([this] {
-      if (gcs_outage_.note(attachment_.check(after(kGcsCallTime)))) std::ignore = stay_findable();
+      const auto before = attachment_.current();
+      const bool is_up = gcs_outage_.note(attachment_.check(after(kGcsCallTime)));
+      if (!is_up || before != attachment_.current()) advertise_at_ = {};
+      if (is_up) std::ignore = stay_findable();
       return kCheckPause;
     });
-    log_info("serving on http://{}", http_servers_.front().address().to_string());
+    log_info("serving on http://{}", http_->address().to_string());
     return {};
   }
 
   void prepare_to_exit() {
     stopping_ = true;
-    const auto cluster = attachment_.cluster();
+    attachment_.close();
+    const auto attached = attachment_.current();
     const Deadline deadline = after(300ms);
-    if (const auto known = advertised_server(cluster->gcs(), deadline);
+    if (const auto known = advertised_server(attached->cluster->gcs(), deadline);
         known && *known == advertised_) {
-      std::ignore = withdraw_server(cluster->gcs(), deadline);
+      std::ignore = withdraw_server(attached->cluster->gcs(), deadline);
     }
-    attachment_.abandon();
   }
 
  private:
+  Credentials credentials() const { return attachment_.current()->cluster->gcs().credentials(); }
+
   Served served() const {
-    const auto cluster = attachment_.cluster();
-    return {{cluster, &cluster->service()}, cluster->gcs().credentials().token};
+    const auto attached = attachment_.current();
+    return {{attached, &attached->cluster->service()},
+            attached->cluster->gcs().credentials().token};
   }
 
   Status listen() {
     Address address = options_.listen;
-    const Credentials credentials = attachment_.cluster()->gcs().credentials();
     // HTTP must not lay open to other hosts what the cluster guards with certificates alone.
-    if (options_.native && (!credentials.tls || !credentials.token.empty()))
+    if (options_.native && (!credentials().tls || !credentials().token.empty()))
       address.host = options_.node_ip;
-    auto listener = Listener::bind(address);
-    if (!listener && options_.native) listener = Listener::bind({address.host, 0});
-    if (!listener) return invalid("{}. Choose another --port or --host.", listener.error().message);
+    auto listener = listen_at(address);
+    if (!listener && options_.native) listener = listen_at({address.host, 0});
+    if (!listener) return listener.error();
     advertised_ = listener->address();
     if (is_wildcard(advertised_.host)) advertised_.host = host_toward(options_.gcs);
-    http_servers_.emplace_back(
-        *std::move(listener), [this](const HttpRequest& request) { return door_.answer(request); });
+    http_.emplace(*std::move(listener),
+                  [this](const HttpRequest& request) { return door_.answer(request); });
     return {};
   }
 
-  std::string host_toward(const Address& peer) const {
+  Status listen_to_agents() {
+    serve_intake(intake_.emplace(credentials(), kIntakeLimits),
+                 {[this](const AgentHello& hello) {
+                    return attachment_.current()->keeper->intake().hello(hello);
+                  },
+                  [this](std::string_view events) {
+                    return attachment_.current()->keeper->intake().take_tasks(events);
+                  },
+                  [this](const auto& folder, const auto& chunks) {
+                    return attachment_.current()->keeper->intake().take_logs(folder, chunks);
+                  }});
+    TRY_ASSIGN(intake_port_, intake_->start({options_.node_ip}, 0));
+    return {};
+  }
+
+  static std::string host_toward(const Address& peer) {
     const auto socket = Socket::connect(peer, after(kGcsCallTime));
     return socket ? socket->local_host() : "127.0.0.1";
   }
 
-  // The key is gone after a restart of the GCS without Redis, and stale after a server was killed.
   Status stay_findable() {
+    if (stopping_ || Clock::now() < advertise_at_) return {};
+    TRY(advertise(attachment_.current()->cluster->gcs(), after(kGcsCallTime)));
+    advertise_at_ = after(kAdvertisePause);
+    return {};
+  }
+
+  // The keys are gone after a restart of the GCS without Redis, and stale after a server was
+  // killed.
+  Status advertise(const GcsClient& gcs, Deadline deadline) {
+    if (options_.native) {
+      TRY(advertise_intake(gcs, {options_.node_ip, intake_port_}, deadline));
+      return advertise_server(gcs, advertised_, deadline);
+    }
     // Nobody should be shown secrets by a server that they did not choose.
-    if (stopping_ || (options_.show_env_vars && !options_.native)) return {};
-    const auto cluster = attachment_.cluster();
-    const Deadline deadline = after(kGcsCallTime);
-    TRY_ASSIGN(const auto known, advertised_server(cluster->gcs(), deadline));
-    if (known == advertised_) return {};
+    if (options_.show_env_vars) return {};
+    TRY_ASSIGN(const auto known, advertised_server(gcs, deadline));
     // One on another machine's loopback cannot be probed, so each is replaced only once.
-    if (known && !options_.native && (known == replaced_ || Socket::connect(*known, deadline)))
+    if (known && (known == advertised_ || known == replaced_ || Socket::connect(*known, deadline)))
       return {};
     if (known) replaced_ = known;
-    return advertise_server(cluster->gcs(), advertised_, deadline);
+    return advertise_server(gcs, advertised_, deadline);
   }
 
   const ServerOptions options_;
@@ -95,20 +136,38 @@ class Server {
   FrontDoor door_;
   Address advertised_;
   std::optional<Address> replaced_;
+  Clock::time_point advertise_at_;
+  int intake_port_ = 0;
   std::atomic<bool> stopping_ = false;
   OutageLog gcs_outage_{"reach the cluster"};
-  std::list<HttpServer> http_servers_;
+  std::optional<HttpServer> http_;
+  std::optional<RpcServer> intake_;
   std::optional<Periodic> upkeep_;
 };
 
 }  // namespace
 
-Error run_server(const ServerOptions& options) {
+Error serve_cluster(const ServerOptions& options) {
   Server server(options);
   if (const Status started = server.start(); !started) return started.error();
   wait_for_stop_signal();
   server.prepare_to_exit();
   // Calls to a frozen node or GCS are not worth waiting for.
+  std::_Exit(0);
+}
+
+Error serve_recording(const ServerOptions& options) {
+  const auto state = open_recording(options.history_file);
+  if (!state) return state.error();
+  const auto token = token_mode_requested() ? load_token() : std::string();
+  if (!token) return token.error();
+  auto listener = listen_at(options.listen);
+  if (!listener) return listener.error();
+  FrontDoor door([&] { return Served{*state, *token}; }, options.allowed_hosts);
+  const HttpServer http(*std::move(listener),
+                        [&](const HttpRequest& request) { return door.answer(request); });
+  log_info("serving {} on http://{}", options.history_file, http.address().to_string());
+  wait_for_stop_signal();
   std::_Exit(0);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/result.h"
 #include "net/address.h"
+#include "server/history_folder.h"
 
 namespace rayscope {
 
@@ -15,14 +16,19 @@ struct ServerOptions {
   Address listen{"127.0.0.1", kDefaultServerPort};
   std::vector<std::string> allowed_hosts;
   bool show_env_vars = false;
+  std::string history_file;
+  HistorySettings history;
+  std::string history_problem;  // why the settings could not be read
 
   // Set when the server starts with a head node.
   bool native = false;
+  bool tasks_are_pushed = true;
   std::string node_ip;
   std::string session_dir;
 };
 
-// Serves until a stop signal, and then ends the process. Call block_stop_signals() first.
-Error run_server(const ServerOptions& options);
+// These serve until a stop signal, and then end the process. Call block_stop_signals() first.
+Error serve_cluster(const ServerOptions& options);
+Error serve_recording(const ServerOptions& options);
 
 }  // namespace rayscope

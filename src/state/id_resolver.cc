@@ -114,7 +114,7 @@ Result<IdResolver::Candidate> IdResolver::find(const ResourceSpec& spec, std::st
     return invalid("{} could be several {}: {}.", quote(typed), spec.name, join(shown, ", "));
   }
   if (notes.partial()) return Error{ErrorKind::Unavailable, notes.unreachable.front()};
-  if (notes.age_ms > kFreshEnoughMs + to_ms(Clock::now() - began_)) {
+  if (sources_.gcs() != nullptr && notes.age_ms > kFreshEnoughMs + to_ms(Clock::now() - began_)) {
     return fail(ErrorKind::Unavailable,
                 "no {} matched {} as of {} ago. Try again, or give the whole id.", spec.singular,
                 quote(typed), format_duration(static_cast<double>(notes.age_ms)));

@@ -6,19 +6,20 @@
 #include "base/units.h"
 #include "model/short_id.h"
 #include "ray/task_reads.h"
+#include "store/store_file.h"
 
 namespace rayscope {
 namespace {
 
 constexpr RayVersion kOldestRayWithReadableTasks{2, 39};
+constexpr Millis kWaitBesidePushedTasks = 2s;
+constexpr int kThriftForSmallTables = 5;
+constexpr std::int64_t kTimeToReportMs = 5000;
 constexpr std::int64_t kRowsWorthTrimmingTheHeap = 5000;
 
 LossCounter evicted_tasks(
     "tasks_evicted_by_gcs",
     "Task attempts that the GCS evicted, or that workers dropped, before they were read.");
-LossCounter retired_tasks(
-    "task_details_retired",
-    "Ended task attempts whose rows were deleted to bound the store. Summaries still count them.");
 Counter task_reads("gcs_task_reads", "Reads of the GCS's whole task table.");
 Counter task_read_time("gcs_task_read_microseconds",
                        "Time that the GCS took to answer those reads.");
@@ -48,18 +49,25 @@ LiveSources::LiveSources(Store& store, std::shared_ptr<const GcsClient> gcs,
 }
 
 Result<Notes> LiveSources::refresh(Resource resource, Deadline deadline) {
-  if (const auto paced = reads_.find(resource); paced != reads_.end()) {
-    if (resource == Resource::Tasks) TRY(check_tasks_are_readable());
-    TRY_ASSIGN(Notes notes, paced->second.refresh(deadline));
-    if (resource == Resource::Tasks) note_missing_tasks(notes);
-    return notes;
+  TRY_ASSIGN(Notes notes, refresh_source(resource, deadline));
+  TRY(note_stored_losses(store_, resource, deadline, notes));
+  return notes;
+}
+
+Result<Notes> LiveSources::refresh_source(Resource resource, Deadline deadline) {
+  if (resource == Resource::Tasks) TRY(check_tasks_are_readable());
+  if (resource == Resource::Tasks && options_.tasks_are_pushed) {
+    if (!reads_tasks_) return Notes();
+    auto notes = reads_.at(resource).refresh(sooner(deadline, kWaitBesidePushedTasks));
+    return notes ? notes
+                 : Notes{.unreachable = {notes.error().message +
+                                         "; tasks that no native agent has pushed are missing."}};
   }
+  if (const auto paced = reads_.find(resource); paced != reads_.end())
+    return paced->second.refresh(deadline);
   TRY_ASSIGN(const Notes node_list,
              reads_.at(Resource::Nodes).refresh(sooner(deadline, time_left(deadline) / 2)));
-  std::unique_lock lock(nodes_mutex_);
-  const std::vector<NodeInfo> nodes = nodes_;
-  lock.unlock();
-  TRY_ASSIGN(Notes notes, node_sources_.refresh(resource, nodes, deadline));
+  TRY_ASSIGN(Notes notes, node_sources_.refresh(resource, nodes(), deadline));
   notes.unreachable.insert(notes.unreachable.end(), node_list.unreachable.begin(),
                            node_list.unreachable.end());
   return notes;
@@ -67,21 +75,57 @@ Result<Notes> LiveSources::refresh(Resource resource, Deadline deadline) {
 
 Result<Notes> LiveSources::fetch(Resource resource, std::string_view id, Deadline deadline) {
   if (!reads_.contains(resource)) return refresh(resource, deadline);
-  if (resource == Resource::Tasks) TRY(check_tasks_are_readable());
+  const bool is_task = resource == Resource::Tasks;
+  if (is_task) TRY(check_tasks_are_readable());
   // An older GCS would misread our filter on task ids.
-  const bool has_lookup = resource == Resource::Tasks
-                              ? intake_.ray_version >= kOldestSupportedRay
-                              : resource != Resource::Nodes && resource != Resource::Jobs;
+  const bool has_lookup = is_task ? intake_.ray_version >= kOldestSupportedRay
+                                  : resource != Resource::Nodes && resource != Resource::Jobs;
+  Notes notes;
   if (!has_lookup) {
     TRY(reads_.at(resource).refresh_now(deadline));
   } else if (is_whole_id(spec_of(resource), id) &&
              id.find_first_not_of("fF") != std::string_view::npos) {
     // An id of all f is Ray's nil, which names nothing and which the GCS asserts against.
-    TRY(read_table(resource, *from_hex(id), deadline));
+    const bool may_be_pushed = is_task && options_.tasks_are_pushed;
+    const auto read =
+        read_table(resource, *from_hex(id),
+                   may_be_pushed ? sooner(deadline, kWaitBesidePushedTasks) : deadline);
+    if (!read && !may_be_pushed) return read.error();
+    if (!read && read.error().kind != ErrorKind::Unsupported)
+      notes.unreachable.push_back(read.error().message);
   }
-  Notes notes;
-  if (resource == Resource::Tasks) note_missing_tasks(notes);
+  if (is_task) TRY(note_stored_losses(store_, resource, deadline, notes));
   return notes;
+}
+
+void LiveSources::follow_tables() {
+  for (auto& [resource, read] : reads_)
+    read.set_background(true, resource == Resource::Tasks ? 1 : kThriftForSmallTables);
+}
+
+void LiveSources::hurry() {
+  for (auto& [resource, read] : reads_) {
+    if (resource != Resource::Tasks) read.request();
+  }
+}
+
+void LiveSources::read_tasks_from_gcs(bool on) {
+  reads_tasks_ = on;
+  reads_.at(Resource::Tasks).set_background(on);
+}
+
+bool LiveSources::may_be_counted_as_evicted(const TaskUpdate& update) const {
+  return missing_tasks_ > 0 && update.transitions[kSubmitted] != 0 &&
+         update.transitions[kSubmitted] < tasks_counted_at_ms_;
+}
+
+std::vector<NodeInfo> LiveSources::nodes() {
+  const std::scoped_lock lock(nodes_mutex_);
+  return nodes_;
+}
+
+std::optional<std::int64_t> LiveSources::last_seen_ms() const {
+  return last_seen_ms_ != 0 ? std::optional(last_seen_ms_.load()) : std::nullopt;
 }
 
 Status LiveSources::check_same_cluster(Deadline deadline) const {
@@ -103,10 +147,11 @@ Result<ReadCost> LiveSources::read_table(Resource resource, std::string_view id,
                                          Deadline deadline) {
   const auto began = Clock::now();
   TRY(check_same_cluster(deadline));
+  last_seen_ms_ = unix_ms();
   if (resource == Resource::Tasks) {
     if (id.empty()) return read_all_tasks(deadline);
     TRY(read_tasks(*gcs_, intake_, id, deadline,
-                   [&](auto updates) { return store_.apply(updates); }));
+                   [&](auto updates) { return store_tasks(updates, nullptr); }));
     return ReadCost();
   }
   TRY_ASSIGN(const TableRead table, read_rows(resource, id, deadline));
@@ -133,16 +178,39 @@ Result<TableRead> LiveSources::read_rows(Resource resource, std::string_view id,
   return table;
 }
 
+// Where tasks are pushed, we say ourselves why one ended with its job or worker, and more exactly.
+Status LiveSources::store_tasks(std::span<const TaskUpdate> updates, TaskCensus* census) {
+  if (!options_.tasks_are_pushed) return store_.apply(updates, census);
+  std::vector<TaskUpdate> reported(updates.begin(), updates.end());
+  for (TaskUpdate& update : reported) {
+    if (!is_failed_by_the_gcs(update.text[TaskText::ErrorMessage].value_or(""))) continue;
+    update.transitions[kFailed] = 0;
+    update.text[TaskText::ErrorType] = update.text[TaskText::ErrorMessage] = std::nullopt;
+  }
+  return store_.apply(reported, census);
+}
+
+Result<bool> LiveSources::has_had_a_driver_for_a_while(Deadline deadline) {
+  std::vector<Row> drivers;
+  TRY_ASSIGN(const TableRead jobs, read_jobs(*gcs_, intake_, drivers, deadline));
+  const ResourceSpec& spec = spec_of(Resource::Jobs);
+  return std::ranges::any_of(jobs.rows, [&](const Row& job) {
+    const auto start_ms = integer_in(job[spec.index_of(spec.column("start_time"))]);
+    return text_in(job[spec.index_of(spec.column("type"))]) == "DRIVER" &&
+           job[spec.index_of(spec.column("live"))] == Value(1) &&
+           start_ms < unix_ms() - kTimeToReportMs;
+  });
+}
+
 Result<ReadCost> LiveSources::read_all_tasks(Deadline deadline) {
   TRY_ASSIGN(TaskCensus census, store_.begin_census());
+  const std::int64_t began_ms = unix_ms();
   TRY_ASSIGN(const TaskRead read, read_tasks(*gcs_, intake_, "", deadline, [&](auto updates) {
-               return store_.apply(updates, &census);
+               return store_tasks(updates, &census);
              }));
   task_reads.add();
   task_read_time.add(std::chrono::duration_cast<std::chrono::microseconds>(read.gcs_time).count());
   TRY(store_.end_census(census));
-  TRY_ASSIGN(const std::int64_t retired, store_.trim(Resource::Tasks, options_.max_tasks));
-  retired_tasks.add(retired);
 
   // What we read before the GCS evicted it is not missing.
   Count known;
@@ -151,17 +219,15 @@ Result<ReadCost> LiveSources::read_all_tasks(Deadline deadline) {
   const std::int64_t missing = std::max<std::int64_t>(
       0, read.received + read.missing - known.stored - known.retired.value_or(0));
   evicted_tasks.add(std::max<std::int64_t>(0, missing - missing_tasks_.exchange(missing)));
+  tasks_counted_at_ms_ = began_ms;
+  // Every driver reports a task that stands for itself.
+  bool is_bypassed = false;
+  if (read.received == 0 && known.stored == 0 && !options_.tasks_are_pushed) {
+    TRY_ASSIGN(is_bypassed, has_had_a_driver_for_a_while(deadline));
+  }
+  TRY(store_.set_facts(
+      {{"evicted_tasks", missing}, {"gcs_has_no_tasks", std::int64_t{is_bypassed}}}));
   return ReadCost{read.gcs_time, read.received};
-}
-
-void LiveSources::note_missing_tasks(Notes& notes) const {
-  const std::int64_t missing = missing_tasks_;
-  if (missing == 0) return;
-  notes.lost[std::string(evicted_tasks.name())] = missing;
-  notes.warnings.push_back(
-      fmt::format("{} task attempts are not included: Ray evicted or dropped them before rayscope "
-                  "could read them.",
-                  format_count(missing)));
 }
 
 }  // namespace rayscope

@@ -16,8 +16,10 @@ namespace rayscope {
 struct SourceOptions {
   bool show_env_vars = false;
   Millis read_timeout = 60s;
-  std::int64_t max_tasks = 2'000'000;
+  bool tasks_are_pushed = false;
 };
+
+inline constexpr std::int64_t kMaxTasksInScratchStore = 2'000'000;
 
 // One run of one cluster. Reads fail once another cluster has taken its address.
 class LiveSources final : public Sources {
@@ -29,7 +31,34 @@ class LiveSources final : public Sources {
   Result<Notes> refresh(Resource resource, Deadline deadline) override;
   Result<Notes> fetch(Resource resource, std::string_view id, Deadline deadline) override;
 
-  void read_tasks_in_background(bool on) { reads_.at(Resource::Tasks).set_background(on); }
+  const GcsClient* gcs() const override { return gcs_.get(); }
+
+  // The rest is for a server.
+
+  // Reads the GCS's tables from now on without being asked.
+  void follow_tables();
+  // Reads the small ones as soon as their pace allows.
+  void hurry();
+  // While this is off, the tasks are those that were pushed.
+  void read_tasks_from_gcs(bool on);
+  std::optional<Clock::time_point> last_task_read() {
+    return reads_.at(Resource::Tasks).last_success();
+  }
+  // Whether the latest read of the GCS may have taken this attempt for lost.
+  bool may_be_counted_as_evicted(const TaskUpdate& update) const;
+
+  Result<Notes> refresh_vitals_quietly(Deadline deadline) {
+    return node_sources_.refresh_vitals_quietly(nodes(), deadline);
+  }
+  void refresh_events_of(const std::vector<NodeInfo>& nodes, Deadline deadline) {
+    node_sources_.refresh_events_of(nodes, deadline);
+  }
+  Status add_events(std::span<const Row> rows) { return node_sources_.add_events(rows); }
+
+  const Intake& intake() const { return intake_; }
+  std::vector<NodeInfo> nodes();
+  // When the GCS last answered.
+  std::optional<std::int64_t> last_seen_ms() const;
 
  private:
   Status check_same_cluster(Deadline deadline) const;
@@ -38,7 +67,9 @@ class LiveSources final : public Sources {
   Result<ReadCost> read_table(Resource resource, std::string_view id, Deadline deadline);
   Result<TableRead> read_rows(Resource resource, std::string_view id, Deadline deadline);
   Result<ReadCost> read_all_tasks(Deadline deadline);
-  void note_missing_tasks(Notes& notes) const;
+  Status store_tasks(std::span<const TaskUpdate> updates, TaskCensus* census);
+  Result<bool> has_had_a_driver_for_a_while(Deadline deadline);
+  Result<Notes> refresh_source(Resource resource, Deadline deadline);
 
   Store& store_;
   const std::shared_ptr<const GcsClient> gcs_;
@@ -48,6 +79,9 @@ class LiveSources final : public Sources {
   std::mutex nodes_mutex_;
   std::vector<NodeInfo> nodes_;
   std::atomic<std::int64_t> missing_tasks_ = 0;
+  std::atomic<std::int64_t> tasks_counted_at_ms_ = 0;
+  std::atomic<std::int64_t> last_seen_ms_ = 0;
+  std::atomic<bool> reads_tasks_ = true;
   NodeSources node_sources_;
   std::map<Resource, PacedRead> reads_;
 };

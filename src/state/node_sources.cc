@@ -3,11 +3,14 @@
 #include "base/counters.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "ray/node_probes.h"
 
 namespace rayscope {
 namespace {
 
 constexpr std::int64_t kMaxEvents = 100'000;
+constexpr Millis kProbeTime = 3s;
+constexpr RayVersion kScrapesAreHarmless{2, 61};
 constexpr std::int64_t kRecentDeathMs = 10 * 60 * 1000;
 
 LossCounter over_node_bound("rows_over_node_bound",
@@ -24,9 +27,9 @@ void note_outcome(Notes& notes, const ResourceSpec& spec, const NodePoll::Outcom
   const std::string node = describe_node(outcome.node);
   const bool accumulates = spec.resource == Resource::ClusterEvents;
   if (!outcome.left_out) {
-    notes.unreachable.push_back(fmt::format("{} did not answer ({}), so its {}{} are missing.",
-                                            node, outcome.left_out.error().message,
-                                            accumulates ? "latest " : "", spec.name));
+    notes.unreachable.push_back(fmt::format(
+        "{} did not answer ({}), so its {}{} are missing.", node, outcome.left_out.error().message,
+        accumulates ? "latest " : "", replace_all(spec.name, "_", " ")));
     if (!accumulates) notes.silent_nodes.push_back(outcome.node.id);
   } else if (*outcome.left_out > 0 && accumulates) {
     notes.warnings.push_back(fmt::format(
@@ -45,7 +48,8 @@ NodeSources::NodeSources(Store& store, std::shared_ptr<const GcsClient> gcs, Int
                          Millis read_timeout)
     : store_(store), gcs_(std::move(gcs)), intake_(intake), read_timeout_(read_timeout) {
   for (const Resource resource :
-       {Resource::Objects, Resource::RuntimeEnvs, Resource::ClusterEvents}) {
+       {Resource::Objects, Resource::RuntimeEnvs, Resource::ClusterEvents, Resource::NodeUsage,
+        Resource::NodeHealth, Resource::NodeVitals}) {
     polls_.try_emplace(resource,
                        [this, resource](const NodeInfo& node) { return ask(resource, node); });
   }
@@ -53,6 +57,20 @@ NodeSources::NodeSources(Store& store, std::shared_ptr<const GcsClient> gcs, Int
 
 Result<Notes> NodeSources::refresh(Resource resource, const std::vector<NodeInfo>& nodes,
                                    Deadline deadline) {
+  return refresh(polls_.at(resource), resource, nodes, deadline);
+}
+
+Result<Notes> NodeSources::refresh_vitals_quietly(const std::vector<NodeInfo>& nodes,
+                                                  Deadline deadline) {
+  return refresh(quiet_vitals_, Resource::NodeVitals, nodes, deadline);
+}
+
+void NodeSources::refresh_events_of(const std::vector<NodeInfo>& nodes, Deadline deadline) {
+  polls_.at(Resource::ClusterEvents).poll(nodes, patience_until(deadline));
+}
+
+Result<Notes> NodeSources::refresh(NodePoll& poll, Resource resource,
+                                   const std::vector<NodeInfo>& nodes, Deadline deadline) {
   const ResourceSpec& spec = spec_of(resource);
   const auto began = Clock::now();
   Notes notes;
@@ -60,14 +78,15 @@ Result<Notes> NodeSources::refresh(Resource resource, const std::vector<NodeInfo
   for (const NodeInfo& node : nodes) {
     if (node.alive) {
       alive.push_back(node);
-    } else if (unix_ms() - node.end_time_ms < kRecentDeathMs) {
+    } else if (resource < Resource::Drivers && unix_ms() - node.end_time_ms < kRecentDeathMs) {
       notes.warnings.push_back(
           fmt::format("{} is dead, and was not asked for its {}.", describe_node(node), spec.name));
     }
   }
-  TRY(forget_departed(resource, alive));
-  for (const NodePoll::Outcome& outcome :
-       polls_.at(resource).poll(alive, patience_until(deadline))) {
+  // A dead node's last probe says how it died, and a recording keeps a cluster's last picture.
+  if (resource != Resource::NodeHealth && !(alive.empty() && store_.is_recording()))
+    TRY(forget_departed(resource, alive));
+  for (const NodePoll::Outcome& outcome : poll.poll(alive, patience_until(deadline))) {
     note_outcome(notes, spec, outcome);
   }
   if (resource == Resource::ClusterEvents && events_trimmed_ > 0) {
@@ -79,26 +98,52 @@ Result<Notes> NodeSources::refresh(Resource resource, const std::vector<NodeInfo
   return notes;
 }
 
-Result<std::int64_t> NodeSources::ask(Resource resource, const NodeInfo& node) {
-  const auto began = Clock::now();
-  TRY_ASSIGN(const NodeRead found, read(resource, node));
-  const bool accumulates = resource == Resource::ClusterEvents;
+Status NodeSources::add_events(std::span<const Row> rows) {
+  if (rows.empty()) return {};
   // Nodes that share a machine share its event files, so events have no scope.
-  TRY(store_.write({resource, found.rows, accumulates ? "" : node.id, began, !accumulates}));
-  if (!accumulates) {
-    over_node_bound.add(found.left_out);
-    const std::scoped_lock lock(mutex_);
-    stored_nodes_[resource].insert(node.id);
-  } else if (!found.rows.empty()) {
-    TRY_ASSIGN(const std::int64_t trimmed, store_.trim(resource, kMaxEvents));
-    old_events.add(trimmed);
-    events_trimmed_ += trimmed;
+  TRY(store_.write({Resource::ClusterEvents, rows, "", Clock::now(), false}));
+  TRY_ASSIGN(const std::int64_t trimmed, store_.trim(Resource::ClusterEvents, kMaxEvents));
+  old_events.add(trimmed);
+  events_trimmed_ += trimmed;
+  return {};
+}
+
+Result<std::int64_t> NodeSources::ask(Resource resource, const NodeInfo& node, bool quietly) {
+  const auto began = Clock::now();
+  TRY_ASSIGN(const NodeRead found, read(resource, node, quietly));
+  if (resource == Resource::ClusterEvents) {
+    TRY(add_events(found.rows));
+    return found.left_out;
   }
+  TRY(store_.write({resource, found.rows, node.id, began, !quietly}));
+  over_node_bound.add(found.left_out);
+  const std::scoped_lock lock(mutex_);
+  stored_nodes_[resource].insert(node.id);
   return found.left_out;
 }
 
-Result<NodeRead> NodeSources::read(Resource resource, const NodeInfo& node) {
+NodeRead NodeSources::probe(const NodeInfo& node) {
+  const std::int64_t began_ms = unix_ms();
+  const Probe result =
+      probe_raylet(node, gcs_->credentials(), after(std::min(kProbeTime, read_timeout_ * 2 / 3)));
+  const std::scoped_lock lock(mutex_);
+  auto& [status, since_ms] = probed_since_[node.id];
+  if (std::exchange(status, result.status) != result.status) since_ms = began_ms;
+  return {{RowBuilder(Resource::NodeHealth)
+               .set("node_id", node.id)
+               .text("status", status)
+               .text("detail", result.detail)
+               .integer("since_ms", since_ms)
+               .take()}};
+}
+
+Result<NodeRead> NodeSources::read(Resource resource, const NodeInfo& node, bool quietly) {
   const Deadline deadline = after(read_timeout_);
+  if (resource == Resource::NodeHealth) return probe(node);
+  if (resource == Resource::NodeUsage) return read_usage(node, gcs_->credentials(), deadline);
+  if (resource == Resource::NodeVitals)
+    return read_vitals(*gcs_, node, !quietly || intake_.ray_version >= kScrapesAreHarmless,
+                       deadline);
   if (resource == Resource::Objects) return read_objects(node, gcs_->credentials(), deadline);
   if (resource == Resource::RuntimeEnvs)
     return read_runtime_envs(node, gcs_->credentials(), intake_, deadline);
@@ -114,6 +159,16 @@ Status NodeSources::forget_departed(Resource resource, const std::vector<NodeInf
   for (const NodeInfo& node : alive) ids.insert(node.id);
   const std::scoped_lock lock(mutex_);
   std::erase_if(followers_, [&](const auto& entry) { return !ids.contains(entry.first); });
+  std::erase_if(probed_since_, [&](const auto& entry) { return !ids.contains(entry.first); });
+  if (resource == Resource::ClusterEvents) return {};
+  // A store that an earlier server wrote has rows that this one never asked for.
+  if (!stored_nodes_.contains(resource)) {
+    TRY(store_.read(after(read_timeout_), [&](Reader& reader) {
+      const ResourceSpec& spec = spec_of(resource);
+      for (const Group& node : reader.group({&spec}, {&spec.column("node_id")}, nullptr, -1))
+        stored_nodes_[resource].emplace(text_in(node.key[0]));
+    }));
+  }
   std::set<std::string>& stored = stored_nodes_[resource];
   for (const std::string& id : stored) {
     if (!ids.contains(id)) TRY(store_.write({resource, {}, id, Clock::now(), true}));

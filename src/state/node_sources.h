@@ -12,7 +12,7 @@
 
 namespace rayscope {
 
-// Objects, runtime environments and cluster events, which are asked of the nodes on demand.
+// What only the nodes know, asked of them on demand.
 class NodeSources {
  public:
   NodeSources(Store& store, std::shared_ptr<const GcsClient> gcs, Intake intake,
@@ -20,9 +20,18 @@ class NodeSources {
 
   Result<Notes> refresh(Resource resource, const std::vector<NodeInfo>& nodes, Deadline deadline);
 
+  // A scrape erases the gauges of Ray's older agents, so only a person's question may cause one.
+  Result<Notes> refresh_vitals_quietly(const std::vector<NodeInfo>& nodes, Deadline deadline);
+  // Asks only these nodes, and forgets no other.
+  void refresh_events_of(const std::vector<NodeInfo>& nodes, Deadline deadline);
+  Status add_events(std::span<const Row> rows);
+
  private:
-  Result<std::int64_t> ask(Resource resource, const NodeInfo& node);
-  Result<NodeRead> read(Resource resource, const NodeInfo& node);
+  Result<Notes> refresh(NodePoll& poll, Resource resource, const std::vector<NodeInfo>& nodes,
+                        Deadline deadline);
+  NodeRead probe(const NodeInfo& node);
+  Result<std::int64_t> ask(Resource resource, const NodeInfo& node, bool quietly = false);
+  Result<NodeRead> read(Resource resource, const NodeInfo& node, bool quietly);
   Status forget_departed(Resource resource, const std::vector<NodeInfo>& alive);
 
   Store& store_;
@@ -33,7 +42,10 @@ class NodeSources {
   std::map<Resource, std::set<std::string>> stored_nodes_;
   std::map<std::string, std::shared_ptr<EventFollower>> followers_;
   std::atomic<std::int64_t> events_trimmed_ = 0;
+  std::map<std::string, std::pair<std::string_view, std::int64_t>> probed_since_;
   std::map<Resource, NodePoll> polls_;
+  NodePoll quiet_vitals_{
+      [this](const NodeInfo& node) { return ask(Resource::NodeVitals, node, true); }};
 };
 
 }  // namespace rayscope

@@ -20,9 +20,11 @@ struct Notes {
 
   void add(const Notes& other) {
     age_ms = std::max(age_ms, other.age_ms);
-    unreachable.insert(unreachable.end(), other.unreachable.begin(), other.unreachable.end());
-    warnings.insert(warnings.end(), other.warnings.begin(), other.warnings.end());
-    silent_nodes.insert(silent_nodes.end(), other.silent_nodes.begin(), other.silent_nodes.end());
+    for (const auto list : {&Notes::unreachable, &Notes::warnings, &Notes::silent_nodes}) {
+      for (const std::string& entry : other.*list) {
+        if (std::ranges::count(this->*list, entry) == 0) (this->*list).push_back(entry);
+      }
+    }
     for (const auto& [kind, count] : other.lost) lost[kind] += count;
   }
 };

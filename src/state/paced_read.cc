@@ -24,10 +24,22 @@ PacedRead::~PacedRead() {
   if (thread_.joinable()) thread_.join();
 }
 
-void PacedRead::set_background(bool on) {
+void PacedRead::set_background(bool on, int thrift) {
   const std::scoped_lock lock(mutex_);
-  background_ = on;
-  if (on) start();
+  const bool was_on = std::exchange(background_, on);
+  thrift_ = thrift;
+  if (on && !was_on) start();
+}
+
+void PacedRead::request() {
+  const std::scoped_lock lock(mutex_);
+  wanted_ = true;
+  start();
+}
+
+std::optional<Clock::time_point> PacedRead::last_success() {
+  const std::scoped_lock lock(mutex_);
+  return last_success_began_;
 }
 
 Result<Notes> PacedRead::refresh(Deadline deadline) {
@@ -38,7 +50,8 @@ Result<Notes> PacedRead::refresh(Deadline deadline) {
   const bool settled = changed_.wait_until(
       lock, last_success_began_ ? sooner(deadline, kLongestWaitForNewer) : deadline, [&] {
         if (last_attempt_began_ >= asked) return true;
-        return last_success_began_ && !cheap_ && (background_ || rested_at_ > after(kCheapRest));
+        return last_success_began_ && !cheap_ &&
+               ((background_ && thrift_ == 1) || rested_at_ > after(kCheapRest));
       });
   if (!last_success_began_) return last_error_.value_or(timeout());
   Notes notes{.age_ms = to_ms(Clock::now() - *last_success_began_)};
@@ -69,7 +82,11 @@ void PacedRead::start() {
 void PacedRead::run() {
   std::unique_lock lock(mutex_);
   while (!stopping_) {
-    const auto due = wanted_ ? rested_at_ : std::max(rested_at_, last_ended_ + kBackgroundInterval);
+    const auto due = wanted_
+                         ? rested_at_
+                         : last_ended_ + std::max<Clock::duration>((rested_at_ - last_ended_) *
+                                                                       (last_error_ ? 1 : thrift_),
+                                                                   kBackgroundInterval);
     if (!urgent_ && !wanted_ && !background_) {
       changed_.wait(lock);
       continue;

@@ -27,8 +27,12 @@ class PacedRead {
   PacedRead(std::string what, Read read) : what_(std::move(what)), read_(std::move(read)) {}
   ~PacedRead();
 
-  // While this is on, reads also happen without being asked for.
-  void set_background(bool on);
+  // While this is on, reads also happen without being asked for, at 1/`thrift` of the pace.
+  void set_background(bool on, int thrift = 1);
+  // Starts a read as soon as the pace allows, without waiting for it.
+  void request();
+  // When the latest read that succeeded began.
+  std::optional<Clock::time_point> last_success();
 
   // Waits for a read that begins after this call, if that is cheap or nothing has been read yet.
   // Otherwise, or if the read fails, the notes say how old the data is.
@@ -46,6 +50,7 @@ class PacedRead {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool background_ = false;
+  int thrift_ = 1;
   bool wanted_ = false;
   bool urgent_ = false;
   bool stopping_ = false;

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <string_view>
-
 #include "base/clock.h"
 #include "base/result.h"
 #include "model/column.h"
 #include "ray/gcs_client.h"
 #include "state/notes.h"
+#include "store/store.h"
 
 namespace rayscope {
 
@@ -16,10 +15,15 @@ class Sources {
   virtual ~Sources() = default;
 
   virtual const ClusterIdentity& identity() const = 0;
+  // Null for a recording.
+  virtual const GcsClient* gcs() const = 0;
   // Makes the resource's rows as current as the cluster can afford.
   virtual Result<Notes> refresh(Resource resource, Deadline deadline) = 0;
   // Makes the rows with this id current, or fails.
   virtual Result<Notes> fetch(Resource resource, std::string_view id, Deadline deadline) = 0;
 };
+
+// Adds what the store knows that it lacks of the resource.
+Status note_stored_losses(Store& store, Resource resource, Deadline deadline, Notes& notes);
 
 }  // namespace rayscope

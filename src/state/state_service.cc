@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
-
 #include "state/id_resolver.h"
 
 namespace rayscope {
@@ -169,6 +169,39 @@ Notes StateService::recall(Resource resource) {
   if (found == latest_notes_.end()) return {};
   Notes notes = found->second.second;
   notes.age_ms += to_ms(Clock::now() - found->second.first);
+  return notes;
+}
+
+Result<Records> StateService::stored(const Selection& selection,
+                                     const std::vector<std::string_view>& columns,
+                                     std::size_t limit) {
+  Records found;
+  TRY(store_.read(after(30s),
+                  [&](Reader& reader) { found = records(reader, selection, columns, limit); }));
+  return found;
+}
+
+Result<Records> StateService::find(Resource resource, std::string_view id,
+                                   const std::vector<std::string_view>& columns,
+                                   Deadline deadline) {
+  const ResourceSpec& spec = spec_of(resource);
+  const auto read =
+      std::make_shared<const std::vector<const Column*>>(columns_named(spec, columns));
+  TRY_ASSIGN(Answer<Page> answer, get({{&spec}, *read}, id, {.deadline = deadline}));
+  Records found;
+  for (Row& row : answer.content.rows) found.emplace_back(read, std::move(row));
+  return found;
+}
+
+Result<Notes> StateService::refresh(const std::vector<Resource>& resources, Deadline deadline) {
+  std::vector<Result<Notes>> each(resources.size());
+  in_parallel(resources.size(),
+              [&](std::size_t i) { each[i] = sources_.refresh(resources[i], deadline); });
+  Notes notes;
+  for (const Result<Notes>& one : each) {
+    if (!one) return one.error();
+    notes.add(*one);
+  }
   return notes;
 }
 

@@ -41,6 +41,17 @@ class StateService {
   Result<Answer<Summary>> summary(Selection selection, const Column& by, const AskOptions& options);
   Result<Answer<Lineage>> lineage(Selection tasks, LineageShape shape, const AskOptions& options);
 
+  // For the answers that are built from several resources: refresh those, then read what is stored.
+  Result<Notes> refresh(const std::vector<Resource>& resources, Deadline deadline);
+  Result<Records> stored(const Selection& selection, const std::vector<std::string_view>& columns,
+                         std::size_t limit = std::numeric_limits<std::size_t>::max());
+  // As get().
+  Result<Records> find(Resource resource, std::string_view id,
+                       const std::vector<std::string_view>& columns, Deadline deadline);
+
+  Store& store() { return store_; }
+  Sources& sources() { return sources_; }
+
  private:
   struct Prepared {
     Selection everything;  // the rows to search

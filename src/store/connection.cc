@@ -3,6 +3,7 @@
 #include <SQLiteCpp/Column.h>
 #include <sqlite3.h>
 
+#include "store/memory_budget.h"
 #include "store/sql_functions.h"
 
 namespace rayscope {
@@ -10,7 +11,10 @@ namespace {
 
 int open_flags(bool writable) {
   // Counting allocations takes a process-wide lock on each of them.
-  [[maybe_unused]] static const int kConfigured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+  [[maybe_unused]] static const int kConfigured = [] {
+    MemoryBudget::install_allocator();
+    return sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+  }();
   return SQLITE_OPEN_NOMUTEX |
          (writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
 }
@@ -25,6 +29,11 @@ Connection::Connection(const std::string& path, bool writable)
       [](void* deadline) { return Clock::now() > *static_cast<Deadline*>(deadline) ? 1 : 0; },
       &deadline_);
   if (path.empty()) execute("PRAGMA temp_store = MEMORY");
+  // A recording may come from anyone.
+  sqlite3_db_config(database_.getHandle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
+  sqlite3_db_config(database_.getHandle(), SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
+  // Otherwise a misspelt "column" would be read as text.
+  sqlite3_db_config(database_.getHandle(), SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
   add_sql_functions(*this);
 }
 

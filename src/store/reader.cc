@@ -16,7 +16,8 @@ constexpr std::size_t kMaxPageBytes = 64U << 20U;
 constexpr std::size_t kMaxCachedTexts = 20'000;
 
 bool is_counted(const Column* column) {
-  return column->name == "ray_namespace" || std::ranges::count(kCountedColumns, column->name) > 0;
+  return column->name == "ray_namespace" || column->name == "last_state" ||
+         std::ranges::count(kCountedColumns, column->name) > 0;
 }
 
 std::string stored_list(const std::vector<ColumnSql>& columns) {
@@ -31,8 +32,7 @@ bool sorts_live_first(const Query& query) {
 
 }  // namespace
 
-Reader::Reader(Connection& connection, std::int64_t now_ms)
-    : connection_(connection), now_(std::to_string(now_ms)) {}
+Reader::Reader(Connection& connection, Moment moment) : connection_(connection), moment_(moment) {}
 
 bool Reader::counts_retired(const Selection& selection, const std::vector<const Column*>& by) {
   return selection.spec->resource == Resource::Tasks && std::ranges::all_of(by, is_counted) &&
@@ -40,7 +40,7 @@ bool Reader::counts_retired(const Selection& selection, const std::vector<const 
 }
 
 Count Reader::count(const Selection& selection) {
-  const WhereClause where(connection_, selection, now_);
+  const WhereClause where(connection_, selection, moment_);
   const bool from_counts = counts_retired(selection, {});
   SQLite::Statement statement(
       connection_.database(),
@@ -63,7 +63,7 @@ Rows Reader::select(const Query& query, std::int64_t matched, std::int64_t total
   const bool walk =
       by_id && !query.selection.mentions(spec.id_column) &&
       static_cast<double>(matched) * matched > static_cast<double>(query.limit) * total;
-  const WhereClause where(connection_, query.selection, now_, !walk);
+  const WhereClause where(connection_, query.selection, moment_, !walk);
 
   std::vector<std::string> passes;
   if (sorts_live_first(query)) {
@@ -89,7 +89,7 @@ Rows Reader::select(const Query& query, std::int64_t matched, std::int64_t total
 }
 
 std::vector<std::int64_t> Reader::order(const Query& query, std::int64_t limit) {
-  const WhereClause where(connection_, query.selection, now_);
+  const WhereClause where(connection_, query.selection, moment_);
   SQLite::Statement statement(
       connection_.database(),
       fmt::format("SELECT t.seq FROM {} t WHERE {} {} LIMIT {}", table_of(*query.selection.spec),
@@ -102,7 +102,7 @@ std::vector<std::int64_t> Reader::order(const Query& query, std::int64_t limit) 
 
 Rows Reader::fetch(const Query& query, std::span<const std::int64_t> seqs) {
   const std::vector<ColumnSql> columns = describe(*query.selection.spec, query.columns);
-  const WhereClause where(connection_, query.selection, now_, false);
+  const WhereClause where(connection_, query.selection, moment_, false);
   std::vector<std::string> places;
   for (const std::int64_t seq : seqs) places.push_back(std::to_string(seq));
   // CROSS JOIN makes SQLite go through the list in its order.
@@ -122,7 +122,7 @@ Rows Reader::fetch(const Query& query, std::span<const std::int64_t> seqs) {
 void Reader::scan(const Selection& selection, const std::vector<const Column*>& columns,
                   const std::function<bool(Row&)>& visit) {
   const std::vector<ColumnSql> described = describe(*selection.spec, columns);
-  const WhereClause where(connection_, selection, now_);
+  const WhereClause where(connection_, selection, moment_);
   SQLite::Statement statement(
       connection_.database(),
       fmt::format("SELECT {}t.seq FROM {} t WHERE {} ORDER BY t.seq", stored_list(described),
@@ -138,7 +138,7 @@ std::vector<Group> Reader::group(const Selection& selection, const std::vector<c
                                  const Column* summed, std::int64_t limit) {
   const ResourceSpec& spec = *selection.spec;
   const std::vector<ColumnSql> columns = describe(spec, by);
-  const WhereClause where(connection_, selection, now_);
+  const WhereClause where(connection_, selection, moment_);
   const bool from_counts = counts_retired(selection, by);
   std::vector<std::string> positions;
   for (std::size_t i = 1; i <= by.size(); ++i) positions.push_back(std::to_string(i));
@@ -163,7 +163,7 @@ std::vector<ColumnSql> Reader::describe(const ResourceSpec& spec,
                                         const std::vector<const Column*>& columns) const {
   std::vector<ColumnSql> described;
   described.reserve(columns.size());
-  for (const Column* column : columns) described.push_back(column_sql(spec, *column, now_));
+  for (const Column* column : columns) described.push_back(column_sql(spec, *column, moment_));
   return described;
 }
 
@@ -171,7 +171,7 @@ std::string Reader::order_by(const Query& query, bool use_indexes) const {
   const ResourceSpec& spec = *query.selection.spec;
   std::vector<std::string> terms;
   for (const SortKey& key : query.sort) {
-    const ColumnSql column = column_sql(spec, *key.column, now_);
+    const ColumnSql column = column_sql(spec, *key.column, moment_);
     const bool interned = column.encoding == ColumnSql::Encoding::Interned;
     const bool never_null = spec.resource == Resource::Tasks &&
                             std::ranges::count(spec.key_columns, key.column->name) > 0;
@@ -210,6 +210,26 @@ bool Reader::append(Rows& page, const SQLite::Statement& statement,
   page.seqs.push_back(statement.getColumn(static_cast<int>(columns.size())).getInt64());
   for (const Value& value : page.rows.back()) page_bytes_ += text_in(value).size();
   return true;
+}
+
+std::int64_t Reader::count_dropped_tasks() {
+  SQLite::Statement& statement =
+      connection_.prepared("SELECT sum(stored + retired) FROM task_counts WHERE live = ?");
+  statement.bind(1, kOutcomeUnknown);
+  statement.executeStep();
+  return statement.getColumn(0).getInt64();
+}
+
+Records records(Reader& reader, const Selection& selection,
+                const std::vector<std::string_view>& columns, std::size_t limit) {
+  const auto read =
+      std::make_shared<const std::vector<const Column*>>(columns_named(*selection.spec, columns));
+  Records found;
+  reader.scan(selection, *read, [&](Row& row) {
+    found.emplace_back(read, std::move(row));
+    return found.size() < limit;
+  });
+  return found;
 }
 
 }  // namespace rayscope

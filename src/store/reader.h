@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +10,8 @@
 #include <vector>
 
 #include "model/query.h"
+#include "model/record.h"
+#include "store/moment.h"
 
 namespace SQLite {
 class Statement;
@@ -40,12 +43,18 @@ struct Group {
 // One consistent view of the store. Its methods throw what Store::read turns into an error.
 class Reader {
  public:
-  Reader(Connection& connection, std::int64_t now_ms);
+  Reader(Connection& connection, Moment moment);
 
   // Whether group() can use the kept counts, which include retired tasks.
   static bool counts_retired(const Selection& selection, const std::vector<const Column*>& by);
 
+  // For the rest of store/.
+  Connection& connection() { return connection_; }
+  const Moment& moment() const { return moment_; }
+
   Count count(const Selection& selection);
+  // Attempts that are not shown, because their workers dropped their events.
+  std::int64_t count_dropped_tasks();
   // `matched` and `total` guide the choice between searching by filter and walking in order.
   // With `before_seq` there must be no sort.
   Rows select(const Query& query, std::int64_t matched = 0, std::int64_t total = 0,
@@ -71,9 +80,14 @@ class Reader {
               const std::vector<ColumnSql>& columns);
 
   Connection& connection_;
-  std::string now_;
+  Moment moment_;
   std::size_t page_bytes_ = 0;
   std::unordered_map<std::int64_t, std::string> texts_;
 };
+
+// Oldest first.
+Records records(Reader& reader, const Selection& selection,
+                const std::vector<std::string_view>& columns,
+                std::size_t limit = std::numeric_limits<std::size_t>::max());
 
 }  // namespace rayscope

@@ -81,9 +81,31 @@ std::unordered_map<std::string, Known> load_known(Connection& connection, const 
   return known;
 }
 
+// Before the row is written. The time is Ray's where it has one, and otherwise that of the read.
+void note_state_change(Connection& connection, const ResourceSpec& spec, const Row& row,
+                       std::int64_t seq, std::int64_t read_ms) {
+  const auto value = [&](std::string_view name) {
+    return name.empty() ? Value() : row[spec.index_of(spec.column(name))];
+  };
+  const bool is_live = integer_in(value("live")) == 1;
+  const Value time = value(is_live ? (seq == 0 ? spec.created_column : "") : spec.ended_column);
+  SQLite::Statement& add =
+      connection.prepared(fmt::format("INSERT INTO state_changes SELECT ?1, '{}', ?2, ?3 WHERE ?3 "
+                                      "IS NOT (SELECT {} FROM {} WHERE seq = ?4)",
+                                      spec.name, spec.state_column, table_of(spec)));
+  add.bind(1, integer_in(time).value_or(read_ms));
+  bind_value(add, 2,
+             spec.resource == Resource::Jobs && !text_in(value("submission_id")).empty()
+                 ? value("submission_id")
+                 : value(spec.id_column));
+  bind_value(add, 3, value(spec.state_column));
+  add.bind(4, seq);
+  add.exec();
+}
+
 }  // namespace
 
-void write_rows(Connection& connection, const RowBatch& batch) {
+void write_rows(Connection& connection, const RowBatch& batch, bool is_recording) {
   const ResourceSpec& spec = spec_of(batch.resource);
   const std::int64_t read_ns = unix_ns(batch.read_at);
   std::vector<std::size_t> stored;
@@ -104,6 +126,8 @@ void write_rows(Connection& connection, const RowBatch& batch) {
     before.seen = true;
     const std::int64_t digest = digest_of(*row);
     if (before.seq != 0 && (before.digest == digest || before.read_ns > read_ns)) continue;
+    if (is_recording && spec.find("last_state") != nullptr)
+      note_state_change(connection, spec, *row, before.seq, read_ns / 1'000'000);
     put.reset();
     bind_value(put, 1, before.seq != 0 ? Value(before.seq) : Value());
     put.bind(2, batch.scope);
@@ -116,8 +140,9 @@ void write_rows(Connection& connection, const RowBatch& batch) {
   }
   for (const auto& [key, before] : known) {
     if (before.seen || before.read_ns > read_ns) continue;
-    SQLite::Statement& remove =
-        connection.prepared("DELETE FROM " + table_of(spec) + " WHERE seq = ?");
+    SQLite::Statement& remove = connection.prepared(
+        fmt::format("DELETE FROM {} WHERE seq = ?{}", table_of(spec),
+                    is_recording && spec.find("live") != nullptr ? " AND live" : ""));
     remove.bind(1, before.seq);
     remove.exec();
   }

@@ -20,7 +20,8 @@ struct RowBatch {
 };
 
 // Writes only what changed, and never lets an older read undo a newer one.
-void write_rows(Connection& connection, const RowBatch& batch);
+// For a recording, it notes each change of state and keeps the ended rows that the source has lost.
+void write_rows(Connection& connection, const RowBatch& batch, bool is_recording);
 
 // Deletes the oldest rows beyond `keep`, and returns how many.
 std::int64_t trim_rows(Connection& connection, Resource resource, std::int64_t keep);

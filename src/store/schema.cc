@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "model/task.h"
 #include "store/connection.h"
+#include "store/string_table.h"
 
 namespace rayscope {
 namespace {
@@ -32,7 +33,8 @@ std::string task_tables() {
       "CREATE INDEX strings_by_hash ON strings (folded_hash);"
       "CREATE TABLE task_rows (seq INTEGER PRIMARY KEY, task_id BLOB NOT NULL, "
       "attempt_number INTEGER NOT NULL, state INTEGER, live INTEGER, creation_time_ms INTEGER, "
-      "start_time_ms INTEGER, end_time_ms INTEGER, pushed INTEGER, inferred INTEGER, "
+      "start_time_ms INTEGER, end_time_ms INTEGER, pushed INTEGER, inferred INTEGER, dropped "
+      "INTEGER, "
       "{0} INTEGER, {1} INTEGER, transitions BLOB, spans BLOB);"
       "CREATE UNIQUE INDEX tasks_by_id ON task_rows (task_id, attempt_number);"
       "CREATE TABLE task_counts ({2} INTEGER, stored INTEGER NOT NULL, retired INTEGER NOT NULL, "
@@ -42,7 +44,26 @@ std::string task_tables() {
       join(kCountedColumns, " INTEGER, "), join(kCountedColumns, ", "));
 }
 
+// `node` is a seq of node_rows.
+constexpr std::string_view kHistoryTables =
+    "CREATE TABLE state_changes (time_ms INTEGER, resource TEXT, id TEXT, state TEXT);"
+    "CREATE TABLE node_series (time_ms INTEGER, node INTEGER, cpu_percent INTEGER, memory_used "
+    "INTEGER, "
+    "memory_total INTEGER, disk_used INTEGER, disk_free INTEGER, object_store_used INTEGER, "
+    "spilled_bytes INTEGER);"
+    "CREATE TABLE resource_series (time_ms INTEGER, node INTEGER, resource TEXT, used REAL, total "
+    "REAL);"
+    "CREATE TABLE object_series (time_ms INTEGER, call_site TEXT, objects INTEGER, bytes INTEGER);"
+    "CREATE TABLE log_folders (node_id TEXT PRIMARY KEY, folder TEXT NOT NULL) WITHOUT ROWID;"
+    "CREATE TABLE log_files (id INTEGER PRIMARY KEY, folder TEXT, stream TEXT, name TEXT, size "
+    "INTEGER);"
+    "CREATE TABLE log_chunks (id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER, offset INTEGER, "
+    "size INTEGER, time_ms INTEGER, packed BLOB);";
+
 constexpr std::string_view kIndexes =
+    "CREATE INDEX log_files_by_stream ON log_files (folder, stream);"
+    "CREATE INDEX log_files_by_name ON log_files (folder, name);"
+    "CREATE INDEX log_chunks_by_file ON log_chunks (file, offset, size);"
     "CREATE INDEX tasks_by_name ON task_rows (name);"
     "CREATE INDEX tasks_by_function ON task_rows (func_or_class_name);"
     "CREATE INDEX tasks_by_state ON task_rows (state);"
@@ -76,12 +97,15 @@ ColumnSql task_column_sql(std::string_view name) {
 }  // namespace
 
 void create_schema(Connection& connection, bool with_indexes) {
-  std::string sql = "BEGIN;" + task_tables();
+  std::string sql = fmt::format("BEGIN;{}{}", task_tables(), kHistoryTables);
   for (const ResourceSpec& spec : all_resources()) {
     if (spec.resource != Resource::Tasks) sql += row_table(spec);
   }
   if (with_indexes) sql += kIndexes;
-  connection.execute(sql + "COMMIT;");
+  connection.execute(sql);
+  StringTable(connection).intern(kInterrupted);
+  connection.reset_statements();
+  connection.execute("COMMIT");
 }
 
 std::string table_of(const ResourceSpec& spec) {
@@ -99,18 +123,35 @@ std::string ColumnSql::readable() const {
   }
 }
 
-ColumnSql column_sql(const ResourceSpec& spec, const Column& column, std::string_view now) {
-  if (column.name == "age_ms") return {fmt::format("max(0, {} - t.{})", now, spec.created_column)};
+std::string_view visible_rows(const ResourceSpec& spec) {
+  static_assert(kOutcomeUnknown == 2);
+  return spec.resource == Resource::Tasks ? "t.type > 0 AND t.live != 2" : "1";
+}
+
+ColumnSql column_sql(const ResourceSpec& spec, const Column& column, const Moment& moment) {
+  const bool is_task = spec.resource == Resource::Tasks;
+  if (column.name == "age_ms")
+    return {fmt::format("max(0, {} - t.{})", moment.now_ms, spec.created_column)};
   if (column.name == "duration_ms") {
     return {fmt::format("max(0, coalesce(t.{}, iif(t.live, {}, NULL)) - t.{})", spec.ended_column,
-                        now, spec.started_column)};
+                        moment.now_ms, spec.started_column)};
   }
+  if (column.name == "last_seen_ms")
+    return {fmt::format("iif(t.live AND {:d}, {}, NULL)", moment.interrupted, moment.now_ms)};
+  if (column.name == "last_state") return column_sql(spec, spec.column(spec.state_column), {});
   if (column.has(column_flags::kComputed)) {
     return {fmt::format("(SELECT {} FROM driver_rows d WHERE d.job_id = {})", column.name,
-                        column_sql(spec, spec.column("job_id"), now).readable())};
+                        column_sql(spec, spec.column("job_id"), moment).readable())};
   }
-  if (spec.resource == Resource::Tasks) return task_column_sql(column.name);
-  return {fmt::format("t.{}", column.name)};
+  ColumnSql sql =
+      is_task ? task_column_sql(column.name) : ColumnSql{fmt::format("t.{}", column.name)};
+  if (moment.interrupted && column.name == spec.state_column &&
+      spec.find("last_state") != nullptr) {
+    sql.stored = fmt::format(
+        "iif(t.live, {}, {})",
+        is_task ? std::to_string(kInterruptedId) : fmt::format("'{}'", kInterrupted), sql.stored);
+  }
+  return sql;
 }
 
 }  // namespace rayscope

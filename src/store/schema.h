@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "model/resource.h"
+#include "store/moment.h"
 
 namespace rayscope {
 
@@ -13,6 +14,11 @@ class Connection;
 // The task columns by which task_counts is kept, in the same transaction as the tasks.
 inline constexpr std::array<std::string_view, 7> kCountedColumns = {
     "name", "func_or_class_name", "type", "job_id", "error_type", "state", "live"};
+
+// `live` is 1 or 0, or this for an attempt whose worker dropped events that would tell.
+inline constexpr std::int64_t kOutcomeUnknown = 2;
+// The id of kInterrupted in the strings table.
+inline constexpr std::int64_t kInterruptedId = 1;
 
 // Indexes pay only when a store is asked more than once.
 void create_schema(Connection& connection, bool with_indexes);
@@ -34,7 +40,9 @@ struct ColumnSql {
   std::string readable() const;
 };
 
-// The resource's table is called `t`. `now` is an expression for the time in Unix milliseconds.
-ColumnSql column_sql(const ResourceSpec& spec, const Column& column, std::string_view now);
+// In both, the resource's table is called `t`.
+ColumnSql column_sql(const ResourceSpec& spec, const Column& column, const Moment& moment);
+// A task is shown once its definition has arrived.
+std::string_view visible_rows(const ResourceSpec& spec);
 
 }  // namespace rayscope

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/counters.h"
+#include "store/schema.h"
 
 namespace rayscope {
 namespace {
@@ -31,6 +32,7 @@ void absorb(StoredTask& task, const StoredTask& update) {
   }
   task.pushed = task.pushed || update.pushed;
   task.inferred = task.inferred || update.inferred;
+  task.dropped = task.dropped || update.dropped;
   if (update.spans.empty()) return;
   task.spans.insert(task.spans.end(), update.spans.begin(), update.spans.end());
   std::ranges::sort(task.spans);
@@ -47,6 +49,11 @@ std::size_t StoredTask::state() const {
   std::size_t state = transitions.size() - 1;
   while (state > 0 && transitions[state] == 0) --state;
   return state;
+}
+
+std::int64_t StoredTask::liveness() const {
+  if (dropped && (!ended() || inferred || text[TaskText::Type] == 0)) return kOutcomeUnknown;
+  return ended() ? 0 : 1;
 }
 
 void StoredTask::merge(const StoredTask& update) {

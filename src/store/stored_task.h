@@ -19,7 +19,11 @@ struct StoredTask {
   bool pushed = false;
   bool inferred = false;  // whether its failure is our own conclusion
 
+  bool dropped = false;  // whether a worker lost some of its events
+
   std::size_t state() const;
+  // The value of the column `live`.
+  std::int64_t liveness() const;
   bool ended() const { return state() >= kFinished; }
 
   // Repeating or reordering updates gives the same result.

@@ -2,16 +2,21 @@
 
 #include <SQLiteCpp/Column.h>
 
+#include "base/counters.h"
 #include "base/text.h"
 #include "store/connection.h"
 
 namespace rayscope {
 namespace {
 
+LossCounter retired_tasks(
+    "task_details_retired",
+    "Ended task attempts whose rows were deleted to bound the store. Summaries still count them.");
+
 const std::string& merged_columns() {
   static const std::string kColumns =
-      fmt::format("{}, {}, transitions, spans, pushed, inferred", join(TaskText::kColumns, ", "),
-                  join(TaskNumber::kColumns, ", "));
+      fmt::format("{}, {}, transitions, spans, pushed, inferred, dropped",
+                  join(TaskText::kColumns, ", "), join(TaskNumber::kColumns, ", "));
   return kColumns;
 }
 
@@ -55,7 +60,8 @@ void TaskWriter::apply(std::span<const TaskUpdate> updates, TaskCensus* census) 
     task.merge(intern(update));
     apply_repr_name(task);
     const bool is_new = seq == 0;
-    if (is_new && was_retired(task)) continue;
+    const bool is_first_news = update.source == TaskSource::Pushed && update.text[TaskText::Type];
+    if (is_new && !is_first_news && was_retired(task)) continue;
     if (is_new) seq = ++last_seq;
     if (is_new || task != before) {
       save(seq, update, task, is_new);
@@ -92,7 +98,6 @@ std::int64_t TaskWriter::retire(std::int64_t keep) {
   const std::int64_t wanted = stored - keep + keep / 10;
   std::int64_t retired = 0;
   for (const std::size_t state : {kFinished, kFailed}) {
-    if (retired >= wanted) break;
     const std::string in_state = fmt::format("state = {}", strings_.intern(kTaskStateNames[state]));
     const std::int64_t until =
         database
@@ -101,11 +106,28 @@ std::int64_t TaskWriter::retire(std::int64_t keep) {
                                     in_state, wanted - retired))
             .getInt64();
     if (until == 0) continue;
-    retired += remove_where(fmt::format("{} AND end_time_ms <= {}", in_state, until), true);
-    set_fact(retired_fact(state), until);
-    retired_until_[state] = until;
+    retired += retire_until(state, until);
+    if (retired > 0) break;  // a failure goes only when no finished task is left
   }
+  retired += remove_where(fmt::format("live = {}", kOutcomeUnknown), true);
   if (retired > 0) collect_strings();
+  return retired;
+}
+
+void TaskWriter::retire_older(std::int64_t unix_ms) {
+  if (fact("retired_by_age_until_ms") >= unix_ms) return;
+  set_fact("retired_by_age_until_ms", unix_ms);
+  if (retire_until(kFinished, unix_ms) + retire_until(kFailed, unix_ms) > 0) collect_strings();
+}
+
+std::int64_t TaskWriter::retire_until(std::size_t state, std::int64_t unix_ms) {
+  retired_until_[state] = std::max(unix_ms, fact(retired_fact(state)));
+  set_fact(retired_fact(state), *retired_until_[state]);
+  const std::int64_t retired =
+      remove_where(fmt::format("state = {} AND end_time_ms <= {}",
+                               strings_.intern(kTaskStateNames[state]), unix_ms),
+                   true);
+  retired_tasks.add(retired);
   return retired;
 }
 
@@ -119,7 +141,8 @@ StoredTask TaskWriter::intern(const TaskUpdate& update) {
   StoredTask task{.number = update.number,
                   .transitions = update.transitions,
                   .pushed = update.source == TaskSource::Pushed,
-                  .inferred = update.source == TaskSource::Inferred};
+                  .inferred = update.source == TaskSource::Inferred,
+                  .dropped = update.source == TaskSource::Dropped};
   for (std::size_t i = 0; i < task.text.size(); ++i) {
     if (update.text[i]) task.text[i] = strings_.intern(*update.text[i]);
   }
@@ -146,7 +169,8 @@ TaskWriter::Found TaskWriter::load(const TaskUpdate& update) {
   found.task.transitions = unpack_transitions(blob_of(statement.getColumn(index++)));
   found.task.spans = unpack_spans(blob_of(statement.getColumn(index++)));
   found.task.pushed = statement.getColumn(index++).getInt() != 0;
-  found.task.inferred = statement.getColumn(index).getInt() != 0;
+  found.task.inferred = statement.getColumn(index++).getInt() != 0;
+  found.task.dropped = statement.getColumn(index).getInt() != 0;
   statement.reset();
   return found;
 }
@@ -169,8 +193,9 @@ void TaskWriter::save(std::int64_t seq, const TaskUpdate& update, const StoredTa
   bind_blob(statement, index++, pack_spans(task.spans));
   statement.bind(index++, task.pushed ? 1 : 0);
   statement.bind(index++, task.inferred ? 1 : 0);
+  statement.bind(index++, task.dropped ? 1 : 0);
   statement.bind(index++, strings_.intern(kTaskStateNames[task.state()]));
-  statement.bind(index++, task.ended() ? 0 : 1);
+  statement.bind(index++, task.liveness());
   bind_or_null(task.transitions[kSubmitted]);
   bind_or_null(task.transitions[kRunning]);
   bind_or_null(task.ended() ? task.transitions[task.state()] : 0);
@@ -201,7 +226,7 @@ void TaskWriter::count(const StoredTask& task, std::int64_t change) {
   const auto& text = task.text;
   count_changes_[{text[TaskText::Name], text[TaskText::Function], text[TaskText::Type],
                   text[TaskText::JobId], text[TaskText::ErrorType],
-                  strings_.intern(kTaskStateNames[task.state()]), task.ended() ? 0 : 1}] += change;
+                  strings_.intern(kTaskStateNames[task.state()]), task.liveness()}] += change;
 }
 
 void TaskWriter::flush_counts() {
@@ -255,7 +280,7 @@ void TaskWriter::collect_strings() {
   };
   mark(fmt::format("SELECT spans, {} FROM task_rows", join(TaskText::kColumns, ", ")), true);
   mark(fmt::format("SELECT {} FROM task_counts", join(kCountedColumns, ", ")), false);
-  for (std::size_t id = 1; id < used.size(); ++id) {
+  for (std::size_t id = kInterruptedId + 1; id < used.size(); ++id) {
     if (used[id]) continue;
     SQLite::Statement& remove = connection_.prepared("DELETE FROM strings WHERE id = ?");
     remove.bind(1, static_cast<std::int64_t>(id));

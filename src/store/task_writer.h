@@ -33,6 +33,8 @@ class TaskWriter {
   // Deletes the oldest ended tasks beyond `keep`, failures last. They stay in the counts.
   std::int64_t retire(std::int64_t keep);
 
+  // The same for all that ended before this time.
+  void retire_older(std::int64_t unix_ms);
   // Call after a rollback.
   void forget();
 
@@ -52,6 +54,7 @@ class TaskWriter {
   void flush_counts();
   // Deletes the rows that match `condition` and takes them out of `stored`.
   std::int64_t remove_where(const std::string& condition, bool retiring);
+  std::int64_t retire_until(std::size_t state, std::int64_t unix_ms);
   void collect_strings();
   std::int64_t fact(const std::string& name);
   void set_fact(const std::string& name, std::int64_t value);

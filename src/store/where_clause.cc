@@ -7,15 +7,20 @@ namespace rayscope {
 
 using Encoding = ColumnSql::Encoding;
 
-WhereClause::WhereClause(Connection& connection, const Selection& selection, std::string now,
+WhereClause::WhereClause(Connection& connection, const Selection& selection, Moment moment,
                          bool use_indexes)
-    : connection_(connection),
-      spec_(*selection.spec),
-      now_(std::move(now)),
-      use_indexes_(use_indexes) {
-  // A task is shown once its definition has arrived.
-  sql_ = spec_.resource == Resource::Tasks ? "t.type > 0" : "1";
-  for (const Filter& filter : selection.filters) sql_ += " AND " + condition(filter);
+    : connection_(connection), spec_(*selection.spec), moment_(moment), use_indexes_(use_indexes) {
+  sql_ = visible_rows(spec_);
+  for (const Filter& filter : selection.filters) {
+    sql_ += " AND " + condition(filter);
+    // In an ended recording the state is an expression. The same filter on what is stored lets
+    // its index be used.
+    if (moment_.interrupted && spec_.resource == Resource::Tasks &&
+        filter.column->name == "state" && filter.op == Operator::Equal &&
+        std::ranges::count(filter.values, Value(std::string(kInterrupted))) == 0) {
+      sql_ += " AND " + condition({&spec_.column("last_state"), filter.op, filter.values});
+    }
+  }
 }
 
 void WhereClause::bind(SQLite::Statement& statement) const {
@@ -24,7 +29,7 @@ void WhereClause::bind(SQLite::Statement& statement) const {
 }
 
 std::string WhereClause::condition(const Filter& filter) {
-  ColumnSql column = column_sql(spec_, *filter.column, now_);
+  ColumnSql column = column_sql(spec_, *filter.column, moment_);
   if (!filter.member.empty()) {
     // A dot is part of a key, as in "ray.io/zone", or else leads into a nested object.
     column = {

@@ -5,6 +5,7 @@
 
 #include "model/query.h"
 #include "store/connection.h"
+#include "store/moment.h"
 #include "store/schema.h"
 
 namespace rayscope {
@@ -13,7 +14,7 @@ namespace rayscope {
 class WhereClause {
  public:
   // With `use_indexes` off, SQLite is kept from searching by the filters, and follows the order.
-  WhereClause(Connection& connection, const Selection& selection, std::string now,
+  WhereClause(Connection& connection, const Selection& selection, Moment moment,
               bool use_indexes = true);
 
   const std::string& sql() const { return sql_; }
@@ -27,7 +28,7 @@ class WhereClause {
 
   Connection& connection_;
   const ResourceSpec& spec_;
-  std::string now_;
+  Moment moment_;
   bool use_indexes_;
   std::string sql_;
   std::vector<Value> parameters_;

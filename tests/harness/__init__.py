@@ -3,7 +3,7 @@
 from harness.cluster import Cluster
 from harness.http import Reply, fetch
 from harness.interpreter import Interpreter
-from harness.sandbox import BIN, RAY_VERSION, ROOT, Sandbox, free_port
+from harness.sandbox import BIN, RAY_VERSION, ROOT, Sandbox, free_port, frozen
 from harness.server import Server
 from harness.waiting import wait_for
 
@@ -18,5 +18,6 @@ __all__ = [
     "Server",
     "fetch",
     "free_port",
+    "frozen",
     "wait_for",
 ]

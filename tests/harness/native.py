@@ -1,7 +1,11 @@
 """Clusters whose nodes run the native agent, and the processes of such a node."""
 
 import contextlib
+import json
 import os
+import re
+from urllib.parse import urlencode
+from harness.metrics import Scrape
 import secrets
 from dataclasses import dataclass
 
@@ -100,6 +104,15 @@ class NativeCluster(Cluster):
         node_id = node_id or self.node_ids[0]
         ip = self.run("nodes[node_id].node_ip_address", node_id=node_id)
         return Agent(self.sandbox, node_id, ip, self.token)
+
+    def api(self, path, **params):
+        """Asks the server, wherever it listens at this moment."""
+        return json.loads(self.sandbox.rayscope("api", f"{path}?{urlencode(params)}").stdout)
+
+    def server_metric(self, series):
+        log = (self.sandbox.session_dir / "logs" / "rayscope_server.log").read_text()
+        url = re.findall(r"serving on (\S+)", log)[-1]
+        return sum(Scrape(f"{url}/metrics", self.token).values(series))
 
     @property
     def server(self):

@@ -26,6 +26,17 @@ def free_port():
         return probe.getsockname()[1]
 
 
+@contextlib.contextmanager
+def frozen(pid):
+    process = psutil.Process(pid)
+    process.suspend()
+    try:
+        yield
+    finally:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.resume()
+
+
 class Sandbox:
     """A private home, Ray temp folder and environment. Closing it ends what it started."""
 

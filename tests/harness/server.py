@@ -1,5 +1,6 @@
 import os
 import re
+from types import SimpleNamespace
 
 from harness.http import fetch
 from harness.sandbox import BIN
@@ -7,12 +8,17 @@ from harness.waiting import wait_for
 
 
 class Server:
-    """`rayscope serve`, attached to a cluster."""
+    """`rayscope serve`, attached to a cluster or over a recording."""
+
+    @classmethod
+    def of_recording(cls, sandbox, path):
+        return cls(SimpleNamespace(sandbox=sandbox, token=None, address=None), "--history", path)
 
     def __init__(self, cluster, *words, env=None):
         self.token = cluster.token
         self.log = cluster.sandbox.path / f"server-{os.urandom(4).hex()}.log"
-        command = [BIN / "rayscope", "serve", "--address", cluster.address, "--port", 0, *words]
+        address = ["--address", cluster.address] if cluster.address else []
+        command = [BIN / "rayscope", "serve", *address, "--port", 0, *words]
         with self.log.open("w") as log:
             self.process = cluster.sandbox.start(*command, env=env, stdout=log, stderr=log)
         self.url = wait_for(self._announced_url)

@@ -1,5 +1,6 @@
 """A workload with failed, retried, pending and dead things in it, that then comes to rest."""
 
+from harness.http import fetch
 from harness.waiting import wait_for
 
 SECRET = "hunter2-s3cr3t"
@@ -109,20 +110,23 @@ jobs.submit_job(entrypoint="exit 7", submission_id="job-bad")
 
 def stage_varied_workload(cluster):
     """Needs a second node with the resource `second`. Returns ids by name."""
-    doomed = cluster.add_node(resources={"doomed": 1}, num_cpus=0.1)
+    doomed = cluster.add_node(resources={"doomed": 1}, num_cpus=1)
     cluster.run(_DEFINITIONS)
     cluster.run(_JOBS, dashboard=cluster.dashboard, secret=SECRET)
+    all_ended = "all(job.status.is_terminal() for job in jobs.list_jobs() if job.submission_id)"
+    wait_for(lambda: cluster.run(all_ended))
+    # Ray's own list of events fails with a 500 once it has a raylet's beside the jobs'.
+    route = f"{cluster.dashboard}/api/v0/cluster_events?detail=1"
+    rays_events = wait_for(
+        lambda: fetch(route, token=cluster.token).json()["data"]["result"]["result"]
+    )
     facts = cluster.run(
         _WORKLOAD,
         odd_names=[HOSTILE_NAME, WIDE_NAME],
         flag=str(cluster.sandbox.path / "flaky"),
         secret=SECRET,
     )
-    wait_for(
-        lambda: cluster.run(
-            "all(job.status.is_terminal() for job in jobs.list_jobs() if job.submission_id)"
-        )
-    )
+
     cluster.run("cluster.remove_node(nodes[node_id], allow_graceful=True)", node_id=doomed)
 
     def at_rest():
@@ -134,4 +138,4 @@ def stage_varied_workload(cluster):
         return cluster.sandbox.rayscope_json("get", "actor", "stranded")["state"] == "DEAD"
 
     wait_for(at_rest)
-    return {**facts, "dead_node": doomed}
+    return {**facts, "dead_node": doomed, "rays_events": rays_events}

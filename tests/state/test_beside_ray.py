@@ -62,7 +62,7 @@ def in_end_order(row):
 
 
 @pytest.mark.parametrize("detail", [False, True])
-@pytest.mark.parametrize("resource", KEYS)
+@pytest.mark.parametrize("resource", [name for name in KEYS if name != "cluster_events"])
 def test_every_field_is_rays(cluster, unmasked, resource, detail):
     def same():
         theirs, ours = (
@@ -77,13 +77,7 @@ def test_every_field_is_rays(cluster, unmasked, resource, detail):
             )
             for url in (cluster.dashboard, unmasked.url)
         )
-        assert theirs
-        # We have the events of every node, where Ray may have only the head's.
-        assert (
-            theirs.keys() <= ours.keys()
-            if resource == "cluster_events"
-            else theirs.keys() == ours.keys()
-        )
+        assert theirs.keys() == ours.keys() != set()
         found = {line for key in theirs for line in differences(theirs[key], ours[key])}
         assert not found, "\n".join(sorted(found)[:30])
         return True
@@ -98,7 +92,7 @@ def test_every_field_is_rays(cluster, unmasked, resource, detail):
         ("tasks", "name", "=", "good"),
         ("tasks", "func_or_class_name", "!=", "GOOD"),
         ("actors", "state", "!=", "DEAD"),
-        ("actors", "is_detached", "=", "True"),
+        ("actors", "ray_namespace", "=", "elsewhere"),
         ("nodes", "is_head_node", "=", "False"),
         ("objects", "reference_type", "=", "actor_handle"),
         ("placement_groups", "state", "=", "PENDING"),
@@ -153,7 +147,19 @@ def test_the_lineage_tree_is_rays(cluster, server):
 
 def test_the_version_route_is_rays(cluster, server):
     theirs = fetch(f"{cluster.dashboard}/api/version", token=cluster.token).json()
-    assert server.get("/api/version") == theirs
+    ours = server.get("/api/version")
+    # The GCS knows the commit only when usage statistics are on.
+    assert ours.pop("ray_commit") in (theirs.pop("ray_commit"), "")
+    assert ours == theirs
+
+
+def test_cluster_events_are_rays(cluster, unmasked):
+    ours = by_key(
+        "cluster_events",
+        ask(cluster, unmasked.url, "cluster_events", detail=True, limit=10_000)["result"],
+    )
+    for key, event in by_key("cluster_events", cluster.facts["rays_events"]).items():
+        assert differences(event, ours[key]) == []
 
 
 @pytest.mark.parametrize(

@@ -74,8 +74,8 @@ def test_secrets_show_on_request(cli_json, server):
         (["-f", "duration>1h"], []),
         (["-f", "error_message~planted"], ["bad"] * 3),
         (["-f", "required_resources.GPU>=1", "-f", "type=NORMAL_TASK"], ["good"]),
-        (["-f", f"name={HOSTILE_NAME}"], [HOSTILE_NAME]),
-        (["-f", "actor=counter"], ["Counter.__init__", "Counter.ping"]),
+        (["-f", f"name = {HOSTILE_NAME}"], [HOSTILE_NAME]),
+        (["-f", "actor=counter"], ["Counter.ping", "counter:Counter.__init__"]),
     ],
 )
 def test_task_filters(cli_json, words, names):

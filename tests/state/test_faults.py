@@ -1,11 +1,10 @@
-import contextlib
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
-from harness import Cluster, Sandbox, Server, free_port, wait_for
+from harness import Cluster, Sandbox, Server, free_port, frozen, wait_for
 
 HOLDERS = """
 @ray.remote(num_cpus=0)
@@ -20,15 +19,6 @@ holders = [Holder.options(resources={name: 1}).remote() for name in ("first", "s
 ray.get([holder.ready.remote() for holder in holders])
 holders[0]._actor_id.hex()
 """
-
-
-@contextlib.contextmanager
-def frozen(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(pid, signal.SIGCONT)
 
 
 @pytest.fixture(scope="module")

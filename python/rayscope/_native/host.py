@@ -69,6 +69,26 @@ def _profile_route(profilers: Profilers) -> object:
     return type("ProfileRoute", (), {"profile": route})()
 
 
+def _export_route(agent: SimpleNamespace) -> object:
+    from aiohttp import web
+    from ray.dashboard.optional_utils import DashboardAgentRouteTable
+
+    running: list[Any] = []
+
+    async def export(_: object, request: web.Request) -> web.Response:
+        from ray.core.generated.events_event_aggregator_service_pb2 import AddEventsRequest
+        from ray.dashboard.modules.aggregator.aggregator_agent import AggregatorAgent
+
+        if not running:
+            aggregator = AggregatorAgent(agent)
+            running.extend([aggregator, asyncio.create_task(aggregator.run(None))])
+        # Unlike request.read(), this takes a body of any size.
+        await running[0].AddEvents(AddEventsRequest.FromString(await request.content.read()), None)
+        return web.Response()
+
+    return type("ExportRoute", (), {"export": DashboardAgentRouteTable.post("/events")(export)})()
+
+
 async def _resume_jobs(job_agent: Any) -> None:
     """A job manager picks up the unfinished jobs when it is made."""
     from ray.dashboard.optional_utils import init_ray_and_catch_exceptions
@@ -84,20 +104,21 @@ async def _serve(options: argparse.Namespace, announcement_fd: int) -> None:
     from ray.dashboard.http_server_agent import HttpServerAgent
     from ray.dashboard.modules.job.job_agent import JobAgent
 
-    job_agent = JobAgent(
-        SimpleNamespace(
-            gcs_address=options.gcs_address,
-            gcs_client=GcsClient(address=options.gcs_address, cluster_id=options.cluster_id),
-            log_dir=options.log_dir,
-            session_name=options.session_name,
-        )
+    agent = SimpleNamespace(
+        gcs_address=options.gcs_address,
+        gcs_client=GcsClient(address=options.gcs_address, cluster_id=options.cluster_id),
+        log_dir=options.log_dir,
+        session_name=options.session_name,
+        ip=options.node_ip,
+        events_export_addr=None,
     )
+    job_agent = JobAgent(agent)
     profilers = Profilers(options.log_dir, options.node_ip)
     if options.run_dynolog:
         profilers.run_dynolog()
     # Ray's own server, so that its token check guards this port too.
     server = HttpServerAgent("127.0.0.1", 0)
-    await server.start([job_agent, _profile_route(profilers)])
+    await server.start([job_agent, _profile_route(profilers), _export_route(agent)])
     os.write(announcement_fd, f"\nrayscope-port {server.http_port}\n".encode())
     if options.resume_jobs:
         await _resume_jobs(job_agent)

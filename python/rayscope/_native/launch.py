@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from rayscope._binary import find_binary
+from rayscope._native.driver_errors import keep_uncaught_exceptions
 
 OLDEST_RAY = (2, 54)
 NEWEST_RAY = (2, 61)
@@ -59,6 +60,7 @@ def hook_ray(node_module: ModuleType) -> None:
 
     node_class.start_head_processes = start_head_processes
     services.start_ray_process = start_ray_process
+    keep_uncaught_exceptions()
 
 
 def _ray_version() -> str:
@@ -118,6 +120,8 @@ def _start_server(binary: str, node: Any) -> None:
     session_dir = node.get_session_dir_path()
     command = [binary, "supervise", f"--owner={gcs.pid}", "serve", "--address", node.gcs_address]
     command += ["--native", "--node-ip", node.node_ip_address, "--session-dir", session_dir]
+    if not node._config[_TASK_EVENTS]:
+        command.append("--tasks-not-pushed")
     log_path = os.path.join(node.get_logs_dir_path(), "rayscope_server.log")
     try:
         with (

@@ -3,6 +3,16 @@
 Ray need not be installed, and no rayscope server need be running.
 """
 
+from rayscope.state._cluster import (
+    ClusterHealth,
+    ClusterResources,
+    export_recording,
+    get_resources,
+    health_check,
+    list_recordings,
+    sql,
+    timeline,
+)
 from rayscope.state._errors import (
     DataSourceUnavailable,
     InvalidArgument,
@@ -41,6 +51,7 @@ from rayscope.state._lists import (
     list_tasks,
     list_workers,
 )
+from rayscope.state._logs import LogMatch, get_log, grep_logs, list_logs
 from rayscope.state._rows import (
     ActorState,
     ClusterEventState,
@@ -71,10 +82,13 @@ __all__ = [
     "ActorSummaries",
     "ActorSummaryPerClass",
     "ClusterEventState",
+    "ClusterHealth",
+    "ClusterResources",
     "DataSourceUnavailable",
     "Filter",
     "InvalidArgument",
     "JobState",
+    "LogMatch",
     "NestedTaskSummary",
     "NodeState",
     "NotFound",
@@ -91,13 +105,18 @@ __all__ = [
     "TaskSummaries",
     "TaskSummaryPerFuncOrClassName",
     "WorkerState",
+    "export_recording",
     "get_actor",
     "get_job",
+    "get_log",
     "get_node",
     "get_objects",
     "get_placement_group",
+    "get_resources",
     "get_task",
     "get_worker",
+    "grep_logs",
+    "health_check",
     "iter_actors",
     "iter_cluster_events",
     "iter_jobs",
@@ -110,13 +129,17 @@ __all__ = [
     "list_actors",
     "list_cluster_events",
     "list_jobs",
+    "list_logs",
     "list_nodes",
     "list_objects",
     "list_placement_groups",
+    "list_recordings",
     "list_runtime_envs",
     "list_tasks",
     "list_workers",
+    "sql",
     "summarize_actors",
     "summarize_objects",
     "summarize_tasks",
+    "timeline",
 ]

@@ -32,11 +32,14 @@ class ActorState(Record):
     fallback_strategy: Optional[dict[str, Any]] = None
     max_restarts: Optional[int] = None
     worker_id: Optional[str] = None
+    previous_workers: Optional[list[dict[str, Any]]] = None
     start_time_ms: Optional[int] = None
     end_time_ms: Optional[int] = None
     live: Optional[bool] = None
     age_ms: Optional[int] = None
     duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
 
 
 @dataclass
@@ -75,6 +78,8 @@ class TaskState(Record):
     live: Optional[bool] = None
     age_ms: Optional[int] = None
     duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
 
 
 @dataclass
@@ -115,6 +120,8 @@ class NodeState(Record):
     live: Optional[bool] = None
     age_ms: Optional[int] = None
     duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
 
 
 @dataclass
@@ -138,6 +145,7 @@ class WorkerState(Record):
     live: Optional[bool] = None
     age_ms: Optional[int] = None
     duration_ms: Optional[int] = None
+    last_seen_ms: Optional[int] = None
 
 
 @dataclass
@@ -158,6 +166,8 @@ class PlacementGroupState(Record):
     creation_time_ms: Optional[int] = None
     live: Optional[bool] = None
     age_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
 
 
 @dataclass
@@ -183,6 +193,8 @@ class JobState(Record):
     live: Optional[bool] = None
     age_ms: Optional[int] = None
     duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
 
 
 @dataclass

@@ -30,6 +30,7 @@ DEFAULT_TIMEOUT = 30
 Query = Sequence[tuple[str, object]]
 
 _ERROR_MARK = "json-error: "
+_WARNING_MARK = "warning: "
 _ERRORS: dict[str, type[RayStateApiException]] = {
     "invalid_argument": InvalidArgument,
     "not_found": NotFound,
@@ -79,13 +80,29 @@ class Connection:
                 except BaseException:
                     process.kill()
                     raise
-            if process.returncode != 0:
-                errors.seek(0)
-                raise _error_from(errors.read().decode(errors="replace"), process.returncode)
+            errors.seek(0)
+            stderr = errors.read().decode(errors="replace")
+        if process.returncode != 0:
+            raise _error_from(stderr, process.returncode)
+        for line in stderr.split("\n"):
+            if line.startswith(_WARNING_MARK):
+                warnings.warn(line[len(_WARNING_MARK) :], StateWarning, stacklevel=4)
 
     def _flags(self) -> list[str]:
         address = self.address or _own_cluster()
         return [f"--timeout={self.timeout}", *([f"--address={address}"] if address else [])]
+
+
+def run_rayscope(*words: str) -> str:
+    try:
+        done = subprocess.run(
+            [find_binary(), *words], stdin=subprocess.DEVNULL, capture_output=True, check=False
+        )
+    except OSError as error:
+        raise RayStateApiException(f"cannot run rayscope: {error}") from error
+    if done.returncode != 0:
+        raise _error_from(done.stderr.decode(errors="replace"), done.returncode)
+    return done.stdout.decode()
 
 
 def _own_cluster() -> str | None:

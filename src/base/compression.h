@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace rayscope {
+
+// One zstd frame.
+std::string compress(std::string_view bytes);
+// Fails unless the frame holds exactly `size` bytes.
+Result<std::string> decompress(std::string_view frame, std::int64_t size);
+
+}  // namespace rayscope

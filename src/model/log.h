@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+
+namespace rayscope {
+
+using ByteSink = std::function<Status(std::string_view)>;
+
+struct LogRange {
+  std::string file;         // relative to the log folder
+  std::int32_t lines = -1;  // from the end of the range; -1 for all
+  std::optional<std::int64_t> start;
+  std::optional<std::int64_t> end;
+  bool follow = false;
+};
+
+struct LogSearch {
+  std::string pattern;
+  std::vector<std::string> globs;
+  std::int64_t max_matches = 0;
+};
+
+struct LogMatch {
+  std::string file;
+  std::int64_t line_number = 0;
+  std::string text;
+  std::string node_id;
+};
+
+struct LogMatches {
+  std::vector<LogMatch> found;
+  bool capped = false;                // there were more
+  std::int64_t unsearched_files = 0;  // for lack of time
+};
+
+// Part of a log file on its way into a recording. One of size 0 asks where to go on.
+struct LogChunk {
+  std::string stream;  // stays the same when the file is renamed
+  std::string name;
+  std::int64_t offset = 0;
+  std::int64_t size = 0;
+  std::string packed;
+  bool after_gap = false;  // the bytes before it were skipped on purpose
+  bool restarts = false;   // the file was truncated
+};
+
+struct LogReceipt {
+  std::vector<std::int64_t> next_offsets;  // one for each chunk
+  std::string store_id;                    // offsets mean nothing to another store
+  bool wants_only_events = false;
+};
+
+inline bool is_event_file(std::string_view name) {
+  return name.starts_with("events/event_");
+}
+
+}  // namespace rayscope

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace rayscope {
+
+// How a node's machine is doing. Totals of 0 mean that it is not known.
+struct Vitals {
+  double cpu_percent = 0;
+  std::int64_t memory_used = 0;
+  std::int64_t memory_total = 0;
+  std::int64_t disk_used = 0;  // of the disk that holds Ray's temp folder
+  std::int64_t disk_free = 0;
+  std::string metrics_problem;  // why the node exports no metrics, if it does not
+};
+
+// What a native agent tells the server about itself.
+struct AgentHello {
+  std::string session_name;
+  std::string node_id;
+  std::string incarnation;
+  std::int64_t dropped_events = 0;
+  std::string log_folder;
+};
+
+}  // namespace rayscope

@@ -1,0 +1,86 @@
+#include "server/intake.h"
+
+#include "base/compression.h"
+#include "base/counters.h"
+#include "base/text.h"
+#include "ray/event_reads.h"
+#include "ray/pushed_tasks.h"
+#include "store/log_archive.h"
+#include "store/store_file.h"
+
+namespace rayscope {
+namespace {
+
+Counter pushed("task_updates_pushed", "Updates of task attempts that native agents pushed.");
+LossCounter dropped_by_workers(
+    "tasks_dropped_by_workers",
+    "Reports from workers that they had no room for an attempt's events.");
+
+}  // namespace
+
+Status PushIntake::hello(const AgentHello& hello) {
+  if (hello.session_name != cluster_.service().identity().session_name) {
+    return Error{ErrorKind::Unavailable, "this is another cluster's server"};
+  }
+  const PushCoverage::News news = coverage_.note_hello(hello, Clock::now());
+  if (news.is_new_node) {
+    TRY(LogArchive(cluster_.store()).add_node(hello.node_id, hello.log_folder));
+    const std::scoped_lock lock(mutex_);
+    node_of_folder_.try_emplace(hello.log_folder, hello.node_id);
+  }
+  if (news.newly_dropped == 0) return {};
+  // By agent, so that a restart of the server counts nothing twice.
+  return cluster_.store().change([&](Connection& connection, TaskWriter&) {
+    Facts facts = read_facts(connection);
+    const std::string own = "unsent_by_" + hello.incarnation;
+    const std::int64_t others =
+        integer_in(facts["unsent_task_events"]).value_or(0) - integer_in(facts[own]).value_or(0);
+    write_facts(connection, {{own, hello.dropped_events},
+                             {"unsent_task_events", others + hello.dropped_events}});
+  });
+}
+
+Status PushIntake::take_tasks(std::string_view events) {
+  const std::vector<TaskUpdate> updates = decode_pushed_tasks(events, cluster_.sources().intake());
+  TRY(cluster_.store().apply(updates));
+  pushed.add(std::ssize(updates));
+  for (const TaskUpdate& update : updates) {
+    if (update.source == TaskSource::Dropped) dropped_by_workers.add();
+    if (cluster_.sources().may_be_counted_as_evicted(update)) coverage_.note_gap(Clock::now());
+    // The cluster of a script that has ended may have only a moment left.
+    if (update.transitions[kFinished] != 0 && update.task_id.starts_with(std::string(20, '\xff')))
+      cluster_.sources().hurry();
+  }
+  return {};
+}
+
+Result<LogReceipt> PushIntake::take_logs(const std::string& folder,
+                                         const std::vector<LogChunk>& chunks) {
+  Store& store = cluster_.store();
+  TRY_ASSIGN(Facts facts, store.facts());
+  LogReceipt receipt{.store_id = std::string(text_in(facts["store_id"])),
+                     .wants_only_events = !records_logs_ || !store.is_recording()};
+  for (const LogChunk& chunk : chunks) {
+    if (is_event_file(chunk.name) && chunk.size > 0) TRY(store_events(folder, chunk));
+    if (receipt.wants_only_events) receipt.next_offsets.push_back(chunk.offset + chunk.size);
+  }
+  if (!receipt.wants_only_events) {
+    TRY_ASSIGN(receipt.next_offsets, LogArchive(store).append(folder, chunks));
+  }
+  return receipt;
+}
+
+Status PushIntake::store_events(const std::string& folder, const LogChunk& chunk) {
+  TRY_ASSIGN(const std::string lines, decompress(chunk.packed, chunk.size));
+  std::unique_lock lock(mutex_);
+  const std::string node_id = node_of_folder_[folder];
+  lock.unlock();
+  std::vector<Row> rows;
+  for (const std::string_view line : split(lines, '\n')) {
+    if (auto row = event_row(line, node_id, cluster_.sources().intake()))
+      rows.push_back(*std::move(row));
+  }
+  return cluster_.sources().add_events(rows);
+}
+
+}  // namespace rayscope

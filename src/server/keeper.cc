@@ -1,0 +1,118 @@
+#include "server/keeper.h"
+
+#include "state/task_fates.h"
+#include "state/usage.h"
+#include "store/retention.h"
+#include "store/samples.h"
+#include "store/store_file.h"
+
+namespace rayscope {
+namespace {
+
+constexpr Millis kReadTime = 30s;
+constexpr int kRestPerWork = 10;
+constexpr int kRoundsPerEventRead = 5;
+// A node that is frozen makes a job slow without making it costly.
+constexpr Millis kLongestExtraRest = 20s;
+
+}  // namespace
+
+Keeper::Keeper(LiveCluster& cluster, KeeperOptions options)
+    : cluster_(cluster),
+      options_(std::move(options)),
+      intake_(cluster, options_.history.records_logs),
+      log_puller_(cluster) {
+  cluster_.sources().follow_tables();
+  if (options_.tasks_are_pushed) {
+    repeat("choose where tasks come from", 500ms, [this] { return choose_task_source(); });
+    repeat("settle the tasks of the dead", 1s,
+           [this] { return settle_orphaned_tasks(cluster_.service()); });
+  }
+  repeat("keep the store within its bounds", 5s, [this] { return keep_within_bounds(); });
+  if (!cluster_.store().is_recording()) return;
+  repeat("note that the cluster lives", 1s, [this]() -> Status {
+    const auto seen = cluster_.sources().last_seen_ms();
+    return seen ? cluster_.store().set_facts({{"last_seen_ms", *seen}}) : Status();
+  });
+  repeat("sample the nodes", 5s, [this] { return sample_nodes(); });
+  repeat("sample the objects", 30s, [this] { return sample_objects(); });
+  repeat("record what no agent ships", 3s, [this] { return read_what_is_not_pushed(); });
+}
+
+void Keeper::repeat(std::string_view what, Millis pause, std::function<Status()> job) {
+  jobs_.emplace_back([outage = OutageLog(what), pause, job = std::move(job)]() mutable {
+    const auto began = Clock::now();
+    outage.note(job());
+    return std::clamp<Clock::duration>((Clock::now() - began) * kRestPerWork, pause,
+                                       pause + kLongestExtraRest);
+  });
+}
+
+void Keeper::close() {
+  if (!cluster_.store().is_recording()) return;
+  if (options_.tasks_are_pushed) std::ignore = settle_orphaned_tasks(cluster_.service(), true);
+  if (const auto seen = cluster_.sources().last_seen_ms())
+    std::ignore = cluster_.store().set_facts({{"last_seen_ms", *seen}});
+  cluster_.store().checkpoint(true);
+}
+
+Status Keeper::choose_task_source() {
+  LiveSources& sources = cluster_.sources();
+  sources.read_tasks_from_gcs(
+      intake_.coverage().needs_gcs(sources.nodes(), sources.last_task_read(), Clock::now()));
+  return {};
+}
+
+Status Keeper::sample_nodes() {
+  StateService& state = cluster_.service();
+  TRY(state.sources().refresh(Resource::NodeHealth, after(kReadTime)));
+  TRY(cluster_.sources().refresh_vitals_quietly(after(kReadTime)));
+  TRY_ASSIGN(const Answer<Usage> usage, read_cluster_usage(state, after(kReadTime)));
+  std::vector<ResourceSample> samples;
+  for (const NodeUse& node : usage.content.nodes) {
+    for (const auto& [name, use] : node.resources)
+      samples.push_back({node.id, name, use.used, use.total});
+  }
+  return rayscope::sample_nodes(cluster_.store(), samples);
+}
+
+Status Keeper::sample_objects() {
+  TRY(cluster_.sources().refresh(Resource::Objects, after(kReadTime)));
+  TRY(rayscope::sample_objects(cluster_.store()));
+  TRY(cluster_.sources().refresh(Resource::RuntimeEnvs, after(kReadTime)));
+  return {};
+}
+
+Status Keeper::read_what_is_not_pushed() {
+  std::vector<NodeInfo> nodes = cluster_.sources().nodes();
+  std::erase_if(nodes, [&](const NodeInfo& node) {
+    return !node.alive ||
+           (options_.agents_push && intake_.coverage().may_be_native(node.id, Clock::now()));
+  });
+  if (nodes.empty() || !cluster_.store().is_recording()) return {};
+  if (options_.history.records_logs) log_puller_.pull(nodes);
+  if (++pull_rounds_ % kRoundsPerEventRead == 1)
+    cluster_.sources().refresh_events_of(nodes, after(kReadTime));
+  return {};
+}
+
+Status Keeper::keep_within_bounds() {
+  Store& store = cluster_.store();
+  store.checkpoint(false);
+  if (!store.is_recording()) {
+    TRY(store.trim(Resource::Tasks,
+                   store.is_in_memory() ? kMaxTasksInMemory : kMaxTasksInScratchStore));
+    return {};
+  }
+  const HistorySettings& history = options_.history;
+  if (options_.sweeps_history_folder && Clock::now() > swept_at_ + 1min) {
+    sweep_history_folder(history, store.path());
+    swept_at_ = Clock::now();
+  }
+  // In steps, so that there is not something to delete in every round.
+  const std::int64_t step_ms = std::max<std::int64_t>(1, history.max_age_ms / 20);
+  return enforce_retention(
+      store, {history.max_recording_bytes, (unix_ms() - history.max_age_ms) / step_ms * step_ms});
+}
+
+}  // namespace rayscope

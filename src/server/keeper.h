@@ -1,0 +1,48 @@
+#pragma once
+
+#include <list>
+
+#include "base/outage_log.h"
+#include "base/periodic.h"
+#include "server/history_folder.h"
+#include "server/intake.h"
+#include "server/log_puller.h"
+
+namespace rayscope {
+
+struct KeeperOptions {
+  bool agents_push = false;
+  bool tasks_are_pushed = false;
+  bool sweeps_history_folder = false;
+  HistorySettings history;
+};
+
+// The work that goes on for a cluster with nobody asking.
+class Keeper {
+ public:
+  Keeper(LiveCluster& cluster, KeeperOptions options);
+
+  PushIntake& intake() { return intake_; }
+  // For a server that is about to end.
+  void close();
+
+ private:
+  // Runs `job` again and again, resting at least `pause`, and longer if it is slow.
+  void repeat(std::string_view what, Millis pause, std::function<Status()> job);
+
+  Status choose_task_source();
+  Status sample_nodes();
+  Status sample_objects();
+  Status read_what_is_not_pushed();
+  Status keep_within_bounds();
+
+  LiveCluster& cluster_;
+  const KeeperOptions options_;
+  PushIntake intake_;
+  LogPuller log_puller_;
+  std::int64_t pull_rounds_ = 0;
+  Clock::time_point swept_at_;
+  std::list<Periodic> jobs_;
+};
+
+}  // namespace rayscope

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "store/store.h"
+
+namespace rayscope {
+
+struct ResourceSample {
+  std::string node_id;
+  std::string resource;
+  double used = 0;
+  double total = 0;
+};
+
+// Adds these, and the stored vitals of the live nodes, to the recording's series.
+Status sample_nodes(Store& store, std::span<const ResourceSample> resources);
+
+// Adds a summary of the stored objects: the 50 call sites that hold the most.
+Status sample_objects(Store& store);
+
+}  // namespace rayscope

@@ -2,7 +2,6 @@
 
 #include "api/answer_json.h"
 #include "api/route_lists.h"
-#include "model/short_id.h"
 
 namespace rayscope {
 namespace {
@@ -18,8 +17,16 @@ class Trace {
     const Json profile = task.json("profiling_data");
     const auto& spans = elements(member(profile, "events"));
     if (spans.empty() && (is_driver || !task.has("start_time_ms"))) return;
-    const Lane lane = lane_of(task.text("node_id"), is_driver ? "driver:" + task.text("job_id")
-                                                              : "worker:" + task.text("worker_id"));
+    // The row of a constructor or a driver does not say where it ran, but its spans do.
+    const std::string ip = task.has("node_id")
+                               ? node_ips_[task.text("node_id")]
+                               : std::string(text_of(member(profile, "node_ip_address")));
+    const std::string worker = task.has("worker_id")
+                                   ? task.text("worker_id")
+                                   : std::string(text_of(member(profile, "component_id")));
+    const Lane lane =
+        lane_of(ip, (is_driver ? "driver:" : "worker:") +
+                        (worker.empty() ? "of actor " + task.text("actor_id") : worker));
     bool has_own_span = false;
     for (const Json& span : spans) {
       const std::string_view kind = text_of(member(span, "event_name"));
@@ -45,16 +52,12 @@ class Trace {
     std::int64_t tid;
   };
 
-  Lane lane_of(const std::string& node_id, const std::string& worker) {
-    const auto [node, is_new_node] = nodes_.try_emplace(node_id, std::ssize(nodes_) + 1);
+  Lane lane_of(const std::string& ip, const std::string& worker) {
+    const auto [node, is_new_node] = nodes_.try_emplace(ip, std::ssize(nodes_) + 1);
     const auto [thread, is_new_thread] =
         workers_.try_emplace(worker, std::ssize(workers_) + 1'000'000);
     const Lane lane{node->second, thread->second};
-    if (is_new_node)
-      write_name(lane, "process_name",
-                 node_id.empty() ? "Drivers"
-                                 : fmt::format("Node {} ({})", node_ips_[node_id],
-                                               short_id(Resource::Nodes, node_id)));
+    if (is_new_node) write_name(lane, "process_name", ip.empty() ? "Unknown node" : "Node " + ip);
     if (is_new_thread) write_name(lane, "thread_name", worker);
     return lane;
   }

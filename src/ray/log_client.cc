@@ -67,13 +67,11 @@ Status LogClient::read(const LogRange& range, Deadline deadline,
 Result<std::string> LogClient::read_bytes(const std::string& file, std::int64_t start,
                                           std::int64_t count, Deadline deadline) const {
   std::string bytes;
-  // Ray's agent refuses an end that is past the file's, so the read is broken off instead.
-  const Status status =
-      read({.file = file, .start = start}, deadline, [&](std::string_view data) -> Status {
-        bytes += data;
-        return std::ssize(bytes) < count ? Status() : Error{ErrorKind::Overloaded, "enough"};
-      });
-  if (std::ssize(bytes) >= count) return bytes.substr(0, count);
+  const Status status = read({.file = file, .start = start, .end = start + count}, deadline,
+                             [&](std::string_view data) -> Status {
+                               bytes += data;
+                               return {};
+                             });
   if (!status && status.error().kind != ErrorKind::NotFound) return status.error();
   return bytes;
 }

@@ -191,8 +191,12 @@ std::vector<TaskUpdate> decode_pushed_tasks(std::string_view request, const Inta
 
   TaskDecoder decoder(intake);
   updates.reserve(updates.size() + attempts.all().size());
-  for (const rpc::TaskEvents* task : attempts.all())
+  for (rpc::TaskEvents* task : attempts.all()) {
+    // In the GCS's form, a Ray that has fallback strategies gives every task one.
+    if (task->has_task_info() && intake.ray_version > kOldestSupportedRay)
+      task->mutable_task_info()->mutable_fallback_strategy();
     updates.emplace_back(decoder.decode(*task)).source = TaskSource::Pushed;
+  }
   const auto malformed = std::erase_if(
       updates, [](const TaskUpdate& update) { return update.task_id.size() != kTaskIdBytes; });
   unreadable.add(static_cast<std::int64_t>(malformed));

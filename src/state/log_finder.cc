@@ -89,7 +89,8 @@ Result<LogMatches> LogFinder::search(const LogAsk& where, LogSearch search) {
   } else if (!where.job.empty()) {
     TRY_ASSIGN(const Records job,
                state_.find(Resource::Jobs, where.job, {"job_id", "submission_id"}, deadline_));
-    search.globs = {escape_glob(job_log_name(job[0].text("submission_id"))) + "*"};
+    TRY_ASSIGN(search.globs, prestarted_workers_of(job[0].text("job_id"), where.node));
+    search.globs.push_back(escape_glob(job_log_name(job[0].text("submission_id"))) + "*");
     const std::string id = job[0].text("job_id");
     if (!id.empty())
       search.globs.insert(search.globs.end(),
@@ -133,6 +134,18 @@ Result<LogMatches> LogFinder::search(const LogAsk& where, LogSearch search) {
         "There are more than {} matches. Narrow the search, or raise --limit, up to {}.",
         format_count(search.max_matches), format_count(kMaxLogMatches)));
   return all;
+}
+
+// A worker that was started before it had a job has none in its files' names, only in their text.
+Result<std::vector<std::string>> LogFinder::prestarted_workers_of(const std::string& job_id,
+                                                                  const std::string& node) {
+  TRY_ASSIGN(const LogMatches marks, search({.node = node}, {fmt::format("^:job_id:{}$", job_id),
+                                                             {"worker-*-ffffffff-*.out"},
+                                                             kMaxLogMatches}));
+  std::vector<std::string> globs;
+  for (const LogMatch& mark : marks.found)
+    globs.push_back(mark.file.substr(0, mark.file.rfind('.')) + ".*");
+  return globs;
 }
 
 Result<Parts> LogFinder::locate(const LogAsk& ask) {
@@ -279,10 +292,10 @@ Result<std::vector<LogFinder::Worker>> LogFinder::lives_in_gcs_log(const std::st
 }
 
 Result<Parts> LogFinder::of_task(const LogAsk& ask) {
-  TRY_ASSIGN(const Records attempts,
-             state_.find(Resource::Tasks, ask.task,
-                         {"attempt_number", "node_id", "worker_id", "actor_id", "task_log_info"},
-                         deadline_));
+  TRY_ASSIGN(const Records attempts, state_.find(Resource::Tasks, ask.task,
+                                                 {"attempt_number", "node_id", "worker_id",
+                                                  "actor_id", "type", "task_log_info"},
+                                                 deadline_));
   const auto task =
       std::ranges::find(attempts, ask.attempt.value_or(attempts.back().integer("attempt_number")),
                         [](const Record& one) { return one.integer("attempt_number"); });
@@ -294,11 +307,18 @@ Result<Parts> LogFinder::of_task(const LogAsk& ask) {
         fmt::format("This is attempt {}, the latest. --attempt 0 shows the first.",
                     task->integer("attempt_number")));
   }
-  if (!task->has("worker_id")) {
+  std::vector<Worker> workers;
+  if (task->has("worker_id")) {
+    workers.push_back({task->text("node_id"), task->text("worker_id")});
+  } else if (task->text("type") == "ACTOR_CREATION_TASK") {
+    TRY_ASSIGN(workers, lives_of_actor(task->text("actor_id")));
+    workers.resize(std::min<std::size_t>(workers.size(), 1));
+  }
+  if (workers.empty()) {
     notes_.warnings.emplace_back("The task has not started, so it has no output.");
     return Parts();
   }
-  TRY_ASSIGN(Parts parts, of_workers({{task->text("node_id"), task->text("worker_id")}}, ask.err));
+  TRY_ASSIGN(Parts parts, of_workers(workers, ask.err));
   const Json info = task->json("task_log_info");
   LogRange& range = parts.back().range;
   range.start = integer_of(member(info, ask.err ? "stderr_start" : "stdout_start"));

@@ -48,6 +48,8 @@ class LogFinder {
   Result<std::vector<LogPart>> of_task(const LogAsk& ask);
   Result<std::vector<LogPart>> of_job(const std::string& typed);
   Result<std::vector<Worker>> workers_with_pid(const LogAsk& ask);
+  Result<std::vector<std::string>> prestarted_workers_of(const std::string& job_id,
+                                                         const std::string& node);
   // Oldest first.
   Result<std::vector<Worker>> lives_of_actor(const std::string& typed);
   Result<std::vector<Worker>> lives_in_gcs_log(const std::string& actor_id);

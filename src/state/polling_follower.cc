@@ -17,7 +17,7 @@ class Follower {
 
   // Ray's log service does not tell sizes.
   Result<std::int64_t> start_at_end() {
-    std::int64_t beyond = 1LL << 31U;
+    std::int64_t beyond = 1LL << 31U;  // its offsets have 31 bits
     while (offset_ + 1 < beyond) {
       const std::int64_t size = std::min((offset_ + beyond) / 2, 16 * offset_ + 4096);
       TRY_ASSIGN(const std::string byte, read(name_, size - 1, 1));

@@ -109,10 +109,13 @@ class NativeCluster(Cluster):
         """Asks the server, wherever it listens at this moment."""
         return json.loads(self.sandbox.rayscope("api", f"{path}?{urlencode(params)}").stdout)
 
+    @property
+    def server_url(self):
+        log = self.sandbox.session_dir / "logs" / "rayscope_server.log"
+        return wait_for(lambda: re.findall(r"serving on (\S+)", log.read_text()))[-1]
+
     def server_metric(self, series):
-        log = (self.sandbox.session_dir / "logs" / "rayscope_server.log").read_text()
-        url = re.findall(r"serving on (\S+)", log)[-1]
-        return sum(Scrape(f"{url}/metrics", self.token).values(series))
+        return sum(Scrape(f"{self.server_url}/metrics", self.token).values(series))
 
     @property
     def server(self):

@@ -140,7 +140,11 @@ def test_every_resource_and_series_is_there(wreck):
         assert wreck.json("sql", f"SELECT * FROM {view}"), view
     assert (
         len(
-            [event for event in json.loads(wreck.run("timeline").stdout) if event["name"] == "good"]
+            [
+                event
+                for event in json.loads(wreck.run("timeline").stdout)
+                if event.get("cat") == "task::good"
+            ]
         )
         == 2000
     )

@@ -168,7 +168,9 @@ def test_no_name_or_glob_leaves_the_log_folder(cluster, node, name):
     )
 
 
+@pytest.mark.parametrize("node", ["native"], indirect=True)
 def test_no_link_leaves_the_log_folder(cluster, node):
+    """Ray's own agent follows links, and does not show its clients which files are links."""
     secret = cluster.sandbox.path / "outside.txt"
     secret.write_text("kept outside\n")
     link = cluster.logs / f"link-{node.kind}.log"

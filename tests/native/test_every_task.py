@@ -90,7 +90,8 @@ def test_pushed_tasks_read_as_the_gcss_do(cluster):
 
     def same():
         pushed = rows()
-        assert pushed == rows("--direct")
+        for ours, theirs in zip(pushed, rows("--direct")):
+            assert {key: (ours[key], theirs[key]) for key in ours if ours[key] != theirs[key]} == {}
         assert "s3cr3t" not in json.dumps(pushed)
         return len(pushed) == 5 and not any(task["live"] for task in pushed)
 

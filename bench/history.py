@@ -1,0 +1,79 @@
+"""A recording of 1M tasks. They are simulated: the events of real ones, sent again with new ids."""
+
+import os
+import time
+
+from bench.report import Figure, median_ms
+from harness import Sandbox, frozen, wait_for
+from harness.metrics import RawRpc
+from harness.native import NativeCluster
+
+TASKS = 1_000_000
+
+WORKLOAD = """
+@ray.remote(num_cpus=1)
+def task(fails):
+    if fails:
+        raise ValueError("planted")
+
+kinds = [task.options(name=f"step_{n}") for n in range(20)]
+for start in range(0, 20_000, 1000):
+    refs = [kinds[n % 20].remote(n % 97 == 0) for n in range(start, start + 1000)]
+    ray.wait(refs, num_returns=len(refs))
+"""
+
+# The end of the id of every task that the first job's driver submits.
+ID_END = b"\xff" * 12 + b"\x01\x00\x00\x00"
+
+
+def real_batches(cluster):
+    """While the server is frozen, the agent puts them on disk."""
+    with frozen(cluster.server.pid):
+        cluster.run(WORKLOAD)
+        return [
+            path.read_bytes() for path in cluster.sandbox.session_dir.glob("rayscope/*/tasks/*-*")
+        ]
+
+
+def fill(cluster, tasks):
+    """Returns the rate at which the server took the tasks in."""
+    batches = real_batches(cluster)
+    key = "ray.experimental.internal_kv._internal_kv_get('intake', namespace='rayscope').decode()"
+    rpc = RawRpc(cluster.run(key), cluster.token)
+
+    def count():
+        return cluster.api("tasks/summary")["matched"]
+
+    wait_for(lambda: count() == 20_000)
+    start = time.perf_counter()
+    while count() < tasks:
+        new_end = os.urandom(4) + ID_END[4:]
+        for batch in batches:
+            renamed = batch.replace(ID_END, new_end).replace(
+                ID_END.hex().encode(), new_end.hex().encode()
+            )
+            rpc("/rayscope.Intake/PushTasks", renamed)
+    return (count() - 20_000) / (time.perf_counter() - start)
+
+
+def measure():
+    with Sandbox({"RAYSCOPE_HISTORY_LOGS": "0"}) as sandbox:
+        cluster = NativeCluster(sandbox, dashboard=False)
+        yield Figure("Tasks taken in by the server", "tasks/s", fill(cluster, TASKS))
+        pss = cluster.server.memory_full_info().pss / 1e6
+        yield Figure("Server with 1M tasks, PSS", "MB", pss)
+        cluster.server.terminate()
+        wait_for(lambda: sandbox.rayscope_json("history")[0]["state"] == "ENDED")
+        sandbox.kill_all()
+
+        (recording,) = sandbox.rayscope_json("history")
+        summary = median_ms(
+            lambda _: sandbox.rayscope("summary", "tasks", "--history", "latest"), 11
+        )
+        yield Figure("Open a recording of 1M tasks and summarise it", "ms", summary, target=100)
+        yield Figure(
+            "Size of that recording, a task",
+            "bytes",
+            recording["size_bytes"] / recording["tasks"],
+            target=400,
+        )

@@ -1,0 +1,88 @@
+#include "logs/log_search.h"
+
+#include <gmock/gmock.h>
+
+#include "base/compression.h"
+#include "logs/glob.h"
+#include "logs/log_harvester.h"
+#include "logs/scratch_folder.h"
+
+namespace rayscope {
+namespace {
+
+using testing::ElementsAre;
+
+std::vector<std::string> grep(const std::string& pattern, std::string_view text,
+                              std::size_t block) {
+  const auto read = [&](const std::string&, const ByteSink& sink) -> Status {
+    for (std::size_t at = 0; at < text.size(); at += block) TRY(sink(text.substr(at, block)));
+    return {};
+  };
+  std::vector<std::string> lines;
+  const auto matches = search_logs({pattern, {}, 100}, {"file"}, read, after(1min));
+  for (const LogMatch& match : matches->found)
+    lines.push_back(fmt::format("{}:{}", match.line_number, match.text));
+  return lines;
+}
+
+TEST(LogSearch, FindsTheSameLinesHoweverTheBytesArrive) {
+  for (const std::size_t block : {1, 2, 5, 100}) {
+    EXPECT_THAT(grep("b$", "ab\n\nba\n\xff b\nb", block), ElementsAre("1:ab", "4:\xff b", "5:b"));
+    EXPECT_THAT(grep("^$", "a\n\nb\n", block), ElementsAre("2:"));
+    EXPECT_THAT(grep("a\\sb", "a\nb\n", block), ElementsAre());
+  }
+}
+
+TEST(LogSearch, ShowsThePartOfALongLineThatMatches) {
+  const auto lines =
+      grep("needle", std::string(3'000'000, 'x') + "needle" + std::string(9000, 'y'), 65536);
+  EXPECT_THAT(lines, ElementsAre(testing::AllOf(testing::HasSubstr("xneedley"),
+                                                testing::SizeIs(testing::Lt(2000)))));
+}
+
+TEST(Glob, MatchesNamesAsOnADisk) {
+  EXPECT_TRUE(glob_matches("**/*", "a.log"));
+  EXPECT_TRUE(glob_matches("**/*.log", "x/y/a.log"));
+  EXPECT_FALSE(glob_matches("*", "x/a.log"));
+  EXPECT_TRUE(glob_matches(escape_glob("a[1]*"), "a[1]*"));
+  EXPECT_FALSE(glob_matches(escape_glob("a*"), "ab"));
+}
+
+// Plays the recording, and returns what it was sent: "|" for a truncation and "~" for a gap.
+std::string harvest(LogHarvester& harvester, std::map<std::string, std::int64_t>& sizes) {
+  std::string text;
+  for (int round = 0; round < 4; ++round) {
+    const auto chunks = harvester.gather(1 << 20);
+    LogReceipt receipt{.store_id = "store"};
+    for (const LogChunk& chunk : chunks) {
+      text += chunk.restarts ? "|" : (chunk.after_gap ? "~" : "");
+      if (chunk.size > 0) text += *decompress(chunk.packed, chunk.size);
+      if (chunk.size > 0 || chunk.restarts) sizes[chunk.stream] = chunk.offset + chunk.size;
+      receipt.next_offsets.push_back(sizes[chunk.stream]);
+    }
+    harvester.acknowledge(chunks, receipt);
+  }
+  return text;
+}
+
+TEST(LogHarvester, ShipsEachByteOnceThroughRestartsRotationTruncationAndFloods) {
+  const ScratchFolder folder;
+  std::map<std::string, std::int64_t> sizes;
+  folder.append("a.log", "one ");
+  std::filesystem::create_symlink("/etc/passwd", folder / "link.log");
+  LogHarvester first(folder.path());
+  EXPECT_EQ(harvest(first, sizes), "one ");
+
+  LogHarvester second(folder.path(), {.chunk_bytes = 3, .max_backlog = 64});
+  folder.append("a.log", "two ");
+  std::filesystem::rename(folder / "a.log", folder / "a.log.1");
+  EXPECT_EQ(harvest(second, sizes), "two ");
+  std::filesystem::resize_file(folder / "a.log.1", 0);
+  folder.append("a.log.1", "longer than before");
+  EXPECT_EQ(harvest(second, sizes), "|longer than before");
+  folder.append("a.log.1", std::string(100, 'x') + "last");
+  EXPECT_EQ(harvest(second, sizes), "~last");
+}
+
+}  // namespace
+}  // namespace rayscope

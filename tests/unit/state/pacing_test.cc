@@ -1,0 +1,66 @@
+#include <gtest/gtest.h>
+
+#include "state/paced_read.h"
+#include "state/push_coverage.h"
+#include "state/usage.h"
+
+namespace rayscope {
+namespace {
+
+TEST(PacedRead, ACheapTableIsReadForEachQuestion) {
+  std::atomic<int> reads = 0;
+  PacedRead paced("rows", [&]() -> Result<ReadCost> { return ReadCost{1us, ++reads}; });
+  for (int i = 1; i <= 3; ++i) {
+    EXPECT_FALSE(paced.refresh(after(1min))->partial());
+    EXPECT_EQ(reads, i);
+  }
+}
+
+TEST(PacedRead, ACostlyTableRestsHoweverManyAskButNotForAGet) {
+  std::atomic<int> reads = 0;
+  PacedRead paced("rows", [&]() -> Result<ReadCost> { return ReadCost{1min, ++reads}; });
+  for (int i = 0; i < 100; ++i) EXPECT_FALSE(paced.refresh(after(1min))->partial());
+  EXPECT_EQ(reads, 1);
+  EXPECT_TRUE(paced.refresh_now(after(1min)));
+  EXPECT_EQ(reads, 2);
+}
+
+TEST(PushCoverage, NeedsTheGcsOnlyAfterAGapOrForANodeThatDoesNotPush) {
+  Clock::time_point now{1h};
+  PushCoverage coverage(now);
+  std::vector<NodeInfo> nodes = {{"a"}};
+  AgentHello hello{.node_id = "a", .incarnation = "first"};
+  // Whether a read that began just before this moment is enough.
+  const auto needs_gcs_after = [&](Clock::duration wait) {
+    now += wait;
+    coverage.note_hello(hello, now);
+    return coverage.needs_gcs(nodes, now - 1ms, now);
+  };
+  EXPECT_TRUE(coverage.needs_gcs(nodes, std::nullopt, now));
+  EXPECT_FALSE(needs_gcs_after(1s));
+  hello.incarnation = "second";
+  EXPECT_TRUE(needs_gcs_after(1s));
+  EXPECT_FALSE(needs_gcs_after(3s));
+  hello.dropped_events = 5;
+  EXPECT_TRUE(needs_gcs_after(1s));
+  EXPECT_FALSE(needs_gcs_after(3s));
+  nodes.push_back({"stock"});
+  EXPECT_FALSE(needs_gcs_after(1s));
+  EXPECT_TRUE(needs_gcs_after(4s));
+  nodes.back().alive = false;
+  EXPECT_FALSE(needs_gcs_after(3s));
+}
+
+TEST(Usage, NamesInsideAPlacementGroupReadAsPlainOnes) {
+  const std::string id(36, 'a');
+  std::string group_id;
+  const Amounts held = {{"CPU_group_" + id, 1},
+                        {"CPU_group_0_" + id, 1},
+                        {"bundle_group_" + id, 0.001},
+                        {"my_group_2", 3}};
+  EXPECT_EQ(format_amounts(without_group_names(held, group_id)), "{CPU: 1, my_group_2: 3}");
+  EXPECT_EQ(group_id, id);
+}
+
+}  // namespace
+}  // namespace rayscope

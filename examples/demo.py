@@ -44,7 +44,9 @@ COMMANDS = [
     "list tasks --limit 4",
     "list actors",
     "list objects -f 'object_size>=10MB'",
-    "get actor trainer-1 --columns id,class_name,state,name,num_restarts",
+    "explain trainer-1",
+    "resources --detail",
+    "doctor",
 ]
 
 
@@ -59,7 +61,9 @@ def main() -> None:
         expected = ["PENDING_NODE_ASSIGNMENT", "RUNNING"]
         wait_for(lambda: sorted(t["state"] for t in sandbox.rayscope_json(*live)) == expected)
         for command in COMMANDS:
-            done = sandbox.rayscope(*shlex.split(command), env={"COLUMNS": "110"})
+            done = sandbox.rayscope(
+                *shlex.split(command), env={"COLUMNS": "110"}, check=command != "doctor"
+            )
             print(f"\n$ rayscope {command}\n{done.stdout}{done.stderr}", end="", flush=True)
 
 

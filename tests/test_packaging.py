@@ -29,6 +29,7 @@ def wheel(tmp_path_factory):
         subprocess.run(["git", *words], cwd=repository, check=True)
     # With the development build's settings, the compiler's cache has every object already.
     settings = ["-C", "cmake.define.RAYSCOPE_WERROR=ON", "-C", "build-dir=build/release"]
+    settings += ["-C", "cmake.define.CMAKE_CXX_COMPILER=c++"]
     pip = [
         sys.executable,
         "-m",
@@ -79,3 +80,4 @@ def test_the_demo_runs(sandbox):
         sys.executable, ROOT / "examples/demo.py", env={"PYTHONPATH": str(ROOT / "tests")}
     ).stdout
     assert "195 FINISHED, 5 FAILED" in output
+    assert "ERROR infeasible-request: Task evaluate" in output

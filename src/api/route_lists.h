@@ -11,6 +11,7 @@ void add_state_routes(std::vector<Route>& routes);
 void add_ray_state_routes(std::vector<Route>& routes);
 void add_log_routes(std::vector<Route>& routes);
 void add_cluster_routes(std::vector<Route>& routes);
+void add_doctor_routes(std::vector<Route>& routes);
 void add_sql_routes(std::vector<Route>& routes);
 void add_timeline_routes(std::vector<Route>& routes);
 

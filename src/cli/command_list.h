@@ -9,6 +9,7 @@ namespace rayscope {
 // In the order that the help shows them.
 std::vector<Command> all_commands();
 
+std::vector<Command> doctor_commands();
 std::vector<Command> state_commands();
 std::vector<Command> logs_commands();
 std::vector<Command> resources_commands();

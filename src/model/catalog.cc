@@ -467,6 +467,15 @@ ResourceSpec node_vitals() {
                   {"disk_free", Bytes, "Bytes free there."}});
 }
 
+ResourceSpec autoscaler() {
+  return {.resource = Resource::Autoscaler,
+          .name = "autoscalers",
+          .singular = "autoscaler",
+          .columns = {{"node_types", Object, "The resources of each kind of node that it may add."},
+                      {"refused", Array, "The requests that it has called infeasible."},
+                      {"launching", Int, "Nodes that it is adding."}}};
+}
+
 ResourceSpec interruptible(ResourceSpec spec) {
   Column& state = spec.columns[spec.index_of(spec.column(spec.state_column))];
   if (state.type == Enum) {
@@ -495,7 +504,8 @@ std::span<const ResourceSpec> all_resources() {
                                                    drivers(),
                                                    node_usage(),
                                                    node_health(),
-                                                   node_vitals()};
+                                                   node_vitals(),
+                                                   autoscaler()};
   return kSpecs;
 }
 

@@ -24,6 +24,7 @@ enum class Resource : std::uint8_t {
   NodeUsage,
   NodeHealth,
   NodeVitals,
+  Autoscaler,
 };
 
 enum class ColumnType : std::uint8_t {

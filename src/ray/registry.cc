@@ -114,4 +114,17 @@ Result<std::optional<Address>> server_advertised_through_client(const Address& c
   return address_in(reply.value());
 }
 
+std::optional<std::string> local_autoscaling_config(const Address& gcs) {
+  for (const CommandLine& command : running_commands()) {
+    const std::string_view path = command.value("--autoscaling-config=");
+    const auto address = path.empty() ? std::nullopt : address_in(command.value("--gcs-address="));
+    if (!address || address->port != gcs.port ||
+        (address->host != gcs.host && !is_loopback(gcs.host)))
+      continue;
+    return path.starts_with("~/") ? env("HOME").value_or("") + std::string(path.substr(1))
+                                  : std::string(path);
+  }
+  return std::nullopt;
+}
+
 }  // namespace rayscope

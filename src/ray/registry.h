@@ -23,4 +23,7 @@ Result<std::optional<Address>> advertised_server(const GcsClient& gcs, Deadline 
 Result<std::optional<Address>> server_advertised_through_client(const Address& client_server,
                                                                 Deadline deadline);
 
+// The config file of the cluster's autoscaler, if that runs on this machine and has one.
+std::optional<std::string> local_autoscaling_config(const Address& gcs);
+
 }  // namespace rayscope

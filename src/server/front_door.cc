@@ -26,7 +26,7 @@ HttpResponse FrontDoor::answer(const HttpRequest& request) {
           is_open ? check_origin(request, allowed_hosts_) : check_token(request, served.token)) {
     return *std::move(refusal);
   }
-  if (path == "/metrics") return own_metrics();
+  if (path == "/metrics") return own_metrics(served);
   if (path == "/")
     return text_response(200, "rayscope. The routes are listed at /api/v1/openapi.json.\n");
 
@@ -53,9 +53,10 @@ HttpResponse FrontDoor::answer(const HttpRequest& request) {
   return response;
 }
 
-HttpResponse FrontDoor::own_metrics() const {
+HttpResponse FrontDoor::own_metrics(const Served& served) {
   HttpResponse response{.content_type = "text/plain; version=0.0.4; charset=utf-8"};
   append_own_counters(response.body);
+  response.body += findings_.scrape(served.state);
   response.body +=
       fmt::format("# HELP {0} Requests that are being answered.\n# TYPE {0} gauge\n{0} {1}\n",
                   "rayscope_api_requests_in_flight", gate_.in_flight());

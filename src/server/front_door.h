@@ -5,6 +5,7 @@
 
 #include "net/admission.h"
 #include "net/http.h"
+#include "server/finding_metrics.h"
 #include "state/state_service.h"
 
 namespace rayscope {
@@ -24,10 +25,11 @@ class FrontDoor {
   HttpResponse answer(const HttpRequest& request);
 
  private:
-  HttpResponse own_metrics() const;
+  HttpResponse own_metrics(const Served& served);
 
   const std::function<Served()> served_;
   const std::vector<std::string> allowed_hosts_;
+  FindingMetrics findings_;
   AdmissionGate gate_{100, 100, 1s};
   // Counted apart, so that followed logs cannot shut out questions.
   AdmissionGate streams_{200, 0, 0s};

@@ -79,7 +79,7 @@ Status Keeper::sample_nodes() {
 Status Keeper::sample_objects() {
   TRY(cluster_.sources().refresh(Resource::Objects, after(kReadTime)));
   TRY(rayscope::sample_objects(cluster_.store()));
-  TRY(cluster_.sources().refresh(Resource::RuntimeEnvs, after(kReadTime)));
+  TRY(cluster_.service().refresh({Resource::RuntimeEnvs, Resource::Autoscaler}, after(kReadTime)));
   return {};
 }
 

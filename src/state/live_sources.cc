@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/short_id.h"
+#include "ray/autoscaler_reads.h"
 #include "ray/task_reads.h"
 #include "store/store_file.h"
 
@@ -34,8 +35,9 @@ LiveSources::LiveSources(Store& store, std::shared_ptr<const GcsClient> gcs,
       options_(options),
       intake_{RayVersion::parse(identity_.ray_version), options.show_env_vars},
       node_sources_(store, gcs_, intake_, options.read_timeout) {
-  for (const Resource resource : {Resource::Actors, Resource::Tasks, Resource::Nodes,
-                                  Resource::Workers, Resource::PlacementGroups, Resource::Jobs}) {
+  for (const Resource resource :
+       {Resource::Actors, Resource::Tasks, Resource::Nodes, Resource::Workers,
+        Resource::PlacementGroups, Resource::Jobs, Resource::Autoscaler}) {
     const auto read = [this, resource] {
       auto cost = read_table(resource, "", after(options_.read_timeout));
       if (cost && cost->rows > kRowsWorthTrimmingTheHeap) release_free_memory();
@@ -100,12 +102,13 @@ Result<Notes> LiveSources::fetch(Resource resource, std::string_view id, Deadlin
 
 void LiveSources::follow_tables() {
   for (auto& [resource, read] : reads_)
-    read.set_background(true, resource == Resource::Tasks ? 1 : kThriftForSmallTables);
+    if (resource != Resource::Autoscaler)
+      read.set_background(true, resource == Resource::Tasks ? 1 : kThriftForSmallTables);
 }
 
 void LiveSources::hurry() {
   for (auto& [resource, read] : reads_) {
-    if (resource != Resource::Tasks) read.request();
+    if (resource != Resource::Tasks && resource != Resource::Autoscaler) read.request();
   }
 }
 
@@ -165,6 +168,7 @@ Result<TableRead> LiveSources::read_rows(Resource resource, std::string_view id,
   if (resource == Resource::Workers) return read_workers(*gcs_, intake_, id, deadline);
   if (resource == Resource::PlacementGroups)
     return read_placement_groups(*gcs_, intake_, id, deadline);
+  if (resource == Resource::Autoscaler) return read_autoscaler(*gcs_, deadline);
   if (resource == Resource::Jobs) {
     std::vector<Row> drivers;
     TRY_ASSIGN(TableRead jobs, read_jobs(*gcs_, intake_, drivers, deadline));
@@ -214,10 +218,21 @@ Result<ReadCost> LiveSources::read_all_tasks(Deadline deadline) {
 
   // What we read before the GCS evicted it is not missing.
   Count known;
-  TRY(store_.read(after(options_.read_timeout),
-                  [&](Reader& reader) { known = reader.count({&spec_of(Resource::Tasks)}); }));
-  const std::int64_t missing = std::max<std::int64_t>(
+  Count known_drivers;
+  TRY(store_.read(after(options_.read_timeout), [&](Reader& reader) {
+    Selection tasks{&spec_of(Resource::Tasks)};
+    known = reader.count(tasks);
+    known_drivers = reader.count(tasks.where("type", Operator::Equal, "DRIVER_TASK"));
+  }));
+  std::int64_t missing = std::max<std::int64_t>(
       0, read.received + read.missing - known.stored - known.retired.value_or(0));
+  if (missing > 0) {
+    // Ray counts the entry that stands for each driver, which users do not think of as a task.
+    std::vector<Row> drivers;
+    TRY(read_jobs(*gcs_, intake_, drivers, deadline));
+    missing -= std::clamp<std::int64_t>(
+        std::ssize(drivers) - known_drivers.stored - known_drivers.retired.value_or(0), 0, missing);
+  }
   evicted_tasks.add(std::max<std::int64_t>(0, missing - missing_tasks_.exchange(missing)));
   tasks_counted_at_ms_ = began_ms;
   // Every driver reports a task that stands for itself.

@@ -276,11 +276,8 @@ Result<std::vector<LogFinder::Worker>> LogFinder::lives_of_actor(const std::stri
 Result<std::vector<LogFinder::Worker>> LogFinder::lives_in_gcs_log(const std::string& actor_id) {
   static const RE2 kWorker(R"(worker(?:_id)?[ =":]+([0-9a-f]{56}))");
   static const RE2 kNode(R"(node(?:_id)?[ =":]+([0-9a-f]{56}))");
-  TRY_ASSIGN(const NodeInfo head, node_or_head(""));
-  TRY_ASSIGN(
-      const LogMatches lines,
-      logs_.search(head, {"Actor is failed.*" + actor_id, {"gcs_server.out*"}, kMaxLogMatches},
-                   deadline_, notes_));
+  TRY_ASSIGN(const LogMatches lines,
+             search_head({"Actor is failed.*" + actor_id, {"gcs_server.out*"}, kMaxLogMatches}));
   std::vector<Worker> lives;
   for (const LogMatch& line : lines.found) {
     Worker life;
@@ -358,6 +355,11 @@ Result<Parts> LogFinder::of_job(const std::string& typed) {
                                    job.text("job_id")));
   }
   return parts;
+}
+
+Result<LogMatches> LogFinder::search_head(const LogSearch& search) {
+  TRY_ASSIGN(const NodeInfo head, node_or_head(""));
+  return logs_.search(head, search, deadline_, notes_);
 }
 
 }  // namespace rayscope

@@ -32,14 +32,18 @@ class LogFinder {
   // `where` may have a node, and an actor or a job.
   Result<LogMatches> search(const LogAsk& where, LogSearch search);
 
-  const Notes& notes() const { return notes_; }
+  Result<LogMatches> search_head(const LogSearch& search);
 
- private:
   struct Worker {
     std::string node_id;
     std::string id;
   };
+  // Oldest first.
+  Result<std::vector<Worker>> lives_of_actor(const std::string& typed);
 
+  const Notes& notes() const { return notes_; }
+
+ private:
   Result<std::vector<NodeInfo>> nodes(const std::string& typed);
   Result<NodeInfo> node_or_head(const std::string& typed);
   Result<std::vector<LogPart>> find_parts(const LogAsk& ask);
@@ -50,8 +54,7 @@ class LogFinder {
   Result<std::vector<Worker>> workers_with_pid(const LogAsk& ask);
   Result<std::vector<std::string>> prestarted_workers_of(const std::string& job_id,
                                                          const std::string& node);
-  // Oldest first.
-  Result<std::vector<Worker>> lives_of_actor(const std::string& typed);
+
   Result<std::vector<Worker>> lives_in_gcs_log(const std::string& actor_id);
 
   StateService& state_;

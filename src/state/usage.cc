@@ -116,8 +116,6 @@ void add_groups(Reader& reader, Usage& usage) {
   }
 }
 
-}  // namespace
-
 void add_node_usage(Usage& usage, const Record& record, const std::string& ip) {
   NodeUse node{record.text("node_id"), ip};
   add_resources(usage, node, amounts_in(record.json("total")),
@@ -145,30 +143,38 @@ void add_node_usage(Usage& usage, const Record& record, const std::string& ip) {
   usage.nodes.push_back(std::move(node));
 }
 
+}  // namespace
+
+Usage stored_usage(Reader& reader, Notes& notes) {
+  Usage usage;
+  std::map<std::string, std::string> ips;
+  for (const Record& node : records(reader, {&spec_of(Resource::Nodes)}, {"node_id", "node_ip"}))
+    ips[node.text("node_id")] = node.text("node_ip");
+  for (const Record& node :
+       records(reader, {&spec_of(Resource::NodeUsage)},
+               {"node_id", "total", "available", "demand", "holders", "store_used",
+                "store_capacity", "store_on_disk", "spilled_bytes", "spilled_objects"})) {
+    const std::string id = node.text("node_id");
+    if (std::ranges::count(notes.silent_nodes, id) > 0) continue;
+    add_node_usage(usage, node, ips[id]);
+    if (!node.has("holders"))
+      notes.unreachable.push_back(
+          fmt::format("a worker on node {} did not answer, so that node's holders and object store "
+                      "are missing.",
+                      id));
+  }
+  name_holders(reader, usage);
+  add_groups(reader, usage);
+  return usage;
+}
+
 Result<Answer<Usage>> read_cluster_usage(StateService& state, Deadline deadline) {
   Answer<Usage> answer;
   TRY_ASSIGN(
       answer.notes,
       state.refresh({Resource::NodeUsage, Resource::Actors, Resource::PlacementGroups}, deadline));
   TRY(state.store().read(std::max(deadline, after(1s)), [&](Reader& reader) {
-    std::map<std::string, std::string> ips;
-    for (const Record& node : records(reader, {&spec_of(Resource::Nodes)}, {"node_id", "node_ip"}))
-      ips[node.text("node_id")] = node.text("node_ip");
-    for (const Record& node :
-         records(reader, {&spec_of(Resource::NodeUsage)},
-                 {"node_id", "total", "available", "demand", "holders", "store_used",
-                  "store_capacity", "store_on_disk", "spilled_bytes", "spilled_objects"})) {
-      const std::string id = node.text("node_id");
-      if (std::ranges::count(answer.notes.silent_nodes, id) > 0) continue;
-      add_node_usage(answer.content, node, ips[id]);
-      if (!node.has("holders"))
-        answer.notes.unreachable.push_back(
-            fmt::format("a worker on node {} did not answer, so that node's holders and object "
-                        "store are missing.",
-                        id));
-    }
-    name_holders(reader, answer.content);
-    add_groups(reader, answer.content);
+    answer.content = stored_usage(reader, answer.notes);
   }));
   return answer;
 }

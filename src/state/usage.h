@@ -77,8 +77,8 @@ struct Usage {
 
 Result<Answer<Usage>> read_cluster_usage(StateService& state, Deadline deadline);
 
-// Adds what one raylet reported, with the columns of Resource::NodeUsage.
-void add_node_usage(Usage& usage, const Record& node, const std::string& ip);
+// From what the store has. `notes` are those of its latest refresh, and are added to.
+Usage stored_usage(Reader& reader, Notes& notes);
 
 Amounts amounts_in(const Json& object);
 // "{CPU: 1, GPU: 0.5}"

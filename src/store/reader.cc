@@ -232,4 +232,31 @@ Records records(Reader& reader, const Selection& selection,
   return found;
 }
 
+Records latest_records(Reader& reader, const Selection& selection,
+                       const std::vector<std::string_view>& columns, std::size_t limit) {
+  const auto read =
+      std::make_shared<const std::vector<const Column*>>(columns_named(*selection.spec, columns));
+  Records found;
+  for (Row& row : reader.select({selection, *read, {}, static_cast<std::int64_t>(limit)}).rows)
+    found.emplace_back(read, std::move(row));
+  return found;
+}
+
+std::vector<Sample> Reader::sample_groups(const Selection& selection,
+                                          const std::vector<const Column*>& by,
+                                          std::size_t max_rows, std::size_t max_groups) {
+  const WhereClause where(connection_, selection, moment_);
+  SQLite::Statement statement(
+      connection_.database(),
+      fmt::format("SELECT min(t.seq), count(*) FROM (SELECT * FROM {} t WHERE {} ORDER BY t.seq "
+                  "LIMIT {}) t GROUP BY {}NULL ORDER BY 1 LIMIT {}",
+                  table_of(*selection.spec), where.sql(), max_rows,
+                  stored_list(describe(*selection.spec, by)), max_groups));
+  where.bind(statement);
+  std::vector<Sample> samples;
+  while (statement.executeStep())
+    samples.push_back({statement.getColumn(0).getInt64(), statement.getColumn(1).getInt64()});
+  return samples;
+}
+
 }  // namespace rayscope

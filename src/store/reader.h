@@ -40,6 +40,11 @@ struct Group {
   std::int64_t sum = 0;
 };
 
+struct Sample {
+  std::int64_t first_seq = 0;
+  std::int64_t count = 0;
+};
+
 // One consistent view of the store. Its methods throw what Store::read turns into an error.
 class Reader {
  public:
@@ -70,6 +75,11 @@ class Reader {
   std::vector<Group> group(const Selection& selection, const std::vector<const Column*>& by,
                            const Column* summed, std::int64_t limit);
 
+  // The oldest row of each group among the oldest `max_rows` matches.
+  std::vector<Sample> sample_groups(const Selection& selection,
+                                    const std::vector<const Column*>& by, std::size_t max_rows,
+                                    std::size_t max_groups);
+
  private:
   std::vector<ColumnSql> describe(const ResourceSpec& spec,
                                   const std::vector<const Column*>& columns) const;
@@ -89,5 +99,9 @@ class Reader {
 Records records(Reader& reader, const Selection& selection,
                 const std::vector<std::string_view>& columns,
                 std::size_t limit = std::numeric_limits<std::size_t>::max());
+
+// Newest first.
+Records latest_records(Reader& reader, const Selection& selection,
+                       const std::vector<std::string_view>& columns, std::size_t limit);
 
 }  // namespace rayscope

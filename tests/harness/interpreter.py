@@ -28,7 +28,8 @@ class Interpreter:
             )
         os.close(request_read)
         os.close(reply_write)
-        self._requests = os.fdopen(request_write, "w")
+        # Held by the process too, which would end if this object were collected.
+        self._requests = self.process.requests = os.fdopen(request_write, "w")
         self._replies = os.fdopen(reply_read)
 
     def run(self, code, **variables):

@@ -4,15 +4,15 @@ import contextlib
 import json
 import os
 import re
-from urllib.parse import urlencode
-from harness.metrics import Scrape
 import secrets
 from dataclasses import dataclass
+from urllib.parse import urlencode
 
 import psutil
 
 from harness.cluster import Cluster
 from harness.http import fetch
+from harness.metrics import Scrape
 from harness.sandbox import BIN, RAY_VERSION, free_port
 from harness.waiting import wait_for
 
@@ -114,8 +114,8 @@ class NativeCluster(Cluster):
         log = self.sandbox.session_dir / "logs" / "rayscope_server.log"
         return wait_for(lambda: re.findall(r"serving on (\S+)", log.read_text()))[-1]
 
-    def server_metric(self, series):
-        return sum(Scrape(f"{self.server_url}/metrics", self.token).values(series))
+    def server_metric(self, series, **labels):
+        return sum(Scrape(f"{self.server_url}/metrics", self.token).values(series, **labels))
 
     @property
     def server(self):

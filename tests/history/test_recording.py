@@ -44,7 +44,10 @@ def counts(sandbox, *words):
 
 def test_a_script_that_fails_and_exits_at_once_leaves_its_traceback(sandbox):
     use_rays_default_auth(sandbox)
-    script = f"import ray; ray.init(num_cpus=1, include_dashboard=False, object_store_memory={200 << 20})\n{TASKS}\nray.get(good.remote('goodbye')); ray.get(bad.remote())"
+    script = (
+        "import ray; ray.init(num_cpus=1, include_dashboard=False, object_store_memory=200 << 20)"
+    )
+    script += TASKS + "ray.get(good.remote('goodbye')); ray.get(bad.remote())"
     assert sandbox.run(*RAYSCOPE_RUN, sys.executable, "-c", script, check=False).returncode == 1
     wait_for(lambda: not sandbox.processes())
     recorded = ["--history", "latest"]
@@ -211,6 +214,8 @@ def test_a_recording_of_every_format_opens_whole(sandbox, path):
     )
     assert [match["text"] for match in ask("logs", "grep", "^hello")] == ["hello from a task"]
     assert ask("resources")["resources"]["CPU"]["total"] == 2
-    views = "actors tasks objects nodes workers placement_groups jobs runtime_envs cluster_events task_totals task_transitions transitions node_samples resource_samples object_samples logs"
+    assert ask("doctor", "--ignore", "repeated-exception,disk-pressure")["findings"] == []
+    views = """actors tasks objects nodes workers placement_groups jobs runtime_envs cluster_events
+        task_totals task_transitions transitions node_samples resource_samples object_samples logs"""
     for view in views.split():
         assert ask("sql", f"SELECT * FROM {view}"), view

@@ -83,7 +83,7 @@ class Seen:
                 if name.lower().startswith(("ray_hits", "ray_sent", "ray_queue", "ray_wait_b")):
                     labels.pop("SessionName")
                     labels.pop("WorkerId", None)
-                    self.user_series[name, *sorted(labels.items())] = value
+                    self.user_series[(name, *sorted(labels.items()))] = value
 
 
 def test_families_labels_and_buckets_are_rays(pair):

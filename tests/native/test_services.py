@@ -203,7 +203,6 @@ def test_stack_dump_and_flame_graph(cluster, busy_pid):
 
 
 def test_memory_profile(cluster, busy_pid):
-    pytest.importorskip("memray")
     assert "churn_for_ever" in profile(cluster, "/memory_profile", busy_pid, duration=1)
 
 

@@ -64,7 +64,7 @@ def test_sql_is_bounded_in_time_and_rows(sql):
 
 def spans(trace):
     return {
-        (e["args"]["task_id"], e["cat"], e["name"], round(e["ts"] / 10))
+        (e["args"]["task_id"], e["cat"], e["name"], round(e["ts"] / 1e6))
         for e in trace
         if e["ph"] == "X"
     }

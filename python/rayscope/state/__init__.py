@@ -13,6 +13,7 @@ from rayscope.state._cluster import (
     sql,
     timeline,
 )
+from rayscope.state._doctor import Diagnosis, Explanation, Finding, doctor, explain
 from rayscope.state._errors import (
     DataSourceUnavailable,
     InvalidArgument,
@@ -85,7 +86,10 @@ __all__ = [
     "ClusterHealth",
     "ClusterResources",
     "DataSourceUnavailable",
+    "Diagnosis",
+    "Explanation",
     "Filter",
+    "Finding",
     "InvalidArgument",
     "JobState",
     "LogMatch",
@@ -105,6 +109,8 @@ __all__ = [
     "TaskSummaries",
     "TaskSummaryPerFuncOrClassName",
     "WorkerState",
+    "doctor",
+    "explain",
     "export_recording",
     "get_actor",
     "get_job",

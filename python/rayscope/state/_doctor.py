@@ -1,0 +1,62 @@
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from rayscope.state._record import Record
+from rayscope.state._transport import DEFAULT_TIMEOUT, Connection
+
+
+@dataclass
+class Finding(Record):
+    code: str
+    severity: str
+    summary: str
+    subjects: list[dict[str, str]]
+    evidence: list[str]
+    remedy: str
+
+
+@dataclass
+class Diagnosis(Record):
+    findings: list[Finding]
+    unchecked: list[dict[str, str]]
+    cluster: dict[str, Any]
+
+    @property
+    def healthy(self) -> bool:
+        return all(finding.severity == "info" for finding in self.findings)
+
+
+@dataclass
+class Explanation(Record):
+    subject: dict[str, str]
+    state: str
+    reason: str
+    details: list[str]
+    findings: list[Finding]
+
+
+def _with_findings(answer: dict[str, Any]) -> dict[str, Any]:
+    return {**answer, "findings": [Finding.from_json(one) for one in answer["findings"]]}
+
+
+def doctor(
+    address: str | None = None,
+    job: str | None = None,
+    ignore: Iterable[str] = (),
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Diagnosis:
+    """What is wrong with the cluster, worst first."""
+    codes = ignore if isinstance(ignore, str) else ",".join(ignore)
+    answer = Connection(address, timeout).ask("doctor", [("job", job), ("ignore", codes)])
+    return Diagnosis.from_json(_with_findings(answer))
+
+
+def explain(
+    id: str, address: str | None = None, kind: str | None = None, timeout: float = DEFAULT_TIMEOUT
+) -> Explanation:
+    """Why a task, actor, placement group, job or node is in its state."""
+    answer = Connection(address, timeout).ask("explain/-", [("name_or_id", id), ("kind", kind)])
+    return Explanation.from_json(_with_findings(answer))

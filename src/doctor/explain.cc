@@ -1,0 +1,149 @@
+// Finds what is to be explained. reasons.cc says why it is as it is.
+
+#include "doctor/explain.h"
+
+#include "base/text.h"
+#include "doctor/gather.h"
+#include "doctor/rules.h"
+
+namespace rayscope {
+namespace {
+
+constexpr std::array kKinds = {Resource::Actors, Resource::PlacementGroups, Resource::Jobs,
+                               Resource::Nodes, Resource::Tasks};
+
+struct Found {
+  Resource resource;
+  Record row;
+};
+
+Result<Found> find_of_kind(StateService& state, Resource resource, std::string_view typed,
+                           Deadline deadline) {
+  std::vector<std::string_view> columns = {spec_of(resource).id_column, "last_state"};
+  if (resource == Resource::Tasks) columns = kTaskFactColumns;
+  if (resource == Resource::Actors) columns = kActorFactColumns;
+  if (resource == Resource::Tasks) columns.emplace_back("runtime_env_info");
+  if (resource == Resource::Jobs) columns.emplace_back("submission_id");
+  TRY_ASSIGN(const Records rows, state.find(resource, typed, columns, deadline));
+  return Found{resource, rows.back()};
+}
+
+Result<Found> find_any(StateService& state, std::string_view kind, std::string_view typed,
+                       Deadline deadline) {
+  if (!kind.empty()) {
+    TRY_ASSIGN(const ResourceSpec* spec, resolve_resource(kind));
+    if (std::ranges::count(kKinds, spec->resource) == 0)
+      return invalid("only tasks, actors, placement groups, jobs and nodes can be explained.");
+    return find_of_kind(state, spec->resource, typed, deadline);
+  }
+  std::vector<Found> found;
+  std::vector<std::string> kinds;
+  std::optional<Error> failure;
+  for (const Resource resource : kKinds) {
+    auto one = find_of_kind(state, resource, typed, deadline);
+    if (!one && one.error().kind != ErrorKind::NotFound) failure = one.error();
+    if (!one) continue;
+    // A whole id is no prefix, though a constructor's task id may start like another thing's.
+    if (one->row.text(spec_of(resource).id_column) == to_lower(typed)) return one;
+    kinds.emplace_back(spec_of(resource).singular);
+    found.push_back(*std::move(one));
+  }
+  if (found.size() == 1) return found[0];
+  if (found.size() > 1)
+    return invalid("{} could be a {}. Say which, as in `rayscope explain {} {}`.", quote(typed),
+                   join(kinds, " or a "), replace_all(kinds[0], " ", "-"), typed);
+  return failure.value_or(fail(ErrorKind::NotFound,
+                               "no task, actor, placement group, job or node matches {}.",
+                               quote(typed)));
+}
+
+// In the form that the runtime_envs resource has.
+std::string canonical_json(std::string_view text) {
+  const auto parsed = parse_json(text);
+  return parsed ? to_json(*parsed) : "";
+}
+
+Status add_runtime_envs(StateService& state, Deadline deadline, Snapshot& snapshot) {
+  if (snapshot.waiting.empty() || snapshot.gaps.contains(Resource::NodeUsage)) return {};
+  TRY(state.sources().refresh(Resource::RuntimeEnvs, sooner(deadline, 2s)));
+  TRY_ASSIGN(const Records envs, state.stored({&spec_of(Resource::RuntimeEnvs)},
+                                              {"runtime_env", "success", "node_id"}));
+  for (const Record& env : envs) {
+    const std::string text = canonical_json(env.text("runtime_env"));
+    if (!env.has("success") && text.size() > 2)
+      snapshot.unready_runtime_envs[text] = env.text("node_id");
+  }
+  const Selection starting = Selection{&spec_of(Resource::Actors)}
+                                 .where("live", Operator::Equal, 1)
+                                 .where("last_state", Operator::NotEqual, "ALIVE");
+  TRY_ASSIGN(const Records actors, state.stored(starting, {"actor_id", "serialized_runtime_env"}));
+  for (const Record& actor : actors) {
+    const auto fact = snapshot.actors.find(actor.text("actor_id"));
+    if (fact != snapshot.actors.end())
+      fact->second.runtime_env = canonical_json(actor.text("serialized_runtime_env"));
+  }
+  return {};
+}
+
+Result<Explanation> explain_found(const Snapshot& snapshot, const Found& found) {
+  const std::string id = found.row.text(spec_of(found.resource).id_column);
+  if (found.resource == Resource::Tasks) {
+    TaskFact task = task_fact(found.row);
+    task.runtime_env = canonical_json(
+        text_of(member(found.row.json("runtime_env_info"), "serialized_runtime_env")));
+    return explain_task(snapshot, task);
+  }
+  if (found.resource == Resource::Actors)
+    return explain_actor(
+        snapshot, snapshot.actors.contains(id) ? snapshot.actors.at(id) : actor_fact(found.row));
+  if (found.resource == Resource::PlacementGroups)
+    return explain_group(snapshot, snapshot.groups.contains(id)
+                                       ? snapshot.groups.at(id)
+                                       : GroupFact{.id = id, .state = "REMOVED"});
+  if (found.resource == Resource::Nodes) {
+    if (const NodeFact* node = find_fact(snapshot.nodes, id)) return explain_node(snapshot, *node);
+    return Error{ErrorKind::Unavailable, "the node has only just joined. Try again."};
+  }
+  const JobFact bare{id, found.row.text("submission_id"), found.row.text("last_state")};
+  const auto job = std::ranges::find(snapshot.jobs, bare.name(), &JobFact::name);
+  return explain_job(snapshot, job != snapshot.jobs.end() ? *job : bare);
+}
+
+// A finding lists only the first few of its tasks, so one like them counts too.
+bool is_about(const Finding& finding, const Explanation& explanation, const Found& found) {
+  const Subject& own = explanation.subject;
+  if (found.resource == Resource::Jobs && finding.jobs.contains(found.row.text("job_id")))
+    return true;
+  const bool is_task = found.resource == Resource::Tasks;
+  const bool waits_for_place =
+      is_task && explanation.state == "PENDING_NODE_ASSIGNMENT" &&
+      (finding.code == "infeasible-request" || finding.code == "resources-held");
+  return std::ranges::any_of(finding.subjects, [&](const Subject& subject) {
+    if (subject.id == own.id) return true;
+    if (!is_task || explanation.state == "FINISHED") return false;
+    return subject.id == found.row.text("actor_id") ||
+           subject.id == found.row.text("placement_group_id") ||
+           (waits_for_place && subject.name == own.name &&
+            finding.jobs.contains(found.row.text("job_id")));
+  });
+}
+
+}  // namespace
+
+Result<Explanation> explain(StateService& state, std::string_view kind, std::string_view typed,
+                            Deadline deadline) {
+  TRY_ASSIGN(const Found found, find_any(state, kind, typed, deadline));
+  TRY_ASSIGN(Snapshot snapshot, gather_snapshot(state, {deadline}));
+  TRY(add_runtime_envs(state, deadline, snapshot));
+  TRY_ASSIGN(Explanation explanation, explain_found(snapshot, found));
+  for (Finding& finding : diagnose(snapshot).findings) {
+    if (is_about(finding, explanation, found)) explanation.findings.push_back(std::move(finding));
+  }
+  for (const auto& [resource, gap] : snapshot.gaps) {
+    if (resource == Resource::Tasks || resource == Resource::NodeUsage)
+      explanation.details.push_back("This may be incomplete: " + gap);
+  }
+  return explanation;
+}
+
+}  // namespace rayscope

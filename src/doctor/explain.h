@@ -1,0 +1,26 @@
+#pragma once
+
+#include "doctor/finding.h"
+
+namespace rayscope {
+
+struct Explanation {
+  Subject subject;
+  std::string state;
+  std::string reason;  // why it is in that state
+  std::vector<std::string> details;
+  Findings findings;  // those that are about it
+};
+
+// `typed` is the id, a unique prefix of it, or the name of a task, actor, placement group, job or
+// node. `kind` may be empty.
+Result<Explanation> explain(StateService& state, std::string_view kind, std::string_view typed,
+                            Deadline deadline);
+
+Explanation explain_task(const Snapshot& snapshot, const TaskFact& task);
+Explanation explain_actor(const Snapshot& snapshot, const ActorFact& actor);
+Explanation explain_group(const Snapshot& snapshot, const GroupFact& group);
+Explanation explain_job(const Snapshot& snapshot, const JobFact& job);
+Explanation explain_node(const Snapshot& snapshot, const NodeFact& node);
+
+}  // namespace rayscope

@@ -1,0 +1,83 @@
+#include "doctor/finding.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "model/short_id.h"
+
+namespace rayscope {
+namespace {
+
+constexpr std::size_t kSubjectsOfAKind = 20;
+constexpr std::int64_t kRecentMs = 10 * 60 * 1000;
+constexpr std::size_t kNamesShown = 5;
+
+std::string quoted_name(const std::string& name) {
+  return name.empty() ? "" : " " + quote(name);
+}
+
+}  // namespace
+
+void Finding::add(Subject subject, const std::string& job_id) {
+  if (!job_id.empty()) jobs.insert(job_id);
+  const auto of_its_kind =
+      static_cast<std::size_t>(std::ranges::count(subjects, subject.kind, &Subject::kind));
+  if (of_its_kind < kSubjectsOfAKind && std::ranges::count(subjects, subject) == 0)
+    subjects.push_back(std::move(subject));
+}
+
+std::string mention(const TaskFact& task) {
+  return fmt::format("task {} ({})", task.name, short_id(Resource::Tasks, task.id));
+}
+
+std::string mention(const ActorFact& actor) {
+  return fmt::format("actor {}{} ({})", actor.class_name, quoted_name(actor.name),
+                     short_id(Resource::Actors, actor.id));
+}
+
+std::string mention(const GroupFact& group) {
+  return fmt::format("placement group{} ({})", quoted_name(group.name),
+                     short_id(Resource::PlacementGroups, group.id));
+}
+
+std::string mention(const NodeFact& node) {
+  return fmt::format("node {} ({})", short_id(Resource::Nodes, node.id), node.ip);
+}
+
+std::string mention_node(const Snapshot& snapshot, const std::string& node_id) {
+  const NodeFact* node = find_fact(snapshot.nodes, node_id);
+  return node != nullptr ? mention(*node) : "an unknown node";
+}
+
+std::string count_of(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string time_between(std::int64_t from_ms, std::int64_t to_ms) {
+  return format_duration(static_cast<double>(std::max<std::int64_t>(0, to_ms - from_ms)));
+}
+
+std::string most_frequent(const std::map<std::string, std::int64_t>& counts) {
+  std::vector<std::pair<std::string, std::int64_t>> sorted(counts.begin(), counts.end());
+  std::ranges::stable_sort(sorted, std::greater(), [](const auto& entry) { return entry.second; });
+  std::vector<std::string> parts;
+  for (const auto& [name, count] : sorted) {
+    if (parts.size() == kNamesShown)
+      return fmt::format("{} and {} more", join(parts, ", "), sorted.size() - kNamesShown);
+    parts.push_back(fmt::format("{} of {}", format_count(count), name));
+  }
+  return join(parts, ", ");
+}
+
+Severity unless_old(Severity severity, const Snapshot& snapshot, std::int64_t last_ms,
+                    std::string_view job_id) {
+  if (last_ms < snapshot.now_ms - kRecentMs) return Severity::Info;
+  const JobFact* job = snapshot.job(job_id);
+  // A detached actor works on after its job.
+  if (job == nullptr || job->is_live() || last_ms > job->end_ms + 5000) return severity;
+  // Ray calls every direct driver's end a success, so only a later job shows that it is done with.
+  const bool was_followed = snapshot.jobs.back().start_ms > job->end_ms;
+  const bool went_well = !job->submission_id.empty() && job->status != "FAILED";
+  return was_followed || went_well ? Severity::Info : severity;
+}
+
+}  // namespace rayscope

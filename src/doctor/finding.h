@@ -1,0 +1,62 @@
+#pragma once
+
+#include "doctor/snapshot.h"
+
+namespace rayscope {
+
+enum class Severity : std::uint8_t { Info, Warning, Error };
+
+inline constexpr std::array<std::string_view, 3> kSeverityNames = {"info", "warning", "error"};
+
+struct Subject {
+  std::string_view kind;  // task, actor, placement_group, job, node or worker
+  std::string id;
+  std::string name;
+  bool operator==(const Subject&) const = default;
+};
+
+struct Finding {
+  std::string_view code;
+  Severity severity = Severity::Warning;
+  std::string summary;  // the cause, in one sentence
+  std::vector<Subject> subjects;
+  std::vector<std::string> evidence;
+  std::string remedy;
+  std::set<std::string> jobs;  // empty if it concerns the whole cluster
+  std::int64_t weight = 1;     // orders findings of one severity
+
+  // These keep the first few subjects, and note their jobs.
+  void add(Subject subject, const std::string& job_id = "");
+  void add(const TaskFact& task) { add(Subject{"task", task.id, task.name}, task.job_id); }
+  void add(const ActorFact& actor) {
+    add(Subject{"actor", actor.id, actor.name.empty() ? actor.class_name : actor.name},
+        actor.job_id);
+  }
+  void add(const GroupFact& group) {
+    add(Subject{"placement_group", group.id, group.name}, group.job_id);
+  }
+  void add(const NodeFact& node) { add(Subject{"node", node.id, node.ip}); }
+  void add(const JobFact& job) {
+    add(Subject{"job", job.name(), job.entrypoint}, job.id.empty() ? job.submission_id : job.id);
+  }
+};
+
+using Findings = std::vector<Finding>;
+
+// How things are named in sentences: "actor Trainer 'rank-0' (09ab1795)".
+std::string mention(const TaskFact& task);
+std::string mention(const ActorFact& actor);
+std::string mention(const GroupFact& group);
+std::string mention(const NodeFact& node);
+std::string mention_node(const Snapshot& snapshot, const std::string& node_id);
+// "1 task", "12,000 tasks"
+std::string count_of(std::int64_t count, std::string_view noun);
+std::string time_between(std::int64_t from_ms, std::int64_t to_ms);
+// "3 of f, 1 of g", the most frequent few.
+std::string most_frequent(const std::map<std::string, std::int64_t>& counts);
+
+// `severity`, or Info if the trouble last happened long ago or its job is over and done with.
+Severity unless_old(Severity severity, const Snapshot& snapshot, std::int64_t last_ms,
+                    std::string_view job_id = "");
+
+}  // namespace rayscope

@@ -1,0 +1,245 @@
+// There may be millions of tasks, so each part reads a bounded number, and says if that left any
+// out.
+
+#include <unordered_map>
+
+#include "base/units.h"
+#include "doctor/gather.h"
+
+namespace rayscope {
+namespace {
+
+constexpr std::size_t kMaxRunning = 20'000;
+constexpr std::size_t kMaxWaiting = 100'000;
+constexpr std::size_t kMaxFailed = 10'000;
+constexpr std::size_t kMaxPeerGroups = 100;
+constexpr std::size_t kPeers = 200;
+constexpr std::size_t kMaxHolders = 2000;
+constexpr std::int64_t kOldEnoughForPeersMs = 5000;
+
+const std::vector<std::string_view> kWhatMakesAlike = {
+    "name",          "type",           "last_state",         "job_id",
+    "actor_id",      "parent_task_id", "placement_group_id", "required_resources",
+    "label_selector"};
+
+Selection tasks() {
+  return Selection{&spec_of(Resource::Tasks)}.where("type", Operator::NotEqual, "DRIVER_TASK");
+}
+
+void note_left_out(Snapshot& snapshot, std::int64_t total, std::size_t read,
+                   std::string_view which) {
+  if (total <= static_cast<std::int64_t>(read)) return;
+  snapshot.gaps.try_emplace(
+      Resource::Tasks,
+      fmt::format("only {} of the {} {} tasks were examined",
+                  format_count(static_cast<std::int64_t>(read)), format_count(total), which));
+}
+
+void read_live(Reader& reader, Snapshot& snapshot) {
+  const Selection running = tasks().where("last_state", Operator::Equal, "RUNNING");
+  for (const Record& task : records(reader, running, kTaskFactColumns, kMaxRunning))
+    snapshot.running.push_back(task_fact(task));
+  note_left_out(snapshot, reader.count(running).stored, kMaxRunning, "running");
+
+  const ResourceSpec& spec = spec_of(Resource::Tasks);
+  const Selection waiting =
+      tasks().where("live", Operator::Equal, 1).where("last_state", Operator::NotEqual, "RUNNING");
+  const std::vector<Sample> samples =
+      reader.sample_groups(waiting, columns_named(spec, kWhatMakesAlike), kMaxWaiting, kMaxRunning);
+  std::vector<std::int64_t> seqs;
+  for (const Sample& sample : samples) seqs.push_back(sample.first_seq);
+  const auto columns =
+      std::make_shared<const std::vector<const Column*>>(columns_named(spec, kTaskFactColumns));
+  Rows oldest = reader.fetch({waiting, *columns}, seqs);
+  std::size_t examined = 0;
+  for (std::size_t i = 0; i < oldest.rows.size(); ++i) {
+    snapshot.waiting.emplace_back(task_fact({columns, std::move(oldest.rows[i])})).count =
+        samples[i].count;
+    examined += samples[i].count;
+  }
+  note_left_out(snapshot, reader.count(waiting).stored, examined, "waiting");
+}
+
+void read_failed(Reader& reader, const std::string& job_id, Snapshot& snapshot) {
+  Selection failed = tasks().where("last_state", Operator::Equal, "FAILED");
+  if (!job_id.empty()) failed.where("job_id", Operator::Equal, job_id);
+  std::set<std::pair<std::string, std::string>> kinds;
+  for (const Record& row : latest_records(reader, failed, kTaskFactColumns, kMaxFailed)) {
+    const TaskFact& task = snapshot.failed.emplace_back(task_fact(row));
+    kinds.emplace(task.function, task.error_type);
+  }
+  if (snapshot.failed.size() == kMaxFailed) {
+    // A flood of one failure must not hide an earlier one of another kind.
+    for (const Group& kind :
+         reader.group(failed, columns_named(*failed.spec, {"func_or_class_name", "error_type"}),
+                      nullptr, 20)) {
+      if (kinds.contains({std::string(text_in(kind.key[0])), std::string(text_in(kind.key[1]))}))
+        continue;
+      const Selection rare = Selection(failed)
+                                 .where("func_or_class_name", Operator::Equal, kind.key[0])
+                                 .where("error_type", Operator::Equal, kind.key[1]);
+      for (const Record& row : latest_records(reader, rare, kTaskFactColumns, 100))
+        snapshot.failed.push_back(task_fact(row));
+    }
+    note_left_out(snapshot, reader.count(failed).stored, snapshot.failed.size(), "failed");
+  }
+  std::ranges::stable_sort(snapshot.failed, {}, &TaskFact::end_ms);
+}
+
+void read_retries(Reader& reader, Snapshot& snapshot) {
+  constexpr std::size_t kIdsInAQuery = 500;
+  const ResourceSpec& spec = spec_of(Resource::Tasks);
+  std::unordered_map<std::string, std::pair<std::int64_t, std::string>> latest;
+  for (std::size_t at = 0; at < snapshot.failed.size(); at += kIdsInAQuery) {
+    Selection retries{&spec, {{&spec.column("task_id")}}};
+    for (std::size_t i = at; i < std::min(at + kIdsInAQuery, snapshot.failed.size()); ++i)
+      retries.filters[0].values.emplace_back(snapshot.failed[i].id);
+    for (const Record& retry :
+         records(reader, retries.where("attempt_number", Operator::Greater, 0),
+                 {"task_id", "attempt_number", "last_state"})) {
+      auto& known = latest[retry.text("task_id")];
+      known = std::max(known, {retry.integer("attempt_number"), retry.text("last_state")});
+    }
+  }
+  for (TaskFact& task : snapshot.failed) {
+    const auto& [attempt, state] = latest[task.id];
+    task.last_attempt = std::max(attempt, task.attempt);
+    if (attempt > task.attempt)
+      task.retry = state == "FINISHED" ? Retry::Succeeded
+                                       : (state == "FAILED" ? Retry::Failed : Retry::UnderWay);
+  }
+}
+
+void read_peers(Reader& reader, Snapshot& snapshot) {
+  for (const TaskFact& task : snapshot.running) {
+    if (task.start_ms > snapshot.tasks_as_of_ms - kOldEnoughForPeersMs ||
+        snapshot.peers.size() == kMaxPeerGroups)
+      continue;
+    const auto [entry, is_new] = snapshot.peers.try_emplace({task.job_id, task.name});
+    const Selection finished = tasks()
+                                   .where("name", Operator::Equal, task.name)
+                                   .where("job_id", Operator::Equal, task.job_id)
+                                   .where("last_state", Operator::Equal, "FINISHED");
+    if (!is_new || reader.count(finished).stored == 0) continue;
+    // By the name alone, so that its index is the one that is used.
+    for (const Record& peer :
+         latest_records(reader,
+                        Selection{finished.spec}
+                            .where("name", Operator::Equal, task.name)
+                            .where("end_time_ms", Operator::Greater, 0),
+                        {"duration_ms", "actor_id", "job_id", "last_state"}, kPeers)) {
+      if (!peer.has("duration_ms") || peer.text("job_id") != task.job_id ||
+          peer.text("last_state") != "FINISHED")
+        continue;
+      entry->second.durations_ms.push_back(peer.integer("duration_ms"));
+      entry->second.actors.insert(peer.text("actor_id"));
+    }
+    std::ranges::sort(entry->second.durations_ms);
+  }
+}
+
+void read_last_calls(Reader& reader, Snapshot& snapshot) {
+  if (snapshot.waiting.empty() && snapshot.usage.pending_groups.empty()) return;
+  std::size_t read = 0;
+  for (const Holder& holder : snapshot.usage.holders) {
+    const auto actor = snapshot.actors.find(holder.actor_id);
+    if (actor == snapshot.actors.end()) continue;
+    // One that was not looked at must not pass for idle.
+    if (++read > kMaxHolders) {
+      actor->second.last_call_ms = snapshot.now_ms;
+      snapshot.gaps.try_emplace(
+          Resource::NodeUsage,
+          fmt::format("only {} actors were checked for being idle", kMaxHolders));
+      continue;
+    }
+    for (const Record& call :
+         latest_records(reader,
+                        Selection{&spec_of(Resource::Tasks)}.where("actor_id", Operator::Equal,
+                                                                   holder.actor_id),
+                        {"creation_time_ms", "end_time_ms", "last_state"}, 20)) {
+      const bool is_at_the_actor =
+          !call.has("end_time_ms") && call.text("last_state") != "PENDING_ARGS_AVAIL";
+      actor->second.last_call_ms =
+          std::max({actor->second.last_call_ms, call.integer("end_time_ms"),
+                    is_at_the_actor ? snapshot.now_ms : 0});
+    }
+  }
+}
+
+void read_totals(Reader& reader, Snapshot& snapshot) {
+  std::map<std::string, JobFact*> jobs;
+  for (JobFact& job : snapshot.jobs) jobs[job.id] = &job;
+  for (const Group& group :
+       reader.group(tasks(), columns_named(spec_of(Resource::Tasks), {"job_id", "last_state"}),
+                    nullptr, -1)) {
+    JobFact* job = jobs[std::string(text_in(group.key[0]))];
+    const std::string_view state = text_in(group.key[1]);
+    if (job != nullptr)
+      (state == "FINISHED" ? job->finished_tasks
+                           : (state == "FAILED" ? job->failed_tasks : job->live_tasks)) +=
+          group.count;
+  }
+  snapshot.finished_last_minute =
+      reader
+          .count(Selection{&spec_of(Resource::Tasks)}.where("end_time_ms", Operator::Greater,
+                                                            snapshot.tasks_as_of_ms - 60'000))
+          .stored;
+}
+
+}  // namespace
+
+const std::vector<std::string_view> kTaskFactColumns = {"task_id",
+                                                        "attempt_number",
+                                                        "name",
+                                                        "func_or_class_name",
+                                                        "type",
+                                                        "last_state",
+                                                        "job_id",
+                                                        "actor_id",
+                                                        "parent_task_id",
+                                                        "node_id",
+                                                        "worker_id",
+                                                        "placement_group_id",
+                                                        "error_type",
+                                                        "error_message",
+                                                        "required_resources",
+                                                        "label_selector",
+                                                        "fallback_strategy",
+                                                        "creation_time_ms",
+                                                        "start_time_ms",
+                                                        "end_time_ms"};
+
+TaskFact task_fact(const Record& row) {
+  const bool waits = !row.has("end_time_ms");
+  return {
+      row.text("task_id"),
+      row.integer("attempt_number"),
+      row.text("name"),
+      row.text("func_or_class_name"),
+      row.text("type"),
+      row.text("last_state"),
+      row.text("job_id"),
+      row.text("actor_id"),
+      row.text("parent_task_id"),
+      row.text("node_id"),
+      row.text("worker_id"),
+      row.text("placement_group_id"),
+      row.text("error_type"),
+      row.text("error_message"),
+      waits ? request_in(row.json("required_resources"), row.json("label_selector")) : Request(),
+      waits && !elements(member(row.json("fallback_strategy"), "options")).empty(),
+      row.integer("creation_time_ms"),
+      row.integer("start_time_ms"),
+      row.integer("end_time_ms")};
+}
+
+void gather_tasks(Reader& reader, const std::string& job_id, Snapshot& snapshot) {
+  read_live(reader, snapshot);
+  read_failed(reader, job_id, snapshot);
+  read_retries(reader, snapshot);
+  read_peers(reader, snapshot);
+  read_last_calls(reader, snapshot);
+  read_totals(reader, snapshot);
+}
+
+}  // namespace rayscope

@@ -1,0 +1,63 @@
+#include "doctor/blame.h"
+#include "doctor/rules.h"
+
+namespace rayscope {
+namespace {
+
+constexpr std::size_t kLinesShown = 8;
+
+// Empty if it did not fail, or another rule has the cause.
+std::string cause_of(const Snapshot& snapshot, const JobFact& job) {
+  const NodeFact* node = find_fact(snapshot.nodes, job.node_id);
+  if (job.is_live() && job.log_tail.empty()) return "";
+  if (job.error_type.starts_with("RUNTIME_ENV") ||
+      (node != nullptr && died_unexpectedly(*node) && job.end_ms > node->end_ms - 90'000))
+    return "";
+  if (job.status != "FAILED" && !job.submission_id.empty()) return "";
+  if (job.log_tail.find("Traceback (most recent call last)") != std::string::npos)
+    return "failed with " + parse_exception(job.log_tail).line;
+  if (job.exit_code) return fmt::format("failed with exit code {}.", *job.exit_code);
+  if (job.status == "FAILED") return fmt::format("failed: {}.", first_sentence(job.message));
+  return vanished_driver(snapshot, job) != nullptr
+             ? "lost its driver, which was killed or crashed without shutting Ray down."
+             : "";
+}
+
+}  // namespace
+
+Findings job_failed(const Snapshot& snapshot) {
+  Findings findings;
+  std::map<std::string, Victims> victims = victims_by_culprit(snapshot, Cause::Driver);
+  for (const JobFact& job : snapshot.jobs) {
+    const std::string cause = cause_of(snapshot, job);
+    if (cause.empty()) continue;
+    const bool was_run_again = std::ranges::any_of(snapshot.jobs, [&](const JobFact& later) {
+      return later.start_ms > job.end_ms && !job.is_live() && later.entrypoint == job.entrypoint &&
+             later.status != "FAILED" && later.log_tail.empty();
+    });
+    Finding& finding = findings.emplace_back(Finding{
+        .severity = was_run_again ? Severity::Info
+                                  : unless_old(Severity::Error, snapshot,
+                                               job.is_live() ? snapshot.now_ms : job.end_ms),
+        .summary = fmt::format("Job {} {}", job.name(), cause),
+        .evidence = {"It ran: " + first_sentence(job.entrypoint)},
+        .remedy = job.submission_id.empty() && job.log_tail.empty()
+                      ? "See the terminal that it ran in, and `dmesg` on its node for a kill."
+                      : fmt::format("`rayscope logs job {}` has its log.", job.name()),
+        .weight = job.end_ms});
+    if (const WorkerFact* driver = vanished_driver(snapshot, job)) {
+      finding.evidence.push_back(fmt::format("Its driver was pid {} on {}.", driver->pid,
+                                             mention_node(snapshot, driver->node_id)));
+    }
+    for (const std::string& line :
+         last_lines(job.log_tail.empty() ? job.message : job.log_tail, kLinesShown))
+      finding.evidence.push_back("  " + line);
+    const Victims& lost = victims[job.id];
+    if (!lost.tasks.empty() || !lost.actors.empty())
+      finding.evidence.push_back("Ended with it: " + lost.mention());
+    finding.add(job);
+  }
+  return findings;
+}
+
+}  // namespace rayscope

@@ -1,0 +1,81 @@
+#include "doctor/blame.h"
+#include "doctor/placement.h"
+#include "doctor/rules.h"
+#include "model/short_id.h"
+
+namespace rayscope {
+namespace {
+
+std::string manner_of(const NodeFact& node) {
+  if (node.death_reason == "AUTOSCALER_DRAIN_PREEMPTED") return "was preempted";
+  if (node.probe == "REFUSED") return "was killed: its raylet's process went away";
+  if (node.probe == "TIMED_OUT") return "froze or was cut off: its raylet stopped answering";
+  return "died without notice";
+}
+
+// What no live node can take, and this one could.
+std::vector<Waiter> stranded_by(const Snapshot& snapshot, const NodeFact& node) {
+  const std::vector<Room> live = whole_nodes(snapshot);
+  std::vector<Room> with_it = live;
+  with_it.push_back({node.id, node.total, &node.labels});
+  std::vector<Waiter> stranded;
+  for (const std::vector<Waiter>& same : alike(waiters(snapshot))) {
+    const Waiter& first = same.front();
+    const auto is_placeable = [&](const std::vector<Room>& rooms) {
+      return why_unplaceable(first.bundles, first.strategy(), rooms).empty();
+    };
+    if (first.inside_group.empty() && !is_placeable(live) && is_placeable(with_it))
+      std::ranges::copy(same, std::back_inserter(stranded));
+  }
+  return stranded;
+}
+
+bool was_replaced(const Snapshot& snapshot, const NodeFact& node) {
+  return std::ranges::any_of(snapshot.nodes, [&](const auto& other) {
+    return other.second.alive && other.second.start_ms > node.end_ms;
+  });
+}
+
+}  // namespace
+
+Findings node_dead(const Snapshot& snapshot) {
+  Findings findings;
+  std::map<std::string, Victims> victims = victims_by_culprit(snapshot, Cause::Node);
+  for (const auto& [id, node] : snapshot.nodes) {
+    const bool is_preempted = node.death_reason == "AUTOSCALER_DRAIN_PREEMPTED";
+    if (!died_unexpectedly(node) && !is_preempted) continue;
+    const Victims& lost = victims[id];
+    Finding& finding = findings.emplace_back(Finding{
+        .summary = fmt::format("{} {}.", mention(node), manner_of(node)),
+        .evidence = {fmt::format("The GCS gave it up {} ago. {}",
+                                 time_between(node.end_ms, snapshot.now_ms), node.message),
+                     "It had " + format_amounts(node.total)},
+        .remedy = fmt::format("Replace it. For the reason, see `rayscope logs raylet {}` and the "
+                              "machine's own log; in Kubernetes, `kubectl describe pod`.",
+                              short_id(Resource::Nodes, id))});
+    finding.add(node);
+    if (!lost.tasks.empty() || !lost.actors.empty())
+      finding.evidence.push_back("Lost with it: " + lost.mention());
+    lost.add_to(finding);
+    bool lost_a_driver = false;
+    for (const JobFact& job : snapshot.jobs) {
+      if (job.node_id != id || (!job.is_live() && job.end_ms < node.end_ms - 90'000)) continue;
+      finding.evidence.push_back(fmt::format("The driver of job {} was on it.", job.name()));
+      finding.add(job);
+      lost_a_driver = true;
+    }
+    const bool is_made_good =
+        lost.have_recovered() && !lost_a_driver && (is_preempted || was_replaced(snapshot, node));
+    finding.severity =
+        is_made_good ? Severity::Info : unless_old(Severity::Error, snapshot, node.end_ms);
+    for (const std::vector<Waiter>& same : alike(stranded_by(snapshot, node))) {
+      finding.evidence.push_back(fmt::format("No other node can take {}.", mention(same)));
+      add_waiters(finding, same);
+      finding.severity = Severity::Error;
+    }
+    finding.jobs.clear();
+  }
+  return findings;
+}
+
+}  // namespace rayscope

@@ -1,0 +1,194 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "state/usage.h"
+
+// All that the rules may look at. Times are Unix milliseconds, and 0 if there is none.
+
+namespace rayscope {
+
+using Labels = std::map<std::string, std::string>;
+
+struct Request {
+  Amounts resources;
+  Labels selector;
+  bool operator==(const Request&) const = default;
+};
+
+struct NodeFact {
+  std::string id;
+  std::string ip;
+  bool alive = true;
+  std::int64_t start_ms = 0;
+  std::int64_t end_ms = 0;
+  std::string death_reason;
+  std::string message;
+  Amounts total;
+  Labels labels;
+  std::string probe;  // as in Resource::NodeHealth; empty if it was never probed
+  std::string probe_detail;
+  std::int64_t probe_since_ms = 0;
+  bool has_vitals = false;
+  std::string metrics_problem;
+  std::int64_t disk_used = 0;
+  std::int64_t disk_free = 0;
+
+  bool is_unresponsive() const { return alive && !probe.empty() && probe != "OK"; }
+};
+
+struct WorkerFact {
+  std::string id;
+  std::string node_id;
+  std::int64_t pid = 0;
+  std::int64_t end_ms = 0;
+  std::string exit_type;
+  std::string exit_detail;
+  std::optional<std::string> last_output;  // read only for the latest few
+};
+
+struct JobFact {
+  std::string id;  // empty for a submission whose driver never connected
+  std::string submission_id;
+  std::string status;
+  std::string entrypoint;
+  std::string message;
+  std::string error_type;
+  std::string node_id;
+  std::optional<std::int64_t> exit_code;
+  std::int64_t start_ms = 0;
+  std::int64_t end_ms = 0;
+  std::string log_tail;  // of a failed submission, or a driver's uncaught exception
+  std::int64_t finished_tasks = 0;
+  std::int64_t failed_tasks = 0;
+  std::int64_t live_tasks = 0;
+
+  bool is_live() const { return status == "RUNNING" || status == "PENDING"; }
+  const std::string& name() const { return submission_id.empty() ? id : submission_id; }
+};
+
+struct ActorFact {
+  std::string id;
+  std::string class_name;
+  std::string name;
+  std::string ray_namespace;
+  std::string state;
+  std::string job_id;
+  std::string node_id;
+  std::string worker_id;
+  std::string group_id;
+  bool detached = false;
+  Request request;
+  bool has_fallback = false;
+  std::int64_t restarts = 0;  // not those for lineage or preemption
+  std::int64_t start_ms = 0;
+  std::int64_t end_ms = 0;
+  // CONSTRUCTOR, RUNTIME_ENV, UNSCHEDULABLE, OUT_OF_MEMORY, or Ray's reason, such as RAY_KILL.
+  std::string death;
+  std::string death_message;
+  std::vector<std::string> workers;  // of each life, oldest first; only if it has restarted
+  std::int64_t last_call_ms = 0;     // only if it holds resources while work waits
+  std::string runtime_env;           // only for one that is being explained
+};
+
+struct GroupFact {
+  std::string id;
+  std::string name;
+  std::string job_id;
+  std::string state;
+  std::string strategy;
+  std::int64_t created_ms = 0;
+  bool ray_says_infeasible = false;
+  std::vector<Request> unplaced;
+  std::map<std::string, Amounts> placed;  // by node
+};
+
+enum class Retry : std::uint8_t { None, UnderWay, Succeeded, Failed };
+
+struct TaskFact {
+  std::string id;
+  std::int64_t attempt = 0;
+  std::string name;
+  std::string function;
+  std::string type;
+  std::string state;
+  std::string job_id;
+  std::string actor_id;
+  std::string parent_id;
+  std::string node_id;
+  std::string worker_id;
+  std::string group_id;
+  std::string error_type;
+  std::string error_message;
+  Request request;
+  bool has_fallback = false;
+  std::int64_t created_ms = 0;
+  std::int64_t start_ms = 0;
+  std::int64_t end_ms = 0;
+  std::int64_t count = 1;     // a waiting task stands for all like it, and is their oldest
+  Retry retry = Retry::None;  // what became of its latest attempt, if that is another
+  std::int64_t last_attempt = 0;
+  std::string runtime_env;  // only for one that is being explained
+};
+
+// The latest finished tasks with one name in one job.
+struct Peers {
+  std::vector<std::int64_t> durations_ms;  // sorted
+  std::set<std::string> actors;
+};
+
+struct ObjectHolder {
+  std::string worker_id;
+  std::string node_id;
+  std::string job_id;
+  std::int64_t pid = 0;
+  bool is_driver = false;
+  std::int64_t objects = 0;
+  std::int64_t bytes = 0;
+  std::string call_site;  // with the most bytes
+};
+
+struct AutoscalerFact {
+  std::map<std::string, Amounts> node_types;  // empty if they are not known
+  std::vector<Amounts> refused;               // requests that it has called infeasible
+  std::int64_t launching = 0;
+};
+
+struct Snapshot {
+  std::int64_t now_ms = 0;
+  std::int64_t tasks_as_of_ms = 0;
+  std::map<std::string, NodeFact> nodes;
+  std::map<std::string, WorkerFact> dead_workers;  // those that did not exit on purpose
+  std::map<std::string, ActorFact> actors;
+  std::map<std::string, GroupFact> groups;  // not removed
+  std::vector<JobFact> jobs;                // oldest first
+  std::vector<TaskFact> running;
+  std::vector<TaskFact> waiting;
+  std::vector<TaskFact> failed;
+  std::map<std::pair<std::string, std::string>, Peers> peers;  // by job and name
+  std::int64_t finished_last_minute = 0;
+  Usage usage;
+  std::vector<ObjectHolder> object_holders;  // largest first; read only under pressure
+  std::int64_t referenced_bytes = 0;
+  AutoscalerFact autoscaler;
+  // Those being set up, as JSON text, with a node where that goes on. Only for explanations.
+  std::map<std::string, std::string> unready_runtime_envs;
+
+  // For each source that is down, old or only partly read: why.
+  std::map<Resource, std::string> gaps;
+
+  const JobFact* job(std::string_view id) const {
+    const auto found = std::ranges::find(jobs, id, &JobFact::id);
+    return id.empty() || found == jobs.end() ? nullptr : &*found;
+  }
+};
+
+template <typename Fact>
+const Fact* find_fact(const std::map<std::string, Fact>& facts, const std::string& id) {
+  const auto found = facts.find(id);
+  return found != facts.end() ? &found->second : nullptr;
+}
+
+}  // namespace rayscope

@@ -1,0 +1,219 @@
+#include "doctor/rules.h"
+
+#include <gmock/gmock.h>
+
+#include "doctor/error_text.h"
+#include "doctor/placement.h"
+
+namespace rayscope {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+constexpr std::int64_t kNow = 100'000'000;
+constexpr std::int64_t kAMinuteAgo = kNow - 60'000;
+
+struct RulesTest : testing::Test {
+  RulesTest() {
+    for (const char* id : {"n1", "n2"})
+      snapshot.nodes[id] = {.id = id, .ip = id, .total = {{"CPU", 2}}};
+  }
+
+  void add_actor(const std::string& id, const std::string& node_id = "n1", double cpus = 0) {
+    snapshot.actors[id] = {.id = id,
+                           .class_name = id,
+                           .state = "ALIVE",
+                           .job_id = "j",
+                           .node_id = node_id,
+                           .start_ms = kAMinuteAgo};
+    if (cpus > 0)
+      snapshot.usage.holders.push_back(
+          {.node_id = node_id, .actor_id = id, .resources = {{"CPU", cpus}}});
+  }
+
+  void add_call(const std::string& id, const std::string& actor, const std::string& parent,
+                bool runs) {
+    (runs ? snapshot.running : snapshot.waiting)
+        .push_back({.id = id,
+                    .name = id,
+                    .type = actor.empty() ? "NORMAL_TASK" : "ACTOR_TASK",
+                    .state = runs ? "RUNNING" : "SUBMITTED_TO_WORKER",
+                    .job_id = "j",
+                    .actor_id = actor,
+                    .parent_id = parent,
+                    .created_ms = kAMinuteAgo,
+                    .start_ms = runs ? kAMinuteAgo : 0});
+  }
+
+  void add_pending(double cpus) {
+    snapshot.waiting.push_back({.id = "p",
+                                .name = "f",
+                                .type = "NORMAL_TASK",
+                                .state = "PENDING_NODE_ASSIGNMENT",
+                                .job_id = "j",
+                                .request = {{{"CPU", cpus}}},
+                                .created_ms = kAMinuteAgo});
+  }
+
+  TaskFact& add_failure(const std::string& error_type, const std::string& message = "") {
+    return snapshot.failed.emplace_back(TaskFact{.id = std::to_string(snapshot.failed.size()),
+                                                 .name = "f",
+                                                 .type = "NORMAL_TASK",
+                                                 .state = "FAILED",
+                                                 .job_id = "j",
+                                                 .node_id = "n2",
+                                                 .error_type = error_type,
+                                                 .error_message = message,
+                                                 .end_ms = kAMinuteAgo});
+  }
+
+  std::vector<std::string> alarms() const {
+    std::vector<std::string> lines;
+    for (const Finding& finding : diagnose(snapshot).findings) {
+      if (finding.severity != Severity::Info)
+        lines.push_back(fmt::format("{}: {}", finding.code, finding.summary));
+    }
+    return lines;
+  }
+
+  Snapshot snapshot{.now_ms = kNow,
+                    .tasks_as_of_ms = kNow,
+                    .jobs = {{.id = "j", .status = "RUNNING", .start_ms = 1}}};
+};
+
+TEST_F(RulesTest, ACycleMayLeadThroughOrdinaryTasks) {
+  add_actor("A");
+  add_call("outer", "A", "driver", true);
+  add_call("between", "", "outer", true);
+  EXPECT_THAT(alarms(), IsEmpty());
+  add_call("back", "A", "between", false);
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("deadlock: Actor A (A) waits for a call to itself")));
+}
+
+TEST_F(RulesTest, ACycleWithAThreadThatIsStillWorkingIsNone) {
+  for (const char* id : {"A", "B"}) add_actor(id);
+  add_call("a", "A", "driver", true);
+  add_call("b", "B", "driver", true);
+  add_call("to b", "B", "a", false);
+  add_call("to a", "A", "b", false);
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("A (A) -> B (B) -> A (A)")));
+  add_call("other thread", "B", "driver", true);
+  EXPECT_THAT(alarms(), IsEmpty());
+}
+
+TEST_F(RulesTest, WhatIdleActorsLeaveIsSplitAcrossNodes) {
+  add_pending(2);
+  add_actor("A", "n1", 1);
+  EXPECT_THAT(alarms(), IsEmpty());
+  add_actor("B", "n2", 1);
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("split across nodes")));
+  snapshot.actors["B"].last_call_ms = kNow - 100;
+  EXPECT_THAT(alarms(), IsEmpty());
+}
+
+TEST_F(RulesTest, OldTasksAreJudgedByTheirOwnTime) {
+  add_pending(2);
+  add_actor("A", "n1", 2);
+  add_actor("B", "n2", 2);
+  snapshot.tasks_as_of_ms = kAMinuteAgo + 1000;
+  snapshot.gaps[Resource::Tasks] = "the tasks are old";
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_THAT(diagnose(snapshot).unchecked,
+              testing::Contains(testing::Pair("resources-held", "the tasks are old")));
+}
+
+TEST_F(RulesTest, AnAutoscalerIsGivenTimeUnlessItHasRefused) {
+  add_pending(8);
+  snapshot.waiting[0].created_ms = kNow - 10'000;
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("no node has more than 2 CPU")));
+  snapshot.nodes["n1"].labels["ray.io/node-group"] = "head";
+  EXPECT_THAT(alarms(), IsEmpty());
+  snapshot.autoscaler.refused = {{{"CPU", 8}}};
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("the autoscaler can add no node")));
+}
+
+TEST_F(RulesTest, ADeadNodeTakesItsFailuresAndWhatOnlyItCouldRun) {
+  snapshot.nodes["n2"] = {.id = "n2",
+                          .alive = false,
+                          .end_ms = kAMinuteAgo + 14'000,
+                          .death_reason = "UNEXPECTED_TERMINATION",
+                          .total = {{"CPU", 8}}};
+  for (const char* error : {"NODE_DIED", "WORKER_DIED", "LOCAL_RAYLET_DIED", "OBJECT_LOST"})
+    add_failure(error);
+  add_pending(8);
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("node-dead")));
+  snapshot.waiting[0].created_ms = kNow - 1000;
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("node-dead")));
+}
+
+TEST_F(RulesTest, TroubleThatIsOldOrMadeGoodIsOnlyInfo) {
+  TaskFact& task =
+      add_failure("TASK_EXECUTION_EXCEPTION", "  File \"/a/b.py\", line 3, in f\nKeyError: 1");
+  EXPECT_THAT(alarms(),
+              ElementsAre("repeated-exception: Task f (0) failed with KeyError at b.py:3 in f."));
+  task.retry = Retry::Succeeded;
+  EXPECT_THAT(alarms(), IsEmpty());
+  task.retry = Retry::UnderWay;
+  task.last_attempt = 9;
+  EXPECT_EQ(alarms().size(), 1);
+  snapshot.jobs = {{.id = "j", .status = "SUCCEEDED", .start_ms = 1, .end_ms = kNow - 5},
+                   {.id = "next", .status = "RUNNING", .start_ms = kNow}};
+  EXPECT_THAT(alarms(), IsEmpty());
+  snapshot.jobs = {};
+  task.end_ms = kNow - 3'600'000;
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_EQ(diagnose(snapshot).findings.size(), 1);
+}
+
+TEST_F(RulesTest, AStragglerIsOneOfFew) {
+  snapshot.peers[{"j", "f"}].durations_ms = std::vector<std::int64_t>(10, 20);
+  add_call("f", "", "driver", true);
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("straggler")));
+  for (int i = 0; i < 5; ++i) add_call("f", "", "driver", true);
+  EXPECT_THAT(alarms(), IsEmpty());
+}
+
+TEST_F(RulesTest, ATenthOfALargeDiskIsPlenty) {
+  snapshot.nodes["n1"].disk_used = 920'000'000'000;
+  snapshot.nodes["n1"].disk_free = 80'000'000'000;
+  EXPECT_THAT(alarms(), IsEmpty());
+  snapshot.nodes["n1"].disk_free = 40'000'000'000;
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("96% full")));
+}
+
+TEST(Placement, SaysWhyBundlesDoNotFit) {
+  const std::vector<Room> rooms = {{"a", {{"CPU", 3}}}, {"b", {{"CPU", 3}}}};
+  const auto why = [&](std::size_t bundles, const char* strategy) {
+    return why_unplaceable(std::vector<Request>(bundles, {{{"CPU", 2}}}), strategy, rooms);
+  };
+  EXPECT_EQ(why(2, "STRICT_SPREAD"), "");
+  EXPECT_THAT(why(2, "STRICT_PACK"), HasSubstr("on one node"));
+  EXPECT_THAT(why(3, "PACK"), HasSubstr("only 2 of its 3 bundles"));
+  EXPECT_THAT(why(4, "PACK"), HasSubstr("8 CPU in all"));
+}
+
+TEST(Placement, ReadsRaysLabelSelectors) {
+  const Labels labels = {{"zone", "a"}};
+  for (const char* accepted : {"a", "!b", "in(b, a)", "!in(b,c)"})
+    EXPECT_TRUE(selector_accepts({{"zone", accepted}}, labels)) << accepted;
+  for (const char* refused : {"b", "!a", "in(b)", "!in(a,b)"})
+    EXPECT_FALSE(selector_accepts({{"zone", refused}}, labels)) << refused;
+  EXPECT_TRUE(selector_accepts({{"absent", "!x"}}, labels));
+}
+
+TEST(ErrorText, TheLastExceptionAndTheInnermostFrameOfTheUsersCount) {
+  const RaisedException raised = parse_exception(
+      "ray::f() (pid=1, ip=x)\n  File \"/a.py\", line 1, in f\n    g()\nKeyError: 1\n\nDuring "
+      "handling of the above exception:\n\n"
+      "  File \"/dir/b.py\", line 7, in g\n    ray.get(x)\n    ^^^^^^^^^^\n"
+      "  File \"/venv/site-packages/ray/_private/worker.py\", line 9, in get\n    "
+      "raise\npkg.Timeout: too slow\nsecond line");
+  EXPECT_EQ(raised.line, "pkg.Timeout: too slow");
+  EXPECT_EQ(raised.type + " " + raised.place + " " + raised.code,
+            "pkg.Timeout b.py:7 in g ray.get(x)");
+}
+
+}  // namespace
+}  // namespace rayscope

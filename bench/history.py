@@ -62,6 +62,12 @@ def measure():
         yield Figure("Tasks taken in by the server", "tasks/s", fill(cluster, TASKS))
         pss = cluster.server.memory_full_info().pss / 1e6
         yield Figure("Server with 1M tasks, PSS", "MB", pss)
+        doctor = median_ms(lambda _: sandbox.rayscope("doctor", check=False), 5)
+        yield Figure("`doctor` with 1M tasks, whole process", "ms", doctor, target=1000)
+        second = cluster.add_node()
+        with frozen(cluster.pid("raylet", second)):
+            doctor = median_ms(lambda _: sandbox.rayscope("doctor", check=False), 3)
+        yield Figure("The same, with a frozen node", "ms", doctor, target=6000)
         cluster.server.terminate()
         wait_for(lambda: sandbox.rayscope_json("history")[0]["state"] == "ENDED")
         sandbox.kill_all()

@@ -54,7 +54,7 @@ EventForwarding::Lane::Lane(const std::filesystem::path& spill_folder, LossCount
 
 EventForwarding::EventForwarding(const AgentOptions& options, const GcsClient& gcs,
                                  AgentHello hello, RpcServer& server,
-                                 std::shared_ptr<PythonHost> host)
+                                 const std::shared_ptr<PythonHost>& host)
     : server_(gcs), hello_(std::move(hello)) {
   const auto say_hello = [this] {
     hello_.dropped_events = lanes_.front().outbox.dropped();

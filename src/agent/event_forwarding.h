@@ -15,7 +15,7 @@ class EventForwarding {
  public:
   // Adds its method to `server`, which has not started yet. Calls nobody before start().
   EventForwarding(const AgentOptions& options, const GcsClient& gcs, AgentHello hello,
-                  RpcServer& server, std::shared_ptr<PythonHost> host);
+                  RpcServer& server, const std::shared_ptr<PythonHost>& host);
   // Sends what is left.
   ~EventForwarding();
 

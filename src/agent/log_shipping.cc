@@ -41,7 +41,11 @@ LogShipping::LogShipping(const AgentOptions& options, const GcsClient& gcs, Agen
 
 LogShipping::~LogShipping() {
   thread_.reset();
-  std::ignore = ship();
+  try {
+    std::ignore = ship();
+  } catch (const std::exception& error) {
+    log_line(LogLevel::Error, error.what());
+  }
 }
 
 Status LogShipping::ship() {

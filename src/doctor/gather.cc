@@ -162,7 +162,8 @@ void read_object_holders(Reader& reader, Snapshot& snapshot) {
             .first->second;
     ++holder.objects;
     holder.bytes += bytes;
-    if ((sites[id][object.text("call_site")] += bytes) >= sites[id][holder.call_site])
+    sites[id][object.text("call_site")] += bytes;
+    if (sites[id][object.text("call_site")] >= sites[id][holder.call_site])
       holder.call_site = object.text("call_site");
     if (counted.insert(object.text("object_id")).second) snapshot.referenced_bytes += bytes;
   }

@@ -193,7 +193,7 @@ def test_the_report_the_sdk_and_the_metrics(cluster):
         "Nodes     1 alive",
         "01000000 RUNNING",
         "% success",
-        f"{NAMES.ring}: 3 ALIVE",
+        f"{NAMES.idle}: 2 ALIVE",
         "ERROR deadlock: 3 actors",
     ]:
         assert expected in text

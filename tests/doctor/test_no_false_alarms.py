@@ -44,6 +44,9 @@ class Service:
     def serve(self, seconds=1e6):
         time.sleep(seconds)
 
+    def ping(self):
+        pass
+
     def leave(self):
         ray.actor.exit_actor()
 
@@ -55,7 +58,7 @@ for kind in (Async, Threaded):
     held += [pair, pair[0].talk.remote(pair[1:]), pair[1].talk.remote(pair[:1])]
 
 service, idle, killed, leaving, bounced = [Service.remote() for _ in range(5)]
-ray.get([one.serve.remote(0) for one in (service, idle, killed, leaving, bounced) for _ in range(8)])
+ray.get([one.ping.remote() for one in (service, idle, killed, leaving, bounced) for _ in range(8)])
 held += [service.serve.remote(), killed.serve.remote(), killed.serve.remote(), leaving.leave.remote()]
 ray.kill(killed)
 held += [sleep.options(name="after the kill").remote(held[-2])]
@@ -68,6 +71,9 @@ for _ in range(2):
 ray.get([second_time_lucky.remote(f"{flag}{crashes}", crashes) for crashes in (False, True)])
 doomed = [sleep.options(name="cancelled").remote(1e6) for _ in range(2)]
 doomed += [sleep.options(name="cancelled", resources={"long": 1}).remote(0)]
+"""
+
+ON_THE_DRAINED_NODE = """
 on_drained = Service.options(resources={"drained": 1}, max_restarts=0).remote()
 ray.get(on_drained.serve.remote(0))
 held += [on_drained.serve.remote()]
@@ -100,11 +106,13 @@ def test_a_busy_cluster_with_much_that_only_looks_like_trouble(cluster):
     def running(name):
         return cluster.api("tasks", name=name, state="RUNNING")["matched"]
 
-    drained = cluster.add_node(num_cpus=0, resources={"drained": 1})
     cluster.run(HEALTHY, flag=str(cluster.sandbox.path / "flag"))
+    wait_for(lambda: running("Async.listen") == running("Threaded.listen") == 2)
     leaver = cluster.connect_driver()
     leaver.run(LEAVES_WORK_BEHIND)
     wait_for(lambda: (running("cancelled"), running("left"), running("Left.stay")) == (2, 1, 1))
+    drained = cluster.add_node(num_cpus=0, resources={"drained": 1})
+    cluster.run(ON_THE_DRAINED_NODE)
     leaver.exit()
     cluster.run(
         "[ray.cancel(ref, force=force) for ref, force in zip(doomed, (False, True, False))]"
@@ -124,7 +132,7 @@ def test_a_busy_cluster_with_much_that_only_looks_like_trouble(cluster):
         return answer["cluster"]["time_ms"] > began + 18_000
 
     wait_for(has_gone_on_long_enough, interval=0.5)
-    assert list(seen.values()) == []
+    assert not seen, "\n".join(seen)
     assert running("Async.listen") == running("Threaded.listen") == running("long") == 2
     assert {finding["code"] for finding in diagnose(cluster.sandbox)["findings"]} == {
         "worker-crashed",

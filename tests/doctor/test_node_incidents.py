@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import socket
@@ -91,7 +92,7 @@ def test_a_preempted_node(cluster):
         """
         from ray.core.generated.autoscaler_pb2 import DrainNodeReason
         gcs = ray._private.worker.global_worker.gcs_client
-        gcs.drain_node(node_id, DrainNodeReason.DRAIN_NODE_REASON_PREEMPTION, "spot", int(time.time() * 1000) + 100)
+        gcs.drain_node(node_id, DrainNodeReason.DRAIN_NODE_REASON_PREEMPTION, "spot", int(time.time() * 1000) - 1)
         cluster.remove_node(nodes[node_id], allow_graceful=True)
         """,
         node_id=node_id,
@@ -136,31 +137,40 @@ def test_out_of_memory_and_a_full_disk(sandbox):
 
 def test_with_an_autoscaler_its_node_types_count(sandbox):
     use_rays_default_auth(sandbox)
-    config = sandbox.path / "cluster.yaml"
-    config.write_text("""
-        cluster_name: test
-        max_workers: 2
-        provider: {type: fake_multinode, use_node_id_as_ip: true, disable_node_updaters: true, disable_launch_config_check: true}
-        head_node_type: ray.head.default
-        available_node_types:
-          ray.head.default: {resources: {CPU: 1}, node_config: {}, max_workers: 0}
-          big: {resources: {CPU: 1, accelerator: 4}, node_config: {}, min_workers: 0, max_workers: 2}
-        auth: {}
-        upscaling_speed: 1.0
-        idle_timeout_minutes: 5
-        docker: {}
-        initialization_commands: []
-        setup_commands: []
-        head_setup_commands: []
-        worker_setup_commands: []
-        head_start_ray_commands: []
-        worker_start_ray_commands: []
-        file_mounts: {}
-        cluster_synced_files: []
-        file_mounts_sync_continuously: false
-        rsync_exclude: []
-        rsync_filter: []
-    """)
+    sandbox.env["RAY_FAKE_CLUSTER"] = "1"  # Ray's provider that starts nodes on this machine
+    config = sandbox.path / "cluster.json"
+    node_types = {
+        "ray.head.default": {"resources": {"CPU": 1}, "node_config": {}, "max_workers": 0},
+        "big": {"resources": {"CPU": 1, "accelerator": 4}, "node_config": {}, "max_workers": 2},
+    }
+    settings = {
+        "cluster_name": "test",
+        "max_workers": 2,
+        "provider": {
+            "type": "fake_multinode",
+            "use_node_id_as_ip": True,
+            "disable_node_updaters": True,
+            "disable_launch_config_check": True,
+        },
+        "head_node_type": "ray.head.default",
+        "available_node_types": node_types,
+        "idle_timeout_minutes": 5,
+        "file_mounts_sync_continuously": False,
+        **{name: {} for name in ("auth", "docker", "file_mounts")},
+        **{
+            f"{kind}_commands": []
+            for kind in (
+                "initialization",
+                "setup",
+                "head_setup",
+                "worker_setup",
+                "head_start_ray",
+                "worker_start_ray",
+            )
+        },
+        **{name: [] for name in ("cluster_synced_files", "rsync_exclude", "rsync_filter")},
+    }
+    config.write_text(json.dumps(settings))
     port = free_port()
     sandbox.run(
         *(

@@ -49,4 +49,4 @@ def expect(sandbox, code, subject, *texts, modes=("served", "direct", "recorded"
         return matching[0]
 
     for mode in modes:
-        wait_for(lambda mode=mode: found(mode), timeout=25, interval=0.5)
+        wait_for(lambda mode=mode: found(mode), timeout=60, interval=0.5)

@@ -50,9 +50,12 @@ class WaitGraph {
   const TaskFact* waits_for(const TaskFact& task) {
     const auto is_stuck = [this](const TaskFact* other) { return stuck_.contains(other); };
     if (task.state == "RUNNING") {
-      const Tasks& children = children_[task.id];
-      const auto child = std::ranges::find_if(children, is_stuck);
-      return child != children.end() ? *child : nullptr;
+      // Ray names an async actor's constructor as the parent of whatever its methods submit.
+      for (const std::string& parent : {task.id, std::string(16, 'f') + task.actor_id}) {
+        const Tasks& children = children_[parent];
+        if (const auto child = std::ranges::find_if(children, is_stuck); child != children.end()) return *child;
+      }
+      return nullptr;
     }
     const Tasks& ahead = running_on_[task.actor_id];
     return std::ranges::all_of(ahead, is_stuck) ? ahead.front() : nullptr;

@@ -44,7 +44,11 @@ Findings node_dead(const Snapshot& snapshot) {
   for (const auto& [id, node] : snapshot.nodes) {
     const bool is_preempted = node.death_reason == "AUTOSCALER_DRAIN_PREEMPTED";
     if (!died_unexpectedly(node) && !is_preempted) continue;
-    const Victims& lost = victims[id];
+    Victims& lost = victims[id];
+    // The GCS goes on calling these RUNNING.
+    for (const TaskFact& task : snapshot.running) {
+      if (task.node_id == id) lost.tasks.push_back(&task);
+    }
     Finding& finding = findings.emplace_back(Finding{
         .summary = fmt::format("{} {}.", mention(node), manner_of(node)),
         .evidence = {fmt::format("The GCS gave it up {} ago. {}",

@@ -11,8 +11,8 @@ constexpr std::size_t kUsersShown = 5;
 
 // Ray gives the figures only as prose, and then a table of processes.
 std::vector<std::string> memory_figures(const std::string& message) {
-  static const RE2 kUse(R"(([0-9.]+ ?GB) ?/ ?([0-9.]+ ?GB))");
-  static const RE2 kThreshold(R"(threshold of ([0-9.]*[0-9](?:GB)?))");
+  static const RE2 kUse(R"(([0-9.]+ ?GB)(?: used)? ?/ ?([0-9.]+ ?GB))");
+  static const RE2 kThreshold(R"(threshold of (?:[0-9]+B \()?([0-9.]*[0-9](?:GB|%)?))");
   static const RE2 kProcess(
       R"((?:^|[\s,;])([0-9]+)\t([0-9.]+)\t([^\n\t]{1,100}?)(?:,? ?(?:\n|$)|,| -))");
   std::vector<std::string> lines;

@@ -19,7 +19,9 @@ std::string manner_of(const WorkerFact& worker, const CrashOutput& output) {
   if (!output.signal.empty()) return "crashed with " + output.signal;
   if (RE2::PartialMatch(worker.exit_detail, kExitCode, &code)) return "exited with code " + code;
   if (worker.exit_detail.find("received a SIGTERM") != std::string::npos) return "was sent SIGTERM";
-  if (worker.exit_detail.find("connection error") == std::string::npos)
+  // These two are Ray's words for a worker that was simply gone.
+  if (worker.exit_detail.find("connection error") == std::string::npos &&
+      worker.exit_detail.find("unrecoverable failure") == std::string::npos)
     return fmt::format("died ({})", first_sentence(worker.exit_detail));
   return worker.last_output
              ? "ended without a word, as after os._exit, SIGKILL or the kernel's OOM killer"

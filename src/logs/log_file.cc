@@ -37,8 +37,10 @@ Result<std::string> LogFile::read(std::int64_t offset, std::int64_t count) const
 
 Status LogFile::copy(std::int64_t start, std::int64_t end,
                      const std::function<Status(std::string_view)>& take) const {
+  // Each block is a message, which costs a wake-up at both ends.
+  constexpr std::int64_t kCopyBytes = 4 * kLogBlockBytes;
   while (start < end) {
-    TRY_ASSIGN(const std::string block, read(start, std::min(kLogBlockBytes, end - start)));
+    TRY_ASSIGN(const std::string block, read(start, std::min(kCopyBytes, end - start)));
     if (block.empty()) break;
     TRY(take(block));
     start += std::ssize(block);

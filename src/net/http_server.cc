@@ -18,14 +18,16 @@ class ChunkedBody final : public BodyStream {
 
   Status write(std::string_view data) override {
     if (data.empty()) return {};  // an empty chunk would end the body
-    return socket_.write_all(fmt::format("{:x}\r\n", data.size()).append(data).append("\r\n"),
-                             stall_limit_);
+    chunk_.clear();
+    chunk_.append(fmt::format("{:x}\r\n", data.size())).append(data).append("\r\n");
+    return socket_.write_all(chunk_, stall_limit_);
   }
   bool client_has_left() const override { return socket_.peer_has_closed(); }
 
  private:
   Socket& socket_;
   Millis stall_limit_;
+  std::string chunk_;  // kept for its memory
 };
 
 }  // namespace

@@ -14,7 +14,7 @@ constexpr const char* kKvSpace = "rayscope";
 constexpr const char* kIntakeKey = "intake";
 
 Result<std::string> empty_reply(const Status& status) {
-  TRY(status);
+  if (!status) return status.error();
   return std::string();
 }
 

@@ -27,7 +27,7 @@ template <typename Fixed64>
 void append_numbers(std::vector<double>& numbers, std::string_view bytes) {
   for (; bytes.size() >= sizeof(Fixed64); bytes.remove_prefix(sizeof(Fixed64))) {
     Fixed64 number{};
-    std::memcpy(&number, bytes.data(), sizeof(number));
+    bytes.copy(reinterpret_cast<char*>(&number), sizeof(number));
     numbers.push_back(static_cast<double>(number));
   }
 }

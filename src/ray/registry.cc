@@ -110,7 +110,7 @@ Result<std::optional<Address>> server_advertised_through_client(const Address& c
     TRY_ASSIGN(credentials.token, load_token());
     status = ask();
   }
-  TRY(status);
+  if (!status) return status.error();
   return address_in(reply.value());
 }
 

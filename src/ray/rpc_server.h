@@ -47,24 +47,26 @@ class RpcServer {
 
   template <typename Request, typename Reply>
   void add(std::string method, std::function<Status(const Request&, Reply&)> handler) {
-    add_raw(std::move(method), [handler](std::string_view bytes) -> Result<std::string> {
-      Request request;
-      TRY(parse_request(bytes, request));
-      Reply reply;
-      TRY(handler(request, reply));
-      return reply.SerializeAsString();
-    });
+    add_raw(std::move(method),
+            [handler = std::move(handler)](std::string_view bytes) -> Result<std::string> {
+              Request request;
+              TRY(parse_request(bytes, request));
+              Reply reply;
+              TRY(handler(request, reply));
+              return reply.SerializeAsString();
+            });
   }
 
   template <typename Request>
   void add_stream(std::string method,
                   std::function<Status(const Request&, RpcStreamWriter&)> handler) {
-    add_raw_stream(std::move(method),
-                   [handler](std::string_view bytes, RpcStreamWriter& writer) -> Status {
-                     Request request;
-                     TRY(parse_request(bytes, request));
-                     return handler(request, writer);
-                   });
+    add_raw_stream(
+        std::move(method),
+        [handler = std::move(handler)](std::string_view bytes, RpcStreamWriter& writer) -> Status {
+          Request request;
+          TRY(parse_request(bytes, request));
+          return handler(request, writer);
+        });
   }
 
   // Listens on one port of every host, and returns it. Port 0 picks a free one.

@@ -63,7 +63,7 @@ Result<Answer<Page>> StateService::list(Query query, const AskOptions& options) 
     paged = pager_.read(reader, query, options.position, options.paging, page);
     if (!prepared.by_id || page.matched == 0) note_retired(answer.notes, everything);
   }));
-  TRY(paged);
+  if (!paged) return paged.error();
   if (prepared.by_id && page.matched == 0 && answer.notes.partial()) {
     return Error{ErrorKind::Unavailable, answer.notes.unreachable.front()};
   }

@@ -35,9 +35,8 @@ StoredFile find_or_add(Connection& connection, const std::string& folder, const 
 std::int64_t append_chunk(Connection& connection, const std::string& folder,
                           const LogChunk& chunk) {
   const StoredFile file = find_or_add(connection, folder, chunk);
-  if (chunk.size <= 0 ||
-      (chunk.offset != file.size && !(chunk.after_gap && chunk.offset > file.size)))
-    return file.size;
+  const bool follows = chunk.after_gap ? chunk.offset >= file.size : chunk.offset == file.size;
+  if (chunk.size <= 0 || !follows) return file.size;
   SQLite::Statement& add = connection.prepared(
       "INSERT INTO log_chunks (file, offset, size, time_ms, packed) VALUES (?, ?, ?, ?, ?)");
   SQLite::bind(add, file.id, chunk.offset, chunk.size, unix_ms());

@@ -61,6 +61,14 @@ def test_the_wheel_puts_the_binary_itself_on_the_path(wheel, sandbox):
     )
 
 
+@pytest.mark.parametrize("system", ["manylinux2014", "musllinux_1_1"])
+def test_pip_accepts_the_wheel_for_other_distributions(wheel, sandbox, system):
+    platform = f"--platform={system}_{os.uname().machine}"
+    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--only-binary=:all:"]
+    sandbox.run(*pip, platform, "--target", sandbox.path / "site", wheel)
+    assert (sandbox.path / "site/rayscope/py.typed").exists()
+
+
 def test_the_binary_runs_alone_in_an_empty_root(sandbox):
     cluster = Cluster(sandbox, dashboard=False)
     root = sandbox.path / "root"

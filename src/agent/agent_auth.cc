@@ -40,19 +40,7 @@ std::optional<HttpResponse> refuse_without_token(const HttpRequest& request,
 }
 
 std::optional<HttpResponse> refuse_browser(const HttpRequest& request) {
-  constexpr std::array kBrowserHeaders = {"Origin",
-                                          "Referer",
-                                          "Sec-Fetch-Dest",
-                                          "Sec-Fetch-Mode",
-                                          "Sec-Fetch-Site",
-                                          "Sec-Fetch-User",
-                                          "Access-Control-Request-Headers",
-                                          "Access-Control-Request-Method"};
-  const auto is_sent = [&](const char* name) {
-    return find_field(request.headers, name).has_value();
-  };
-  if (find_field(request.headers, "User-Agent").value_or("").starts_with("Mozilla") ||
-      std::ranges::any_of(kBrowserHeaders, is_sent)) {
+  if (is_from_browser(request)) {
     return text_response(403, "The node agent does not answer browsers. Use the dashboard.\n");
   }
   return {};

@@ -26,10 +26,11 @@ bool ray_exports_events() {
 // Ray's own code does the export, so that its formats, filters and settings stay exactly Ray's.
 Destination rays_exporter(const std::shared_ptr<PythonHost>& host, const std::string& token) {
   const auto post = [host, token](std::string_view events) -> Status {
-    TRY_ASSIGN(const Address address, host->address());
-    TRY_ASSIGN(const HttpResponse response,
-               http_fetch(address, {"POST", "/events", bearer_headers(token), std::string(events)},
-                          after(kDeliveryTime)));
+    TRY_ASSIGN(const LazyHost::Lease lease, host->lease());
+    TRY_ASSIGN(
+        const HttpResponse response,
+        http_fetch(lease.address, {"POST", "/events", bearer_headers(token), std::string(events)},
+                   after(kDeliveryTime)));
     if (response.status == 200) return {};
     return fail(ErrorKind::Unavailable, "the Python host answered {}: {}", response.status,
                 response.body.substr(0, 500));

@@ -7,7 +7,6 @@
 #include "agent/py_spy.h"
 #include "agent/python_host.h"
 #include "net/http_client.h"
-#include "net/http_proxy.h"
 #include "net/token.h"
 
 namespace rayscope {
@@ -20,13 +19,13 @@ constexpr auto kMaxProfileTime = 1h;
 // The request and the reply pass through as they are, still serialised.
 Result<std::string> call_host(PythonHost& host, std::string_view method, std::string_view request,
                               std::string_view token) {
-  TRY_ASSIGN(const Address address, host.address());
+  TRY_ASSIGN(const LazyHost::Lease lease, host.lease());
   const HttpRequest post{.method = "POST",
                          .target = fmt::format("/profile/{}", method),
                          .headers = bearer_headers(token),
                          .body = std::string(request)};
   TRY_ASSIGN(HttpResponse response,
-             http_fetch(address, post, after(kMaxProfileTime), RpcLimits().max_message));
+             http_fetch(lease.address, post, after(kMaxProfileTime), RpcLimits().max_message));
   if (response.status == 200) return std::move(response.body);
   return fail(response.status == 404 ? ErrorKind::Unsupported : ErrorKind::Internal,
               "{} failed: {}", method, response.body.substr(0, 2000));
@@ -34,8 +33,7 @@ Result<std::string> call_host(PythonHost& host, std::string_view method, std::st
 
 HttpResponse pass_to_job_agent(PythonHost& host, const HttpRequest& request) {
   if (request.method == "POST") host.keep_running();
-  const Result<Address> address = host.address();
-  Result<HttpResponse> response = address ? proxy_request(*address, request) : address.error();
+  Result<HttpResponse> response = host.proxy(request);
   if (response) return *std::move(response);
   return text_response(503, "Jobs are unavailable: " + response.error().message + "\n");
 }
@@ -50,7 +48,8 @@ struct NodeServices::Parts {
 };
 
 NodeServices::NodeServices(const AgentOptions& options, RpcServer& server, Credentials credentials)
-    : parts_(new Parts{LogFolder(options.log_dir), std::make_shared<PythonHost>(options),
+    : parts_(new Parts{LogFolder(options.log_dir),
+                       std::make_shared<PythonHost>(options, credentials),
                        ClusterEvents(options, credentials), options.is_head}) {
   serve_logs(server, parts_->logs);
   serve_stack_sampling(server, [options](const StackSampling& sampling) {

@@ -1,6 +1,28 @@
 #include "api/answer_json.h"
 
+#include <limits>
+
 namespace rayscope {
+namespace {
+
+using namespace column_flags;
+
+void write_as_ray(JsonWriter& out, const Column& column, const Value& value) {
+  const auto number = integer_in(value);
+  if (number && column.has(kRayQuotes)) {
+    out.text(std::to_string(*number));
+  } else if (number && column.has(kRayFloat)) {
+    out.raw(fmt::format("{}.0", *number));
+  } else if (!number && column.has(kRayZeroIfUnset)) {
+    out.integer(0);
+  } else if (!number && column.has(kRayMaxIfUnset)) {
+    out.raw(std::to_string(std::numeric_limits<std::uint64_t>::max()));
+  } else {
+    write_value(out, column, value);
+  }
+}
+
+}  // namespace
 
 void write_value(JsonWriter& out, const Column& column, const Value& value) {
   if (const auto* text = std::get_if<std::string>(&value)) {
@@ -18,6 +40,22 @@ void write_row(JsonWriter& out, const std::vector<const Column*>& columns, const
   out.begin_object();
   for (std::size_t i = 0; i < columns.size(); ++i)
     write_value(out.key(columns[i]->name), *columns[i], row[i]);
+  out.end_object();
+}
+
+void write_ray_row(JsonWriter& out, const ResourceSpec& spec,
+                   const std::vector<const Column*>& columns, const Row& row) {
+  const bool is_driver = spec.resource == Resource::Jobs &&
+                         text_in(row[spec.index_of(spec.column("type"))]) == "DRIVER";
+  out.begin_object();
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    const Column& column = *columns[i];
+    if (is_driver && column.name == "end_time") {
+      out.key(column.name).integer(integer_in(row[i]).value_or(0));
+    } else {
+      write_as_ray(out.key(column.name), column, row[i]);
+    }
+  }
   out.end_object();
 }
 

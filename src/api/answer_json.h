@@ -11,6 +11,10 @@ namespace rayscope {
 void write_value(JsonWriter& out, const Column& column, const Value& value);
 void write_row(JsonWriter& out, const std::vector<const Column*>& columns, const Row& row);
 
+// With Ray's spelling of each value. `columns` are the first of Ray's own, in order.
+void write_ray_row(JsonWriter& out, const ResourceSpec& spec,
+                   const std::vector<const Column*>& columns, const Row& row);
+
 // Adds the notes to the object that `out` has open, and closes it.
 HttpResponse finish_answer(JsonWriter& out, const Notes& notes);
 

@@ -154,7 +154,7 @@ Result<HttpResponse> doctor(const Call& call) {
   std::set<std::string> ignored;
   for (const auto& [name, value] : call.query) {
     for (const std::string_view code :
-         split(equals_ignoring_case(name, "ignore") ? value : "", ','))
+         split(equals_ignoring_case(name, "ignore") ? std::string_view(value) : "", ','))
       ignored.insert(replace_all(to_lower(trim(code)), "_", "-"));
   }
   ignored.erase("");

@@ -1,7 +1,5 @@
 // /api/v0: lists and summaries as Ray's own clients expect them.
 
-#include <limits>
-
 #include "api/answer_json.h"
 #include "api/route_lists.h"
 #include "api/summary_json.h"
@@ -61,39 +59,6 @@ std::vector<SortKey> rays_order(const ResourceSpec& spec) {
   return sort;
 }
 
-void write_as_ray(JsonWriter& out, const Column& column, const Value& value) {
-  const auto number = integer_in(value);
-  if (number && column.has(kRayQuotes)) {
-    out.text(std::to_string(*number));
-  } else if (number && column.has(kRayFloat)) {
-    out.raw(fmt::format("{}.0", *number));
-  } else if (!number && column.has(kRayZeroIfUnset)) {
-    out.integer(0);
-  } else if (!number && column.has(kRayMaxIfUnset)) {
-    out.raw(std::to_string(std::numeric_limits<std::uint64_t>::max()));
-  } else {
-    write_value(out, column, value);
-  }
-}
-
-void write_rows(JsonWriter& out, const Query& query, const std::vector<Row>& rows) {
-  const ResourceSpec& spec = *query.selection.spec;
-  out.begin_array();
-  for (const Row& row : rows) {
-    const bool is_driver = spec.resource == Resource::Jobs &&
-                           text_in(row[spec.index_of(spec.column("type"))]) == "DRIVER";
-    out.begin_object();
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const Column& column = *query.columns[i];
-      write_as_ray(
-          out.key(column.name), column,
-          is_driver && column.name == "end_time" ? integer_in(row[i]).value_or(0) : row[i]);
-    }
-    out.end_object();
-  }
-  out.end_array();
-}
-
 // `out` has the result, inside an open object.
 HttpResponse finish(JsonWriter& out, std::int64_t total, std::int64_t matched, Notes notes) {
   // Ray's SDK raises unless these two are equal.
@@ -128,8 +93,9 @@ Result<HttpResponse> list(const ResourceSpec& spec, const Call& call) {
         "The rows were cut short at the size that one answer may have.");
   }
   JsonWriter out;
-  write_rows(out.begin_object().key("result"), query, page.rows);
-  return finish(out, answer.total, page.matched, answer.notes);
+  out.begin_object().key("result").begin_array();
+  for (const Row& row : page.rows) write_ray_row(out, spec, query.columns, row);
+  return finish(out.end_array(), answer.total, page.matched, answer.notes);
 }
 
 Result<HttpResponse> summary(const ResourceSpec& spec, const Call& call) {

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <numeric>
 #include <random>
+#include <utility>
 
 #include "base/format.h"
 
@@ -226,6 +228,19 @@ std::string decode_saved_text(std::string_view bytes) {
     std::array<utf8proc_uint8_t, 4> encoded{};
     text.append(encoded.begin(), encoded.begin() + utf8proc_encode_char(character, encoded.data()));
   }
+  return text;
+}
+
+std::string whole_characters(std::string& held, std::string_view bytes) {
+  std::string text = std::exchange(held, "").append(bytes);
+  for (std::size_t length = 1; length <= std::min<std::size_t>(3, text.size()); ++length) {
+    const int lead_ones = std::countl_one(static_cast<std::uint8_t>(text[text.size() - length]));
+    if (lead_ones == 1) continue;
+    if (static_cast<std::size_t>(lead_ones) > length && lead_ones <= 4)
+      held = text.substr(text.size() - length);
+    break;
+  }
+  text.resize(text.size() - held.size());
   return text;
 }
 

@@ -60,4 +60,7 @@ std::string quote(std::string_view text);
 // A text file's bytes as UTF-8: without a byte order mark, and converted if that says UTF-16.
 std::string decode_saved_text(std::string_view bytes);
 
+// For text that comes in pieces. The start of a character that a piece ends in waits in `held`.
+std::string whole_characters(std::string& held, std::string_view bytes);
+
 }  // namespace rayscope

@@ -23,6 +23,22 @@ Result<int> serve(const Arguments& arguments) {
                    quote(arguments.get("--port")));
   options.listen = {arguments.get("--host", options.listen.host), static_cast<int>(*port)};
   options.tasks_are_pushed = !arguments.has("--tasks-not-pushed");
+  options.ray_commit = arguments.get("--ray-commit");
+  if (options.native) options.allowed_hosts.push_back(options.node_ip);
+  if (const auto hosts = env("RAYSCOPE_ALLOW_HOSTS")) {
+    for (const std::string_view host : split(*hosts, ','))
+      options.allowed_hosts.emplace_back(trim(host));
+  }
+  if (arguments.has("--dashboard-host")) {
+    const auto number = [&](const char* flag) {
+      return static_cast<int>(parse_int(arguments.get(flag)).value_or(0));
+    };
+    options.dashboard = {{arguments.get("--dashboard-host"), number("--dashboard-port")},
+                         number("--dashboard-port-retries"),
+                         !arguments.has("--dashboard-off"),
+                         arguments.get("--python"),
+                         arguments.all("--dashboard-flag")};
+  }
   options.history_file = arguments.get("--history");
   if (arguments.has("--history") && !arguments.has("--address")) {
     TRY_ASSIGN(options.history_file, find_recording(options.history_file));
@@ -64,6 +80,13 @@ std::vector<Command> serve_commands() {
         {"--native", "", Kind::Flag},
         {"--tasks-not-pushed", "", Kind::Flag},
         {"--node-ip", ""},
+        {"--ray-commit", ""},
+        {"--python", ""},
+        {"--dashboard-host", ""},
+        {"--dashboard-port", ""},
+        {"--dashboard-port-retries", ""},
+        {"--dashboard-off", "", Kind::Flag},
+        {"--dashboard-flag", "", Kind::Repeated},
         {"--session-dir", ""}},
        serve}};
 }

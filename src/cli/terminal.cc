@@ -6,7 +6,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstdio>
 #include <tuple>
 #include <utility>
@@ -34,16 +33,6 @@ Character take_character(std::string_view& text) {
 
 bool changes_layout(utf8proc_int32_t c) {
   return (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
-}
-
-// How many bytes at the end are the start of a character whose rest is yet to come.
-std::size_t unfinished_character(std::string_view bytes) {
-  for (std::size_t length = 1; length <= std::min<std::size_t>(3, bytes.size()); ++length) {
-    const int lead_ones = std::countl_one(static_cast<std::uint8_t>(bytes[bytes.size() - length]));
-    if (lead_ones != 1)
-      return static_cast<std::size_t>(lead_ones) > length && lead_ones <= 4 ? length : 0;
-  }
-  return 0;
 }
 
 std::string held_back;
@@ -118,9 +107,7 @@ Status print_bytes(std::string_view bytes) {
   // Colours in logs are dropped rather than spelt out.
   static const RE2 kColourOrReturn("\x1b\\[[0-9;]*m|\r(\n)");
   static std::string carried;
-  std::string text = std::exchange(carried, "").append(bytes);
-  carried = text.substr(text.size() - unfinished_character(text));
-  text.resize(text.size() - carried.size());
+  std::string text = whole_characters(carried, bytes);
   RE2::GlobalReplace(&text, kColourOrReturn, "\\1");
   print_out(printable(text, true));
   return {};

@@ -3,6 +3,7 @@
 #include <openssl/crypto.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/system.h"
 #include "base/text.h"
@@ -88,6 +89,7 @@ std::optional<HttpResponse> check_origin(const HttpRequest& request,
     return equals_ignoring_case(allowed, address->host);
   };
   if (!address || !(is_ip_address(address->host) || is_loopback(address->host) ||
+                    std::ranges::count(allowed_hosts, "*") > 0 ||
                     std::ranges::any_of(allowed_hosts, is_this_host))) {
     return text_response(403, fmt::format("Host {} is refused while token authentication is off. "
                                           "Use an IP address, or serve with --allow-host.\n",
@@ -99,6 +101,22 @@ std::optional<HttpResponse> check_origin(const HttpRequest& request,
     return text_response(403, "Requests from another origin are refused.\n");
   }
   return std::nullopt;
+}
+
+bool is_from_browser(const HttpRequest& request) {
+  constexpr std::array kBrowserHeaders = {"Origin",
+                                          "Referer",
+                                          "Sec-Fetch-Dest",
+                                          "Sec-Fetch-Mode",
+                                          "Sec-Fetch-Site",
+                                          "Sec-Fetch-User",
+                                          "Access-Control-Request-Headers",
+                                          "Access-Control-Request-Method"};
+  const auto is_sent = [&](const char* name) {
+    return find_field(request.headers, name).has_value();
+  };
+  return find_field(request.headers, "User-Agent").value_or("").starts_with("Mozilla") ||
+         std::ranges::any_of(kBrowserHeaders, is_sent);
 }
 
 }  // namespace rayscope

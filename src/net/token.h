@@ -28,9 +28,11 @@ bool bearer_matches(std::string_view authorization, std::string_view token);
 std::optional<HttpResponse> check_token(const HttpRequest& request, std::string_view token);
 
 // The refusal (403) for a request that a web page elsewhere made a browser send, or nothing.
-// Host must be an IP address, localhost or in `allowed_hosts`, which defeats DNS rebinding, and
-// Origin, if present, must be that same host.
+// Host must be an IP address, localhost or in `allowed_hosts` (* is any), which defeats DNS
+// rebinding, and Origin, if present, must be that same host.
 std::optional<HttpResponse> check_origin(const HttpRequest& request,
                                          std::span<const std::string> allowed_hosts);
+
+bool is_from_browser(const HttpRequest& request);
 
 }  // namespace rayscope

@@ -4,6 +4,7 @@
 #include "base/counters.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "ray/job_calls.h"
 #include "ray/proto_json.h"
 #include "ray/table_reads.h"
 #include "ray/tables.pb.h"
@@ -14,7 +15,6 @@ namespace {
 namespace rpc = ray::rpc;
 
 constexpr std::string_view kInternalNamespace = "_ray_internal_";
-constexpr std::string_view kSubmissionPrefix = "_ray_internal_job_info_";
 
 LossCounter unreadable_jobs("unreadable_job_records",
                             "Reads of a submitted job's record that was not JSON.");

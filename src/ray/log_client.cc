@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "base/json.h"
+#include "ray/agent_directory.h"
 #include "ray/log_service.pb.h"
 
 namespace rayscope {
@@ -11,20 +11,8 @@ namespace rpc = ray::rpc;
 
 Result<std::unique_ptr<LogClient>> LogClient::connect(const GcsClient& gcs,
                                                       std::string_view node_id, Deadline deadline) {
-  TRY_ASSIGN(const auto stored,
-             gcs.kv_get("dashboard", fmt::format("DASHBOARD_AGENT_ADDR_NODE_ID_PREFIX:{}", node_id),
-                        deadline));
-  const auto entry = parse_json(stored.value_or(""));
-  if (!entry || elements(*entry).size() < 3)
-    return fail(ErrorKind::Unavailable, "its agent has not registered");
-  const auto& parts = elements(*entry);  // address, HTTP port, gRPC port
-  const std::int64_t port = integer_of(parts[2]).value_or(-1);
-  if (port <= 0) {
-    return fail(ErrorKind::Unsupported,
-                "its agent serves no logs, as ray[default] is not installed there");
-  }
-  return std::make_unique<LogClient>(
-      Address{std::string(text_of(parts[0])), static_cast<int>(port)}, gcs.credentials());
+  TRY_ASSIGN(const AgentAddress agent, find_agent(gcs, node_id, deadline));
+  return std::make_unique<LogClient>(agent.grpc, gcs.credentials());
 }
 
 Result<std::vector<std::string>> LogClient::list(std::string_view glob, Deadline deadline) const {

@@ -43,7 +43,8 @@ Status Attachment::check(Deadline deadline) {
 Status Attachment::attach(Deadline deadline) {
   TRY_ASSIGN(const std::shared_ptr<const GcsClient> gcs,
              GcsClient::connect(options_.gcs, deadline));
-  TRY_ASSIGN(const ClusterIdentity identity, gcs->identity(deadline));
+  TRY_ASSIGN(ClusterIdentity identity, gcs->identity(deadline));
+  if (identity.ray_commit.empty()) identity.ray_commit = options_.ray_commit;
   auto attached = std::make_shared<Attached>();
   TRY_ASSIGN(auto store, open_store(identity, *attached));
   log_info("attached to {} at {}, Ray {}{}", identity.session_name, options_.gcs.to_string(),

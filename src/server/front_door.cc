@@ -16,17 +16,25 @@ Counter failures("api_requests_failed", "Requests answered with a status of 500 
 
 }  // namespace
 
-HttpResponse FrontDoor::answer(const HttpRequest& request) {
+HttpResponse FrontDoor::answer(const HttpRequest& request, const Entrance& entrance) {
+  static const std::vector<std::string> kAnyHost = {"*"};
   const Served served = served_();
   const std::string_view path =
       std::string_view(request.target).substr(0, request.target.find('?'));
-  const bool is_open =
-      served.token.empty() || (path == "/metrics" && env_flag("RAY_AUTH_SKIP_METRICS"));
+  const bool is_open = served.token.empty() || entrance.is_public ||
+                       (path == "/metrics" && env_flag("RAY_AUTH_SKIP_METRICS"));
   if (auto refusal =
-          is_open ? check_origin(request, allowed_hosts_) : check_token(request, served.token)) {
+          is_open ? check_origin(request, entrance.allows_any_host ||
+                                                  (entrance.is_public && !served.token.empty())
+                                              ? kAnyHost
+                                              : allowed_hosts_)
+                  : check_token(request, served.token)) {
     return *std::move(refusal);
   }
   if (path == "/metrics") return own_metrics(served);
+  // Before the gate: probes must not be refused, and a wait for Python must not hold a place.
+  if (auto response = entrance.first_try ? entrance.first_try() : std::nullopt)
+    return *std::move(response);
   if (path == "/")
     return text_response(200, "rayscope. The routes are listed at /api/v1/openapi.json.\n");
 

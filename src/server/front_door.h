@@ -16,13 +16,21 @@ struct Served {
   std::string token;  // empty if auth is off
 };
 
+// How the dashboard's port differs from the server's own.
+struct Entrance {
+  bool is_public = false;
+  bool allows_any_host = false;
+  // Gets the request before the API does.
+  std::function<std::optional<HttpResponse>()> first_try;
+};
+
 // Decides who is let in and how many at once, and passes them to the API.
 class FrontDoor {
  public:
   FrontDoor(std::function<Served()> served, std::vector<std::string> allowed_hosts)
       : served_(std::move(served)), allowed_hosts_(std::move(allowed_hosts)) {}
 
-  HttpResponse answer(const HttpRequest& request);
+  HttpResponse answer(const HttpRequest& request, const Entrance& entrance = {});
 
  private:
   HttpResponse own_metrics(const Served& served);

@@ -12,6 +12,7 @@
 #include "ray/registry.h"
 #include "server/attachment.h"
 #include "server/front_door.h"
+#include "server/head.h"
 #include "state/recorded_cluster.h"
 
 namespace rayscope {
@@ -38,6 +39,7 @@ class Server {
 
   Status start() {
     TRY(attachment_.check(after(kGcsCallTime)));
+    if (options_.dashboard) TRY(head_.emplace(options_, attachment_, door_).start());
     TRY(listen());
     if (options_.native) TRY(listen_to_agents());
     std::ignore = stay_findable();
@@ -119,7 +121,8 @@ class Server {
   Status advertise(const GcsClient& gcs, Deadline deadline) {
     if (options_.native) {
       TRY(advertise_intake(gcs, {options_.node_ip, intake_port_}, deadline));
-      return advertise_server(gcs, advertised_, deadline);
+      TRY(advertise_server(gcs, advertised_, deadline));
+      return head_ ? head_->advertise(gcs, deadline) : Status();
     }
     // Nobody should be shown secrets by a server that they did not choose.
     if (options_.show_env_vars) return {};
@@ -140,6 +143,7 @@ class Server {
   int intake_port_ = 0;
   std::atomic<bool> stopping_ = false;
   OutageLog gcs_outage_{"reach the cluster"};
+  std::optional<Head> head_;
   std::optional<HttpServer> http_;
   std::optional<RpcServer> intake_;
   std::optional<Periodic> upkeep_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,15 @@
 namespace rayscope {
 
 inline constexpr int kDefaultServerPort = 8266;
+
+// What Ray would have started its own dashboard head with.
+struct DashboardOptions {
+  Address listen;
+  int port_retries = 0;
+  bool serves = true;  // off with --include-dashboard=false
+  std::string python;
+  std::vector<std::string> flags;
+};
 
 struct ServerOptions {
   Address gcs;
@@ -25,6 +35,8 @@ struct ServerOptions {
   bool tasks_are_pushed = true;
   std::string node_ip;
   std::string session_dir;
+  std::string ray_commit;
+  std::optional<DashboardOptions> dashboard;  // set if it takes that one's place
 };
 
 // These serve until a stop signal, and then end the process. Call block_stop_signals() first.

@@ -53,7 +53,9 @@ class LiveSources final : public Sources {
   void refresh_events_of(const std::vector<NodeInfo>& nodes, Deadline deadline) {
     node_sources_.refresh_events_of(nodes, deadline);
   }
-  Status add_events(std::span<const Row> rows) { return node_sources_.add_events(rows); }
+  Status add_events(std::span<const Row> rows, bool second_hand = false) {
+    return node_sources_.add_events(rows, second_hand);
+  }
 
   const Intake& intake() const { return intake_; }
   std::vector<NodeInfo> nodes();

@@ -98,10 +98,11 @@ Result<Notes> NodeSources::refresh(NodePoll& poll, Resource resource,
   return notes;
 }
 
-Status NodeSources::add_events(std::span<const Row> rows) {
+Status NodeSources::add_events(std::span<const Row> rows, bool second_hand) {
   if (rows.empty()) return {};
   // Nodes that share a machine share its event files, so events have no scope.
-  TRY(store_.write({Resource::ClusterEvents, rows, "", Clock::now(), false}));
+  TRY(store_.write({Resource::ClusterEvents, rows, "",
+                    second_hand ? Clock::time_point() : Clock::now(), false}));
   TRY_ASSIGN(const std::int64_t trimmed, store_.trim(Resource::ClusterEvents, kMaxEvents));
   old_events.add(trimmed);
   events_trimmed_ += trimmed;

@@ -24,7 +24,8 @@ class NodeSources {
   Result<Notes> refresh_vitals_quietly(const std::vector<NodeInfo>& nodes, Deadline deadline);
   // Asks only these nodes, and forgets no other.
   void refresh_events_of(const std::vector<NodeInfo>& nodes, Deadline deadline);
-  Status add_events(std::span<const Row> rows);
+  // Events that come `second_hand` do not say which node wrote them, and replace none that do.
+  Status add_events(std::span<const Row> rows, bool second_hand = false);
 
  private:
   Result<Notes> refresh(NodePoll& poll, Resource resource, const std::vector<NodeInfo>& nodes,

@@ -44,7 +44,7 @@ actors = {}
 
 @pytest.fixture(scope="module")
 def cluster():
-    with Sandbox() as sandbox:
+    with Sandbox({"RAYSCOPE_HEAD": "stock"}) as sandbox:
         cluster = NativeCluster(sandbox, resources={"native": 1})
         cluster.add_node(native=False, resources={"stock": 1})
         cluster.run(WORKLOAD)

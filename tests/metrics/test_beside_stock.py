@@ -58,7 +58,9 @@ def pair(request):
             cluster.run(WORKLOAD)
             return cluster
 
-        sandboxes = [stack.enter_context(Sandbox(settings)) for _ in range(2)]
+        sandboxes = [
+            stack.enter_context(Sandbox({**settings, "RAYSCOPE_HEAD": "stock"})) for _ in range(2)
+        ]
         yield list(pool.map(start, [Cluster, NativeCluster], sandboxes))
 
 

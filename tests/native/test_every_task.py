@@ -230,7 +230,9 @@ def test_rays_export_to_an_http_address_keeps_working(sandbox):
         receiver.shutdown()
 
 
-def test_task_events_may_bypass_the_gcs(sandbox):
+@pytest.mark.parametrize("head", ["native", "stock"])
+def test_task_events_may_bypass_the_gcs(sandbox, head):
+    sandbox.env["RAYSCOPE_HEAD"] = head
     sandbox.env["RAY_enable_core_worker_task_event_to_gcs"] = "0"
     to_dashboard = RAY_VERSION >= (2, 58)
     if to_dashboard:

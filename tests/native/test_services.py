@@ -16,7 +16,7 @@ from harness.native import NativeCluster
 
 @pytest.fixture(scope="module")
 def cluster():
-    with Sandbox({"RAY_DASHBOARD_ENABLE_PROFILING": "1"}) as sandbox:
+    with Sandbox({"RAY_DASHBOARD_ENABLE_PROFILING": "1", "RAYSCOPE_HEAD": "stock"}) as sandbox:
         cluster = NativeCluster(sandbox, auth=True)
         cluster.worker = cluster.agent(cluster.add_node(resources={"worker": 1}))
         cluster.stock = cluster.agent(cluster.add_node(native=False, resources={"stock": 1}))

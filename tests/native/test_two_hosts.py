@@ -27,7 +27,7 @@ def use_tls(sandbox):
 
 @pytest.fixture(scope="module")
 def hosts():
-    with Sandbox() as sandbox:
+    with Sandbox({"RAYSCOPE_HEAD": "stock"}) as sandbox:
         use_rays_default_auth(sandbox)
         use_tls(sandbox)
         hosts = TwoHosts(sandbox)

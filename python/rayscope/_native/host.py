@@ -1,7 +1,4 @@
-"""Runs the parts of Ray's agent that need Python, for the native agent that started this process.
-
-The agent reads our port from stdout and proxies to it. We end when it closes our stdin.
-"""
+"""Runs the parts of Ray's agent that need Python, for the native agent that started this process."""
 
 from __future__ import annotations
 
@@ -9,11 +6,11 @@ import argparse
 import asyncio
 import functools
 import logging
-import os
-import sys
-import threading
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
+
+from rayscope._native.hosting import become_host
 
 
 class Profilers:
@@ -99,7 +96,7 @@ async def _resume_jobs(job_agent: Any) -> None:
     await init_ray_and_catch_exceptions()(make_manager)(job_agent)
 
 
-async def _serve(options: argparse.Namespace, announcement_fd: int) -> None:
+async def _serve(options: argparse.Namespace, announce: Callable[[int], None]) -> None:
     from ray._raylet import GcsClient  # type: ignore[attr-defined]
     from ray.dashboard.http_server_agent import HttpServerAgent
     from ray.dashboard.modules.job.job_agent import JobAgent
@@ -119,23 +116,14 @@ async def _serve(options: argparse.Namespace, announcement_fd: int) -> None:
     # Ray's own server, so that its token check guards this port too.
     server = HttpServerAgent("127.0.0.1", 0)
     await server.start([job_agent, _profile_route(profilers), _export_route(agent)])
-    os.write(announcement_fd, f"\nrayscope-port {server.http_port}\n".encode())
+    announce(server.http_port)
     if options.resume_jobs:
         await _resume_jobs(job_agent)
     await asyncio.Event().wait()
 
 
-def _exit_with_agent() -> None:
-    while os.read(sys.stdin.fileno(), 1):
-        pass
-    os._exit(0)
-
-
 def main() -> None:
-    threading.Thread(target=_exit_with_agent, daemon=True).start()
-    # The agent stops reading once it has the port, so other output goes to the log.
-    announcement_fd = os.dup(sys.stdout.fileno())
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    announce = become_host()
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
 
     parser = argparse.ArgumentParser(description=__doc__)
@@ -143,4 +131,4 @@ def main() -> None:
         parser.add_argument(name, required=True)
     parser.add_argument("--resume-jobs", action="store_true")
     parser.add_argument("--run-dynolog", action="store_true")
-    asyncio.run(_serve(parser.parse_args(), announcement_fd))
+    asyncio.run(_serve(parser.parse_args(), announce))

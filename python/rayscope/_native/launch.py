@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 import re
 import subprocess
 import sys
-import threading
 from types import ModuleType
 from typing import Any
 
 from rayscope._binary import find_binary
+from rayscope._native import server
 from rayscope._native.driver_errors import keep_uncaught_exceptions
 
 OLDEST_RAY = (2, 54)
 NEWEST_RAY = (2, 61)
 
 _TASK_EVENTS = "enable_core_worker_ray_event_to_aggregator"
+_DASHBOARD_SCRIPT = os.path.join("dashboard", "dashboard.py")
 _AGENT_COMMAND = "--dashboard_agent_command="
 
 
@@ -44,23 +44,41 @@ def hook_ray(node_module: ModuleType) -> None:
     start_head = node_class.start_head_processes
     start_process = services.start_ray_process
 
+    # The head that is being started, until its server has been.
+    headless: list[Any] = []
+
     @functools.wraps(start_head)
     def start_head_processes(node: Any, *args: Any, **kwargs: Any) -> Any:
-        binary = _usable_binary()
-        if binary:
-            node._config = with_task_events(node._config)
-        result = start_head(node, *args, **kwargs)
-        if binary:
-            _start_server(binary, node)
-        return result
+        if not _usable_binary():
+            return start_head(node, *args, **kwargs)
+        node._config = with_task_events(node._config)
+        headless[:] = [node]
+        try:
+            result = start_head(node, *args, **kwargs)
+            if headless:
+                server.start_beside_rays_head(_server_command(node), node)
+            return result
+        finally:
+            headless.clear()
 
     @functools.wraps(start_process)
     def start_ray_process(command: list[str], *args: Any, **kwargs: Any) -> Any:
-        return start_process([_with_native_agent(word) for word in command], *args, **kwargs)
+        is_dashboard = headless and any(str(word).endswith(_DASHBOARD_SCRIPT) for word in command)
+        flags = server.dashboard_flags(command) if is_dashboard else None
+        if flags is None:
+            return start_process([_with_native_agent(word) for word in command], *args, **kwargs)
+        node = headless.pop()
+        with server.server_log(node) as log:
+            kwargs.update(stdout_file=log, stderr_file=log)
+            return start_process([*_server_command(node), *flags], *args, **kwargs)
 
     node_class.start_head_processes = start_head_processes
     services.start_ray_process = start_ray_process
     keep_uncaught_exceptions()
+
+
+def _server_command(node: Any) -> list[str]:
+    return server.server_command(str(_usable_binary()), node, node._config[_TASK_EVENTS])
 
 
 def _ray_version() -> str:
@@ -111,26 +129,3 @@ def _with_native_agent(word: str) -> str:
         f"--ray-version={_ray_version()}",
     ]
     return _AGENT_COMMAND + subprocess.list2cmdline(command) + flags
-
-
-def _start_server(binary: str, node: Any) -> None:
-    """The server follows the GCS's life and is not among the node's processes, because
-    `ray start --block` ends the whole head when one of those dies."""
-    gcs = node.all_processes["gcs_server"][0].process
-    session_dir = node.get_session_dir_path()
-    command = [binary, "supervise", f"--owner={gcs.pid}", "serve", "--address", node.gcs_address]
-    command += ["--native", "--node-ip", node.node_ip_address, "--session-dir", session_dir]
-    if not node._config[_TASK_EVENTS]:
-        command.append("--tasks-not-pushed")
-    log_path = os.path.join(node.get_logs_dir_path(), "rayscope_server.log")
-    try:
-        with (
-            open(log_path, "ab") if node.should_redirect_logs() else contextlib.nullcontext() as log
-        ):
-            supervisor = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-            )
-    except OSError as error:
-        print(f"rayscope: the server did not start: {error}", file=sys.stderr)
-        return
-    threading.Thread(target=supervisor.wait, name="rayscope-reaper", daemon=True).start()

@@ -92,6 +92,14 @@ def timeline(
     return json.loads(text) if filename is None else None
 
 
+def get_stack(
+    id: str, address: str | None = None, native: bool = False, timeout: float = DEFAULT_TIMEOUT
+) -> str:
+    """The Python stack of a running task or an actor, as py-spy prints it."""
+    query = {"name_or_id": id, "native": native}
+    return str(Connection(address, timeout).ask("stack/-", list(query.items()))["stack"])
+
+
 def list_recordings() -> list[dict[str, Any]]:
     """The latest first. Any function reads one with address="file://" + its "path"."""
     return list(json.loads(run_rayscope("history", "--format=json")))

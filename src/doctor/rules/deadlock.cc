@@ -50,10 +50,13 @@ class WaitGraph {
   const TaskFact* waits_for(const TaskFact& task) {
     const auto is_stuck = [this](const TaskFact* other) { return stuck_.contains(other); };
     if (task.state == "RUNNING") {
-      // Ray names an async actor's constructor as the parent of whatever its methods submit.
-      for (const std::string& parent : {task.id, std::string(16, 'f') + task.actor_id}) {
-        const Tasks& children = children_[parent];
-        if (const auto child = std::ranges::find_if(children, is_stuck); child != children.end()) return *child;
+      for (const TaskFact* child : children_[task.id]) {
+        if (is_stuck(child)) return child;
+      }
+      // Ray names a concurrent actor's constructor as the parent of whatever its methods submit, so
+      // any method may be the one that waits. That is assumed only of a call that cannot start.
+      for (const TaskFact* child : children_[std::string(16, 'f') + task.actor_id]) {
+        if (is_stuck(child) && child->state != "RUNNING") return child;
       }
       return nullptr;
     }

@@ -55,7 +55,7 @@ Findings straggler(const Snapshot& snapshot) {
         .evidence = {fmt::format("The slowest of the last {} took {}.",
                                  count_of(std::ssize(durations), "peer"),
                                  time_between(0, durations.back()))},
-        .remedy = fmt::format("See what it is doing with `rayscope logs task {}`, and compare its "
+        .remedy = fmt::format("See what it is doing with `rayscope stack {}`, and compare its "
                               "input and its node with the others'.",
                               short_id(Resource::Tasks, slowest.id))});
     std::map<std::string, std::int64_t> nodes;

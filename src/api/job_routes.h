@@ -1,0 +1,10 @@
+#pragma once
+
+#include "state/state_service.h"
+
+namespace rayscope {
+
+// By a whole job id or submission id, as it is now, with Ray's columns.
+Result<Record> find_job_exactly(StateService& state, const std::string& id, Deadline deadline);
+
+}  // namespace rayscope

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "net/lazy_host.h"
+#include "server/attachment.h"
+
+namespace rayscope {
+
+// What the dashboard's port serves beyond the API: the routes that write, and those that need
+// Python.
+class HeadRoutes {
+ public:
+  explicit HeadRoutes(const ServerOptions& options);
+
+  // Ray's own web UI lives under /ray/, and asks for everything relative to that.
+  static HttpRequest without_ui_prefix(HttpRequest request);
+  // Whether Ray serves it without the token.
+  static bool is_public(const HttpRequest& request);
+
+  // Nothing if it is the API's to answer.
+  std::optional<HttpResponse> answer(Attached& attached, const HttpRequest& request);
+
+ private:
+  Result<std::optional<HttpResponse>> route(Attached& attached, const HttpRequest& request,
+                                            const RequestTarget& target);
+
+  // Serve is asked all the time under Kubernetes, and must not keep the whole dashboard in memory.
+  LazyHost serve_host_;
+  LazyHost dashboard_host_;
+};
+
+}  // namespace rayscope

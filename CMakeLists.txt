@@ -29,6 +29,7 @@ rayscope_library(api rayscope_doctor rayscope_metrics)
 rayscope_library(server rayscope_api)
 rayscope_library(agent rayscope_ray rayscope_logs rayscope_metrics)
 rayscope_library(cli rayscope_server rayscope_agent)
+include(cmake/web.cmake)
 set_source_files_properties(src/base/version.cc PROPERTIES
   COMPILE_DEFINITIONS RAYSCOPE_VERSION="${PROJECT_VERSION}")
 

@@ -56,9 +56,9 @@ def test_the_wheel_puts_the_binary_itself_on_the_path(wheel, sandbox):
 
     Cluster(sandbox, dashboard=False)
     code = "import importlib.util as u; from rayscope import state; print(u.find_spec('ray'), len(state.list_nodes()))"
-    assert (
-        sandbox.run(venv / "bin/python", "-c", code, env={"PATH": "/nowhere"}).stdout == "None 1\n"
-    )
+    # Without -I, the sandbox's folder named `ray` would import as a namespace package.
+    ran = sandbox.run(venv / "bin/python", "-I", "-c", code, env={"PATH": "/nowhere"})
+    assert ran.stdout == "None 1\n"
 
 
 @pytest.mark.parametrize("system", ["manylinux2014", "musllinux_1_1"])

@@ -1,10 +1,6 @@
 """Metric reports as Ray's processes send them, and scrapes as Prometheus reads them."""
 
 import grpc
-from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import (
-    ExportMetricsServiceRequest,
-)
-from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_DELTA
 from prometheus_client.parser import text_string_to_metric_families
 
 from harness.http import fetch
@@ -15,6 +11,12 @@ HEALTH_CHECK = "/ray.rpc.ReporterService/HealthCheck"
 
 def otlp_report(name, points, counter=False):
     """`points` are (labels, value). Returns the serialised request."""
+    # Ray 2.39 does not install OpenTelemetry.
+    from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import (
+        ExportMetricsServiceRequest,
+    )
+    from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_DELTA
+
     request = ExportMetricsServiceRequest()
     metric = request.resource_metrics.add().scope_metrics.add().metrics.add(name=name)
     if counter:

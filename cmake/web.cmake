@@ -1,0 +1,1 @@
+# Builds the web UI and embeds it in the server.

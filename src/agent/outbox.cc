@@ -8,7 +8,15 @@
 
 namespace rayscope {
 
+namespace {
+
 namespace fs = std::filesystem;
+
+constexpr std::int64_t kLargestNumber = 999'999'999'999;
+// The server would refuse a larger batch for ever, and all that waits behind it with it.
+constexpr std::size_t kLargestFile = 32U << 20U;
+
+}  // namespace
 
 // A file is named NUMBER-EVENTS once it is whole.
 Outbox::Outbox(fs::path spill_folder, LossCounter& losses, OutboxLimits limits)
@@ -18,10 +26,15 @@ Outbox::Outbox(fs::path spill_folder, LossCounter& losses, OutboxLimits limits)
     const std::string name = entry.path().filename();
     const auto parts = split(name, '-');
     const std::size_t size = entry.file_size(error);
-    if (parts.size() != 2 || !parse_int(parts[0]) || !parse_int(parts[1]) || error) continue;
-    on_disk_.push_back({entry.path(), size, *parse_int(parts[1])});
+    const std::int64_t number = parse_int(parts.front()).value_or(-1);
+    const std::int64_t events = parse_int(parts.back()).value_or(-1);
+    if (error || parts.size() != 2 || number < 0 || number > kLargestNumber || events < 0 ||
+        events > kLargestNumber) {
+      continue;
+    }
+    on_disk_.push_back({entry.path(), size, events});
     disk_used_ += size;
-    last_number_ = std::max(last_number_, *parse_int(parts[0]));
+    last_number_ = std::max(last_number_, number);
   }
   std::ranges::sort(on_disk_, {}, &Spilled::path);
 }
@@ -44,7 +57,7 @@ const Outbox::Batch* Outbox::peek() {
   const std::scoped_lock lock(mutex_);
   while (!current_ && !on_disk_.empty()) {
     const Spilled& oldest = on_disk_.front();
-    auto bytes = read_file(oldest.path, oldest.size);
+    auto bytes = read_file(oldest.path, std::min(oldest.size, kLargestFile));
     current_is_on_disk_ = bytes && bytes->size() == oldest.size;
     if (current_is_on_disk_) {
       current_ = {*std::move(bytes), oldest.events};

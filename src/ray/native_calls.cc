@@ -103,7 +103,7 @@ Result<std::string> IntakeClient::call(const char* method, std::string_view requ
                                        Deadline deadline) {
   if (!channel_) return Error{ErrorKind::Unavailable, "not connected"};
   Result<std::string> reply = channel_->call_raw(method, request, deadline);
-  if (!reply) channel_.reset();
+  if (!reply && reply.error().kind != ErrorKind::Overloaded) channel_.reset();
   return reply;
 }
 

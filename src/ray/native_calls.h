@@ -25,7 +25,7 @@ class IntakeClient {
  public:
   explicit IntakeClient(const GcsClient& gcs) : gcs_(gcs) {}
 
-  // Looks the server up again after any failure.
+  // Looks the server up again after any failure but its saying that it is busy.
   Status hello(const AgentHello& hello, Deadline deadline);
   // These two need a hello that succeeded.
   Status push_tasks(std::string_view events, Deadline deadline);

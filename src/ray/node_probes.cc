@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "net/http_client.h"
 #include "net/token.h"
-#include "ray/log_client.h"
+#include "ray/agent_directory.h"
 #include "ray/native_calls.h"
 #include "ray/node_state.pb.h"
 #include "ray/proto_json.h"
@@ -111,6 +111,21 @@ Vitals scrape_vitals(const NodeInfo& node, const Credentials& credentials, Deadl
                                          address.to_string(), status.error().message)};
 }
 
+Result<Vitals> ask_agent(const GcsClient& gcs, const NodeInfo& node, std::optional<Address>& agent,
+                         Deadline deadline) {
+  const auto ask = [&] {
+    return vitals_from_agent(RpcChannel(*agent, gcs.credentials()), deadline);
+  };
+  if (agent) {
+    Result<Vitals> vitals = ask();
+    if (vitals || vitals.error().kind != ErrorKind::Unavailable) return vitals;
+    agent.reset();  // it may have come back on another port
+  }
+  TRY_ASSIGN(const AgentAddress found, find_agent(gcs, node.id, deadline));
+  agent = found.grpc;
+  return ask();
+}
+
 }  // namespace
 
 Result<NodeRead> read_usage(const NodeInfo& node, const Credentials& credentials,
@@ -149,11 +164,10 @@ Probe probe_raylet(const NodeInfo& node, const Credentials& credentials, Deadlin
   return {"FAILED", fmt::format("its raylet answered with an error: {}", reply.error().message)};
 }
 
-Result<NodeRead> read_vitals(const GcsClient& gcs, const NodeInfo& node, bool may_scrape,
-                             Deadline deadline) {
+Result<NodeRead> read_vitals(const GcsClient& gcs, const NodeInfo& node,
+                             std::optional<Address>& agent, bool may_scrape, Deadline deadline) {
   deadline = sooner(deadline, kAgentTime);
-  const auto agent = LogClient::connect(gcs, node.id, deadline);
-  Result<Vitals> vitals = agent ? vitals_from_agent((*agent)->channel(), deadline) : agent.error();
+  Result<Vitals> vitals = ask_agent(gcs, node, agent, deadline);
   if (!vitals && !may_scrape) return NodeRead();
   if (!vitals) vitals = scrape_vitals(node, gcs.credentials(), deadline);
   RowBuilder row(Resource::NodeVitals);

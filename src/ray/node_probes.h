@@ -20,7 +20,8 @@ struct Probe {
 Probe probe_raylet(const NodeInfo& node, const Credentials& credentials, Deadline deadline);
 
 // With `may_scrape`, a node with Ray's own agent is read through its metrics; otherwise no row.
-Result<NodeRead> read_vitals(const GcsClient& gcs, const NodeInfo& node, bool may_scrape,
-                             Deadline deadline);
+// `agent` keeps the agent's address between calls, so that the GCS is asked only after a failure.
+Result<NodeRead> read_vitals(const GcsClient& gcs, const NodeInfo& node,
+                             std::optional<Address>& agent, bool may_scrape, Deadline deadline);
 
 }  // namespace rayscope

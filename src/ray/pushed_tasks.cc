@@ -1,12 +1,14 @@
-// Each event is put into the GCS's form, so that tasks read the same from either source.
+// Read in place, as generated code would copy every id and text twice.
 
 #include "ray/pushed_tasks.h"
 
-#include <deque>
+#include <algorithm>
 #include <unordered_map>
 
 #include "base/counters.h"
+#include "base/text.h"
 #include "ray/events.pb.h"
+#include "ray/pushed_definitions.h"
 #include "ray/task_decoding.h"
 #include "ray/wire_reader.h"
 
@@ -14,198 +16,299 @@ namespace rayscope {
 namespace {
 
 namespace rpc = ray::rpc;
+using rpc::events::RayEvent;
 using rpc::events::RayEventsData;
+using Lifecycle = rpc::events::TaskLifecycleEvent;
+using Profile = rpc::events::TaskProfileEvents;
 
 constexpr std::size_t kTaskIdBytes = 24;
-constexpr std::size_t kActorIdBytes = 16;
+constexpr std::size_t kMaxEventBytes = 4U << 20U;
+// Decoded, an attempt of 30 bytes takes 1,300, so they are handed on before more pile up.
+constexpr std::size_t kAttemptsPerSlice = 5000;
+constexpr std::size_t kSpansPerSlice = 100'000;
+// Every message about an attempt starts with these two.
+constexpr std::uint64_t kTaskIdField = 1, kAttemptField = 2;
 
-LossCounter unreadable("unreadable_task_events", "Pushed task events that could not be parsed.");
+LossCounter unreadable("unreadable_task_events",
+                       "Pushed task events that could not be parsed, or were over 4 MiB.");
 
-// Calls `visit` with each field of each RayEventsData. False if the bytes are not protobuf.
+// Calls `visit` with a reader at each field. False if the bytes are not protobuf.
 template <typename Visit>
-bool for_each_part(std::string_view request, Visit visit) {
+bool for_each_field(std::string_view message, const Visit& visit) {
+  WireReader field(message);
+  while (field.next()) visit(field);
+  return !field.failed();
+}
+
+// The same for the fields of each RayEventsData.
+template <typename Visit>
+bool for_each_part(std::string_view request, const Visit& visit) {
   WireReader outer(request);
   while (outer.next()) {
-    if (outer.number() != rpc::events::AddEventsRequest::kEventsDataFieldNumber) continue;
-    WireReader data(outer.bytes());
-    while (data.next()) visit(data.number(), data.bytes());
-    if (data.failed()) return false;
+    if (outer.number() == rpc::events::AddEventsRequest::kEventsDataFieldNumber &&
+        !for_each_field(outer.bytes(), visit)) {
+      return false;
+    }
   }
   return !outer.failed();
 }
 
-std::string qualified(std::string_view owner, std::string_view function) {
-  return owner.empty() ? std::string(function) : fmt::format("{}.{}", owner, function);
+void set_id(TaskUpdate& task, TaskText::Field place, std::string_view id) {
+  if (is_set(id)) task.text[place] = to_hex(id);
 }
 
-std::string function_name(const rpc::FunctionDescriptor& function) {
-  if (function.has_cpp_function_descriptor())
-    return function.cpp_function_descriptor().function_name();
-  if (function.has_java_function_descriptor()) {
-    return qualified(function.java_function_descriptor().class_name(),
-                     function.java_function_descriptor().function_name());
+// Returns the state's index.
+std::size_t add_transition(std::string_view transition, TaskUpdate& task) {
+  using Timestamp = google::protobuf::Timestamp;
+  std::size_t state = 0;
+  std::uint64_t time_ms = 0;
+  for_each_field(transition, [&](const WireReader& field) {
+    if (field.number() == Lifecycle::StateTransition::kStateFieldNumber)
+      state = task_state_index(static_cast<int>(field.integer()));
+    if (field.number() != Lifecycle::StateTransition::kTimestampFieldNumber) return;
+    for_each_field(field.bytes(), [&](const WireReader& part) {
+      const std::uint64_t amount = std::min<std::uint64_t>(part.integer(), 1ULL << 33U);
+      if (part.number() == Timestamp::kSecondsFieldNumber) time_ms += amount * 1000;
+      if (part.number() == Timestamp::kNanosFieldNumber) time_ms += amount / 1'000'000;
+    });
+  });
+  if (state != 0) {
+    task.transitions[state] =
+        static_cast<std::int64_t>(std::clamp<std::uint64_t>(time_ms, 1, 1ULL << 44U));
   }
-  const auto last_part = [](std::string_view name) { return name.substr(name.rfind('.') + 1); };
-  const auto& python = function.python_function_descriptor();
-  return qualified(last_part(python.class_name()), last_part(python.function_name()));
-}
-
-bool is_set(std::string_view id) {
-  return id.find_first_not_of('\xff') != std::string_view::npos;
-}
-
-template <typename Definition>
-rpc::TaskInfoEntry& define(rpc::TaskEvents& task, const Definition& event) {
-  rpc::TaskInfoEntry& info = *task.mutable_task_info();
-  info.set_language(event.language());
-  info.set_parent_task_id(event.parent_task_id());
-  *info.mutable_required_resources() = event.required_resources();
-  *info.mutable_label_selector() = event.label_selector();
-  info.mutable_runtime_env_info()->set_serialized_runtime_env(event.serialized_runtime_env());
-  if (is_set(event.placement_group_id())) info.set_placement_group_id(event.placement_group_id());
-  if (event.has_call_site()) info.set_call_site(event.call_site());
-  if (event.has_fallback_strategy()) *info.mutable_fallback_strategy() = event.fallback_strategy();
-  return info;
-}
-
-void add_definition(rpc::TaskEvents& task, const rpc::events::TaskDefinitionEvent& event) {
-  rpc::TaskInfoEntry& info = define(task, event);
-  info.set_type(event.task_type());
-  info.set_name(event.task_name());
-  info.set_func_or_class_name(function_name(event.task_func()));
-  if (event.task_type() == rpc::ACTOR_CREATION_TASK && event.task_id().size() == kTaskIdBytes) {
-    info.set_actor_id(event.task_id().substr(kTaskIdBytes - kActorIdBytes));
-  }
-}
-
-void add_definition(rpc::TaskEvents& task, const rpc::events::ActorTaskDefinitionEvent& event) {
-  rpc::TaskInfoEntry& info = define(task, event);
-  info.set_type(rpc::ACTOR_TASK);
-  info.set_name(event.actor_task_name());
-  info.set_func_or_class_name(function_name(event.actor_func()));
-  info.set_actor_id(event.actor_id());
+  return state;
 }
 
 // Ray 2.54 sends 0 for an offset that is not set. A start comes with its file.
-void add_log_info(rpc::TaskLogInfo& log,
-                  const rpc::events::TaskLifecycleEvent::TaskLogInfo& event) {
-  if (!event.stdout_file().empty()) {
-    log.set_stdout_file(event.stdout_file());
-    log.set_stdout_start(event.stdout_start());
+void add_log_info(std::string_view bytes, TaskUpdate& task) {
+  Lifecycle::TaskLogInfo log;
+  if (!log.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return unreadable.add();
+  if (!log.stdout_file().empty()) {
+    task.text[TaskText::StdoutFile] = std::move(*log.mutable_stdout_file());
+    task.number[TaskNumber::StdoutStart] = log.stdout_start();
   }
-  if (!event.stderr_file().empty()) {
-    log.set_stderr_file(event.stderr_file());
-    log.set_stderr_start(event.stderr_start());
+  if (!log.stderr_file().empty()) {
+    task.text[TaskText::StderrFile] = std::move(*log.mutable_stderr_file());
+    task.number[TaskNumber::StderrStart] = log.stderr_start();
   }
-  if (event.stdout_end() > 0) log.set_stdout_end(event.stdout_end());
-  if (event.stderr_end() > 0) log.set_stderr_end(event.stderr_end());
+  if (log.stdout_end() > 0) task.number[TaskNumber::StdoutEnd] = log.stdout_end();
+  if (log.stderr_end() > 0) task.number[TaskNumber::StderrEnd] = log.stderr_end();
 }
 
-void add_progress(rpc::TaskEvents& task, const rpc::events::TaskLifecycleEvent& event) {
-  rpc::TaskStateUpdate& progress = *task.mutable_state_updates();
-  for (const auto& transition : event.state_transitions()) {
-    const std::int64_t seconds =
-        std::clamp<std::int64_t>(transition.timestamp().seconds(), 0, 1LL << 33U);
-    (*progress.mutable_state_ts_ns())[transition.state()] =
-        seconds * 1'000'000'000 + transition.timestamp().nanos();
-  }
-  if (is_set(event.node_id())) progress.set_node_id(event.node_id());
-  if (is_set(event.worker_id())) progress.set_worker_id(event.worker_id());
-  if (event.worker_pid() != 0) progress.set_worker_pid(event.worker_pid());
-  if (event.has_ray_error_info()) *progress.mutable_error_info() = event.ray_error_info();
-  if (event.has_is_debugger_paused()) progress.set_is_debugger_paused(event.is_debugger_paused());
-  if (!event.actor_repr_name().empty()) progress.set_actor_repr_name(event.actor_repr_name());
-  if (event.has_task_log_info())
-    add_log_info(*progress.mutable_task_log_info(), event.task_log_info());
+bool add_lifecycle(std::string_view event, const Intake& intake, TaskUpdate& task) {
+  bool has_failed = false;
+  std::optional<std::string_view> error;
+  const bool whole = for_each_field(event, [&](const WireReader& field) {
+    switch (field.number()) {
+      case Lifecycle::kStateTransitionsFieldNumber:
+        has_failed = add_transition(field.bytes(), task) == kFailed || has_failed;
+        break;
+      case Lifecycle::kRayErrorInfoFieldNumber:
+        error = field.bytes();
+        break;
+      case Lifecycle::kNodeIdFieldNumber:
+        return set_id(task, TaskText::NodeId, field.bytes());
+      case Lifecycle::kWorkerIdFieldNumber:
+        return set_id(task, TaskText::WorkerId, field.bytes());
+      case Lifecycle::kJobIdFieldNumber:
+        return set_id(task, TaskText::JobId, field.bytes());
+      case Lifecycle::kWorkerPidFieldNumber:
+        if (field.integer() != 0)
+          task.number[TaskNumber::WorkerPid] = static_cast<std::int32_t>(field.integer());
+        break;
+      case Lifecycle::kIsDebuggerPausedFieldNumber:
+        task.number[TaskNumber::DebuggerPaused] = field.integer() != 0 ? 1 : 0;
+        break;
+      case Lifecycle::kActorReprNameFieldNumber:
+        if (!field.bytes().empty()) task.text[TaskText::ActorReprName] = field.bytes();
+        break;
+      case Lifecycle::kTaskLogInfoFieldNumber:
+        return add_log_info(field.bytes(), task);
+      default:
+        break;
+    }
+  });
+  if (!error || !has_failed) return whole;
+  rpc::RayErrorInfo info;
+  if (!info.ParseFromArray(error->data(), static_cast<int>(error->size()))) return false;
+  decode_task_error(info, intake, task);
+  return whole;
 }
 
-class Attempts {
+ProfileSpan decode_span(std::string_view entry, const Intake& intake) {
+  using Entry = rpc::ProfileEventEntry;
+  ProfileSpan span;
+  for_each_field(entry, [&](const WireReader& field) {
+    const auto time_ns = static_cast<std::int64_t>(field.integer());
+    if (field.number() == Entry::kStartTimeFieldNumber) span.start_ns = time_ns;
+    if (field.number() == Entry::kEndTimeFieldNumber) span.end_ns = time_ns;
+    if (field.number() == Entry::kEventNameFieldNumber) span.name = field.bytes();
+    if (field.number() == Entry::kExtraDataFieldNumber)
+      span.extra_json = intake.mask(field.bytes());
+  });
+  return span;
+}
+
+bool add_spans(std::string_view spans, const Intake& intake, TaskUpdate& task) {
+  using Spans = rpc::ProfileEvents;
+  auto& text = task.text;
+  for (const auto place :
+       {TaskText::ProfileComponentType, TaskText::ProfileComponentId, TaskText::ProfileNodeIp}) {
+    if (!text[place]) text[place].emplace();
+  }
+  return for_each_field(spans, [&](const WireReader& field) {
+    if (field.number() == Spans::kComponentTypeFieldNumber)
+      text[TaskText::ProfileComponentType] = field.bytes();
+    if (field.number() == Spans::kComponentIdFieldNumber)
+      text[TaskText::ProfileComponentId] = to_hex(field.bytes());
+    if (field.number() == Spans::kNodeIpAddressFieldNumber)
+      text[TaskText::ProfileNodeIp] = field.bytes();
+    if (field.number() == Spans::kEventsFieldNumber && task.spans.size() < kSpansPerSlice)
+      task.spans.push_back(decode_span(field.bytes(), intake));
+  });
+}
+
+bool add_profile(std::string_view event, const Intake& intake, TaskUpdate& task) {
+  bool whole = true;
+  return for_each_field(event,
+                        [&](const WireReader& field) {
+                          if (field.number() == Profile::kJobIdFieldNumber)
+                            set_id(task, TaskText::JobId, field.bytes());
+                          if (field.number() == Profile::kProfileEventsFieldNumber)
+                            whole = add_spans(field.bytes(), intake, task) && whole;
+                        }) &&
+         whole;
+}
+
+class RequestDecoder {
  public:
-  void add(const rpc::events::RayEvent& event) {
-    if (const auto& part = event.task_definition_event(); event.has_task_definition_event()) {
-      add_definition(find(part, part.task_attempt()), part);
-    }
-    if (const auto& part = event.actor_task_definition_event();
-        event.has_actor_task_definition_event()) {
-      add_definition(find(part, part.task_attempt()), part);
-    }
-    if (const auto& part = event.task_lifecycle_event(); event.has_task_lifecycle_event()) {
-      add_progress(find(part, part.task_attempt()), part);
-    }
-    if (const auto& part = event.task_profile_events(); part.has_profile_events()) {
-      find(part, part.attempt_number()).mutable_profile_events()->MergeFrom(part.profile_events());
-    }
-  }
+  RequestDecoder(const Intake& intake, const PushedTaskSink& sink)
+      : intake_(intake), sink_(sink), definitions_(intake) {}
 
-  const std::vector<rpc::TaskEvents*>& all() const { return in_order_; }
+  Status decode(std::string_view request) {
+    const bool whole = for_each_part(request, [&](const WireReader& part) {
+      if (part.number() == RayEventsData::kEventsFieldNumber) add_event(part.bytes());
+      if (part.number() == RayEventsData::kTaskEventsMetadataFieldNumber) add_drops(part.bytes());
+    });
+    if (!whole) unreadable.add();
+    hand_on();
+    return status_;
+  }
 
  private:
-  template <typename Part>
-  rpc::TaskEvents& find(const Part& part, std::int32_t attempt) {
-    rpc::TaskEvents*& task = by_key_[part.task_id() + std::to_string(attempt)];
-    if (task == nullptr) {
-      task =
-          in_order_.emplace_back(google::protobuf::Arena::CreateMessage<rpc::TaskEvents>(&arena_));
-      task->set_task_id(part.task_id());
-      task->set_attempt_number(attempt);
+  using Key = std::pair<std::string_view, std::int32_t>;
+  struct KeyHash {
+    std::size_t operator()(const Key& key) const {
+      return std::hash<std::string_view>()(key.first) + static_cast<std::size_t>(key.second);
     }
-    if (is_set(part.job_id())) task->set_job_id(part.job_id());
-    return *task;
+  };
+
+  static std::optional<Key> key_of(std::string_view message) {
+    Key key;
+    const bool whole = for_each_field(message, [&](const WireReader& field) {
+      if (field.number() == kTaskIdField) key.first = field.bytes();
+      if (field.number() == kAttemptField) key.second = static_cast<std::int32_t>(field.integer());
+    });
+    if (whole && key.first.size() == kTaskIdBytes) return key;
+    unreadable.add();
+    return std::nullopt;
   }
 
-  google::protobuf::Arena arena_;
-  std::unordered_map<std::string, rpc::TaskEvents*> by_key_;
-  std::vector<rpc::TaskEvents*> in_order_;
+  void add_event(std::string_view event) {
+    const auto add_part = [&](const WireReader& part) {
+      if (part.number() >= RayEvent::kTaskDefinitionEventFieldNumber &&
+          part.number() <= RayEvent::kTaskProfileEventsFieldNumber) {
+        add(part.number(), part.bytes());
+      }
+    };
+    if (event.size() > kMaxEventBytes || !for_each_field(event, add_part)) unreadable.add();
+  }
+
+  void add(std::uint64_t kind, std::string_view bytes) {
+    const auto key = key_of(bytes);
+    if (!key) return;
+    make_room();
+    const auto [place, is_new] = places_.try_emplace(*key, updates_.size());
+    if (is_new) updates_.push_back({std::string(key->first), key->second, TaskSource::Pushed});
+    TaskUpdate& task = updates_[place->second];
+    bool whole = false;
+    if (kind == RayEvent::kTaskLifecycleEventFieldNumber) {
+      whole = add_lifecycle(bytes, intake_, task);
+    } else if (kind == RayEvent::kTaskProfileEventsFieldNumber) {
+      spans_ -= task.spans.size();
+      whole = add_profile(bytes, intake_, task);
+      spans_ += task.spans.size();
+    } else {
+      whole =
+          definitions_.decode(bytes, kind == RayEvent::kActorTaskDefinitionEventFieldNumber, task);
+    }
+    if (!whole) unreadable.add();
+  }
+
+  void add_drops(std::string_view metadata) {
+    const bool whole = for_each_field(metadata, [&](const WireReader& field) {
+      if (field.number() != rpc::events::TaskEventsMetadata::kDroppedTaskAttemptsFieldNumber)
+        return;
+      make_room();
+      if (const auto key = key_of(field.bytes()))
+        updates_.push_back({std::string(key->first), key->second, TaskSource::Dropped});
+    });
+    if (!whole) unreadable.add();
+  }
+
+  void make_room() {
+    if (updates_.size() >= kAttemptsPerSlice || spans_ >= kSpansPerSlice) hand_on();
+  }
+
+  void hand_on() {
+    // Workers report in no order, and the store's order is that of creation.
+    const auto first_time = [](const TaskUpdate& update) {
+      return update.transitions[kSubmitted] != 0 ? update.transitions[kSubmitted]
+                                                 : update.transitions[kRunning];
+    };
+    if (!std::ranges::is_sorted(updates_, {}, first_time)) sort_by(first_time);
+    if (status_ && !updates_.empty()) status_ = sink_(updates_);
+    updates_.clear();
+    places_.clear();
+    spans_ = 0;
+  }
+
+  // Moves each update once, as they are large.
+  template <typename Time>
+  void sort_by(const Time& time) {
+    std::vector<std::pair<std::int64_t, std::size_t>> order;
+    for (const TaskUpdate& update : updates_) order.emplace_back(time(update), order.size());
+    std::ranges::sort(order);
+    std::vector<TaskUpdate> sorted;
+    sorted.reserve(order.size());
+    for (const auto& entry : order) sorted.push_back(std::move(updates_[entry.second]));
+    updates_ = std::move(sorted);
+  }
+
+  const Intake& intake_;
+  const PushedTaskSink& sink_;
+  PushedDefinitions definitions_;
+  std::vector<TaskUpdate> updates_;
+  std::unordered_map<Key, std::size_t, KeyHash> places_;
+  std::size_t spans_ = 0;
+  Status status_;
 };
 
 }  // namespace
 
 Result<std::int64_t> count_events(std::string_view request) {
   std::int64_t count = 0;
-  if (for_each_part(request, [&](std::uint64_t field, std::string_view) {
-        count += field == RayEventsData::kEventsFieldNumber ? 1 : 0;
+  if (for_each_part(request, [&](const WireReader& part) {
+        count += part.number() == RayEventsData::kEventsFieldNumber ? 1 : 0;
       })) {
     return count;
   }
   return invalid("the request is not an AddEventsRequest");
 }
 
-std::vector<TaskUpdate> decode_pushed_tasks(std::string_view request, const Intake& intake) {
-  Attempts attempts;
-  rpc::events::RayEvent event;
-  rpc::events::TaskEventsMetadata metadata;
-  std::vector<TaskUpdate> updates;
-  const bool whole = for_each_part(request, [&](std::uint64_t field, std::string_view bytes) {
-    const auto parse = [&](auto& message) {
-      const bool parsed = message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
-      if (!parsed) unreadable.add();
-      return parsed;
-    };
-    if (field == RayEventsData::kEventsFieldNumber && parse(event)) attempts.add(event);
-    if (field != RayEventsData::kTaskEventsMetadataFieldNumber || !parse(metadata)) return;
-    for (const rpc::TaskAttempt& dropped : metadata.dropped_task_attempts()) {
-      updates.push_back({dropped.task_id(), dropped.attempt_number(), TaskSource::Dropped});
-    }
-  });
-  if (!whole) unreadable.add();
-
-  TaskDecoder decoder(intake);
-  updates.reserve(updates.size() + attempts.all().size());
-  for (rpc::TaskEvents* task : attempts.all()) {
-    // In the GCS's form, a Ray that has fallback strategies gives every task one.
-    if (task->has_task_info() && intake.ray_version > kOldestSupportedRay)
-      task->mutable_task_info()->mutable_fallback_strategy();
-    updates.emplace_back(decoder.decode(*task)).source = TaskSource::Pushed;
-  }
-  const auto malformed = std::erase_if(
-      updates, [](const TaskUpdate& update) { return update.task_id.size() != kTaskIdBytes; });
-  unreadable.add(static_cast<std::int64_t>(malformed));
-  // Workers report in no order, and the store's order is that of creation.
-  std::ranges::stable_sort(updates, {}, [](const TaskUpdate& update) {
-    return update.transitions[kSubmitted] != 0 ? update.transitions[kSubmitted]
-                                               : update.transitions[kRunning];
-  });
-  return updates;
+Status decode_pushed_tasks(std::string_view request, const Intake& intake,
+                           const PushedTaskSink& sink) {
+  return RequestDecoder(intake, sink).decode(request);
 }
 
 }  // namespace rayscope

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <string_view>
-#include <vector>
 
 #include "base/result.h"
 #include "model/task.h"
@@ -16,7 +17,11 @@ inline constexpr const char* kAddEvents = "/ray.rpc.events.EventAggregatorServic
 // Fails if the bytes are not such a request.
 Result<std::int64_t> count_events(std::string_view request);
 
-// One update for each attempt that the request speaks of.
-std::vector<TaskUpdate> decode_pushed_tasks(std::string_view request, const Intake& intake);
+using PushedTaskSink = std::function<Status(std::span<const TaskUpdate>)>;
+
+// Gives `sink` an update for each attempt that the request speaks of, a few thousand at a time.
+// What cannot be read is counted as lost; only the sink's error is returned.
+Status decode_pushed_tasks(std::string_view request, const Intake& intake,
+                           const PushedTaskSink& sink);
 
 }  // namespace rayscope

@@ -1,10 +1,13 @@
 #include "ray/table_reads.h"
 
+#include <limits>
+
 #include "base/text.h"
 #include "ray/gcs.pb.h"
 #include "ray/node_info.h"
 #include "ray/proto_json.h"
 #include "ray/tables.pb.h"
+#include "ray/wire_reader.h"
 
 namespace rayscope {
 namespace {
@@ -126,89 +129,127 @@ Row node_row(const rpc::GcsNodeInfo& node, const Intake& intake) {
   return row.take();
 }
 
-// Makes one call, and lets `decode` add the rows of its reply. NotFound is an answer: no rows.
-template <typename Reply, typename Decode>
-Result<TableRead> read(const GcsClient& gcs, const char* method, const WireMessage& request,
-                       Deadline deadline, Decode decode) {
-  const auto started = Clock::now();
-  const auto reply = gcs.call<Reply>(method, request, deadline);
-  TableRead table{.gcs_time = Clock::now() - started};
-  if (!reply && reply.error().kind != ErrorKind::NotFound) return reply.error();
-  if (reply) decode(*reply, table.rows);
-  return table;
+// In every table, the request for one entry and the replies have the same numbers.
+constexpr std::uint64_t kStatusField = rpc::GetAllActorInfoReply::kStatusFieldNumber;
+constexpr std::uint64_t kEntryField = rpc::GetAllActorInfoReply::kActorTableDataFieldNumber;
+
+// A field, or one inside it.
+struct FieldPath {
+  std::uint64_t outer = 0;
+  std::uint64_t inner = 0;
+};
+
+struct Table {
+  const char* read_all;
+  const char* read_one;
+  FieldPath id;
+  FieldPath created;
+};
+
+Table table_of(Resource resource) {
+  using Actor = rpc::ActorTableData;
+  using Worker = rpc::WorkerTableData;
+  using Group = rpc::PlacementGroupTableData;
+  switch (resource) {
+    case Resource::Actors:
+      return {"/ray.rpc.ActorInfoGcsService/GetAllActorInfo",
+              "/ray.rpc.ActorInfoGcsService/GetActorInfo",
+              {Actor::kActorIdFieldNumber},
+              {Actor::kStartTimeFieldNumber}};
+    case Resource::Workers:
+      return {"/ray.rpc.WorkerInfoGcsService/GetAllWorkerInfo",
+              "/ray.rpc.WorkerInfoGcsService/GetWorkerInfo",
+              {Worker::kWorkerAddressFieldNumber, rpc::Address::kWorkerIdFieldNumber},
+              {Worker::kStartTimeMsFieldNumber}};
+    case Resource::PlacementGroups:
+      return {"/ray.rpc.PlacementGroupInfoGcsService/GetAllPlacementGroup",
+              "/ray.rpc.PlacementGroupInfoGcsService/GetPlacementGroup",
+              {Group::kPlacementGroupIdFieldNumber},
+              {Group::kStatsFieldNumber,
+               rpc::PlacementGroupStats::kCreationRequestReceivedNsFieldNumber}};
+    default:
+      return {kGetAllNodeInfo,
+              kGetAllNodeInfo,
+              {rpc::GcsNodeInfo::kNodeIdFieldNumber},
+              {rpc::GcsNodeInfo::kStartTimeMsFieldNumber}};
+  }
+}
+
+// A reader at that field; one with no value if it is absent.
+WireReader find(std::string_view message, FieldPath path) {
+  for (WireReader field(message); field.next();) {
+    if (field.number() == path.outer)
+      return path.inner == 0 ? field : find(field.bytes(), {path.inner});
+  }
+  return WireReader("");
+}
+
+template <typename Message>
+Result<Row> parse_row(Resource resource, std::string_view bytes, const Intake& intake,
+                      Row (*to_row)(const Message&, const Intake&)) {
+  Message message;
+  if (message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    return to_row(message, intake);
+  return fail(ErrorKind::Unsupported, "the GCS's {} have a form that rayscope does not know",
+              spec_of(resource).name);
 }
 
 }  // namespace
 
-Result<TableRead> read_actors(const GcsClient& gcs, const Intake& intake, std::string_view id,
-                              Deadline deadline) {
-  if (id.empty()) {
-    return read<rpc::GetAllActorInfoReply>(gcs, "/ray.rpc.ActorInfoGcsService/GetAllActorInfo",
-                                           rpc::GetAllActorInfoRequest(), deadline,
-                                           [&](const auto& reply, auto& rows) {
-                                             for (const auto& actor : reply.actor_table_data())
-                                               rows.push_back(actor_row(actor, intake));
-                                           });
-  }
+Result<TableEntries> read_entries(const GcsClient& gcs, Resource resource, std::string_view id,
+                                  Deadline deadline) {
+  const Table table = table_of(resource);
   rpc::GetActorInfoRequest request;
   request.set_actor_id(std::string(id));
-  return read<rpc::GetActorInfoReply>(
-      gcs, "/ray.rpc.ActorInfoGcsService/GetActorInfo", request, deadline,
-      [&](const auto& reply, auto& rows) {
-        if (reply.has_actor_table_data())
-          rows.push_back(actor_row(reply.actor_table_data(), intake));
-      });
-}
-
-Result<TableRead> read_workers(const GcsClient& gcs, const Intake& intake, std::string_view id,
-                               Deadline deadline) {
-  if (id.empty()) {
-    return read<rpc::GetAllWorkerInfoReply>(gcs, "/ray.rpc.WorkerInfoGcsService/GetAllWorkerInfo",
-                                            rpc::GetAllWorkerInfoRequest(), deadline,
-                                            [&](const auto& reply, auto& rows) {
-                                              for (const auto& worker : reply.worker_table_data())
-                                                rows.push_back(worker_row(worker, intake));
-                                            });
+  const auto started = Clock::now();
+  auto reply = gcs.channel().call_raw(id.empty() ? table.read_all : table.read_one,
+                                      request.SerializeAsString(), deadline);
+  if (!reply) return gcs.describe(reply.error());
+  TableEntries read{.gcs_time = Clock::now() - started,
+                    .reply = std::make_unique<const std::string>(*std::move(reply))};
+  rpc::GcsStatus status;
+  bool is_whole = true;
+  WireReader field(*read.reply);
+  while (field.next()) {
+    const std::string_view bytes = field.bytes();
+    if (field.number() == kStatusField)
+      is_whole = status.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+    if (field.number() != kEntryField) continue;
+    const std::uint64_t created = find(bytes, table.created).integer();
+    read.entries.push_back({find(bytes, table.id).bytes(), bytes,
+                            created != 0 ? created : std::numeric_limits<std::uint64_t>::max()});
   }
-  rpc::GetWorkerInfoRequest request;
-  request.set_worker_id(std::string(id));
-  return read<rpc::GetWorkerInfoReply>(
-      gcs, "/ray.rpc.WorkerInfoGcsService/GetWorkerInfo", request, deadline,
-      [&](const auto& reply, auto& rows) {
-        if (reply.has_worker_table_data())
-          rows.push_back(worker_row(reply.worker_table_data(), intake));
-      });
+  if (field.failed() || !is_whole)
+    return gcs.describe(
+        {ErrorKind::Unsupported, "its reply has a form that rayscope does not know"});
+  const Status checked = gcs.check(status.code(), status.message());
+  // NotFound is an answer: no entries.
+  if (!checked && checked.error().kind != ErrorKind::NotFound) return checked.error();
+  if (!checked) read.entries.clear();
+  return read;
 }
 
-Result<TableRead> read_placement_groups(const GcsClient& gcs, const Intake& intake,
-                                        std::string_view id, Deadline deadline) {
-  if (id.empty()) {
-    return read<rpc::GetAllPlacementGroupReply>(
-        gcs, "/ray.rpc.PlacementGroupInfoGcsService/GetAllPlacementGroup",
-        rpc::GetAllPlacementGroupRequest(), deadline, [&](const auto& reply, auto& rows) {
-          for (const auto& group : reply.placement_group_table_data())
-            rows.push_back(placement_group_row(group, intake));
-        });
+Result<Row> decode_entry(Resource resource, const TableEntry& entry, const Intake& intake) {
+  switch (resource) {
+    case Resource::Actors:
+      return parse_row(resource, entry.bytes, intake, actor_row);
+    case Resource::Workers:
+      return parse_row(resource, entry.bytes, intake, worker_row);
+    case Resource::PlacementGroups:
+      return parse_row(resource, entry.bytes, intake, placement_group_row);
+    default:
+      return parse_row(resource, entry.bytes, intake, node_row);
   }
-  rpc::GetPlacementGroupRequest request;
-  request.set_placement_group_id(std::string(id));
-  return read<rpc::GetPlacementGroupReply>(
-      gcs, "/ray.rpc.PlacementGroupInfoGcsService/GetPlacementGroup", request, deadline,
-      [&](const auto& reply, auto& rows) {
-        if (reply.has_placement_group_table_data())
-          rows.push_back(placement_group_row(reply.placement_group_table_data(), intake));
-      });
 }
 
-Result<TableRead> read_nodes(const GcsClient& gcs, const Intake& intake,
-                             std::vector<NodeInfo>& nodes, Deadline deadline) {
-  return read<rpc::GetAllNodeInfoReply>(gcs, kGetAllNodeInfo, rpc::GetAllNodeInfoRequest(),
-                                        deadline, [&](const auto& reply, auto& rows) {
-                                          for (const auto& node : reply.node_info_list()) {
-                                            rows.push_back(node_row(node, intake));
-                                            nodes.push_back(to_node_info(node));
-                                          }
-                                        });
+std::vector<NodeInfo> decode_nodes(std::span<const TableEntry> entries) {
+  std::vector<NodeInfo> nodes;
+  rpc::GcsNodeInfo node;
+  for (const TableEntry& entry : entries) {
+    if (node.ParseFromArray(entry.bytes.data(), static_cast<int>(entry.bytes.size())))
+      nodes.push_back(to_node_info(node));
+  }
+  return nodes;
 }
 
 }  // namespace rayscope

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -7,23 +9,34 @@
 #include "ray/gcs_client.h"
 #include "ray/intake.h"
 
-// The GCS's tables as rows. Where there is an `id`, an empty one reads the whole table; any other
-// must be the bytes of a whole id, because the GCS aborts on one of the wrong length.
+// The GCS's tables as rows.
 namespace rayscope {
+
+// An actor, worker, placement group or node, still serialised.
+struct TableEntry {
+  std::string_view id;  // bytes
+  std::string_view bytes;
+  std::uint64_t created = 0;  // only for ordering; the largest number if it has not started
+};
+
+struct TableEntries {
+  std::vector<TableEntry> entries;
+  Clock::duration gcs_time{};                // how long the GCS took to answer
+  std::unique_ptr<const std::string> reply;  // what the entries point into
+};
+
+// An empty `id` reads the whole table, which is the only way to read nodes. Any other must be the
+// bytes of a whole id, because the GCS aborts on one of the wrong length.
+Result<TableEntries> read_entries(const GcsClient& gcs, Resource resource, std::string_view id,
+                                  Deadline deadline);
+Result<Row> decode_entry(Resource resource, const TableEntry& entry, const Intake& intake);
+std::vector<NodeInfo> decode_nodes(std::span<const TableEntry> entries);
 
 struct TableRead {
   std::vector<Row> rows;
-  Clock::duration gcs_time{};  // how long the GCS took to answer
+  Clock::duration gcs_time{};
 };
 
-Result<TableRead> read_actors(const GcsClient& gcs, const Intake& intake, std::string_view id,
-                              Deadline deadline);
-Result<TableRead> read_workers(const GcsClient& gcs, const Intake& intake, std::string_view id,
-                               Deadline deadline);
-Result<TableRead> read_placement_groups(const GcsClient& gcs, const Intake& intake,
-                                        std::string_view id, Deadline deadline);
-Result<TableRead> read_nodes(const GcsClient& gcs, const Intake& intake,
-                             std::vector<NodeInfo>& nodes, Deadline deadline);
 Result<TableRead> read_jobs(const GcsClient& gcs, const Intake& intake, std::vector<Row>& drivers,
                             Deadline deadline);
 

@@ -65,6 +65,11 @@ std::size_t task_state_index(int status) {
   return rpc::TaskStatus_IsValid(status) ? kIndexes.at(status) : 0;
 }
 
+void decode_task_error(const rpc::RayErrorInfo& error, const Intake& intake, TaskUpdate& task) {
+  task.text[TaskText::ErrorType] = error_type_name(error.error_type(), intake.ray_version);
+  task.text[TaskText::ErrorMessage] = intake.mask(without_colours(error.error_message()));
+}
+
 TaskUpdate TaskDecoder::decode(const rpc::TaskEvents& events) {
   TaskUpdate task{.task_id = events.task_id(), .attempt = events.attempt_number()};
   if (!events.job_id().empty()) task.text[TaskText::JobId] = to_hex(events.job_id());
@@ -110,12 +115,8 @@ void TaskDecoder::decode_progress(const rpc::TaskStateUpdate& progress, TaskUpda
   if (progress.has_worker_pid()) number[TaskNumber::WorkerPid] = progress.worker_pid();
   if (progress.has_is_debugger_paused())
     number[TaskNumber::DebuggerPaused] = progress.is_debugger_paused() ? 1 : 0;
-  if (progress.has_error_info() && task.transitions[kFailed] != 0) {
-    text[TaskText::ErrorType] =
-        error_type_name(progress.error_info().error_type(), intake_.ray_version);
-    text[TaskText::ErrorMessage] =
-        intake_.mask(without_colours(progress.error_info().error_message()));
-  }
+  if (progress.has_error_info() && task.transitions[kFailed] != 0)
+    decode_task_error(progress.error_info(), intake_, task);
   const rpc::TaskLogInfo& log = progress.task_log_info();
   if (log.has_stdout_file()) text[TaskText::StdoutFile] = log.stdout_file();
   if (log.has_stderr_file()) text[TaskText::StderrFile] = log.stderr_file();

@@ -26,6 +26,8 @@ class TaskDecoder {
   std::map<std::string, std::string> runtime_envs_;
 };
 
+void decode_task_error(const ray::rpc::RayErrorInfo& error, const Intake& intake, TaskUpdate& task);
+
 // The index of Ray's TaskStatus in kTaskStateNames; 0 for one that we do not know.
 std::size_t task_state_index(int status);
 

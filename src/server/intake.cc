@@ -11,6 +11,13 @@
 namespace rayscope {
 namespace {
 
+// Agents keep what is refused. After an outage, thousands of them have a full batch at once.
+constexpr std::size_t kMaxBytesInHand = 8U << 20U;
+
+Error busy() {
+  return {ErrorKind::Overloaded, "it is busy with the events of other nodes"};
+}
+
 Counter pushed("task_updates_pushed", "Updates of task attempts that native agents pushed.");
 LossCounter dropped_by_workers(
     "tasks_dropped_by_workers",
@@ -28,8 +35,14 @@ Status PushIntake::hello(const AgentHello& hello) {
     const std::scoped_lock lock(mutex_);
     node_of_folder_.try_emplace(hello.log_folder, hello.node_id);
   }
-  if (news.newly_dropped == 0) return {};
-  // By agent, so that a restart of the server counts nothing twice.
+  if (news.newly_dropped > 0) TRY(count_unsent(hello));
+  // An agent that was refused says hello before it sends its batch again.
+  if (bytes_in_hand_ >= kMaxBytesInHand) return busy();
+  return {};
+}
+
+// By agent, so that a restart of the server counts nothing twice.
+Status PushIntake::count_unsent(const AgentHello& hello) {
   return cluster_.store().change([&](Connection& connection, TaskWriter&) {
     Facts facts = read_facts(connection);
     const std::string own = "unsent_by_" + hello.incarnation;
@@ -41,14 +54,24 @@ Status PushIntake::hello(const AgentHello& hello) {
 }
 
 Status PushIntake::take_tasks(std::string_view events) {
-  const std::vector<TaskUpdate> updates = decode_pushed_tasks(events, cluster_.sources().intake());
-  TRY(cluster_.store().apply(updates));
+  Status status = busy();
+  if (bytes_in_hand_.fetch_add(events.size()) < kMaxBytesInHand) {
+    status = decode_pushed_tasks(events, cluster_.sources().intake(),
+                                 [this](auto updates) { return store_tasks(updates); });
+  }
+  bytes_in_hand_ -= events.size();
+  return status;
+}
+
+Status PushIntake::store_tasks(std::span<const TaskUpdate> updates) {
+  static const std::string kStartOfDriverTaskId(20, '\xff');
+  TRY(queue_.apply(updates));
   pushed.add(std::ssize(updates));
   for (const TaskUpdate& update : updates) {
     if (update.source == TaskSource::Dropped) dropped_by_workers.add();
     if (cluster_.sources().may_be_counted_as_evicted(update)) coverage_.note_gap(Clock::now());
     // The cluster of a script that has ended may have only a moment left.
-    if (update.transitions[kFinished] != 0 && update.task_id.starts_with(std::string(20, '\xff')))
+    if (update.transitions[kFinished] != 0 && update.task_id.starts_with(kStartOfDriverTaskId))
       cluster_.sources().hurry();
   }
   return {};

@@ -3,6 +3,7 @@
 #include "ray/native_calls.h"
 #include "state/live_cluster.h"
 #include "state/push_coverage.h"
+#include "store/task_queue.h"
 
 namespace rayscope {
 
@@ -10,7 +11,7 @@ namespace rayscope {
 class PushIntake {
  public:
   PushIntake(LiveCluster& cluster, bool records_logs)
-      : cluster_(cluster), records_logs_(records_logs) {}
+      : cluster_(cluster), records_logs_(records_logs), queue_(cluster.store()) {}
 
   Status hello(const AgentHello& hello);
   Status take_tasks(std::string_view events);
@@ -19,10 +20,14 @@ class PushIntake {
   PushCoverage& coverage() { return coverage_; }
 
  private:
+  Status count_unsent(const AgentHello& hello);
+  Status store_tasks(std::span<const TaskUpdate> updates);
   Status store_events(const std::string& folder, const LogChunk& chunk);
 
   LiveCluster& cluster_;
   const bool records_logs_;
+  TaskQueue queue_;
+  std::atomic<std::size_t> bytes_in_hand_ = 0;
   PushCoverage coverage_{Clock::now()};
   std::mutex mutex_;
   std::map<std::string, std::string> node_of_folder_;

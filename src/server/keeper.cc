@@ -10,7 +10,9 @@ namespace rayscope {
 namespace {
 
 constexpr Millis kReadTime = 30s;
-constexpr int kRestPerWork = 10;
+constexpr int kRestPerWork = 20;
+// Agents' pushes trail the GCS by up to this, so a task may look lost that is on its way.
+constexpr Millis kPushLag = 2s;
 constexpr int kRoundsPerEventRead = 5;
 // A node that is frozen makes a job slow without making it costly.
 constexpr Millis kLongestExtraRest = 20s;
@@ -34,17 +36,23 @@ Keeper::Keeper(LiveCluster& cluster, KeeperOptions options)
     const auto seen = cluster_.sources().last_seen_ms();
     return seen ? cluster_.store().set_facts({{"last_seen_ms", *seen}}) : Status();
   });
-  repeat("sample the nodes", 5s, [this] { return sample_nodes(); });
-  repeat("sample the objects", 30s, [this] { return sample_objects(); });
+  repeat("sample the nodes", 5s, [this] { return sample_nodes(); }, 50ms);
+  repeat("sample the objects", 30s, [this] { return sample_objects(); }, 300ms);
   repeat("record what no agent ships", 3s, [this] { return read_what_is_not_pushed(); });
 }
 
-void Keeper::repeat(std::string_view what, Millis pause, std::function<Status()> job) {
-  jobs_.emplace_back([outage = OutageLog(what), pause, job = std::move(job)]() mutable {
+void Keeper::repeat(std::string_view what, Millis pause, std::function<Status()> job,
+                    Millis pause_per_node) {
+  jobs_.emplace_back([=, this, outage = OutageLog(what), job = std::move(job)]() mutable {
     const auto began = Clock::now();
     outage.note(job());
-    return std::clamp<Clock::duration>((Clock::now() - began) * kRestPerWork, pause,
-                                       pause + kLongestExtraRest);
+    Millis least = pause;
+    if (pause_per_node > 0ms) {
+      const std::vector<NodeInfo> nodes = cluster_.sources().nodes();
+      least = std::max(pause, pause_per_node * std::ranges::count(nodes, true, &NodeInfo::alive));
+    }
+    return std::clamp<Clock::duration>((Clock::now() - began) * kRestPerWork, least,
+                                       least + kLongestExtraRest);
   });
 }
 
@@ -53,11 +61,15 @@ void Keeper::close() {
   if (options_.tasks_are_pushed) std::ignore = settle_orphaned_tasks(cluster_.service(), true);
   if (const auto seen = cluster_.sources().last_seen_ms())
     std::ignore = cluster_.store().set_facts({{"last_seen_ms", *seen}});
-  cluster_.store().checkpoint(true);
+  cluster_.store().end_log();
 }
 
 Status Keeper::choose_task_source() {
   LiveSources& sources = cluster_.sources();
+  if (const auto read = sources.last_task_read();
+      read && sources.evictions_are_in_doubt() && Clock::now() > *read + kPushLag) {
+    intake_.coverage().note_gap(*read + kPushLag);
+  }
   sources.read_tasks_from_gcs(
       intake_.coverage().needs_gcs(sources.nodes(), sources.last_task_read(), Clock::now()));
   return {};
@@ -98,7 +110,7 @@ Status Keeper::read_what_is_not_pushed() {
 
 Status Keeper::keep_within_bounds() {
   Store& store = cluster_.store();
-  store.checkpoint(false);
+  store.explain_to_abandoned_file();
   if (!store.is_recording()) {
     TRY(store.trim(Resource::Tasks,
                    store.is_in_memory() ? kMaxTasksInMemory : kMaxTasksInScratchStore));

@@ -28,7 +28,9 @@ class Keeper {
 
  private:
   // Runs `job` again and again, resting at least `pause`, and longer if it is slow.
-  void repeat(std::string_view what, Millis pause, std::function<Status()> job);
+  // A job that calls every node also rests at least `pause_per_node` for each.
+  void repeat(std::string_view what, Millis pause, std::function<Status()> job,
+              Millis pause_per_node = 0ms);
 
   Status choose_task_source();
   Status sample_nodes();

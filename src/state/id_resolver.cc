@@ -100,7 +100,7 @@ Result<IdResolver::Candidate> IdResolver::find(const ResourceSpec& spec, std::st
   if (typed.empty()) return invalid("the {}'s id is empty.", spec.singular);
   TRY_ASSIGN(const Notes notes, spec.resource == Resource::Jobs
                                     ? sources_.fetch(spec.resource, typed, deadline_)
-                                    : sources_.refresh(spec.resource, deadline_));
+                                    : sources_.refresh_patiently(spec.resource, deadline_));
   for (const Selection& reading : readings(spec, typed)) {
     TRY_ASSIGN(std::vector<Candidate> found, search(reading));
     if (found.empty()) continue;

@@ -36,6 +36,10 @@ LiveSources::LiveSources(Store& store, std::shared_ptr<const GcsClient> gcs,
       intake_{RayVersion::parse(identity_.ray_version), options.show_env_vars},
       node_sources_(store, gcs_, intake_, options.read_timeout) {
   for (const Resource resource :
+       {Resource::Actors, Resource::Nodes, Resource::Workers, Resource::PlacementGroups}) {
+    followers_.try_emplace(resource, store, resource, intake_);
+  }
+  for (const Resource resource :
        {Resource::Actors, Resource::Tasks, Resource::Nodes, Resource::Workers,
         Resource::PlacementGroups, Resource::Jobs, Resource::Autoscaler}) {
     const auto read = [this, resource] {
@@ -54,6 +58,11 @@ Result<Notes> LiveSources::refresh(Resource resource, Deadline deadline) {
   TRY_ASSIGN(Notes notes, refresh_source(resource, deadline));
   TRY(note_stored_losses(store_, resource, deadline, notes));
   return notes;
+}
+
+Result<Notes> LiveSources::refresh_patiently(Resource resource, Deadline deadline) {
+  if (followers_.contains(resource)) return reads_.at(resource).refresh(deadline, true);
+  return refresh(resource, deadline);
 }
 
 Result<Notes> LiveSources::refresh_source(Resource resource, Deadline deadline) {
@@ -85,7 +94,7 @@ Result<Notes> LiveSources::fetch(Resource resource, std::string_view id, Deadlin
   Notes notes;
   if (!has_lookup) {
     TRY(reads_.at(resource).refresh_now(deadline));
-  } else if (is_whole_id(spec_of(resource), id) &&
+  } else if (is_whole_id(spec_of(resource), id) && !(is_task && has_finished(id, deadline)) &&
              id.find_first_not_of("fF") != std::string_view::npos) {
     // An id of all f is Ray's nil, which names nothing and which the GCS asserts against.
     const bool may_be_pushed = is_task && options_.tasks_are_pushed;
@@ -98,6 +107,18 @@ Result<Notes> LiveSources::fetch(Resource resource, std::string_view id, Deadlin
   }
   if (is_task) TRY(note_stored_losses(store_, resource, deadline, notes));
   return notes;
+}
+
+// While every task is pushed, the GCS can know no more than we do of one that has finished.
+bool LiveSources::has_finished(std::string_view task_id, Deadline deadline) {
+  if (!options_.tasks_are_pushed || reads_tasks_) return false;
+  Records attempts;
+  std::ignore = store_.read(deadline, [&](Reader& reader) {
+    Selection tasks{&spec_of(Resource::Tasks)};
+    attempts =
+        records(reader, tasks.where("task_id", Operator::Equal, to_lower(task_id)), {"last_state"});
+  });
+  return attempts.size() == 1 && attempts.front().text("last_state") == "FINISHED";
 }
 
 void LiveSources::follow_tables() {
@@ -118,8 +139,10 @@ void LiveSources::read_tasks_from_gcs(bool on) {
 }
 
 bool LiveSources::may_be_counted_as_evicted(const TaskUpdate& update) const {
-  return missing_tasks_ > 0 && update.transitions[kSubmitted] != 0 &&
-         update.transitions[kSubmitted] < tasks_counted_at_ms_;
+  // A task counts as known from its definition on, which may come apart from its times.
+  const std::int64_t submitted_ms = update.transitions[kSubmitted];
+  return missing_tasks_ > 0 && (submitted_ms != 0 || update.text[TaskText::Type]) &&
+         submitted_ms < tasks_counted_at_ms_;
 }
 
 std::vector<NodeInfo> LiveSources::nodes() {
@@ -157,29 +180,30 @@ Result<ReadCost> LiveSources::read_table(Resource resource, std::string_view id,
                    [&](auto updates) { return store_tasks(updates, nullptr); }));
     return ReadCost();
   }
-  TRY_ASSIGN(const TableRead table, read_rows(resource, id, deadline));
-  TRY(store_.write({resource, table.rows, "", began, id.empty()}));
-  return ReadCost{table.gcs_time, std::ssize(table.rows)};
+  if (resource == Resource::Jobs) return read_all_jobs(deadline);
+  if (resource == Resource::Autoscaler) {
+    TRY_ASSIGN(const TableRead table, read_autoscaler(*gcs_, deadline));
+    TRY(store_.write({resource, table.rows, "", began, true}));
+    return ReadCost{table.gcs_time, std::ssize(table.rows)};
+  }
+  TRY_ASSIGN(const TableEntries table, read_entries(*gcs_, resource, id, deadline));
+  const Result<bool> has_news = followers_.at(resource).take(table.entries, began, id.empty());
+  if (resource == Resource::Nodes && (!has_news || *has_news)) {
+    std::vector<NodeInfo> nodes = decode_nodes(table.entries);
+    const std::scoped_lock lock(nodes_mutex_);
+    nodes_ = std::move(nodes);
+  }
+  if (!has_news) return has_news.error();
+  return ReadCost{table.gcs_time, std::ssize(table.entries)};
 }
 
-Result<TableRead> LiveSources::read_rows(Resource resource, std::string_view id,
-                                         Deadline deadline) {
-  if (resource == Resource::Actors) return read_actors(*gcs_, intake_, id, deadline);
-  if (resource == Resource::Workers) return read_workers(*gcs_, intake_, id, deadline);
-  if (resource == Resource::PlacementGroups)
-    return read_placement_groups(*gcs_, intake_, id, deadline);
-  if (resource == Resource::Autoscaler) return read_autoscaler(*gcs_, deadline);
-  if (resource == Resource::Jobs) {
-    std::vector<Row> drivers;
-    TRY_ASSIGN(TableRead jobs, read_jobs(*gcs_, intake_, drivers, deadline));
-    TRY(store_.write({Resource::Drivers, drivers, "", Clock::now(), true}));
-    return jobs;
-  }
-  std::vector<NodeInfo> nodes;
-  TRY_ASSIGN(TableRead table, read_nodes(*gcs_, intake_, nodes, deadline));
-  const std::scoped_lock lock(nodes_mutex_);
-  nodes_ = std::move(nodes);
-  return table;
+Result<ReadCost> LiveSources::read_all_jobs(Deadline deadline) {
+  const auto began = Clock::now();
+  std::vector<Row> drivers;
+  TRY_ASSIGN(const TableRead jobs, read_jobs(*gcs_, intake_, drivers, deadline));
+  TRY(store_.write({Resource::Drivers, drivers, "", began, true}));
+  TRY(store_.write({Resource::Jobs, jobs.rows, "", began, true}));
+  return ReadCost{jobs.gcs_time, std::ssize(jobs.rows)};
 }
 
 // Where tasks are pushed, we say ourselves why one ended with its job or worker, and more exactly.
@@ -208,7 +232,6 @@ Result<bool> LiveSources::has_had_a_driver_for_a_while(Deadline deadline) {
 
 Result<ReadCost> LiveSources::read_all_tasks(Deadline deadline) {
   TRY_ASSIGN(TaskCensus census, store_.begin_census());
-  const std::int64_t began_ms = unix_ms();
   TRY_ASSIGN(const TaskRead read, read_tasks(*gcs_, intake_, "", deadline, [&](auto updates) {
                return store_tasks(updates, &census);
              }));
@@ -233,8 +256,10 @@ Result<ReadCost> LiveSources::read_all_tasks(Deadline deadline) {
     missing -= std::clamp<std::int64_t>(
         std::ssize(drivers) - known_drivers.stored - known_drivers.retired.value_or(0), 0, missing);
   }
-  evicted_tasks.add(std::max<std::int64_t>(0, missing - missing_tasks_.exchange(missing)));
-  tasks_counted_at_ms_ = began_ms;
+  tasks_counted_at_ms_ = unix_ms();
+  const std::int64_t missing_before = missing_tasks_.exchange(missing);
+  evicted_tasks.add(std::max<std::int64_t>(0, missing - missing_before));
+  evictions_are_in_doubt_ = missing > 0 && missing != missing_before;
   // Every driver reports a task that stands for itself.
   bool is_bypassed = false;
   if (read.received == 0 && known.stored == 0 && !options_.tasks_are_pushed) {

@@ -9,6 +9,7 @@
 #include "state/node_sources.h"
 #include "state/paced_read.h"
 #include "state/sources.h"
+#include "state/table_follower.h"
 #include "store/store.h"
 
 namespace rayscope {
@@ -29,6 +30,7 @@ class LiveSources final : public Sources {
 
   const ClusterIdentity& identity() const override { return identity_; }
   Result<Notes> refresh(Resource resource, Deadline deadline) override;
+  Result<Notes> refresh_patiently(Resource resource, Deadline deadline) override;
   Result<Notes> fetch(Resource resource, std::string_view id, Deadline deadline) override;
 
   const GcsClient* gcs() const override { return gcs_.get(); }
@@ -46,6 +48,8 @@ class LiveSources final : public Sources {
   }
   // Whether the latest read of the GCS may have taken this attempt for lost.
   bool may_be_counted_as_evicted(const TaskUpdate& update) const;
+  // Whether that read found tasks to be lost, and the one before it another number of them.
+  bool evictions_are_in_doubt() const { return evictions_are_in_doubt_; }
 
   Result<Notes> refresh_vitals_quietly(Deadline deadline) {
     return node_sources_.refresh_vitals_quietly(nodes(), deadline);
@@ -67,7 +71,8 @@ class LiveSources final : public Sources {
   Status check_tasks_are_readable() const;
   // An empty `id` reads all.
   Result<ReadCost> read_table(Resource resource, std::string_view id, Deadline deadline);
-  Result<TableRead> read_rows(Resource resource, std::string_view id, Deadline deadline);
+  Result<ReadCost> read_all_jobs(Deadline deadline);
+  bool has_finished(std::string_view task_id, Deadline deadline);
   Result<ReadCost> read_all_tasks(Deadline deadline);
   Status store_tasks(std::span<const TaskUpdate> updates, TaskCensus* census);
   Result<bool> has_had_a_driver_for_a_while(Deadline deadline);
@@ -82,9 +87,11 @@ class LiveSources final : public Sources {
   std::vector<NodeInfo> nodes_;
   std::atomic<std::int64_t> missing_tasks_ = 0;
   std::atomic<std::int64_t> tasks_counted_at_ms_ = 0;
+  std::atomic<bool> evictions_are_in_doubt_ = false;
   std::atomic<std::int64_t> last_seen_ms_ = 0;
   std::atomic<bool> reads_tasks_ = true;
   NodeSources node_sources_;
+  std::map<Resource, TableFollower> followers_;
   std::map<Resource, PacedRead> reads_;
 };
 

@@ -3,15 +3,26 @@
 #include "base/units.h"
 
 namespace rayscope {
+namespace {
+
+// Each reply is in memory until it is stored, so only this many calls may be under way at once.
+constexpr std::size_t kTurns = 32;
+// A node that takes longer is probably frozen, and its call no longer counts.
+constexpr auto kTurnTime = 400ms;
+
+}  // namespace
 
 std::vector<NodePoll::Outcome> NodePoll::poll(const std::vector<NodeInfo>& nodes,
-                                              Clock::duration patience) {
+                                              Clock::duration patience, Deadline deadline) {
+  const auto asked = Clock::now();
   std::unique_lock lock(mutex_);
-  std::vector<std::shared_ptr<Call>> calls;
+  ++polls_;
+  std::vector<SharedCall> calls;
   calls.reserve(nodes.size());
-  for (const NodeInfo& node : nodes) calls.push_back(join_or_start(node));
-  for (const auto& call : calls) {
-    answered_.wait_until(lock, call->began + patience, [&] { return call->result.has_value(); });
+  for (const NodeInfo& node : nodes) calls.push_back(join_or_start(node, asked, deadline, lock));
+  for (const SharedCall& call : calls) {
+    answered_.wait_until(lock, std::min(deadline, call->began + patience),
+                         [&] { return call->result.has_value(); });
   }
   std::vector<Outcome> outcomes;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
@@ -20,26 +31,41 @@ std::vector<NodePoll::Outcome> NodePoll::poll(const std::vector<NodeInfo>& nodes
         {nodes[i], calls[i]->result.value_or(
                        fail(ErrorKind::Timeout, "silent for {}", format_duration(waited)))});
   }
+  if (--polls_ == 0)
+    std::erase_if(latest_, [](const auto& entry) { return entry.second->result.has_value(); });
   return outcomes;
 }
 
-std::shared_ptr<NodePoll::Call> NodePoll::join_or_start(const NodeInfo& node) {
-  if (const auto found = outstanding_.find(node.id); found != outstanding_.end())
-    return found->second;
+NodePoll::SharedCall NodePoll::join_or_start(const NodeInfo& node, Clock::time_point asked,
+                                             Deadline deadline,
+                                             std::unique_lock<std::mutex>& lock) {
+  while (true) {
+    const auto latest = latest_.find(node.id);
+    if (latest != latest_.end() && (!latest->second->result || latest->second->began >= asked))
+      return latest->second;
+    std::erase_if(turns_, [now = Clock::now()](const SharedCall& call) {
+      return call->result || call->began + kTurnTime <= now;
+    });
+    if (turns_.size() < kTurns) return start(node);
+    if (Clock::now() >= deadline) {
+      return std::make_shared<Call>(
+          Call{.result = Error{ErrorKind::Timeout, "the timeout came before its turn"}});
+    }
+    answered_.wait_until(lock, std::min(deadline, turns_.front()->began + kTurnTime));
+  }
+}
+
+NodePoll::SharedCall NodePoll::start(const NodeInfo& node) {
   auto call = std::make_shared<Call>();
   const bool accepted = workers_.submit([this, node, call] {
     Result<std::int64_t> result = ask_(node);
     const std::scoped_lock lock(mutex_);
     call->result = std::move(result);
-    outstanding_.erase(node.id);
     answered_.notify_all();
   });
-  if (accepted) {
-    outstanding_[node.id] = call;
-  } else {
-    call->result = Error{ErrorKind::Overloaded, "not asked, as no thread was free"};
-  }
-  return call;
+  if (!accepted) call->result = Error{ErrorKind::Overloaded, "not asked, as no thread was free"};
+  turns_.push_back(call);
+  return latest_[node.id] = call;
 }
 
 std::string describe_node(const NodeInfo& node) {

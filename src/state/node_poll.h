@@ -15,8 +15,8 @@
 
 namespace rayscope {
 
-// Asks every node the same thing at once. A node has at most one call outstanding, which all who
-// ask meanwhile share, so a frozen node costs one thread however many clients there are.
+// Asks every node the same thing, a few at a time. A node has at most one call outstanding, which
+// all who ask meanwhile share, so a frozen node costs one thread however many clients there are.
 class NodePoll {
  public:
   // Stores what the node has, and returns how much had to be left out.
@@ -29,22 +29,28 @@ class NodePoll {
 
   explicit NodePoll(Ask ask) : ask_(std::move(ask)) {}
 
-  // Gives up on a node once its call has taken `patience`.
-  std::vector<Outcome> poll(const std::vector<NodeInfo>& nodes, Clock::duration patience);
+  // Gives up on a node once its call has taken `patience`, and on all at `deadline`.
+  std::vector<Outcome> poll(const std::vector<NodeInfo>& nodes, Clock::duration patience,
+                            Deadline deadline);
 
  private:
   struct Call {
     Clock::time_point began = Clock::now();
     std::optional<Result<std::int64_t>> result;
   };
+  using SharedCall = std::shared_ptr<Call>;
 
-  std::shared_ptr<Call> join_or_start(const NodeInfo& node);
+  SharedCall join_or_start(const NodeInfo& node, Clock::time_point asked, Deadline deadline,
+                           std::unique_lock<std::mutex>& lock);
+  SharedCall start(const NodeInfo& node);
 
   const Ask ask_;
   std::mutex mutex_;
   std::condition_variable answered_;
-  std::map<std::string, std::shared_ptr<Call>> outstanding_;
-  WorkerPool workers_{256, 100'000};
+  std::map<std::string, SharedCall> latest_;
+  std::vector<SharedCall> turns_;  // oldest first
+  int polls_ = 0;
+  WorkerPool workers_{512, 0};
 };
 
 // "node ID (IP)"

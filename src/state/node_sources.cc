@@ -17,10 +17,11 @@ LossCounter over_node_bound("rows_over_node_bound",
                             "Rows that a read left on a node, past the bound for one node.");
 LossCounter old_events("old_cluster_events", "Cluster events deleted to keep the latest 100,000.");
 
-// Leaves time to answer with the other nodes' rows. Five seconds at the default timeout of 30.
-Clock::duration patience_until(Deadline deadline) {
+// Leaves time to answer with the other nodes' rows. A node has 5 s at the default timeout of 30.
+std::vector<NodePoll::Outcome> poll_until(NodePoll& poll, const std::vector<NodeInfo>& nodes,
+                                          Deadline deadline) {
   const Clock::duration left = deadline - Clock::now();
-  return std::min(left * 3 / 4, std::max<Clock::duration>(5s, left / 6));
+  return poll.poll(nodes, std::max<Clock::duration>(5s, left / 6), after(left * 3 / 4));
 }
 
 void note_outcome(Notes& notes, const ResourceSpec& spec, const NodePoll::Outcome& outcome) {
@@ -66,7 +67,7 @@ Result<Notes> NodeSources::refresh_vitals_quietly(const std::vector<NodeInfo>& n
 }
 
 void NodeSources::refresh_events_of(const std::vector<NodeInfo>& nodes, Deadline deadline) {
-  polls_.at(Resource::ClusterEvents).poll(nodes, patience_until(deadline));
+  poll_until(polls_.at(Resource::ClusterEvents), nodes, deadline);
 }
 
 Result<Notes> NodeSources::refresh(NodePoll& poll, Resource resource,
@@ -86,7 +87,7 @@ Result<Notes> NodeSources::refresh(NodePoll& poll, Resource resource,
   // A dead node's last probe says how it died, and a recording keeps a cluster's last picture.
   if (resource != Resource::NodeHealth && !(alive.empty() && store_.is_recording()))
     TRY(forget_departed(resource, alive));
-  for (const NodePoll::Outcome& outcome : poll.poll(alive, patience_until(deadline))) {
+  for (const NodePoll::Outcome& outcome : poll_until(poll, alive, deadline)) {
     note_outcome(notes, spec, outcome);
   }
   if (resource == Resource::ClusterEvents && events_trimmed_ > 0) {
@@ -138,13 +139,23 @@ NodeRead NodeSources::probe(const NodeInfo& node) {
                .take()}};
 }
 
+Result<NodeRead> NodeSources::read_vitals_of(const NodeInfo& node, bool may_scrape,
+                                             Deadline deadline) {
+  std::unique_lock lock(mutex_);
+  std::optional<Address> agent = agents_[node.id];
+  lock.unlock();
+  Result<NodeRead> read = read_vitals(*gcs_, node, agent, may_scrape, deadline);
+  lock.lock();
+  agents_[node.id] = agent;
+  return read;
+}
+
 Result<NodeRead> NodeSources::read(Resource resource, const NodeInfo& node, bool quietly) {
   const Deadline deadline = after(read_timeout_);
   if (resource == Resource::NodeHealth) return probe(node);
   if (resource == Resource::NodeUsage) return read_usage(node, gcs_->credentials(), deadline);
   if (resource == Resource::NodeVitals)
-    return read_vitals(*gcs_, node, !quietly || intake_.ray_version >= kScrapesAreHarmless,
-                       deadline);
+    return read_vitals_of(node, !quietly || intake_.ray_version >= kScrapesAreHarmless, deadline);
   if (resource == Resource::Objects) return read_objects(node, gcs_->credentials(), deadline);
   if (resource == Resource::RuntimeEnvs)
     return read_runtime_envs(node, gcs_->credentials(), intake_, deadline);
@@ -161,6 +172,7 @@ Status NodeSources::forget_departed(Resource resource, const std::vector<NodeInf
   const std::scoped_lock lock(mutex_);
   std::erase_if(followers_, [&](const auto& entry) { return !ids.contains(entry.first); });
   std::erase_if(probed_since_, [&](const auto& entry) { return !ids.contains(entry.first); });
+  std::erase_if(agents_, [&](const auto& entry) { return !ids.contains(entry.first); });
   if (resource == Resource::ClusterEvents) return {};
   // A store that an earlier server wrote has rows that this one never asked for.
   if (!stored_nodes_.contains(resource)) {

@@ -31,6 +31,7 @@ class NodeSources {
   Result<Notes> refresh(NodePoll& poll, Resource resource, const std::vector<NodeInfo>& nodes,
                         Deadline deadline);
   NodeRead probe(const NodeInfo& node);
+  Result<NodeRead> read_vitals_of(const NodeInfo& node, bool may_scrape, Deadline deadline);
   Result<std::int64_t> ask(Resource resource, const NodeInfo& node, bool quietly = false);
   Result<NodeRead> read(Resource resource, const NodeInfo& node, bool quietly);
   Status forget_departed(Resource resource, const std::vector<NodeInfo>& alive);
@@ -44,6 +45,7 @@ class NodeSources {
   std::map<std::string, std::shared_ptr<EventFollower>> followers_;
   std::atomic<std::int64_t> events_trimmed_ = 0;
   std::map<std::string, std::pair<std::string_view, std::int64_t>> probed_since_;
+  std::map<std::string, std::optional<Address>> agents_;
   std::map<Resource, NodePoll> polls_;
   NodePoll quiet_vitals_{
       [this](const NodeInfo& node) { return ask(Resource::NodeVitals, node, true); }};

@@ -12,6 +12,7 @@ constexpr auto kBackgroundInterval = 1s;
 constexpr auto kCheapRest = 2s;
 constexpr std::int64_t kCheapRows = 2000;
 constexpr auto kLongestWaitForNewer = 5s;
+constexpr std::int64_t kLargeRows = 500;
 
 }  // namespace
 
@@ -42,7 +43,7 @@ std::optional<Clock::time_point> PacedRead::last_success() {
   return last_success_began_;
 }
 
-Result<Notes> PacedRead::refresh(Deadline deadline) {
+Result<Notes> PacedRead::refresh(Deadline deadline, bool patient) {
   std::unique_lock lock(mutex_);
   const auto asked = Clock::now();
   wanted_ = true;
@@ -50,6 +51,7 @@ Result<Notes> PacedRead::refresh(Deadline deadline) {
   const bool settled = changed_.wait_until(
       lock, last_success_began_ ? sooner(deadline, kLongestWaitForNewer) : deadline, [&] {
         if (last_attempt_began_ >= asked) return true;
+        if (!patient && background_ && thrift_ > 1 && asked < recent_until_) return true;
         return last_success_began_ && !cheap_ &&
                ((background_ && thrift_ == 1) || rested_at_ > after(kCheapRest));
       });
@@ -110,6 +112,10 @@ void PacedRead::run() {
              : std::min<Clock::duration>(kRestPerRead * (last_ended_ - began),
                                          kLongestRestAfterFailure);
     rested_at_ = (cost ? began + cost->gcs_time : last_ended_) + rest;
+    // While clients keep asking, the next read ends before this time is over.
+    recent_until_ = cost && cost->rows > kLargeRows
+                        ? rested_at_ + std::max<Clock::duration>(rest, kBackgroundInterval)
+                        : Clock::time_point();
     cheap_ =
         rest <= kCheapRest || (cost && cost->rows <= kCheapRows && rest < kLongestWaitForNewer);
     changed_.notify_all();

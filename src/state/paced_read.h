@@ -35,8 +35,9 @@ class PacedRead {
   std::optional<Clock::time_point> last_success();
 
   // Waits for a read that begins after this call, if that is cheap or nothing has been read yet.
-  // Otherwise, or if the read fails, the notes say how old the data is.
-  Result<Notes> refresh(Deadline deadline);
+  // Otherwise, or if the read fails, the notes say how old the data is. A large table that is read
+  // in the background is waited for only by the `patient`, or if its latest read is stale.
+  Result<Notes> refresh(Deadline deadline, bool patient = false);
   // For a get: skips the rest, and fails rather than settle for older data.
   Status refresh_now(Deadline deadline);
 
@@ -55,6 +56,7 @@ class PacedRead {
   bool urgent_ = false;
   bool stopping_ = false;
   bool cheap_ = true;
+  Clock::time_point recent_until_;  // of a large table
   Clock::time_point rested_at_;
   Clock::time_point last_ended_;
   Clock::time_point last_attempt_began_;

@@ -19,6 +19,10 @@ class Sources {
   virtual const GcsClient* gcs() const = 0;
   // Makes the resource's rows as current as the cluster can afford.
   virtual Result<Notes> refresh(Resource resource, Deadline deadline) = 0;
+  // The same, but waits for a new read of a large table, which refresh() does not.
+  virtual Result<Notes> refresh_patiently(Resource resource, Deadline deadline) {
+    return refresh(resource, deadline);
+  }
   // Makes the rows with this id current, or fails.
   virtual Result<Notes> fetch(Resource resource, std::string_view id, Deadline deadline) = 0;
 };

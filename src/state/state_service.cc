@@ -32,6 +32,16 @@ bool needs_jobs(const Column* column) {
   return column->name == "ray_namespace" && column->has(column_flags::kComputed);
 }
 
+// A task's id ends with its job's, and a job's namespace never changes.
+bool knows_job_of(StateService& state, std::string_view task_id) {
+  const std::size_t length = spec_of(Resource::Jobs).id_length;
+  if (task_id.size() < length) return false;
+  Selection drivers{&spec_of(Resource::Drivers)};
+  drivers.where("job_id", Operator::Equal, std::string(task_id.substr(task_id.size() - length)));
+  const auto found = state.stored(drivers, {"job_id"});
+  return found && !found->empty();
+}
+
 void note_retired(Notes& notes, const Count& everything) {
   const std::int64_t retired = everything.retired.value_or(0);
   if (retired == 0) return;
@@ -138,7 +148,8 @@ Result<StateService::Prepared> StateService::prepare(Selection& selection,
     TRY_ASSIGN(prepared.notes, id ? sources_.fetch(spec.resource, *id, options.deadline)
                                   : sources_.refresh(spec.resource, options.deadline));
     for (const Filter& filter : selection.filters) used.push_back(filter.column);
-    if (std::ranges::any_of(used, needs_jobs))
+    const bool is_task_get = id && spec.resource == Resource::Tasks;
+    if (std::ranges::any_of(used, needs_jobs) && !(is_task_get && knows_job_of(*this, *id)))
       TRY(sources_.refresh(Resource::Jobs, options.deadline));
     remember(spec.resource, prepared);
   } else {

@@ -15,7 +15,8 @@ constexpr std::int64_t kGraceMs = 2500;
 // Workers are stopped for a job's end while the GCS is still noting it.
 constexpr std::int64_t kSameMomentMs = 1000;
 constexpr std::int64_t kMaxGroups = 200'000;
-constexpr std::size_t kBatch = 5000;
+constexpr std::size_t kOrphansPerSearch = 200'000;
+constexpr std::size_t kOrphansPerWrite = 1000;
 
 struct Fate {
   std::int64_t time_ms = 0;
@@ -104,7 +105,9 @@ class Judge {
 
   // Each attempt of the parent has children of its own, but they all name the same parent.
   Owner owner_of(const std::string& parent_id) {
-    Owner owner;
+    const auto [known, is_new] = owners_.try_emplace(parent_id);
+    Owner& owner = known->second;
+    if (!is_new) return owner;
     for (const Record& attempt :
          by_id(Resource::Tasks, "task_id", parent_id, {"type", "worker_id"})) {
       owner = {attempt.text("type") == "DRIVER_TASK", death_of_worker(attempt.text("worker_id"))};
@@ -140,9 +143,24 @@ class Judge {
   Deaths nodes_;
   std::unordered_set<std::string> detached_;  // live detached actors, and their jobs
   std::unordered_map<std::string, std::optional<Fate>> jobs_;
+  std::unordered_map<std::string, Owner> owners_;
 };
 
-std::vector<TaskUpdate> find_orphans(Reader& reader, bool only_jobs) {
+struct Orphan {
+  std::string task_id;
+  std::int32_t attempt = 0;
+  std::shared_ptr<const Fate> fate;
+
+  TaskUpdate update() const {
+    TaskUpdate update{task_id, attempt, TaskSource::Inferred};
+    update.transitions[kFailed] = std::max<std::int64_t>(1, fate->time_ms);
+    update.text[TaskText::ErrorType] = fate->error_type;
+    update.text[TaskText::ErrorMessage] = fate->message;
+    return update;
+  }
+};
+
+std::vector<Orphan> find_orphans(Reader& reader, bool only_jobs) {
   const ResourceSpec& spec = spec_of(Resource::Tasks);
   const Selection live = Selection{&spec}.where("live", Operator::Equal, 1);
   auto columns =
@@ -151,38 +169,40 @@ std::vector<TaskUpdate> find_orphans(Reader& reader, bool only_jobs) {
   if (groups.empty()) return {};
 
   Judge judge(reader);
-  std::map<Row, Fate> doomed;
+  std::map<Row, std::shared_ptr<const Fate>> doomed;
   for (const Group& group : groups) {
     auto fate = judge.judge(group.key, only_jobs);
     if (fate && (only_jobs || fate->time_ms < unix_ms() - kGraceMs))
-      doomed[group.key] = *std::move(fate);
+      doomed[group.key] = std::make_shared<const Fate>(*std::move(fate));
   }
-  std::vector<TaskUpdate> updates;
-  if (doomed.empty()) return updates;
+  std::vector<Orphan> orphans;
+  if (doomed.empty()) return orphans;
   columns.insert(columns.end(), {&spec.column("task_id"), &spec.column("attempt_number")});
   reader.scan(live, columns, [&](const Row& row) {
     const auto fate = doomed.find(Row(row.begin(), row.end() - 2));
     if (fate == doomed.end()) return true;
-    TaskUpdate& update = updates.emplace_back(
-        from_hex(text_in(row[6])).value_or(""),
-        static_cast<std::int32_t>(integer_in(row[7]).value_or(0)), TaskSource::Inferred);
-    update.transitions[kFailed] = std::max<std::int64_t>(1, fate->second.time_ms);
-    update.text[TaskText::ErrorType] = fate->second.error_type;
-    update.text[TaskText::ErrorMessage] = fate->second.message;
-    return updates.size() < kBatch;
+    orphans.push_back({from_hex(text_in(row[6])).value_or(""),
+                       static_cast<std::int32_t>(integer_in(row[7]).value_or(0)), fate->second});
+    return orphans.size() < kOrphansPerSearch;
   });
-  return updates;
+  return orphans;
 }
 
 }  // namespace
 
 Status settle_orphaned_tasks(StateService& state, bool only_jobs) {
-  std::vector<TaskUpdate> updates;
+  std::vector<Orphan> orphans;
   do {
     TRY(state.store().read(after(60s),
-                           [&](Reader& reader) { updates = find_orphans(reader, only_jobs); }));
-    if (!updates.empty()) TRY(state.store().apply(updates));
-  } while (updates.size() == kBatch);
+                           [&](Reader& reader) { orphans = find_orphans(reader, only_jobs); }));
+    std::vector<TaskUpdate> updates;
+    for (const Orphan& orphan : orphans) {
+      updates.push_back(orphan.update());
+      if (updates.size() < kOrphansPerWrite && &orphan != &orphans.back()) continue;
+      TRY(state.store().apply(updates));
+      updates.clear();
+    }
+  } while (orphans.size() == kOrphansPerSearch);
   return {};
 }
 

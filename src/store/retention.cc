@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::array kSeries = {"node_series", "resource_series", "object_series", "state_changes"};
 constexpr std::int64_t kBytesPerSample = 50;
-constexpr int kMaxRounds = 200;
+constexpr int kMaxRounds = 1000;
 
 LossCounter retired_logs("log_bytes_retired",
                          "Bytes of logs that retention deleted from the recording.");

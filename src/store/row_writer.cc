@@ -138,6 +138,7 @@ void write_rows(Connection& connection, const RowBatch& batch, bool is_recording
     for (const std::size_t column : stored) bind_value(put, index++, (*row)[column]);
     put.exec();
   }
+  for (const std::string& key : batch.unchanged) known.erase(key);
   for (const auto& [key, before] : known) {
     if (before.seen || before.read_ns > read_ns) continue;
     SQLite::Statement& remove = connection.prepared(

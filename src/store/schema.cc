@@ -72,6 +72,7 @@ constexpr std::string_view kIndexes =
     "CREATE INDEX tasks_by_actor ON task_rows (actor_id) WHERE actor_id IS NOT NULL;"
     "CREATE INDEX tasks_live ON task_rows (live) WHERE live = 1;"
     "CREATE INDEX actors_by_id ON actor_rows (actor_id);"
+    "CREATE INDEX actors_by_state ON actor_rows (state, class_name);"
     "CREATE INDEX nodes_by_id ON node_rows (node_id);"
     "CREATE INDEX workers_by_id ON worker_rows (worker_id);"
     "CREATE INDEX drivers_by_id ON driver_rows (job_id);";

@@ -5,6 +5,7 @@
 #include "base/counters.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "store/checkpointer.h"
 #include "store/connection.h"
 #include "store/schema.h"
 #include "store/store_file.h"
@@ -12,7 +13,7 @@
 namespace rayscope {
 namespace {
 
-constexpr std::size_t kIdleReaders = 4;
+constexpr std::size_t kIdleReaders = 8;
 
 LossCounter disk_failures("store_left_its_disk",
                           "Times that a full or failing disk made the store move into memory.");
@@ -36,7 +37,10 @@ Error store_error(const std::string& path, const SQLite::Exception& error) {
 }  // namespace
 
 Store::Store(StoreOptions options, FileDescriptor file, bool writable)
-    : options_(std::move(options)), file_(std::move(file)), in_memory_(options_.path.empty()) {
+    : options_(std::move(options)),
+      file_(std::move(file)),
+      file_is_written_(writable),
+      in_memory_(options_.path.empty()) {
   if (!writable) return;
   writer_ = std::make_unique<Connection>(options_.path, true);
   tasks_ = std::make_unique<TaskWriter>(*writer_);
@@ -46,9 +50,10 @@ Store::Store(StoreOptions options, FileDescriptor file, bool writable)
     return;
   }
   writer_->execute(
-      fmt::format("PRAGMA journal_mode = WAL; PRAGMA synchronous = {}; PRAGMA cache_size = -16000;"
-                  "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432",
+      fmt::format("PRAGMA journal_mode = WAL; PRAGMA synchronous = {}; PRAGMA cache_size = -32000",
                   options_.is_recording ? "NORMAL" : "OFF"));
+  checkpointer_ = std::make_unique<Checkpointer>(
+      options_.path, options_.is_recording ? file_.get() : -1, *writer_, writer_mutex_);
 }
 
 Store::~Store() = default;
@@ -93,7 +98,11 @@ Status Store::read_file(Deadline deadline, const std::function<void(Reader&)>& u
   }
   lock.unlock();
   try {
-    if (!reader) reader = std::make_unique<Connection>(path(), false);
+    if (!reader) {
+      reader = std::make_unique<Connection>(path(), false);
+      // Every write empties a reader's cache anyway, and there may be a hundred readers.
+      if (file_is_written_) reader->execute("PRAGMA cache_size = -256");
+    }
     if (apart) reader->execute("PRAGMA temp_store = MEMORY");
   } catch (const SQLite::Exception& error) {
     return store_error(path(), error);
@@ -157,12 +166,16 @@ Status Store::end_census(const TaskCensus& census) {
 }
 
 Result<std::int64_t> Store::trim(Resource resource, std::int64_t keep) {
+  std::int64_t total = 0;
   std::int64_t deleted = 0;
-  TRY(change([&](Connection& connection, TaskWriter& tasks) {
-    deleted =
-        resource == Resource::Tasks ? tasks.retire(keep) : trim_rows(connection, resource, keep);
-  }));
-  return deleted;
+  do {
+    TRY(change([&](Connection& connection, TaskWriter& tasks) {
+      deleted =
+          resource == Resource::Tasks ? tasks.retire(keep) : trim_rows(connection, resource, keep);
+    }));
+    total += deleted;
+  } while (deleted > 0 && resource == Resource::Tasks);
+  return total;
 }
 
 Status Store::change(const std::function<void(Connection&, TaskWriter&)>& make) {
@@ -210,26 +223,37 @@ void Store::move_into_memory(std::string_view reason) {
   log_error("{} Answers now come from memory.", trouble_);
 }
 
-void Store::checkpoint(bool last) {
+void Store::stop_checkpoints() {
+  const std::scoped_lock lock(checkpointer_mutex_);
+  checkpointer_.reset();
+}
+
+void Store::explain_to_abandoned_file() {
+  if (!in_memory_) return;
+  stop_checkpoints();
   const std::scoped_lock lock(writer_mutex_);
-  if (abandoned_) {
-    try {
-      write_facts(*abandoned_, {{"trouble", trouble()}});
-      abandoned_.reset();
-    } catch (const SQLite::Exception&) {
-      abandoned_->reset_statements();  // there may be room next time
-    }
+  if (!abandoned_) return;
+  try {
+    write_facts(*abandoned_, {{"trouble", trouble()}});
+    abandoned_.reset();
+  } catch (const SQLite::Exception&) {
+    abandoned_->reset_statements();  // there may be room next time
   }
+}
+
+void Store::end_log() {
+  explain_to_abandoned_file();
+  stop_checkpoints();
+  const std::scoped_lock lock(writer_mutex_);
   if (in_memory_ || !writer_) return;
   writer_->database().tryExec("PRAGMA wal_checkpoint(PASSIVE)");
-  if (!last) return;
   const std::scoped_lock readers(readers_mutex_);
   idle_readers_.clear();
   writer_->database().tryExec("PRAGMA busy_timeout = 100; PRAGMA journal_mode = DELETE");
 }
 
 bool Store::has_ended() const {
-  return !in_memory_ && !writer_ && !is_claimed(file_);
+  return !file_is_written_ && !is_claimed(file_);
 }
 
 std::string Store::trouble() const {

@@ -7,12 +7,15 @@
 #include <mutex>
 
 #include "base/clock.h"
+#include "base/fair_mutex.h"
 #include "base/file_descriptor.h"
 #include "store/reader.h"
 #include "store/row_writer.h"
 #include "store/task_writer.h"
 
 namespace rayscope {
+
+class Checkpointer;
 
 using Facts = std::map<std::string, Value>;
 
@@ -48,8 +51,10 @@ class Store {
   // One transaction, for the rest of store/. It may be run a second time.
   Status change(const std::function<void(Connection&, TaskWriter&)>& make);
 
-  // Moves what the write-ahead log holds into the file. With `last`, also tries to end that log.
-  void checkpoint(bool last);
+  // After a move into memory, tries to tell the file why it ends where it does.
+  void explain_to_abandoned_file();
+  // For a process that is about to end: tries to leave one file, with no write-ahead log.
+  void end_log();
 
   const std::string& path() const { return options_.path; }
   bool is_recording() const { return options_.is_recording && !in_memory_; }
@@ -63,6 +68,7 @@ class Store {
   Store(StoreOptions options, FileDescriptor file, bool writable);
 
   void transact(const std::function<void(Connection&, TaskWriter&)>& make);
+  void stop_checkpoints();
   void move_into_memory(std::string_view reason);
   Status read_on(Connection& connection, Deadline deadline,
                  const std::function<void(Reader&)>& use) const;
@@ -71,8 +77,9 @@ class Store {
   const StoreOptions options_;
   // Closed last, because closing any descriptor of a file drops SQLite's locks on it.
   const FileDescriptor file_;
+  const bool file_is_written_;  // by this object
   std::atomic<bool> in_memory_;
-  std::mutex writer_mutex_;
+  FairMutex writer_mutex_;
   std::unique_ptr<Connection> writer_;  // null if it is only read
   std::unique_ptr<TaskWriter> tasks_;
   std::unique_ptr<Connection> abandoned_;  // the file's writer, until the file has been told why
@@ -80,6 +87,9 @@ class Store {
   mutable std::mutex readers_mutex_;
   std::vector<std::unique_ptr<Connection>> idle_readers_;
   std::string trouble_;
+
+  std::mutex checkpointer_mutex_;  // taken before the writer's
+  std::unique_ptr<Checkpointer> checkpointer_;
 };
 
 }  // namespace rayscope

@@ -8,7 +8,8 @@
 namespace rayscope {
 namespace {
 
-constexpr std::size_t kCacheBytes = 4U << 20U;
+// Enough for the ids and log files of 10,000 busy workers.
+constexpr std::size_t kCacheBytes = 16U << 20U;
 constexpr std::size_t kEntryOverhead = 80;
 
 // One small index then serves exact and case-blind look-ups, however long the texts are.

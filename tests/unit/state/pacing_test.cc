@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <semaphore>
+
 #include "state/paced_read.h"
 #include "state/push_coverage.h"
 #include "state/usage.h"
@@ -23,6 +25,23 @@ TEST(PacedRead, ACostlyTableRestsHoweverManyAskButNotForAGet) {
   EXPECT_EQ(reads, 1);
   EXPECT_TRUE(paced.refresh_now(after(1min)));
   EXPECT_EQ(reads, 2);
+}
+
+TEST(PacedRead, ALargeTableThatIsFollowedIsWaitedForOnlyByThePatient) {
+  std::atomic<int> reads = 0;
+  std::binary_semaphore may_read(1);
+  PacedRead paced("rows", [&]() -> Result<ReadCost> {
+    may_read.acquire();
+    ++reads;
+    return ReadCost{100ms, 40'000};
+  });
+  EXPECT_FALSE(paced.refresh(after(1min))->partial());
+  paced.set_background(true, 5);
+  EXPECT_FALSE(paced.refresh(after(1min))->partial());
+  EXPECT_EQ(reads, 1);
+  EXPECT_TRUE(paced.refresh(after(1ms), true)->partial());
+  paced.set_background(false);
+  may_read.release();
 }
 
 TEST(PushCoverage, NeedsTheGcsOnlyAfterAGapOrForANodeThatDoesNotPush) {

@@ -46,5 +46,7 @@ endif()
 
 if(RAYSCOPE_TESTS)
   enable_testing()
+  add_subdirectory(bench/simulation)
+  add_subdirectory(tests/fuzz)
   add_subdirectory(tests/unit)
 endif()

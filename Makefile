@@ -2,14 +2,16 @@
 # goes under build/.
 
 RAY ?= latest
-TESTS ?= $(if $(filter 2.39.%,$(RAY)),tests/old_ray,tests --ignore=tests/old_ray)
+TESTS ?= $(if $(filter 2.39.%,$(RAY)),tests/old_ray,tests --ignore=tests/old_ray --ignore=tests/chaos)
+FUZZ_SECONDS ?= 30
 VENV := build/venv-$(RAY)
 PYTHON := $(VENV)/bin/python
 
 export CCACHE_DIR ?= $(CURDIR)/build/ccache
 export PYTHONPATH := $(CURDIR)/tests
+export RC_PARAMS ?= seed=9
 
-.PHONY: build packages venv demo test unit-test bench lint format reference clean
+.PHONY: build packages venv demo test unit-test chaos soak sanitize fuzz bench lint format reference clean
 
 build: build/release/build.ninja
 	cmake --build --preset release --target rayscope --parallel $$(nproc)
@@ -17,8 +19,8 @@ build: build/release/build.ninja
 packages:
 	@scripts/install-system-packages
 
-build/release/build.ninja: | packages
-	cmake --preset release
+build/%/build.ninja: | packages
+	cmake --preset $*
 
 venv: | packages
 	@scripts/make-venv $(VENV) $(RAY)
@@ -33,14 +35,32 @@ unit-test: build
 test: unit-test venv
 	$(PYTHON) -m pytest $(TESTS)
 
+chaos: build venv
+	$(PYTHON) -m pytest tests/chaos
+
+soak: build venv
+	$(PYTHON) -m pytest -s tests/chaos/soak.py
+
+sanitize: export TSAN_OPTIONS := halt_on_error=1 suppressions=$(CURDIR)/tests/unit/tsan.supp
+sanitize: build/sanitize/build.ninja build/tsan/build.ninja
+	for preset in sanitize tsan; do \
+	  cmake --build --preset $$preset --target unit_tests --parallel $$(nproc) && \
+	  build/$$preset/tests/unit/unit_tests --gtest_brief=1 || exit; \
+	done
+
+fuzz: build/sanitize/build.ninja
+	cmake --build --preset sanitize --target fuzzer --parallel $$(nproc)
+	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ)
+
 bench: build venv
+	cmake --build --preset release --target simulated_cluster --parallel $$(nproc)
 	$(PYTHON) -m bench $(BENCH)
 
 lint: build venv
 	@scripts/lint $(VENV)
 
 format: venv
-	clang-format-22 -i $$(find src tests/unit -name '*.cc' -o -name '*.h')
+	clang-format-22 -i $$(find src bench tests -name '*.cc' -o -name '*.h')
 	$(VENV)/bin/ruff format
 	$(VENV)/bin/ruff check --fix
 

@@ -14,7 +14,7 @@ class Figure:
     unit: str
     ours: float
     stock: float | None = None
-    # How many times better than stock Ray is wanted; without a stock figure, the most allowed.
+    # How many times better than stock Ray is wanted; without a stock figure, the bound on ours.
     target: float | None = None
     higher_is_better: bool = False
 
@@ -23,8 +23,10 @@ class Figure:
             f"{self.ours:,.4g} {self.unit}" if self.ours < 1e4 else f"{self.ours:,.0f} {self.unit}"
         )
         if self.stock is None:
-            met = self.target is None or self.ours <= self.target
-            target = "" if self.target is None else f"under {self.target:g} {self.unit}"
+            if self.target is None:
+                return [self.name, "", ours, "", ""]
+            met = self.ours >= self.target if self.higher_is_better else self.ours <= self.target
+            target = f"at {'least' if self.higher_is_better else 'most'} {self.target:,g}"
             return [self.name, "", ours, "", target + ("" if met else ", missed")]
         better, worse = (
             (self.ours, self.stock) if self.higher_is_better else (self.stock, self.ours)
@@ -40,7 +42,7 @@ class Figure:
 def print_figures(figures: Iterable[Figure]) -> None:
     print("| Measure | Stock Ray | rayscope | Ratio | Target |\n|---|---|---|---|---|")
     for figure in figures:
-        print("| " + " | ".join(figure.cells()) + " |")
+        print("| " + " | ".join(figure.cells()) + " |", flush=True)
 
 
 def median_ms(action: Callable[[int], object], runs: int) -> float:

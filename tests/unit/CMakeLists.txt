@@ -6,5 +6,5 @@ add_executable(unit_tests ${sources})
 target_include_directories(unit_tests PRIVATE .)
 target_compile_options(unit_tests PRIVATE -O0)  # builds in a third of the time
 target_link_libraries(unit_tests PRIVATE
-  rayscope_cli rayscope_warnings GTest::gmock_main deps::rapidcheck)
+  rayscope_cli fuzz_targets rayscope_warnings GTest::gmock_main deps::rapidcheck)
 add_test(NAME unit_tests COMMAND unit_tests)

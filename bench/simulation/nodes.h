@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <optional>
+
+#include "base/periodic.h"
+#include "net/socket.h"
+#include "ray/native_calls.h"
+#include "simulation/gcs.h"
+
+namespace rayscope::simulation {
+
+inline constexpr int kObjectsPerNode = 50;
+
+// Every raylet, and every agent that is not real. One port answers for all of them, and the frozen
+// raylets have one on which nothing is ever accepted.
+class Nodes {
+ public:
+  explicit Nodes(ClusterSize size);
+
+  Result<NodePorts> start();
+  // From now on each agent says hello to the server, over a connection of its own.
+  void greet_server(const GcsClient& gcs);
+
+ private:
+  std::string new_objects();
+
+  const ClusterSize size_;
+  std::atomic<std::uint64_t> objects_made_ = 0;
+  std::optional<Listener> frozen_;
+  RpcServer server_{{}};
+  std::deque<IntakeClient> agents_;
+  std::optional<Periodic> greeter_;
+};
+
+}  // namespace rayscope::simulation

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "simulation/cluster.h"
+
+namespace rayscope::simulation {
+
+// What becomes of a task. Of those that end, a fifth are actors' calls, and one in a hundred fails.
+enum class Fate : std::uint8_t { Queued, Running, Ended };
+
+// Two AddEventsRequests.
+struct TaskReports {
+  std::string by_owner;
+  std::string by_workers;
+  std::string last_task_id;
+};
+
+// Makes the events that Ray's processes send for a task: its definition and states from the owner,
+// and its start, log offsets and three profile spans from the worker.
+class TaskEvents {
+ public:
+  explicit TaskEvents(ClusterSize size);
+  ~TaskEvents();
+
+  TaskReports next(int count, Fate fate);
+  // A task that has ended, as the GCS's table holds it.
+  std::string next_for_gcs();
+
+ private:
+  class Maker;
+  std::unique_ptr<Maker> maker_;
+};
+
+}  // namespace rayscope::simulation

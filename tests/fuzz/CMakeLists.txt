@@ -1,0 +1,11 @@
+add_library(fuzz_targets STATIC intake_targets.cc question_targets.cc targets.cc text_targets.cc)
+target_include_directories(fuzz_targets PUBLIC .. PRIVATE ../unit)
+target_compile_options(fuzz_targets PRIVATE -O0)
+target_link_libraries(fuzz_targets PUBLIC rayscope_cli simulation PRIVATE rayscope_warnings)
+
+# Needs Clang. Other builds compile its source, so that the linter knows how.
+add_library(fuzz_main OBJECT main.cc)
+target_link_libraries(fuzz_main PUBLIC fuzz_targets PRIVATE rayscope_warnings)
+add_executable(fuzzer EXCLUDE_FROM_ALL)
+target_link_libraries(fuzzer PRIVATE fuzz_main)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

@@ -1,0 +1,139 @@
+// What Ray's processes send, and what an agent finds of it on disk.
+
+#include "agent/outbox.h"
+#include "fuzz/targets.h"
+#include "logs/scratch_folder.h"
+#include "metrics/registry.h"
+#include "ray/metric_decoders.h"
+#include "ray/pushed_tasks.h"
+#include "ray/table_reads.h"
+#include "simulation/task_events.h"
+#include "store/sample_tasks.h"
+
+namespace rayscope::fuzz {
+namespace {
+
+LossCounter spill_losses("fuzzed_spill", "");
+
+void task_events(std::string_view input) {
+  static auto store = *Store::open({});
+  std::ignore = count_events(input);
+  require(decode_pushed_tasks(input, {{2, 61}}, [](auto updates) { return store->apply(updates); })
+              .ok(),
+          "no event makes the store refuse its batch");
+  const ResourceSpec& spec = spec_of(Resource::Tasks);
+  std::map<std::string, std::int64_t> recount;
+  std::int64_t stored = 0;
+  const Status read = store->read(after(1min), [&](Reader& reader) {
+    reader.scan({&spec}, columns_without(spec, 0), [&](const Row& row) {
+      ++recount[std::string(text_in(row[spec.index_of(spec.column("state"))]))];
+      return ++stored > 0;
+    });
+  });
+  require(read.ok(), "whatever was stored can be read");
+  require(recount == counts_by_state(*store), "the kept counts equal a recount");
+  static int runs = 0;
+  if (stored > 20 || ++runs % 500 == 0) store = *Store::open({});
+}
+
+// The first line is the file's name.
+void spill_file(std::string_view input) {
+  const std::string name(input.substr(0, std::min<std::size_t>(input.find('\n'), 100)));
+  if (name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) return;
+  const ScratchFolder folder;
+  folder.append(name, std::string(input.substr(std::min(name.size() + 1, input.size()))));
+  Outbox outbox(folder.path(), spill_losses, {.memory_bytes = 0});
+  outbox.add("new", 1);
+  bool has_new = false;
+  for (const Outbox::Batch* batch = nullptr; (batch = outbox.peek()) != nullptr; outbox.pop()) {
+    has_new = has_new || batch->bytes == "new";
+    std::ignore = decode_pushed_tasks(batch->bytes, {}, [](auto) { return Status(); });
+  }
+  require(has_new || outbox.dropped() > 0, "a new batch is sent or counted");
+}
+
+void take_metrics(const std::function<Status(MetricSink&)>& report) {
+  Registry registry({.max_series = 100});
+  for (int round = 0; round < 2; ++round) std::ignore = registry.record(Clock::now(), report);
+  std::string text;
+  std::ignore = registry.scrape([&](std::string_view piece) {
+    text += piece;
+    return Status();
+  });
+  require(valid_utf8(text) == text, "a scrape is UTF-8");
+  for (const std::string_view line : split(text, '\n')) {
+    require(line.empty() || line.starts_with("# ") || line.starts_with("ray"),
+            "no text breaks out of its line");
+  }
+  registry.expire(after(1h), 1s);
+}
+
+void otlp(std::string_view input) {
+  take_metrics([&](MetricSink& sink) { return decode_otlp(input, sink); });
+}
+
+void opencensus(std::string_view input) {
+  take_metrics([&](MetricSink& sink) { return decode_opencensus(input, true, sink); });
+}
+
+void table_entry(std::string_view input) {
+  for (const Resource resource :
+       {Resource::Actors, Resource::Workers, Resource::PlacementGroups, Resource::Nodes}) {
+    const auto row = decode_entry(resource, {.bytes = input}, {});
+    if (!row) continue;
+    for (const Value& value : *row)
+      require(valid_utf8(text_in(value)) == text_in(value), "a row's texts are UTF-8");
+  }
+}
+
+std::string field(std::uint64_t number, const std::string& bytes) {
+  std::string message;
+  simulation::append_field(message, number, bytes);
+  return message;
+}
+
+// A double that is 1.
+std::string one(int number) {
+  return static_cast<char>(number << 3 | 1) + std::string("\0\0\0\0\0\0\xf0\x3f", 8);
+}
+
+std::vector<std::string> otlp_seeds() {
+  const std::string label = field(1, "WorkerId") + field(2, field(1, "ab"));
+  const std::string number = field(1, field(7, label) + one(4));
+  const std::string buckets = field(6, std::string(16, '\0')) + one(7);
+  const auto request = [](const std::string& data) {
+    return field(1, field(2, field(2, field(1, "tasks") + field(2, "help") + data)));
+  };
+  return {request(field(5, number)), request(field(7, number + "\x10\x01\x18\x01")),
+          request(field(9, field(1, field(9, label) + one(5) + buckets)))};
+}
+
+std::string opencensus_seed() {
+  const std::string descriptor = field(1, "tasks") + "\x20\x02" + field(5, field(1, "State"));
+  const std::string series = field(2, field(1, "RUNNING") + "\x10\x01") + field(3, one(3));
+  return field(1, field(1, descriptor) + field(2, series)) + field(2, "worker");
+}
+
+}  // namespace
+
+std::vector<Target> intake_targets() {
+  const auto reports =
+      simulation::TaskEvents(simulation::ClusterSize(100)).next(2, simulation::Fate::Ended);
+  const std::string dropped = field(1, field(2, field(2, field(1, reports.last_task_id))));
+  return {
+      {"task_events",
+       task_events,
+       {reports.by_owner, reports.by_workers, reports.by_workers + reports.by_owner + dropped}},
+      {"spill_file",
+       spill_file,
+       {"000000000001-4\n" + reports.by_owner, "9223372036854775807-9223372036854775807\n"}},
+      {"otlp", otlp, otlp_seeds()},
+      {"opencensus", opencensus, {opencensus_seed()}},
+      {"table_entry",
+       table_entry,
+       {field(1, "id") + field(12, "name") + field(22, std::string(simulation::kRuntimeEnv)) +
+        field(24, field(3, field(1, "died"))) + field(28, field(1, "CPU") + one(2))}},
+  };
+}
+
+}  // namespace rayscope::fuzz

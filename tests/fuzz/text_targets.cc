@@ -1,0 +1,85 @@
+// Text from files and logs, and what people type.
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "doctor/error_text.h"
+#include "fuzz/targets.h"
+#include "model/secrets.h"
+#include "model/short_id.h"
+#include "net/address.h"
+#include "ray/event_reads.h"
+#include "store/packing.h"
+
+namespace rayscope::fuzz {
+namespace {
+
+void typed_values(std::string_view input) {
+  if (const auto ms = parse_duration_ms(input)) format_duration(*ms);
+  if (const auto bytes = parse_size_bytes(input)) format_size(*bytes);
+  if (const auto time = parse_time_ms(input, 1'800'000'000'000)) format_local_time(*time);
+  for (const ResourceSpec& spec : served_resources()) parse_short_id(spec.resource, input);
+  if (const auto address = parse_address(input))
+    require(address->port >= 0 && address->port <= 65535, "a port is in range");
+}
+
+void saved_text(std::string_view input) {
+  const std::string text = decode_saved_text(input);
+  if (const auto json = parse_json(text))
+    require(parse_json(to_json(*json)).ok(), "JSON that was read can be written");
+  const std::string clean = valid_utf8(input);
+  require(valid_utf8(clean) == clean, "repaired text is valid");
+}
+
+void log_text(std::string_view input) {
+  parse_exception(input);
+  parse_crash(input);
+  installer_complaint(input);
+  first_sentence(input);
+  require(last_lines(input, 3).size() <= 3, "no more lines than were asked for");
+  event_row(input, "node", {});
+}
+
+void secrets(std::string_view input) {
+  mask_env_vars(input);
+  JsonWriter env;
+  env.begin_object().key("env_vars").begin_object().key(input).text(fmt::format("{}s3cr3t", input));
+  const std::string json = env.end_object().end_object().take();
+  if (input.find("s3cr3t") != std::string_view::npos) return;
+  JsonWriter quoted;
+  for (const std::string& text : {json, quoted.text(json).take()})
+    require(mask_env_vars(text).find("s3cr3t") == std::string::npos, "a value is masked");
+}
+
+// A recording may come from anyone.
+void packed_times(std::string_view input) {
+  const Transitions transitions = unpack_transitions(input);
+  require(unpack_transitions(pack_transitions(transitions)) == transitions, "times come back");
+  const auto spans = unpack_spans(input);
+  require(unpack_spans(pack_spans(spans)) == spans, "spans come back");
+}
+
+}  // namespace
+
+std::vector<Target> text_targets() {
+  return {
+      {"typed_values",
+       typed_values,
+       {"1h30m", "1.5 GiB", "2026-01-31 08:30:15Z", "5m ago", "[::1]:6379", "ab12..01",
+        "1e300d ago"}},
+      {"saved_text",
+       saved_text,
+       {"\xef\xbb\xbf{\"a\": [1, 2.5, \"\\ud800\"]}\r\n", std::string("\xff\xfe[\0]\0", 6)}},
+      {"log_text",
+       log_text,
+       {"Traceback (most recent call last):\n  File \"a.py\", line 3, in f\n    g()\nKeyError: 'x'",
+        "*** SIGSEGV received\nFatal Python error: Segmentation fault\n\nStack (most recent call "
+        "first):\n  File \"a.py\", line 1 in f\n",
+        "ERROR: No matching distribution found for nothing",
+        R"({"event_id": "1", "severity": "INFO", "timestamp": 1700000000, "message": "m"})"}},
+      {"secrets", secrets, {"plain", "a\\\"b'c\\", R"(env_vars={'A': "x", B: y})"}},
+      {"packed_times", packed_times, {pack_spans({{5, 3, 1, 2}}), pack_transitions({0, 7, 9})}},
+  };
+}
+
+}  // namespace rayscope::fuzz

@@ -1,8 +1,12 @@
 """Starts a private Ray cluster with a small workload, and shows it with rayscope."""
 
+import contextlib
 import shlex
+import signal
+import sys
 
-from harness import Cluster, Sandbox, wait_for
+from harness import Sandbox, wait_for
+from harness.native import NativeCluster
 
 WORKLOAD = """
 import time
@@ -53,7 +57,7 @@ COMMANDS = [
 def main() -> None:
     with Sandbox() as sandbox:
         print("Starting a two-node Ray cluster and a workload...", flush=True)
-        cluster = Cluster(sandbox, dashboard=False)
+        cluster = NativeCluster(sandbox, dashboard=False)
         cluster.add_node()
         cluster.run(WORKLOAD)
         # Workers report their tasks once a second.
@@ -65,6 +69,15 @@ def main() -> None:
                 *shlex.split(command), env={"COLUMNS": "110"}, check=command != "doctor"
             )
             print(f"\n$ rayscope {command}\n{done.stdout}{done.stderr}", end="", flush=True)
+        print(f"\nThe web UI is at {cluster.server_url}/")
+        if not sys.stdout.isatty():
+            print("It ends with this demo, which waits only at a terminal.")
+            return
+        if cluster.token:
+            print(f"It asks for this cluster's token: {cluster.token}")
+        print("Press Ctrl-C to end the cluster.", flush=True)
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.pause()
 
 
 if __name__ == "__main__":

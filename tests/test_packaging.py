@@ -30,6 +30,7 @@ def wheel(tmp_path_factory):
     # With the development build's settings, the compiler's cache has every object already.
     settings = ["-C", "cmake.define.RAYSCOPE_WERROR=ON", "-C", "build-dir=build/release"]
     settings += ["-C", "cmake.define.CMAKE_CXX_COMPILER=c++"]
+    settings += ["-C", f"cmake.define.npm_cache={ROOT / 'build/npm-cache'}"]
     pip = [
         sys.executable,
         "-m",
@@ -52,7 +53,9 @@ def test_the_wheel_puts_the_binary_itself_on_the_path(wheel, sandbox):
     sandbox.run(
         sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "--no-index", wheel
     )
-    assert (venv / "bin/rayscope").read_bytes()[:4] == b"\x7fELF"
+    binary = (venv / "bin/rayscope").read_bytes()
+    assert binary[:4] == b"\x7fELF"
+    assert b"<title>rayscope</title>" in binary
 
     Cluster(sandbox, dashboard=False)
     code = "import importlib.util as u; from rayscope import state; print(u.find_spec('ray'), len(state.list_nodes()))"
@@ -89,3 +92,4 @@ def test_the_demo_runs(sandbox):
     ).stdout
     assert "195 FINISHED, 5 FAILED" in output
     assert "ERROR infeasible-request: Task evaluate" in output
+    assert "The web UI is at http://127.0.0.1:" in output

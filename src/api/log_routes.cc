@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "api/answer_json.h"
+#include "api/log_window.h"
 #include "api/route_lists.h"
 #include "base/text.h"
 #include "logs/log_search.h"
@@ -106,7 +107,7 @@ Result<HttpResponse> list(const Call& call) {
   return finish_answer(out.end_array(), finder.notes());
 }
 
-Result<HttpResponse> read(const Call& call) {
+Result<LogAsk> named_log(const Call& call) {
   const auto text = [&](std::string_view name) { return std::string(call.text(name)); };
   LogAsk ask{.node = text("node"),
              .actor = text("actor"),
@@ -117,10 +118,40 @@ Result<HttpResponse> read(const Call& call) {
   TRY_ASSIGN(ask.attempt, optional_number(call, "attempt"));
   TRY_ASSIGN(ask.pid, optional_number(call, "pid"));
   TRY_ASSIGN(ask.err, call.flag("err"));
+  return ask;
+}
+
+Result<HttpResponse> read(const Call& call) {
+  TRY_ASSIGN(LogAsk ask, named_log(call));
   TRY_ASSIGN(ask.follow, call.flag("follow"));
   TRY_ASSIGN(ask.tail, call.integer("tail", -1, -1, kLargest));
   TRY_ASSIGN(const bool plain, call.flag("strip_colors"));
   return stream_log(call, ask, plain);
+}
+
+Result<LogWindow> chosen_window(const Call& call, LogWindows windows) {
+  constexpr std::int64_t kFarthest = std::int64_t{1} << 50;
+  std::string_view way;
+  for (const std::string_view name : {"start", "near", "end", "line"}) {
+    if (!find_field(call.query, name)) continue;
+    if (!way.empty()) return invalid("give {} or {}, not both.", way, name);
+    way = name;
+  }
+  if (way.empty()) return windows.last();
+  TRY_ASSIGN(const std::int64_t at, call.integer(way, 0, way == "line" ? 1 : 0, kFarthest));
+  if (way == "line") return windows.starting_at_line(at);
+  return way == "end" ? windows.ending_at(at) : windows.starting_at(at, way == "near");
+}
+
+Result<HttpResponse> window(const Call& call) {
+  TRY_ASSIGN(const LogAsk ask, named_log(call));
+  LogFinder finder(call.state, call.deadline);
+  TRY_ASSIGN(const auto parts, finder.locate(ask));
+  TRY_ASSIGN(const LogWindow found, chosen_window(call, {call.state, parts, call.deadline}));
+  JsonWriter out;
+  out.begin_object().key("text").text(found.text).key("start").integer(found.start);
+  out.key("end").integer(found.end).key("size").integer(found.size);
+  return finish_answer(out.key("out_of_reach").boolean(found.is_out_of_reach), finder.notes());
 }
 
 Result<HttpResponse> grep(const Call& call) {
@@ -189,23 +220,32 @@ void add_log_routes(std::vector<Route>& routes) {
   constexpr Parameter kJob{"job", "string", "A job's id or submission id."};
   constexpr Parameter kGlob{"glob", "string", "Only the files that match; **/* by default."};
   routes.push_back({"/api/v1/logs", "Lists log files by node and kind.", list, {kNode, kGlob}});
+  const auto naming_a_log = [&](std::vector<Parameter> more) {
+    more.insert(more.begin(), {kNode,
+                               kActor,
+                               kJob,
+                               {"task", "string", "A task's id."},
+                               {"attempt", "integer", "Its attempt; the latest by default."},
+                               {"worker", "string", "A worker's id."},
+                               {"pid", "integer", "A worker's process id."},
+                               {"file", "string", "A file's name, on the head by default."},
+                               {"err", "boolean", "Gives stderr instead of stdout."}});
+    return more;
+  };
+  routes.push_back({.path = "/api/v1/logs/read",
+                    .help = "The bytes of one log. Warnings come in the header X-Rayscope-Notes.",
+                    .handle = read,
+                    .parameters = naming_a_log(
+                        {{"tail", "integer", "Only the last lines; -1, the default, gives all."},
+                         {"follow", "boolean", "Goes on with what is written later."},
+                         {"strip_colors", "boolean", "Leaves out colour codes."}}),
+                    .content_type = "text/plain"});
   routes.push_back(
-      {.path = "/api/v1/logs/read",
-       .help = "The bytes of one log. Warnings come in the header X-Rayscope-Notes.",
-       .handle = read,
-       .parameters = {kNode,
-                      kActor,
-                      kJob,
-                      {"task", "string", "A task's id."},
-                      {"attempt", "integer", "Its attempt; the latest by default."},
-                      {"worker", "string", "A worker's id."},
-                      {"pid", "integer", "A worker's process id."},
-                      {"file", "string", "A file's name, on the head by default."},
-                      {"err", "boolean", "Gives stderr instead of stdout."},
-                      {"tail", "integer", "Only the last lines; -1, the default, gives all."},
-                      {"follow", "boolean", "Goes on with what is written later."},
-                      {"strip_colors", "boolean", "Leaves out colour codes."}},
-       .content_type = "text/plain"});
+      {"/api/v1/logs/window", "About 32 KiB of one log, and its size. Its end by default.", window,
+       naming_a_log({{"start", "integer", "From this byte: the `end` of the window before."},
+                     {"end", "integer", "Up to this byte: the `start` of the window after."},
+                     {"near", "integer", "From the first line that starts at or after this byte."},
+                     {"line", "integer", "From this line, as a search numbers them."}})});
   routes.push_back({"/api/v1/logs/grep",
                     "Searches the logs of every node.",
                     grep,

@@ -9,6 +9,8 @@
 
 namespace rayscope {
 
+inline constexpr std::size_t kMaxFilters = 64;
+
 // One request, as a route sees it.
 struct Call {
   StateService& state;

@@ -17,5 +17,7 @@ void add_stack_routes(std::vector<Route>& routes);
 void add_ray_status_routes(std::vector<Route>& routes);
 void add_sql_routes(std::vector<Route>& routes);
 void add_timeline_routes(std::vector<Route>& routes);
+void add_lane_routes(std::vector<Route>& routes);
+void add_chart_routes(std::vector<Route>& routes);
 
 }  // namespace rayscope

@@ -10,8 +10,6 @@
 namespace rayscope {
 namespace {
 
-constexpr std::size_t kMaxFilters = 64;
-
 constexpr Parameter kFilter{"filter", "string",
                             "An expression such as duration>30s. May repeat; all must hold."};
 constexpr Parameter kColumns{"columns", "string", "The columns to return, with commas between."};

@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "metrics/own_counters.h"
 #include "net/token.h"
+#include "server/web_ui.h"
 
 namespace rayscope {
 namespace {
@@ -21,6 +22,8 @@ HttpResponse FrontDoor::answer(const HttpRequest& request, const Entrance& entra
   const Served served = served_();
   const std::string_view path =
       std::string_view(request.target).substr(0, request.target.find('?'));
+  // The UI's files tell nothing of the cluster, and it is they that ask for the token.
+  if (auto file = answer_web_ui(request.method, path)) return *std::move(file);
   const bool is_open = served.token.empty() || entrance.is_public ||
                        (path == "/metrics" && env_flag("RAY_AUTH_SKIP_METRICS"));
   if (auto refusal =
@@ -35,8 +38,6 @@ HttpResponse FrontDoor::answer(const HttpRequest& request, const Entrance& entra
   // Before the gate: probes must not be refused, and a wait for Python must not hold a place.
   if (auto response = entrance.first_try ? entrance.first_try() : std::nullopt)
     return *std::move(response);
-  if (path == "/")
-    return text_response(200, "rayscope. The routes are listed at /api/v1/openapi.json.\n");
 
   const AdmissionGate::Ticket ticket = gate_.enter();
   if (!ticket) {

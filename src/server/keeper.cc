@@ -31,12 +31,12 @@ Keeper::Keeper(LiveCluster& cluster, KeeperOptions options)
            [this] { return settle_orphaned_tasks(cluster_.service()); });
   }
   repeat("keep the store within its bounds", 5s, [this] { return keep_within_bounds(); });
+  repeat("sample the nodes", 5s, [this] { return sample_nodes(); }, 50ms);
   if (!cluster_.store().is_recording()) return;
   repeat("note that the cluster lives", 1s, [this]() -> Status {
     const auto seen = cluster_.sources().last_seen_ms();
     return seen ? cluster_.store().set_facts({{"last_seen_ms", *seen}}) : Status();
   });
-  repeat("sample the nodes", 5s, [this] { return sample_nodes(); }, 50ms);
   repeat("sample the objects", 30s, [this] { return sample_objects(); }, 300ms);
   repeat("record what no agent ships", 3s, [this] { return read_what_is_not_pushed(); });
 }
@@ -76,6 +76,11 @@ Status Keeper::choose_task_source() {
 }
 
 Status Keeper::sample_nodes() {
+  if (!cluster_.store().is_recording()) {
+    TRY_ASSIGN(const bool wanted, samples_were_asked_for(cluster_.store()));
+    if (!wanted) return {};
+    TRY(drop_old_samples(cluster_.store()));
+  }
   StateService& state = cluster_.service();
   TRY(state.sources().refresh(Resource::NodeHealth, after(kReadTime)));
   TRY(cluster_.sources().refresh_vitals_quietly(after(kReadTime)));

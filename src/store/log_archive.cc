@@ -164,6 +164,30 @@ Status LogArchive::keep_last_lines(std::vector<Piece>& pieces, std::int64_t line
   return {};
 }
 
+Result<std::int64_t> LogArchive::stored_bytes(const std::string& node_id, const LogRange& range,
+                                              Deadline deadline) {
+  TRY_ASSIGN(const Plan planned, plan(node_id, range, deadline));
+  std::int64_t size = 0;
+  for (const Piece& piece : planned.pieces) size += piece.to - piece.from;
+  return size;
+}
+
+Result<std::string> LogArchive::slice(const std::string& node_id, const LogRange& range,
+                                      std::int64_t from, std::int64_t to, Deadline deadline) {
+  TRY_ASSIGN(const Plan planned, plan(node_id, range, deadline));
+  std::string bytes;
+  std::int64_t passed = 0;
+  for (const Piece& piece : planned.pieces) {
+    const Piece wanted{piece.id, piece.size, piece.from + std::max<std::int64_t>(0, from - passed),
+                       std::min(piece.to, piece.from + to - passed)};
+    passed += piece.to - piece.from;
+    if (wanted.from >= wanted.to) continue;
+    TRY_ASSIGN(const std::string part, load(wanted, time_left(deadline)));
+    bytes += part;
+  }
+  return bytes;
+}
+
 Status LogArchive::read(const std::string& node_id, const LogRange& range, Millis timeout,
                         const ByteSink& sink) {
   TRY_ASSIGN(Plan planned, plan(node_id, range, after(timeout)));

@@ -25,6 +25,11 @@ class LogArchive {
   // Holds no read open while the sink works. `timeout` is for each step.
   Status read(const std::string& node_id, const LogRange& range, Millis timeout,
               const ByteSink& sink);
+  // For reading at any place: these count in the bytes that read() gives for the range.
+  Result<std::int64_t> stored_bytes(const std::string& node_id, const LogRange& range,
+                                    Deadline deadline);
+  Result<std::string> slice(const std::string& node_id, const LogRange& range, std::int64_t from,
+                            std::int64_t to, Deadline deadline);
 
  private:
   struct Piece {

@@ -22,6 +22,26 @@ Status sample_nodes(Store& store, std::span<const ResourceSample> resources) {
   });
 }
 
+Status ask_for_samples(Store& store) {
+  TRY_ASSIGN(const bool known, samples_were_asked_for(store));
+  return known ? Status() : store.set_facts({{"samples_asked_for", std::int64_t{1}}});
+}
+
+Result<bool> samples_were_asked_for(Store& store) {
+  TRY_ASSIGN(const Facts facts, store.facts());
+  return facts.contains("samples_asked_for");
+}
+
+Status drop_old_samples(Store& store) {
+  constexpr int kKeptRows = 200'000;
+  return store.change([&](Connection& connection, TaskWriter&) {
+    for (const char* table : {"node_series", "resource_series"}) {
+      connection.execute(fmt::format(
+          "DELETE FROM {0} WHERE rowid <= (SELECT max(rowid) FROM {0}) - {1}", table, kKeptRows));
+    }
+  });
+}
+
 Status sample_objects(Store& store) {
   return store.change([&](Connection& connection, TaskWriter&) {
     // An object has a row for each process that refers to it.

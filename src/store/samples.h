@@ -14,6 +14,12 @@ struct ResourceSample {
 // Adds these, and the stored vitals of the live nodes, to the recording's series.
 Status sample_nodes(Store& store, std::span<const ResourceSample> resources);
 
+// A store that is no recording is sampled only once someone has asked, and keeps the latest
+// samples.
+Status ask_for_samples(Store& store);
+Result<bool> samples_were_asked_for(Store& store);
+Status drop_old_samples(Store& store);
+
 // Adds a summary of the stored objects: the 50 call sites that hold the most.
 Status sample_objects(Store& store);
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "net/http.h"
+
+namespace rayscope {
+
+// The UI's page or one of its files; nothing if the request is for something else.
+std::optional<HttpResponse> answer_web_ui(std::string_view method, std::string_view path);
+
+}  // namespace rayscope

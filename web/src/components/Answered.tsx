@@ -1,0 +1,94 @@
+// The states of a question: loading, failed, and answered with whatever the answer lacks.
+
+import type { ReactNode } from "react";
+import type { Notes } from "../api/types";
+import type { Asked } from "../api/useAnswer";
+import { useCluster } from "../lib/cluster";
+import { capitalized, formatClock, formatDuration, formatNumber, words } from "../lib/format";
+
+const STALE_MS = 10_000;
+
+export function Skeleton() {
+  return (
+    <div className="skeleton" aria-busy="true" role="status" aria-label="Loading">
+      <i />
+      <i />
+      <i />
+    </div>
+  );
+}
+
+export function Empty({ children }: { children: ReactNode }) {
+  return <p className="empty">{children}</p>;
+}
+
+/** The server's sentences put commands in backquotes. */
+export function Sentence({ text }: { text: string }) {
+  return text
+    .split(/`([^`\n]+)`/)
+    .map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+}
+
+export function Failure({ error, retry }: { error: Error; retry: () => void }) {
+  return (
+    <div className="failure" role="alert">
+      <p>
+        <Sentence text={error.message} />
+      </p>
+      <button onClick={retry}>Try again</button>
+    </div>
+  );
+}
+
+export function Note({ mark, children }: { mark: string; children: ReactNode }) {
+  return (
+    <p className={mark === "Note" ? "note" : "note waiting"}>
+      <strong>{mark}</strong>
+      <span>{children}</span>
+    </p>
+  );
+}
+
+export function AnswerNotes({ notes }: { notes: Partial<Notes> }) {
+  const { has_ended } = useCluster().server;
+  const { age_ms = 0, partial = false, warnings = [], lost = {} } = notes;
+  const losses = Object.entries(lost).filter(([, count]) => count > 0);
+  return (
+    <>
+      {warnings.map((warning, index) => (
+        <Note key={index} mark={partial ? "Partial" : "Note"}>
+          <Sentence text={capitalized(warning)} />
+        </Note>
+      ))}
+      {losses.length > 0 && (
+        <Note mark="Lost">
+          {losses.map(([kind, count]) => `${words(kind)}: ${formatNumber(count)}`).join("; ")}
+        </Note>
+      )}
+      {age_ms > STALE_MS && !has_ended && (
+        <Note mark="Stale">This was read from the cluster {formatDuration(age_ms)} ago.</Note>
+      )}
+    </>
+  );
+}
+
+interface Props<T> {
+  asked: Asked<T>;
+  children: (answer: T) => ReactNode;
+}
+
+export function Answered<T extends object>({ asked, children }: Props<T>) {
+  const { answer, error } = asked;
+  if (!answer) return error ? <Failure error={error} retry={asked.askAgain} /> : <Skeleton />;
+  return (
+    <div className="answer" aria-busy={asked.isLoading}>
+      {error && (
+        <Note mark="Stale">
+          As of {formatClock(asked.answeredAt)}. {error.message}
+        </Note>
+      )}
+      <AnswerNotes notes={answer} />
+      {children(answer)}
+    </div>
+  );
+}

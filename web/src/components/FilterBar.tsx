@@ -1,0 +1,121 @@
+import { type KeyboardEvent, useId, useState } from "react";
+import type { Resource, Summary } from "../api/types";
+import { useAnswer } from "../api/useAnswer";
+import { columnToList, suggest, type Suggestion } from "../lib/filters";
+import { go, useRoute } from "../lib/route";
+import { largestFirst } from "./Groups";
+
+const MOST_SUGGESTED = 10;
+
+function useSuggestions(resource: Resource, typed: string): Suggestion[] {
+  const by = columnToList(resource, typed);
+  const { answer } = useAnswer<Summary>(
+    `${resource.name}/summary`,
+    { by },
+    { enabled: by !== undefined, refresh: "never" },
+  );
+  const seen = answer && by ? largestFirst(answer).map(([key]) => key) : [];
+  return suggest(resource, typed, seen).slice(0, MOST_SUGGESTED);
+}
+
+/** The `filter` parameters of the address, in the CLI's language. */
+export function FilterBar({ resource }: { resource: Resource }) {
+  const route = useRoute();
+  const filters = route.all("filter");
+  const [typed, setTyped] = useState("");
+  const [isOpen, setOpen] = useState(false);
+  const [active, setActive] = useState(-1);
+  const listId = useId();
+  const all = useSuggestions(resource, typed);
+  const suggestions = isOpen ? all : [];
+
+  const apply = (next: string[]) => go(route.with({ filter: [...new Set(next)], page: null }));
+  const type = (text: string, opens = true) => {
+    setTyped(text);
+    setActive(-1);
+    setOpen(opens);
+  };
+  const add = (filter: string) => {
+    if (filter.trim()) apply([...filters, filter.trim()]);
+    type("", false);
+  };
+  const take = ({ text, isWhole }: Suggestion) => (isWhole ? add(text) : type(text));
+  const remove = (filter: string) => apply(filters.filter((other) => other !== filter));
+  const edit = (filter: string) => {
+    remove(filter);
+    type(filter, false);
+    document.getElementById(`${listId}-input`)?.focus();
+  };
+
+  const onKeyDown = (event: KeyboardEvent) => {
+    const chosen = suggestions[active];
+    const completion = chosen ?? (typed ? suggestions[0] : undefined);
+    const latest = filters.at(-1);
+    if (event.key === "ArrowDown" || event.key === "ArrowUp") {
+      const next = event.key === "ArrowDown" ? active + 1 : Math.max(active, 0) + all.length - 1;
+      setOpen(true);
+      setActive(all.length > 0 ? next % all.length : -1);
+    } else if (event.key === "Enter") {
+      if (chosen) take(chosen);
+      else add(typed);
+    } else if (event.key === "Tab" && !event.shiftKey && completion) {
+      type(completion.text, !completion.isWhole);
+    } else if (event.key === "Escape") {
+      type(typed, false);
+    } else if (event.key === "Backspace" && !typed && latest && !event.repeat) {
+      edit(latest);
+    } else {
+      return;
+    }
+    event.preventDefault();
+  };
+
+  return (
+    <div className="filters grow" role="search">
+      {filters.map((filter) => (
+        <span key={filter} className="chip">
+          <button title="Edit this filter" onClick={() => edit(filter)}>
+            {filter}
+          </button>
+          <button aria-label={`Remove ${filter}`} onClick={() => remove(filter)}>
+            ×
+          </button>
+        </span>
+      ))}
+      <input
+        id={`${listId}-input`}
+        type="text"
+        role="combobox"
+        aria-label="Filter"
+        aria-autocomplete="list"
+        aria-controls={listId}
+        aria-expanded={suggestions.length > 0}
+        aria-activedescendant={suggestions[active] && `${listId}-${active}`}
+        placeholder="Filter: a column, one of = != < > ~, and a value"
+        autoComplete="off"
+        spellCheck={false}
+        value={typed}
+        onChange={(event) => type(event.target.value)}
+        onClick={() => setOpen(true)}
+        onBlur={() => setOpen(false)}
+        onKeyDown={onKeyDown}
+      />
+      <ul id={listId} className="popup" role="listbox" hidden={suggestions.length === 0}>
+        {suggestions.map((suggestion, index) => (
+          <li
+            key={suggestion.text}
+            id={`${listId}-${index}`}
+            role="option"
+            aria-selected={index === active}
+            onMouseDown={(event) => {
+              event.preventDefault();
+              take(suggestion);
+            }}
+          >
+            <code>{suggestion.label}</code> <span className="muted">{suggestion.help}</span>
+          </li>
+        ))}
+      </ul>
+    </div>
+  );
+}

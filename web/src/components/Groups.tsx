@@ -1,0 +1,99 @@
+// Summaries. Each count leads to the rows that it counts.
+
+import type { Group, Resource, Summary } from "../api/types";
+import { equals, findColumn } from "../lib/filters";
+import { formatBytes, formatNumber, shortId, words } from "../lib/format";
+import { viewLink } from "../lib/route";
+import { inStateOrder, toneOf } from "../lib/states";
+import { Table, type TableColumn } from "./Table";
+import { headingOf } from "./Value";
+
+export function rowsLink(resource: Resource, filters: string[]): string {
+  return viewLink(resource.name, { filter: [...new Set(filters)] });
+}
+
+interface CountsProps {
+  resource: Resource;
+  filters: string[];
+  group: Group;
+}
+
+export function StateCounts({ resource, filters, group }: CountsProps) {
+  const { state_column } = resource;
+  const label = (state: string) =>
+    /^[A-Z]/.test(state) ? state : `${words(state_column)}: ${state || "unknown"}`;
+  return (
+    <span className="counts">
+      {inStateOrder(group.state_counts).map(([state, count]) => (
+        <a
+          key={state}
+          className={`badge ${toneOf(state)}`}
+          href={rowsLink(resource, [...filters, equals(state_column, state)])}
+        >
+          {formatNumber(count)} {label(state)}
+        </a>
+      ))}
+    </span>
+  );
+}
+
+function Progress({ group }: { group: Group }) {
+  return (
+    <span className="bar" aria-hidden>
+      {inStateOrder(group.state_counts).map(([state, count]) => (
+        <i key={state} className={toneOf(state)} style={{ flexGrow: count }} />
+      ))}
+    </span>
+  );
+}
+
+export type NamedGroup = [key: string, group: Group];
+
+export function largestFirst(answer: Summary): NamedGroup[] {
+  return Object.entries(answer.summary.summary).sort(([, a], [, b]) => b.count - a.count);
+}
+
+interface Props {
+  resource: Resource;
+  filters: string[];
+  by: string;
+  groups: NamedGroup[];
+}
+
+export function GroupTable({ resource, filters, by, groups }: Props) {
+  const column = findColumn(resource, by);
+  const filtersOf = (key: string) => [...filters, equals(by, key)];
+  const nameOf = (key: string) => (column?.refers_to ? shortId(column.refers_to, key) : key);
+  const columns: TableColumn<NamedGroup>[] = [
+    {
+      id: "key",
+      heading: column ? headingOf(column) : by,
+      cell: ([key]) => (key ? <span title={key}>{nameOf(key)}</span> : <i>none</i>),
+    },
+    {
+      id: "count",
+      heading: words(resource.name),
+      className: "number",
+      cell: ([key, { count }]) => (
+        <a href={rowsLink(resource, filtersOf(key))}>{formatNumber(count)}</a>
+      ),
+    },
+    resource.name === "objects"
+      ? {
+          id: "size",
+          heading: "size",
+          className: "number",
+          cell: ([, group]) => formatBytes(group.total_size_bytes ?? 0),
+        }
+      : { id: "progress", heading: "progress", cell: ([, group]) => <Progress group={group} /> },
+    {
+      id: "states",
+      heading: "by state",
+      className: "long",
+      cell: ([key, group]) => (
+        <StateCounts resource={resource} filters={filtersOf(key)} group={group} />
+      ),
+    },
+  ];
+  return <Table label={`${words(resource.name)} by ${by}`} columns={columns} rows={groups} />;
+}

@@ -1,0 +1,134 @@
+import { flushSync } from "react-dom";
+import { ask } from "../api/client";
+import type { LogWindow } from "../api/types";
+import type { Params } from "../lib/route";
+import { Watched } from "../lib/setting";
+
+const MOST_CHUNKS = 6;
+const CHUNK_LENGTH = 32_768;
+const NEAR_EDGE_PX = 1200;
+const CONTEXT_PX = 80;
+
+export type Chunk = Pick<LogWindow, "start" | "end" | "text">;
+
+interface Shown {
+  chunks: Chunk[];
+  latest?: LogWindow;
+  error?: Error;
+  /** Where the line that was asked for starts. */
+  markedAt?: number;
+  wasTruncated?: boolean;
+}
+
+function appended(chunks: Chunk[], next: Chunk): Chunk[] {
+  const last = chunks.at(-1);
+  if (!next.text) return chunks;
+  // A line that was still being written goes on in its own chunk.
+  const room = last?.text.endsWith("\n") ? CHUNK_LENGTH / 2 : 2 * CHUNK_LENGTH;
+  if (!last || last.text.length > room) return [...chunks, next].slice(-MOST_CHUNKS);
+  return [...chunks.slice(0, -1), { ...last, end: next.end, text: last.text + next.text }];
+}
+
+/** Holds the few chunks of a log that are around what is on the screen. */
+export class LogScroller {
+  readonly shown = new Watched<Shown>({ chunks: [] });
+  element: HTMLElement | null = null;
+  private request: AbortController | undefined;
+
+  constructor(private readonly source: Params) {}
+
+  stop(): void {
+    this.request?.abort();
+    this.request = undefined;
+  }
+
+  /** To the end, unless `place` says otherwise. */
+  jump(place: { near?: number; line?: number } = {}, wasTruncated = false): void {
+    this.load(place, (latest, element) => {
+      const markedAt = place.line === undefined ? undefined : latest.start;
+      this.show({ chunks: latest.text ? [latest] : [], latest, markedAt, wasTruncated });
+      element.scrollTop = (place.near ?? place.line) === undefined ? element.scrollHeight : 0;
+    });
+  }
+
+  /** Loads on in the direction of an edge that has come near. */
+  fill(): void {
+    const { chunks, latest, error } = this.shown.get();
+    const [first, last, element] = [chunks[0], chunks.at(-1), this.element];
+    if (this.request || error || !element || !first || !last || !latest || latest.out_of_reach)
+      return;
+    // With very long lines both edges are near, and the two would push each other out.
+    const hasRoom = chunks.length < MOST_CHUNKS;
+    const reach = hasRoom || element.scrollHeight > 4 * NEAR_EDGE_PX ? NEAR_EDGE_PX : 1;
+    if (element.scrollTop < reach && first.start > 0) {
+      this.load({ end: first.start }, (earlier) => {
+        if (earlier.end !== first.start) this.jump({}, true);
+        else this.keepPlace(earlier, [earlier, ...chunks].slice(0, MOST_CHUNKS));
+      });
+    } else if (this.distanceToEnd() < reach && last.end < latest.size) {
+      this.load({ start: last.end }, (later) => this.keepPlace(later, appended(chunks, later)));
+    }
+  }
+
+  /** Shows what has been written since. */
+  follow(): void {
+    const { chunks, latest } = this.shown.get();
+    const end = chunks.at(-1)?.end;
+    if (this.request) return;
+    if (end === undefined || latest?.out_of_reach) {
+      this.jump();
+      return;
+    }
+    this.load({ start: end }, (later, element) => {
+      if (later.size < end || later.size - later.end > 4 * CHUNK_LENGTH) {
+        this.jump({}, later.size < end);
+        return;
+      }
+      const wasAtEnd = this.distanceToEnd() < CONTEXT_PX;
+      this.keepPlace(later, appended(chunks, later));
+      if (wasAtEnd) element.scrollTop = element.scrollHeight;
+      if (wasAtEnd && later.end < later.size) this.follow();
+    });
+  }
+
+  distanceToEnd(): number {
+    const { scrollHeight = 0, scrollTop = 0, clientHeight = 0 } = this.element ?? {};
+    return scrollHeight - scrollTop - clientHeight;
+  }
+
+  private show(shown: Shown): void {
+    flushSync(() => this.shown.set(shown));
+  }
+
+  private keepPlace(latest: LogWindow, chunks: Chunk[]): void {
+    const before = this.shown.get();
+    const anchor = before.chunks.find((old) => chunks.some(({ start }) => start === old.start));
+    const topOfAnchor = () =>
+      this.element?.querySelector<HTMLElement>(`[data-start="${anchor?.start ?? -1}"]`)
+        ?.offsetTop ?? 0;
+    const scrollTop = this.element?.scrollTop ?? 0;
+    const offset = scrollTop - topOfAnchor();
+    const showsContext = scrollTop === 0 && before.markedAt === anchor?.start;
+    this.show({ ...before, chunks, latest, error: undefined });
+    if (this.element && anchor)
+      this.element.scrollTop = topOfAnchor() + offset - (showsContext ? CONTEXT_PX : 0);
+  }
+
+  private load(place: Params, take: (window: LogWindow, element: HTMLElement) => void): void {
+    this.stop();
+    const request = (this.request = new AbortController());
+    ask<LogWindow>("logs/window", { ...this.source, ...place }, request.signal).then(
+      (window) => {
+        if (request.signal.aborted || !this.element) return;
+        this.request = undefined;
+        take(window, this.element);
+        if (window.text) this.fill();
+      },
+      (error: unknown) => {
+        if (request.signal.aborted) return;
+        this.request = undefined;
+        this.shown.set({ ...this.shown.get(), error: error as Error });
+      },
+    );
+  }
+}

@@ -1,0 +1,139 @@
+import type { Counts, Holder, ResourceUse, Usage, Uses } from "../api/types";
+import type { Asked } from "../api/useAnswer";
+import { equals } from "../lib/filters";
+import { countOf, formatAmount, formatAmounts, formatBytes, formatNumber } from "../lib/format";
+import { viewLink } from "../lib/route";
+import { Answered, Empty } from "./Answered";
+import { Panel } from "./Panel";
+import { Table } from "./Table";
+import { IdLink } from "./Value";
+
+const MOST_SHOWN = 8;
+
+export function Meter({ name, use }: { name: string; use: ResourceUse }) {
+  const percent = (amount: number) => `${Math.min(100, (100 * amount) / (use.total || 1))}%`;
+  const amount = (value: number) => formatAmount(name, value);
+  return (
+    <span className="meter">
+      <span className="bar" aria-hidden>
+        {use.used > 0 && <i className="active" style={{ width: percent(use.used) }} />}
+        {use.idle > 0 && <i className="waiting" style={{ width: percent(use.idle) }} />}
+      </span>
+      {amount(use.used)} of {amount(use.total)}
+      {use.idle > 0 && `, ${amount(use.idle)} reserved and idle`}
+    </span>
+  );
+}
+
+/** Without the resources that stand for nodes, and with the store's real use. */
+function usesOf({ resources, object_store }: Uses): [string, ResourceUse][] {
+  const store = { used: object_store.used_bytes, total: object_store.capacity_bytes, idle: 0 };
+  return Object.entries({ ...resources, object_store_memory: store }).filter(
+    ([name, use]) => !name.startsWith("node:") && use.total > 0,
+  );
+}
+
+/** One for each function or class, with what all of them hold. */
+function merged(holders: Holder[]): Holder[] {
+  const byName = new Map<string, Holder>();
+  for (const { kind, name, count, resources } of holders) {
+    const none = Object.create(null) as Counts;
+    const sum = byName.get(`${kind} ${name}`) ?? { kind, name, count: 0, resources: none };
+    sum.count += count;
+    for (const [resource, amount] of Object.entries(resources))
+      sum.resources[resource] = (sum.resources[resource] ?? 0) + amount * count;
+    byName.set(`${kind} ${name}`, sum);
+  }
+  const weight = ({ resources }: Holder) => (resources.GPU ?? 0) * 1e6 + (resources.CPU ?? 0);
+  return [...byName.values()].sort((a, b) => weight(b) - weight(a));
+}
+
+function holderLink({ kind, name }: Holder): string {
+  return kind === "actor"
+    ? viewLink("actors", { filter: [equals("class_name", name), "live=true"] })
+    : viewLink("tasks", { filter: [equals("name", name), "last_state~^RUNNING"] });
+}
+
+function More({ count }: { count: number }) {
+  if (count <= MOST_SHOWN) return null;
+  return <p className="muted">{formatNumber(count - MOST_SHOWN)} more: see the command above.</p>;
+}
+
+function Waiting({ usage }: { usage: Usage }) {
+  const lines = [
+    ...usage.demand.map(({ count, resources, infeasible }) => (
+      <>
+        <span className={infeasible ? "badge bad" : "badge waiting"}>
+          {infeasible ? "no node fits" : "waiting"}
+        </span>
+        {countOf(count, "request")} for {formatAmounts(resources) || "a worker"}
+      </>
+    )),
+    ...usage.pending_placement_groups.map(({ placement_group_id, name, bundles }) => (
+      <>
+        <span className="badge waiting">waiting</span>
+        placement group {name} <IdLink view="placement_groups" id={placement_group_id} />
+        {countOf(bundles.length, "bundle")}
+      </>
+    )),
+  ];
+  return (
+    <>
+      {lines.slice(0, MOST_SHOWN).map((content, index) => (
+        <p key={index} className="toolbar">
+          {content}
+        </p>
+      ))}
+      <More count={lines.length} />
+    </>
+  );
+}
+
+function UsageDetail({ usage }: { usage: Usage }) {
+  const uses = usesOf(usage);
+  const holders = merged(usage.holders);
+  const spilled = usage.object_store.spilled_bytes;
+  if (uses.length === 0) return <Empty>No node has reported its resources.</Empty>;
+  return (
+    <>
+      <dl className="fields">
+        {uses.map(([name, use]) => (
+          <div key={name}>
+            <dt>{name === "object_store_memory" ? "object store" : name}</dt>
+            <dd>
+              <Meter name={name} use={use} />
+              {name === "object_store_memory" && spilled > 0 && `, ${formatBytes(spilled)} spilled`}
+            </dd>
+          </div>
+        ))}
+      </dl>
+      {holders.length > 0 && (
+        <Table
+          label="Holders"
+          rows={holders.slice(0, MOST_SHOWN)}
+          columns={[
+            { id: "name", heading: "held by", cell: ({ name }) => name },
+            {
+              id: "count",
+              heading: "count",
+              cell: (holder) => (
+                <a href={holderLink(holder)}>{countOf(holder.count, holder.kind)}</a>
+              ),
+            },
+            { id: "held", heading: "in all", cell: ({ resources }) => formatAmounts(resources) },
+          ]}
+        />
+      )}
+      <More count={holders.length} />
+      <Waiting usage={usage} />
+    </>
+  );
+}
+
+export function Resources({ asked }: { asked: Asked<Usage> }) {
+  return (
+    <Panel title="Resources" command={{ words: ["resources", "--detail"] }}>
+      <Answered asked={asked}>{(usage) => <UsageDetail usage={usage} />}</Answered>
+    </Panel>
+  );
+}

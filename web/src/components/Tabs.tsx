@@ -1,0 +1,17 @@
+interface Props {
+  label: string;
+  choices: { name: string; link: string; isCurrent: boolean }[];
+}
+
+/** A choice that is kept in the address. */
+export function Tabs({ label, choices }: Props) {
+  return (
+    <nav className="tabs" aria-label={label}>
+      {choices.map(({ name, link, isCurrent }) => (
+        <a key={name} href={link} aria-current={isCurrent}>
+          {name}
+        </a>
+      ))}
+    </nav>
+  );
+}

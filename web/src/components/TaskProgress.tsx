@@ -1,0 +1,42 @@
+import type { Group, Summary } from "../api/types";
+import { useAnswer } from "../api/useAnswer";
+import { useResource } from "../lib/cluster";
+import { filterFlags } from "../lib/filters";
+import { countOf } from "../lib/format";
+import { viewLink } from "../lib/route";
+import { Answered, Empty } from "./Answered";
+import { GroupTable, largestFirst, rowsLink, StateCounts } from "./Groups";
+import { Panel } from "./Panel";
+
+const BY = "func_or_class_name";
+const MOST_SHOWN = 10;
+
+function isAllFinished({ count, state_counts }: Group): number {
+  return Number(state_counts.FINISHED === count);
+}
+
+export function TaskProgress({ filters = [] }: { filters?: string[] }) {
+  const resource = useResource("tasks");
+  const asked = useAnswer<Summary>("tasks/summary", { filter: filters });
+  const show = (answer: Summary) => {
+    const groups = largestFirst(answer).sort(([, a], [, b]) => isAllFinished(a) - isAllFinished(b));
+    if (groups.length === 0) return <Empty>No task has been submitted yet.</Empty>;
+    return (
+      <>
+        <GroupTable {...{ resource, filters }} by={BY} groups={groups.slice(0, MOST_SHOWN)} />
+        <p className="toolbar">
+          <a href={rowsLink(resource, filters)}>{countOf(answer.summary.count, "task")}</a>
+          <a href={viewLink("tasks", { filter: filters, by: BY })}>
+            {countOf(groups.length, "function")}
+          </a>
+          <StateCounts {...{ resource, filters }} group={answer.summary} />
+        </p>
+      </>
+    );
+  };
+  return (
+    <Panel title="Task progress" command={{ words: ["summary", "tasks", ...filterFlags(filters)] }}>
+      <Answered asked={asked}>{show}</Answered>
+    </Panel>
+  );
+}

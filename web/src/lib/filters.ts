@@ -1,0 +1,88 @@
+// The server parses filters. This only writes them, and guesses how one will go on.
+
+import type { Column, Resource } from "../api/types";
+
+export function filterValue(value: string): string {
+  return /^[\w.:-]*$/.test(value) ? value : `"${value.replaceAll('"', '""')}"`;
+}
+
+export function equals(column: string, value: string): string {
+  return `${column}=${filterValue(value)}`;
+}
+
+export function filterFlags(filters: string[]): string[] {
+  return filters.flatMap((filter) => ["-f", filter]);
+}
+
+export function findColumn(resource: Resource, typed: string): Column | undefined {
+  const name = typed.trim().toLowerCase();
+  const alias = Object.hasOwn(resource.aliases, name) ? resource.aliases[name] : undefined;
+  const stateColumn = name === "state" ? resource.state_column : undefined;
+  return [name, alias, stateColumn, `${name}_id`, `${name}_ms`]
+    .map((candidate) => resource.columns.find((column) => column.name === candidate))
+    .find((column) => column !== undefined);
+}
+
+export interface Suggestion {
+  /** What the input becomes. */
+  text: string;
+  label: string;
+  help: string;
+  isWhole: boolean;
+}
+
+const EXAMPLES: Partial<Record<Column["type"], string[]>> = {
+  bool: ["true", "false"],
+  bytes: ["1MB", "100MB", "1GB"],
+  duration: ["1s", "30s", "5m", "1h"],
+  time: ["5m ago", "1h ago"],
+};
+
+function split(resource: Resource, typed: string) {
+  const [, key = "", operator = "", value = ""] = /^([^=<>!~]*)([=<>!~]*)(.*)$/s.exec(typed) ?? [];
+  return { key, operator, value, column: findColumn(resource, key) };
+}
+
+const COUNTED_TASK_COLUMNS = ["name", "func_or_class_name", "job_id", "error_type"];
+
+/** The column whose values are being typed, if the server can list them cheaply. */
+export function columnToList(resource: Resource, typed: string): string | undefined {
+  const { column, operator } = split(resource, typed);
+  if (!column || !["=", "!="].includes(operator)) return undefined;
+  const isCheap =
+    resource.name === "tasks"
+      ? COUNTED_TASK_COLUMNS.includes(column.name)
+      : column.type === "text" || (column.type === "id" && column.name !== resource.id_column);
+  return isCheap ? column.name : undefined;
+}
+
+function suggestColumns(resource: Resource, key: string): Suggestion[] {
+  const wanted = key.trim().toLowerCase();
+  const rank = (column: Column) =>
+    (column.name.startsWith(wanted) ? 0 : 2) +
+    (resource.table_columns.includes(column.name) ? 0 : 1);
+  return resource.columns
+    .filter((column) => column.name.includes(wanted) || column === findColumn(resource, wanted))
+    .sort((a, b) => rank(a) - rank(b))
+    .map(({ name, type, help }) => {
+      const next = type === "object" ? "." : type !== "bool" && type in EXAMPLES ? ">" : "=";
+      return { text: name + next, label: name, help, isWhole: false };
+    });
+}
+
+export function suggest(resource: Resource, typed: string, seen: string[]): Suggestion[] {
+  const { key, operator, value, column } = split(resource, typed);
+  if (!operator) return suggestColumns(resource, key);
+  if (!column || operator.includes("~")) return [];
+  const earlier = value.startsWith('"') ? "" : value.slice(0, value.lastIndexOf(",") + 1);
+  const wanted = value.slice(earlier.length).replaceAll('"', "").trim().toLowerCase();
+  const examples = EXAMPLES[column.type];
+  return (examples ?? [...column.values, ...seen])
+    .filter((known) => known !== "" && known.toLowerCase().includes(wanted))
+    .map((known) => ({
+      text: key + operator + earlier + (examples ? known : filterValue(known)),
+      label: known,
+      help: "",
+      isWhole: true,
+    }));
+}

@@ -1,0 +1,158 @@
+import type { Page, Resource, Summary } from "../api/types";
+import { useAnswer } from "../api/useAnswer";
+import { PAGE_ROWS, usePage } from "../api/usePage";
+import { Answered, Empty } from "../components/Answered";
+import { ColumnChooser } from "../components/ColumnChooser";
+import { FilterBar } from "../components/FilterBar";
+import { GroupTable, largestFirst, rowsLink, StateCounts } from "../components/Groups";
+import { pageOf, Pager, usePageNumber } from "../components/Pager";
+import { Panel } from "../components/Panel";
+import { columnsToAsk, defaultSort, RowTable } from "../components/RowTable";
+import type { Sort } from "../components/Table";
+import { cliName } from "../lib/cluster";
+import { filterFlags } from "../lib/filters";
+import { capitalized, countOf, formatNumber, words } from "../lib/format";
+import { go, type Route, useRoute } from "../lib/route";
+
+interface Props {
+  resource: Resource;
+}
+
+function listed(text: string): string[] {
+  return text.split(",").filter(Boolean);
+}
+
+function shownColumns(resource: Resource, route: Route): string[] {
+  return route.get("columns") ? listed(route.get("columns")) : resource.table_columns;
+}
+
+function sortOf(route: Route): Sort[] {
+  return listed(route.get("sort")).map((key) => {
+    return { id: key.replace(/^-/, ""), desc: key.startsWith("-") };
+  });
+}
+
+function NoRows({ resource }: Props) {
+  const route = useRoute();
+  if (!route.get("filter")) return <Empty>There are no {words(resource.name)}.</Empty>;
+  return (
+    <Empty>
+      No {words(resource.name)} match. <a href={route.with({ filter: null })}>Clear the filters</a>
+    </Empty>
+  );
+}
+
+function Rows({ resource }: Props) {
+  const route = useRoute();
+  const filters = route.all("filter");
+  const names = shownColumns(resource, route);
+  const query = {
+    filter: filters,
+    columns: columnsToAsk(resource, names),
+    sort: route.get("sort") || defaultSort(resource),
+  };
+  const asked = usePage(resource.name, query, usePageNumber());
+  const states = useAnswer<Summary>(`${resource.name}/summary`, {
+    filter: filters,
+    by: resource.state_column,
+  }).answer?.summary;
+  const onSort = (sort: Sort[]) => {
+    const keys = sort.map(({ id, desc }) => (desc ? `-${id}` : id));
+    go(route.with({ sort: keys.join(","), page: null }));
+  };
+  const show = ({ rows, matched, total }: Page) => (
+    <>
+      <p className="toolbar tally">
+        <strong role="status">
+          {matched < total && `${formatNumber(matched)} of `}
+          {countOf(total, words(resource.singular))}
+        </strong>
+        {states && <StateCounts {...{ resource, filters }} group={states} />}
+      </p>
+      {rows.length > 0 && <RowTable {...{ resource, names, rows, onSort }} sort={sortOf(route)} />}
+      {matched === 0 && <NoRows resource={resource} />}
+      {matched > 0 && rows.length === 0 && <Empty>The list ends before this page.</Empty>}
+      <Pager count={matched} size={PAGE_ROWS} />
+    </>
+  );
+  return <Answered asked={asked}>{show}</Answered>;
+}
+
+function Groups({ resource }: Props) {
+  const route = useRoute();
+  const filters = route.all("filter");
+  const number = usePageNumber();
+  const asked = useAnswer<Summary>(`${resource.name}/summary`, {
+    filter: filters,
+    by: route.get("by"),
+  });
+  const show = (answer: Summary) => {
+    const { summary } = answer;
+    if (summary.count === 0) return <NoRows resource={resource} />;
+    const groups = largestFirst(answer);
+    return (
+      <>
+        <p className="toolbar tally">
+          <strong>
+            <a href={rowsLink(resource, filters)}>
+              {countOf(summary.count, words(resource.singular))}
+            </a>{" "}
+            in {countOf(groups.length, "group")}
+          </strong>
+          <StateCounts {...{ resource, filters }} group={summary} />
+        </p>
+        <GroupTable
+          {...{ resource, filters }}
+          by={summary.summary_by}
+          groups={pageOf(groups, number, PAGE_ROWS)}
+        />
+        <Pager count={groups.length} size={PAGE_ROWS} />
+      </>
+    );
+  };
+  return <Answered asked={asked}>{show}</Answered>;
+}
+
+function commandWords(resource: Resource, route: Route): string[] {
+  const chosen = [cliName(resource.name), ...filterFlags(route.all("filter"))];
+  if (route.get("by")) return ["summary", ...chosen, "--by", route.get("by")];
+  const sort = sortOf(route).map(({ id, desc }) => (desc ? `${id}:desc` : id));
+  return [
+    "list",
+    ...chosen,
+    ...(sort.length > 0 ? ["--sort", sort.join(",")] : []),
+    ...(route.get("columns") ? ["--columns", route.get("columns")] : []),
+  ];
+}
+
+export function ResourceList({ resource }: Props) {
+  const route = useRoute();
+  const by = route.get("by");
+  const groupable = resource.columns.filter(({ type }) =>
+    ["text", "id", "enum", "bool", "int"].includes(type),
+  );
+  return (
+    <Panel
+      title={capitalized(words(resource.name))}
+      command={{ words: commandWords(resource, route) }}
+    >
+      <div className="toolbar">
+        <FilterBar resource={resource} />
+        <select
+          aria-label="Group by"
+          value={by}
+          onChange={(event) => go(route.with({ by: event.target.value, page: null }))}
+        >
+          <option value="">No groups</option>
+          {groupable.map(({ name }) => (
+            <option key={name} value={name}>
+              By {name}
+            </option>
+          ))}
+        </select>
+        {!by && <ColumnChooser resource={resource} shown={shownColumns(resource, route)} />}
+      </div>
+      {by ? <Groups resource={resource} /> : <Rows resource={resource} />}
+    </Panel>
+  );
+}

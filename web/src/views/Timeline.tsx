@@ -1,0 +1,134 @@
+import { useCallback, useEffect, useMemo, useState } from "react";
+import { download } from "../api/client";
+import type { Lanes, Period } from "../api/types";
+import { type Asked, useAnswer } from "../api/useAnswer";
+import { Answered, Empty, Note } from "../components/Answered";
+import { FilterBar } from "../components/FilterBar";
+import { LaneCanvas, zoomed } from "../components/LaneCanvas";
+import { Panel } from "../components/Panel";
+import { useResource } from "../lib/cluster";
+import { filterFlags } from "../lib/filters";
+import { countOf, formatDuration, formatTime } from "../lib/format";
+import { goInPlace, type Params, useRoute, viewLink } from "../lib/route";
+
+const SETTLE_MS = 150;
+const SHORTEST_MS = 10;
+const LONGEST_MS = 365 * 86_400_000;
+
+/** Opens on a sample, which is quick with any number of tasks, and then counts them all. */
+function useLanes(query: Params): Asked<Lanes> {
+  const [opening] = useState(query);
+  const quick = useAnswer<Lanes>(
+    "timeline/lanes",
+    { ...opening, estimate: true },
+    { refresh: "never" },
+  );
+  const exact = useAnswer<Lanes>("timeline/lanes", query, {
+    enabled: !quick.isLoading,
+    keepsPrevious: true,
+  });
+  return exact.answer || exact.error ? exact : quick;
+}
+
+/** The period that is on the screen. The address, and so the question, follow once it rests. */
+function useView(): [Period | null, (view: Period | null) => void] {
+  const route = useRoute();
+  const [from, to] = [route.integer("from"), route.integer("to")];
+  const [moving, setMoving] = useState<Period>();
+  const settled = useMemo(
+    () => (from && to && from < to ? { from_ms: from, to_ms: to } : null),
+    [from, to],
+  );
+  useEffect(() => {
+    if (!moving) return;
+    const place = { from: Math.floor(moving.from_ms), to: Math.ceil(moving.to_ms) };
+    const timer = setTimeout(() => goInPlace(route.with(place)), SETTLE_MS);
+    return () => clearTimeout(timer);
+  }, [moving, route]);
+  useEffect(() => setMoving(undefined), [route]);
+  const setView = useCallback(
+    (view: Period | null) => {
+      const length = view ? view.to_ms - view.from_ms : 0;
+      if (!view) {
+        setMoving(undefined);
+        goInPlace(route.with({ from: null, to: null }));
+      } else if (length < LONGEST_MS) {
+        setMoving(zoomed(view, Math.max(1, SHORTEST_MS / length)));
+      }
+    },
+    [route],
+  );
+  return [moving ?? settled, setView];
+}
+
+function Legend({ aggregated }: { aggregated: boolean }) {
+  const keys = aggregated
+    ? { active: "how busy the worker was", bad: "a task failed" }
+    : { done: "finished", bad: "failed", active: "running" };
+  return (
+    <p className="toolbar">
+      {Object.entries(keys).map(([tone, label]) => (
+        <span key={tone} className={`key ${tone}`}>
+          {label}
+        </span>
+      ))}
+      <span className="muted">
+        Drag to zoom in{aggregated ? ", until single tasks show" : "; click a task to open it"}.
+        Keys: + − ← → 0
+      </span>
+    </p>
+  );
+}
+
+export function Timeline() {
+  const route = useRoute();
+  const filters = route.all("filter");
+  const [from, to] = [route.integer("from"), route.integer("to")];
+  const asked = useLanes({ filter: filters, from, to });
+  const [chosen, setView] = useView();
+  const show = (lanes: Lanes) => {
+    const view = chosen ?? lanes;
+    const started = [`start_time_ms>=${lanes.from_ms}`, `start_time_ms<=${lanes.to_ms}`];
+    return (
+      <>
+        <div className="toolbar tally">
+          <strong role="status">
+            {lanes.estimated && "About "}
+            {countOf(lanes.tasks, "task")} on {countOf(lanes.workers, "worker")}
+          </strong>
+          <span className="muted grow">
+            {formatDuration(view.to_ms - view.from_ms)} from {formatTime(view.from_ms)}
+          </span>
+          <a href={viewLink("tasks", { filter: [...filters, ...started] })}>
+            Table of those that started here
+          </a>
+          <button onClick={() => setView(zoomed(view, 0.5))}>Zoom in</button>
+          <button onClick={() => setView(zoomed(view, 2))}>Zoom out</button>
+          <button disabled={!chosen} onClick={() => setView(null)}>
+            Everything
+          </button>
+        </div>
+        {lanes.estimated && (
+          <Note mark="Estimate">Drawn from a sample, while all are counted.</Note>
+        )}
+        <LaneCanvas lanes={lanes} view={view} onView={setView} />
+        {lanes.tasks === 0 && <Empty>No such task ran{chosen && " in this period"}.</Empty>}
+        <Legend aggregated={lanes.aggregated} />
+      </>
+    );
+  };
+  return (
+    <Panel
+      title="Timeline"
+      command={{ words: ["timeline", ...filterFlags(filters), "-o", "trace.json"] }}
+    >
+      <div className="toolbar">
+        <FilterBar resource={useResource("tasks")} />
+        <button onClick={() => download("timeline", { filter: filters }, "trace.json")}>
+          Download for Perfetto
+        </button>
+      </div>
+      <Answered asked={asked}>{show}</Answered>
+    </Panel>
+  );
+}

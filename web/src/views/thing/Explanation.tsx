@@ -1,0 +1,45 @@
+import type { Explanation as Explained } from "../../api/types";
+import { useAnswer } from "../../api/useAnswer";
+import { Answered, Note, Sentence } from "../../components/Answered";
+import { Findings } from "../../components/Findings";
+import { Panel } from "../../components/Panel";
+import { cliName } from "../../lib/cluster";
+import { shortId, textOf } from "../../lib/format";
+import type { ThingProps } from "./subject";
+
+const EXPLAINED = ["tasks", "actors", "placement_groups", "jobs", "nodes"];
+
+export function Explanation({ resource, id, row, isLatest }: ThingProps & { isLatest: boolean }) {
+  const enabled = EXPLAINED.includes(resource.name);
+  const query = { name_or_id: id, kind: resource.name };
+  const asked = useAnswer<Explained>("explain/-", query, { enabled });
+  if (!enabled) {
+    const said = textOf(row.exit_detail ?? row.message);
+    return (
+      said && (
+        <Panel title="Explanation">
+          <p className="evidence">{said}</p>
+        </Panel>
+      )
+    );
+  }
+  const words = ["explain", cliName(resource.singular)];
+  return (
+    <Panel title="Explanation" command={{ words, last: shortId(resource.name, id) }}>
+      {!isLatest && <Note mark="Note">This explains the latest attempt.</Note>}
+      <Answered asked={asked}>
+        {({ reason, details, findings }) => (
+          <>
+            <p className="reason">{reason}</p>
+            {details.length > 0 && (
+              <p className="evidence">
+                <Sentence text={details.join("\n")} />
+              </p>
+            )}
+            <Findings findings={findings} />
+          </>
+        )}
+      </Answered>
+    </Panel>
+  );
+}

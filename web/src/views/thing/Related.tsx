@@ -1,0 +1,83 @@
+import type { Page } from "../../api/types";
+import { useAnswer } from "../../api/useAnswer";
+import { Answered, Empty } from "../../components/Answered";
+import { rowsLink } from "../../components/Groups";
+import { Panel } from "../../components/Panel";
+import { columnsToAsk, defaultSort, RowTable } from "../../components/RowTable";
+import { useResource } from "../../lib/cluster";
+import { countOf, shortId, textOf } from "../../lib/format";
+import type { ThingProps } from "./subject";
+
+const MOST_SHOWN = 8;
+
+type Relation = [title: string, resource: "tasks" | "actors" | "workers", column: string];
+
+const RELATIONS = new Map<string, Relation[]>([
+  ["tasks", [["Children", "tasks", "parent_task_id"]]],
+  ["actors", [["Calls", "tasks", "actor_id"]]],
+  ["jobs", [["Actors", "actors", "job_id"]]],
+  ["workers", [["Tasks", "tasks", "worker_id"]]],
+  [
+    "nodes",
+    [
+      ["Tasks", "tasks", "node_id"],
+      ["Actors", "actors", "node_id"],
+      ["Workers", "workers", "node_id"],
+    ],
+  ],
+  [
+    "placement_groups",
+    [
+      ["Actors", "actors", "placement_group_id"],
+      ["Tasks", "tasks", "placement_group_id"],
+    ],
+  ],
+]);
+
+const COLUMNS = {
+  tasks: ["task_id", "name", "state", "age_ms", "duration_ms"],
+  actors: ["actor_id", "class_name", "name", "state", "num_restarts"],
+  workers: ["worker_id", "worker_type", "is_alive", "pid", "exit_type"],
+};
+
+function RelatedRows({ relation, id, short }: { relation: Relation; id: string; short: string }) {
+  const [title, name, column] = relation;
+  const resource = useResource(name);
+  const filter = `${column}=${id}`;
+  const asked = useAnswer<Page>(name, {
+    filter,
+    columns: columnsToAsk(resource, COLUMNS[name]),
+    sort: defaultSort(resource),
+    limit: MOST_SHOWN,
+    paging: "false",
+  });
+  const all = asked.answer && asked.answer.matched > 0 && (
+    <a href={rowsLink(resource, [filter])}>{countOf(asked.answer.matched, resource.singular)}</a>
+  );
+  return (
+    <Panel
+      title={title}
+      actions={all}
+      command={{ words: ["list", name, "-f", `${column}=${short}`] }}
+    >
+      <Answered asked={asked}>
+        {({ rows }) =>
+          rows.length > 0 ? (
+            <RowTable resource={resource} names={COLUMNS[name]} rows={rows} />
+          ) : (
+            <Empty>None.</Empty>
+          )
+        }
+      </Answered>
+    </Panel>
+  );
+}
+
+/** The rows that point at this one. */
+export function Related({ resource, row }: ThingProps) {
+  const id = textOf(row[resource.id_column]);
+  if (!id) return null;
+  return RELATIONS.get(resource.name)?.map((relation) => (
+    <RelatedRows key={relation[0]} relation={relation} id={id} short={shortId(resource.name, id)} />
+  ));
+}

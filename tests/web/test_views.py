@@ -134,6 +134,16 @@ def test_a_table_is_filtered_sorted_and_shared_by_keyboard(ui):
     expect(ui.cells("Tasks", 1)).to_have_text(expected[50:])
 
 
+def test_a_far_page_opens_by_its_address(ui, scene):
+    rows = scene.api("tasks", name="Counter.tick", sort="task_id", limit=4000)["rows"]
+    expected = [task["task_id"][:12] for task in rows]
+    ui.open("tasks", filter="name=Counter.tick", sort="task_id", page=61)
+    expect(ui.cells("Tasks", 1)).to_have_text(expected[3000:3050])
+    ui.page.get_by_role("button", name="Next").click()
+    expect(ui.cells("Tasks", 1)).to_have_text(expected[3050:])
+    expect(ui.page.get_by_role("button", name="Next")).to_be_disabled()
+
+
 @pytest.mark.parametrize(
     ("typed", "said"),
     [("state=FAILD", "Did you mean 'FAILED'"), ("name=nothing", "No tasks match")],

@@ -4,6 +4,7 @@ import type { Page } from "./types";
 import { useLoaded } from "./useAnswer";
 
 export const PAGE_ROWS = 50;
+const PAGES_WITHOUT_CURSOR = 10;
 const MOST_SKIPPED_AT_ONCE = 10_000;
 
 // The cursors of the list that is being paged through, by the number of rows before them.
@@ -27,16 +28,19 @@ async function laterPage(path: string, query: Params, skipped: number, signal: A
 
 /** A page by its number, from 1. Cursors expire, so addresses that are shared hold none. */
 export function usePage(path: string, query: Params, number: number) {
+  const skipped = (number - 1) * PAGE_ROWS;
   const load = async (signal: AbortSignal) => {
     try {
-      if (number > 1) return await laterPage(path, query, (number - 1) * PAGE_ROWS, signal);
+      if (number > PAGES_WITHOUT_CURSOR) return await laterPage(path, query, skipped, signal);
     } catch (error) {
       if (!signal.aborted) trail.list = "";
       throw error;
     }
     trail.list = "";
     // With no cursor to make, the server need not sort every row.
-    return ask<Page>(path, { ...query, limit: PAGE_ROWS, paging: "false" }, signal);
+    const limit = skipped + PAGE_ROWS;
+    const page = await ask<Page>(path, { ...query, limit, paging: "false" }, signal);
+    return { ...page, rows: page.rows.slice(skipped) };
   };
   return useLoaded(withQuery(path, { ...query, page: number }), load, { keepsPrevious: true });
 }

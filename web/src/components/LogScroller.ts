@@ -122,7 +122,7 @@ export class LogScroller {
         if (request.signal.aborted || !this.element) return;
         this.request = undefined;
         take(window, this.element);
-        if (window.text) this.fill();
+        this.fill();
       },
       (error: unknown) => {
         if (request.signal.aborted) return;

@@ -29,7 +29,7 @@ list(REMOVE_DUPLICATES grpc_libraries)
 list(REMOVE_ITEM grpc_libraries atomic dl m pthread rt)
 
 static_dependency(base boost_json boost_container utf8proc re2 zstd)
-static_dependency(net boost_url crypto)
+static_dependency(net boost_url ssl crypto)
 static_dependency(protobuf protobuf z)
 static_dependency(grpc ${grpc_libraries})
 static_dependency(sqlite SQLiteCpp sqlite3)

@@ -1,5 +1,6 @@
 # From the repository's root:
 #   pip wheel --no-deps --wheel-dir dist . && ray up examples/deploy/ray-up.yaml
+# examples/cloudwatch has the same cluster with CloudWatch.
 cluster_name: observed
 max_workers: 4
 

@@ -6,6 +6,7 @@
 #include "agent/agent_auth.h"
 #include "agent/agent_log.h"
 #include "agent/agent_ports.h"
+#include "agent/cloudwatch_link.h"
 #include "agent/event_forwarding.h"
 #include "agent/health_routes.h"
 #include "agent/log_shipping.h"
@@ -43,6 +44,7 @@ class Agent {
         rpc_(credentials) {}
 
   ~Agent() {
+    if (cloudwatch_) cloudwatch_->begin_stop();
     rpc_.stop();
     events_.reset();
     logs_.reset();
@@ -75,6 +77,7 @@ class Agent {
     is_started_ = true;
     events_->start();
     logs_.emplace(options_, gcs_, hello);
+    cloudwatch_ = start_cloudwatch_export(options_, gcs_, registry_.get());
     return {};
   }
 
@@ -161,6 +164,7 @@ class Agent {
   std::optional<NodeServices> services_;
   std::optional<EventForwarding> events_;
   std::optional<LogShipping> logs_;
+  std::unique_ptr<cloudwatch::Exporter> cloudwatch_;
 };
 
 void exit_after(Millis wait) {

@@ -20,6 +20,7 @@ std::vector<Command> sql_commands();
 std::vector<Command> timeline_commands();
 std::vector<Command> serve_commands();
 std::vector<Command> native_commands();
+std::vector<Command> cloudwatch_commands();
 std::vector<Command> api_commands();
 std::vector<Command> completion_commands();
 

@@ -25,13 +25,13 @@ class Parser final : public http::basic_parser<kIsRequest> {
     this->body_limit(max_body);
   }
 
-  // Consumes from `unread`, and reads the socket when that is not enough. False at a clean end.
-  Result<bool> advance(Socket& socket, std::string& unread, Deadline deadline) {
+  // Consumes from `unread`, and reads the source when that is not enough. False at a clean end.
+  Result<bool> advance(const ByteSource& source, std::string& unread, Deadline deadline) {
     error_code error = http::error::need_more;
     if (!unread.empty()) unread.erase(0, this->put(boost::asio::buffer(unread), error));
     if (error == http::error::need_more) {
       std::array<char, 65536> buffer;
-      TRY_ASSIGN(const std::size_t count, socket.read_some(buffer, deadline));
+      TRY_ASSIGN(const std::size_t count, source(buffer, deadline));
       unread.append(buffer.data(), count);
       if (count > 0) return true;
       if (!this->got_some()) return false;
@@ -71,6 +71,10 @@ class Parser final : public http::basic_parser<kIsRequest> {
   void on_finish_impl(error_code&) override {}
 };
 
+ByteSource source_of(Socket& socket) {
+  return std::bind_front(&Socket::read_some, &socket);
+}
+
 }  // namespace
 
 Result<std::optional<HttpRequest>> read_request(Socket& socket, std::string& unread,
@@ -82,7 +86,7 @@ Result<std::optional<HttpRequest>> read_request(Socket& socket, std::string& unr
       TRY(socket.write_all("HTTP/1.1 100 Continue\r\n\r\n", time_left(deadline)));
       invited = true;
     }
-    TRY_ASSIGN(const bool open, parser.advance(socket, unread, deadline));
+    TRY_ASSIGN(const bool open, parser.advance(source_of(socket), unread, deadline));
     if (!open) return std::optional<HttpRequest>();
   }
   // Lets the server treat HTTP/1.0 clients like any other that wants the connection closed.
@@ -92,12 +96,16 @@ Result<std::optional<HttpRequest>> read_request(Socket& socket, std::string& unr
 }
 
 Status read_response(Socket& socket, bool has_body, const ResponseReader& reader) {
+  return read_response(source_of(socket), has_body, reader);
+}
+
+Status read_response(const ByteSource& source, bool has_body, const ResponseReader& reader) {
   Parser<false> parser(std::numeric_limits<std::uint64_t>::max());
   parser.skip(!has_body);
   std::string unread;
   bool head_delivered = false;
   while (!parser.is_done()) {
-    TRY_ASSIGN(const bool open, parser.advance(socket, unread, reader.deadline()));
+    TRY_ASSIGN(const bool open, parser.advance(source, unread, reader.deadline()));
     if (!open) return Error{ErrorKind::Unavailable, "the connection closed without a reply"};
     if (parser.is_header_done() && !head_delivered) {
       head_delivered = true;

@@ -22,7 +22,11 @@ struct ResponseReader {
   std::function<Deadline()> deadline;
 };
 
+// Reads as Socket::read_some does.
+using ByteSource = std::function<Result<std::size_t>(std::span<char>, Deadline)>;
+
 Status read_response(Socket& socket, bool has_body, const ResponseReader& reader);
+Status read_response(const ByteSource& source, bool has_body, const ResponseReader& reader);
 
 std::string_view reason_phrase(int status);
 // Line breaks in names and values become spaces.

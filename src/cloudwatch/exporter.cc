@@ -1,0 +1,262 @@
+#include "cloudwatch/exporter.h"
+
+#include <list>
+
+#include "base/counters.h"
+#include "base/periodic.h"
+#include "base/system.h"
+#include "base/units.h"
+#include "cloudwatch/alarms.h"
+#include "cloudwatch/aws/backoff.h"
+#include "cloudwatch/config/alarm_file.h"
+#include "cloudwatch/config/parameters.h"
+#include "cloudwatch/logs/log_export.h"
+#include "cloudwatch/metrics/host_readings.h"
+#include "cloudwatch/metrics/ray_selection.h"
+#include "cloudwatch/node_facts.h"
+
+namespace rayscope::cloudwatch {
+namespace {
+
+constexpr std::string_view kParameterPrefix = "ssm:";
+constexpr Millis kTick = 1s;
+constexpr Millis kAlarmWritePause = 400ms;  // AWS allows three a second
+
+Counter config_loads("cloudwatch_configs_loaded",
+                     "Times that a new CloudWatch config took effect.");
+Counter config_failures("cloudwatch_config_failures", "Times that the config was not readable.");
+
+Millis poll_interval() {
+  const std::string text = env("RAYSCOPE_CLOUDWATCH_POLL").value_or("30s");
+  const double ms = parse_duration_ms(text).value_or(0);
+  if (ms >= 100 && ms <= 1e9) return Millis(static_cast<std::int64_t>(ms));
+  log_warning("RAYSCOPE_CLOUDWATCH_POLL takes a time such as 30s, not '{}'", text);
+  return 30s;
+}
+
+struct Settings {
+  Aws aws;
+  std::string cluster;
+  std::string instance_id;
+  AgentConfig agent;
+  std::vector<Json> alarms;
+};
+using SharedSettings = std::shared_ptr<const Settings>;
+
+// A step that says how long to pause after it, and that backs off when it fails.
+class Job {
+ public:
+  Job(std::string_view name, std::function<Result<Millis>()> step,
+      std::function<Status()> last_step = nullptr)
+      : step_(std::move(step)), last_step_(std::move(last_step)), outage_(name) {
+    thread_.emplace([this] {
+      const Result<Millis> pause = step_();
+      if (!outage_.note(pause)) return backoff_.next();
+      backoff_.reset();
+      return *pause;
+    });
+  }
+
+  void begin_stop() {
+    if (stopper_.joinable()) return;
+    stopper_ = std::jthread([this] {
+      thread_.reset();
+      try {
+        if (last_step_) outage_.note(last_step_());
+      } catch (const std::exception& error) {
+        log_line(LogLevel::Error, error.what());
+      }
+    });
+  }
+
+ private:
+  std::function<Result<Millis>()> step_;
+  std::function<Status()> last_step_;
+  OutageLog outage_;
+  Backoff backoff_;
+  std::optional<Periodic> thread_;
+  std::jthread stopper_;
+};
+
+}  // namespace
+
+class Exporter::Jobs {
+ public:
+  explicit Jobs(ExportOptions options) : options_(std::move(options)) {
+    jobs_.emplace_back("read the CloudWatch config", [this] {
+      auto pause = follow_config();
+      if (!pause) config_failures.add();
+      return pause;
+    });
+    jobs_.emplace_back(
+        "send logs to CloudWatch", [this] { return send_logs(false); },
+        [this]() -> Status {
+          TRY(send_logs(true));
+          return {};
+        });
+    jobs_.emplace_back("read metrics for CloudWatch", [this] { return sample(); });
+    jobs_.emplace_back(
+        "keep the CloudWatch alarms", [this] { return keep_alarms(); },
+        [this] { return settings() ? alarms_.remove_all(settings()->aws) : Status(); });
+  }
+
+  void begin_stop() {
+    for (Job& job : jobs_) job.begin_stop();
+  }
+
+ private:
+  SharedSettings settings() {
+    const std::scoped_lock lock(mutex_);
+    return settings_;
+  }
+
+  Result<ConfigSet> read_source() {
+    if (!options_.source.starts_with(kParameterPrefix)) return load_config_set(options_.source);
+    const std::string cluster = options_.source.substr(kParameterPrefix.size());
+    if (!is_plain_name(cluster))
+      return invalid("RAYSCOPE_CLOUDWATCH needs a cluster's name after ssm:");
+    if (!aws_) {
+      TRY_ASSIGN(const std::string region, default_region());
+      aws_.emplace(region, 1);
+    }
+    return fetch_config_set(*aws_, cluster);
+  }
+
+  // While the config is broken, the last good one stays in force.
+  Result<Millis> follow_config() {
+    if (facts_.empty()) facts_ = node_facts(options_.node_ip);
+    TRY_ASSIGN(const ConfigSet set, read_source());
+    std::string version =
+        fmt::format("{}\n{}\n{}\n{}", set.cluster.name, set.cluster.region,
+                    set.agent ? set.agent->bytes : "", set.alarms ? set.alarms->bytes : "");
+    if (version == version_) return jittered(poll_);
+
+    if (!aws_ || aws_->region() != set.cluster.region) aws_.emplace(set.cluster.region, 1);
+    Settings next{*aws_, set.cluster.name, std::string(*find_field(facts_, "{instance_id}"))};
+    Placeholders placeholders = set.placeholders();
+    if (set.alarms) {
+      TRY_ASSIGN(next.alarms, parse_alarm_file(*set.alarms, placeholders));
+    }
+    placeholders.insert(placeholders.end(), facts_.begin(), facts_.end());
+    if (set.agent) {
+      TRY_ASSIGN(next.agent, parse_agent_file(*set.agent, placeholders));
+      log_info("exporting to CloudWatch as {}, by {}", next.instance_id, set.agent->name);
+    } else {
+      log_warning(
+          "{} has no agent config, so no logs or metrics go to CloudWatch. "
+          "`rayscope cloudwatch apply` stores one.",
+          options_.source);
+    }
+    for (const std::string& warning : next.agent.warnings) log_warning("{}", warning);
+    version_ = std::move(version);
+    config_loads.add();
+    const std::scoped_lock lock(mutex_);
+    settings_ = std::make_shared<const Settings>(std::move(next));
+    return jittered(poll_);
+  }
+
+  Result<Millis> send_logs(bool last) {
+    const SharedSettings now = settings();
+    if (!now || (!last && now == log_settings_ && Clock::now() < logs_due_)) return kTick;
+    if (!log_settings_ || log_settings_->cluster != now->cluster) {
+      logs_.emplace(options_.temp_dir, now->cluster);
+    }
+    log_settings_ = now;
+    TRY_ASSIGN(const bool has_more, logs_->ship(now->aws, now->agent.logs, last));
+    if (has_more) return 0ms;
+    logs_due_ = after(now->agent.log_interval);
+    return kTick;
+  }
+
+  bool is_due(const std::string& source, Millis interval) {
+    Deadline& due = samples_due_[source];
+    if (Clock::now() < due) return false;
+    due = due + interval > Clock::now() ? due + interval : after(interval);
+    return true;
+  }
+
+  // Goes on while sending backs off, so an outage leaves no hole.
+  Result<Millis> sample() {
+    const SharedSettings now = settings();
+    if (!now) return kTick;
+    const HostMetricsConfig& host = now->agent.host;
+    const RayMetricsConfig& ray = now->agent.ray;
+    if (std::exchange(metric_settings_, now) != now) {
+      samples_due_.clear();
+      selection_.emplace(ray, now->instance_id);
+    }
+    for (const HostSection& section : host.sections) {
+      if (!is_due(section.name, section.interval)) continue;
+      host_queue_.add(host.space, host_points(section, host.aggregations, host_.read(section)),
+                      section.interval);
+    }
+    if (options_.registry != nullptr && !ray.declarations.empty() && is_due("ray", ray.interval)) {
+      TRY(options_.registry->scrape([&](std::string_view text) {
+        selection_->read(text);
+        return Status();
+      }));
+      ray_queue_.add(ray.space, selection_->finish_round(), ray.interval);
+    }
+    return send_points(now->aws);
+  }
+
+  Millis send_points(const Aws& aws) {
+    if (Clock::now() < next_send_) return kTick;
+    const Status host_sent = host_queue_.send_some(aws);
+    const Status ray_sent = ray_queue_.send_some(aws);
+    if (!send_outage_.note(host_sent ? ray_sent : host_sent)) {
+      next_send_ = after(send_backoff_.next());
+      return kTick;
+    }
+    send_backoff_.reset();
+    return host_queue_.empty() && ray_queue_.empty() ? kTick : 0ms;
+  }
+
+  Result<Millis> keep_alarms() {
+    const SharedSettings now = settings();
+    if (!now) return kTick;
+    TRY(options_.announce(now->instance_id));
+    if (!options_.live_instances) return poll_;
+    TRY_ASSIGN(const auto instances, options_.live_instances());
+    TRY_ASSIGN(const bool has_more, alarms_.keep(now->aws, now->cluster, now->alarms, instances));
+    return has_more ? kAlarmWritePause : poll_ / 2;
+  }
+
+  const ExportOptions options_;
+  const Millis poll_ = poll_interval();
+  std::mutex mutex_;
+  SharedSettings settings_;
+
+  // Each group below belongs to one job.
+  Placeholders facts_;
+  std::optional<Aws> aws_;
+  std::string version_;
+
+  SharedSettings log_settings_;
+  std::optional<LogExport> logs_;
+  Deadline logs_due_;
+
+  SharedSettings metric_settings_;
+  std::map<std::string, Deadline> samples_due_;
+  HostReader host_;
+  std::optional<RaySelection> selection_;
+  MetricQueue host_queue_;
+  MetricQueue ray_queue_;
+  Backoff send_backoff_;
+  Deadline next_send_;
+  OutageLog send_outage_{"send metrics to CloudWatch"};
+
+  AlarmKeeper alarms_;
+
+  std::list<Job> jobs_;
+};
+
+Exporter::Exporter(ExportOptions options) : jobs_(std::make_unique<Jobs>(std::move(options))) {}
+
+Exporter::~Exporter() = default;
+
+void Exporter::begin_stop() {
+  jobs_->begin_stop();
+}
+
+}  // namespace rayscope::cloudwatch

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "metrics/registry.h"
+
+namespace rayscope::cloudwatch {
+
+struct ExportOptions {
+  std::string source;  // the path of a cluster YAML, or ssm:CLUSTER_NAME
+  std::string node_ip;
+  std::string temp_dir;
+  const Registry* registry = nullptr;
+  // Tells the head this node's instance id.
+  std::function<Status(const std::string&)> announce;
+  // Only on the head: the ids that live nodes have announced.
+  std::function<Result<std::set<std::string>>()> live_instances;
+};
+
+// Sends a node's logs and metrics, and follows changes of the config. All of it happens on threads
+// of its own, so AWS can hold up nothing else.
+class Exporter {
+ public:
+  explicit Exporter(ExportOptions options);
+  // Waits for the last round.
+  ~Exporter();
+
+  // Starts the last round: what is left is sent, and the head removes the alarms.
+  void begin_stop();
+
+ private:
+  class Jobs;
+  std::unique_ptr<Jobs> jobs_;
+};
+
+}  // namespace rayscope::cloudwatch

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cloudwatch/aws/client.h"
+#include "cloudwatch/config/agent_file.h"
+
+namespace rayscope::cloudwatch {
+
+// The tag of the log groups that rayscope has made. Its value is the cluster's name.
+inline constexpr const char* kOwnerTag = "rayscope-cluster";
+
+// The events of one PutLogEvents call, within its limits.
+class LogBatch {
+ public:
+  // False if there is no room for it.
+  bool add(std::string_view message, std::int64_t time_ms);
+  // Makes the group and the stream if they are missing. Events that AWS will never take are
+  // counted as lost, which is a success.
+  Status send(const Aws& aws, const std::string& cluster, const LogSource& source);
+
+ private:
+  std::vector<std::pair<std::int64_t, std::string>> events_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace rayscope::cloudwatch

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "base/file_descriptor.h"
+#include "base/outage_log.h"
+#include "cloudwatch/logs/batch.h"
+#include "cloudwatch/logs/files.h"
+
+namespace rayscope::cloudwatch {
+
+// Sends what is new in log files. An offset moves only once CloudWatch has the lines, so in an
+// outage they wait in their files. Of several agents that share a temp folder, one does it.
+class LogExport {
+ public:
+  LogExport(std::string temp_dir, std::string cluster);
+
+  // Returns whether more is waiting. The `last` round holds no unfinished event back.
+  Result<bool> ship(const Aws& aws, const std::vector<LogSource>& sources, bool last);
+
+ private:
+  struct Position {
+    std::int64_t offset = 0;
+    std::int64_t check = 0;  // a hash of the bytes before it, which reveals a truncation
+  };
+  struct Tracked {
+    Position sent;
+    FoundFile seen;
+    std::int64_t read_at_ms = 0;  // its time of change when it was last read
+    int times_missed = 0;
+  };
+  struct Round;
+
+  bool take_over_offsets();
+  Status save_offsets() const;
+  std::vector<std::vector<Tracked*>> scan(const std::vector<LogSource>& sources);
+  void forget_missing_files();
+  Status ship_file(Tracked& file, Round& round);
+  Status flush(Round& round);
+  Status set_retention(const Aws& aws, const LogSource& source);
+
+  const std::string temp_dir_;
+  const std::string cluster_;
+  const std::string state_path_;
+  FileDescriptor lock_;
+  bool has_offsets_ = false;
+  bool has_moved_ = false;
+  std::map<std::string, Tracked> files_;
+  std::map<std::string, std::int64_t> retention_set_;
+  OutageLog save_outage_{"save the offsets of CloudWatch logs"};
+};
+
+}  // namespace rayscope::cloudwatch

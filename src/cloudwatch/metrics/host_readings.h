@@ -1,0 +1,32 @@
+#pragma once
+
+#include "cloudwatch/metrics/queue.h"
+#include "metrics/host/host_files.h"
+
+// The machine's figures, under the names and dimensions of Amazon's agent.
+namespace rayscope::cloudwatch {
+
+// Of one CPU or disk, or of the whole machine.
+struct Reading {
+  Dimensions dimensions;
+  std::map<std::string, double> fields;
+};
+
+class HostReader {
+ public:
+  explicit HostReader(HostRoots roots = {}) : roots_(std::move(roots)) {}
+
+  // CPU use is that since the previous call, and is missing from the first.
+  std::vector<Reading> read(const HostSection& section);
+
+ private:
+  std::vector<Reading> read_cpus(const HostSection& section);
+
+  HostRoots roots_;
+  std::map<std::string, std::map<std::string, double>> cpu_seconds_;
+};
+
+std::vector<Point> host_points(const HostSection& section, const DimensionSets& aggregations,
+                               const std::vector<Reading>& readings);
+
+}  // namespace rayscope::cloudwatch

@@ -1,0 +1,152 @@
+"""`rayscope cloudwatch`, against moto."""
+
+import json
+import ssl
+
+import pytest
+import yaml
+
+from cloudwatch.fakes import Gate, Metadata, Project, refusal, secret_of
+
+ROLE = "ray-autoscaler-cloudwatch-v1"
+
+
+@pytest.fixture
+def project(sandbox, gate, request):
+    return Project(sandbox, gate, request.node.originalname[5:30])
+
+
+def test_apply_shows_changes_and_destroy_takes_only_ours(sandbox, gate, moto):
+    project = Project(sandbox, gate, "shop")
+    agent, alarm = (f"AmazonCloudWatch-ray_{kind}_config_shop" for kind in ["agent", "alarm"])
+    moto.ssm.put_parameter(Name=alarm, Value="[]", Type="String")
+    moto.logs.create_log_group(logGroupName="shop-ray_logs_out")
+    assert project.states("apply", "--dry-run")["shop-overview"] == "create"
+    assert project.states("status")[agent] == "missing"
+
+    assert "8 a node, 40 at max_workers" in project.run("apply").stdout
+    body = moto.metrics.get_dashboard(DashboardName="shop-overview")["DashboardBody"]
+    assert len(json.loads(body)["widgets"]) == 10
+    assert r"""'{\"shop-ray-CWAgent\",InstanceId}""" in body
+    assert "{instance_id}" in moto.ssm.get_parameter(Name=agent)["Parameter"]["Value"]
+
+    gate.calls.clear()
+    assert set(project.states("apply").values()) == {"unchanged", "expect"}
+    assert {call.operation for call in gate.calls} == {"GetParameter", "GetDashboard"}
+
+    project.edit("agent.json", '_interval": 60', '_interval": 30')
+    project.edit("cluster.yaml", "overview", "main")
+    assert project.states("status")[agent] == "outdated"
+    assert "agent.metrics_collection_interval: '60' -> '30'" in project.run("apply").stdout
+    dashboards = moto.metrics.list_dashboards(DashboardNamePrefix="shop")["DashboardEntries"]
+    assert [entry["DashboardName"] for entry in dashboards] == ["shop-main"]
+
+    project.run("destroy", "--logs")
+    assert moto.metrics.list_dashboards(DashboardNamePrefix="shop")["DashboardEntries"] == []
+    left = [entry["Name"] for entry in moto.ssm.describe_parameters()["Parameters"]]
+    assert [name for name in left if name.endswith("_shop")] == [alarm]
+    assert moto.logs.describe_log_groups(logGroupNamePrefix="shop")["logGroups"]
+
+
+def test_ray_accepts_the_file_and_its_set_up_command_works(project, sandbox):
+    from ray.autoscaler._private.util import validate_config
+
+    config = yaml.safe_load(project.yaml.read_text())
+    validate_config(config)
+    # What `ray up` leaves on the head.
+    (project.folder / "ray_bootstrap_config.yaml").write_text(json.dumps(config))
+    (command,) = config["head_setup_commands"]
+    assert "create" in sandbox.run("sh", "-c", command, env={"HOME": str(project.folder)}).stdout
+
+
+def test_a_placeholder_stops_apply_before_any_call(project, gate):
+    project.edit("alarms.json", '"AlarmActions": []', '"AlarmActions": ["TODO \\u001b[2J"]')
+    gate.calls.clear()
+    ran = project.run("apply", check=False)
+    assert (ran.returncode, gate.calls) == (2, [])
+    assert "alarms.json:13: [0].AlarmActions[0] is the placeholder" in ran.stderr
+    assert "\x1b" not in ran.stderr
+
+
+def test_throttling_is_retried_and_no_key_is_shown(project, gate):
+    faults = [refusal(400, "ThrottlingException"), (503, "")]
+    gate.fault = lambda call: faults.pop() if faults else False
+    assert "create" in project.run("apply").stdout
+    assert faults == []
+
+    gate.fault = lambda call: refusal(403, "InvalidSignatureException", f"I got {call.token}.")
+    ran = project.run("status", env={"AWS_SESSION_TOKEN": "very-private"}, check=False)
+    assert ran.returncode == 3
+    assert "InvalidSignatureException I got [hidden]." in ran.stderr
+
+
+def test_iam_makes_the_role_once(project, moto):
+    policy = json.loads(project.run("iam", "--print").stdout)
+    moto.iam.list_roles()
+    assert project.states("iam")[ROLE] == "create"
+    assert project.states("iam")[ROLE] == "keep"
+    profile = moto.iam.get_instance_profile(InstanceProfileName=ROLE)["InstanceProfile"]
+    assert [role["RoleName"] for role in profile["Roles"]] == [ROLE]
+    stored = moto.iam.get_role_policy(RoleName=ROLE, PolicyName=f"rayscope-{project.folder.name}")
+    assert stored["PolicyDocument"] == policy
+    attached = moto.iam.list_attached_role_policies(RoleName=ROLE)["AttachedPolicies"]
+    assert "AmazonEC2FullAccess" in [entry["PolicyName"] for entry in attached]
+
+
+def test_each_source_of_credentials(project, gate, sandbox):
+    def keys_used(**env):
+        gate.calls.clear()
+        project.run("apply", "--dry-run", env={"AWS_ACCESS_KEY_ID": "", **env})
+        return gate.calls[0], gate.calls[-1].key
+
+    token, output = sandbox.path / "token", sandbox.path / "keys.json"
+    token.write_text("pod-pass\n")
+    output.write_text(json.dumps({"AccessKeyId": "TOOL", "SecretAccessKey": secret_of("TOOL")}))
+    role = "arn:aws:iam::123456789012:role/reader"
+    (sandbox.home / ".aws").mkdir()
+    (sandbox.home / ".aws/credentials").write_text(
+        f"[work]\r\naws_access_key_id = WORK\r\naws_secret_access_key={secret_of('WORK')}\r\n"
+    )
+    (sandbox.home / ".aws/config").write_text(
+        f"[profile role]\nrole_arn = {role}\nsource_profile = work\n"
+        f"[profile tool]\ncredential_process = cat {output}\n"
+    )
+    assert (
+        "no AWS credentials"
+        in project.run("status", env={"AWS_ACCESS_KEY_ID": ""}, check=False).stderr
+    )
+    assert keys_used(AWS_PROFILE="work")[1] == "WORK"
+    assert keys_used(AWS_PROFILE="tool")[1] == "TOOL"
+    first, last = keys_used(AWS_PROFILE="role")
+    assert (first.operation, first.key, last in gate.secrets) == ("AssumeRole", "WORK", True)
+    first, last = keys_used(AWS_WEB_IDENTITY_TOKEN_FILE=str(token), AWS_ROLE_ARN=role)
+    assert b"WebIdentityToken=pod-pass" in first.body
+    assert last in gate.secrets
+    with Metadata() as metadata:
+        assert keys_used(**metadata.env)[0].token == "token-of-INSTANCE1"
+        _, last = keys_used(
+            AWS_CONTAINER_CREDENTIALS_FULL_URI=f"{metadata.url}/container",
+            AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE=str(token),
+        )
+        assert last == "CONTAINER2"
+        disabled = {**metadata.env, "AWS_EC2_METADATA_DISABLED": "true"}
+        assert project.run("status", env=disabled, check=False).returncode == 3
+
+
+def test_https_verifies_the_server(project, moto, sandbox):
+    key, certificate = sandbox.path / "key.pem", sandbox.path / "certificate.pem"
+    sandbox.run(
+        *("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=fake"),
+        *("-addext", "subjectAltName=DNS:localhost", "-keyout", key, "-out", certificate),
+    )
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with Gate(moto, tls) as secure:
+        named = {"AWS_ENDPOINT_URL": secure.url.replace("127.0.0.1", "localhost")}
+        trusted = {"AWS_CA_BUNDLE": str(certificate)}
+        assert "self-signed" in project.run("apply", env=named, check=False).stderr
+        by_address = {"AWS_ENDPOINT_URL": secure.url, **trusted}
+        assert "mismatch" in project.run("apply", env=by_address, check=False).stderr
+        assert secure.calls == []
+        assert "create" in project.run("apply", env={**named, **trusted}).stdout
+        assert secure.wrongly_signed == []

@@ -1,0 +1,262 @@
+"""A head "on EC2" and a worker off it, each with its own log folder. The tests run in order."""
+
+import datetime
+import json
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from cloudwatch.fakes import REGION, Metadata, Project, refusal
+from harness import Interpreter, Sandbox, free_port, wait_for
+from harness.metrics import Scrape
+from harness.native import (
+    RAYSCOPE_RUN,
+    Agent,
+    ray_start_head,
+    unshare,
+    use_rays_default_auth,
+)
+
+HEAD, WORKER = Metadata.INSTANCE, "worker-1"
+OUT, ERR = "farm-ray_logs_out", "farm-ray_logs_err"
+
+
+@pytest.fixture(scope="module")
+def farm(gate):
+    env = {"RAYSCOPE_CLOUDWATCH": "ssm:farm", "RAYSCOPE_CLOUDWATCH_POLL": "3s"}
+    with Sandbox({**env, "RAYSCOPE_HEAD": "stock"}) as sandbox, Metadata(life=30) as metadata:
+        use_rays_default_auth(sandbox)
+        project = Project(sandbox, gate, "farm")
+        project.edit("agent.json", '_interval": 60', '_interval": 4')
+        project.edit("agent.json", '"logs": {', '"logs": { "force_flush_interval": 1,')
+        project.run("apply")
+        address, head = ray_start_head()
+        sandbox.run(*RAYSCOPE_RUN, *head, env=metadata.env)
+
+        worker_temp = sandbox.path / "worker"
+        worker_temp.mkdir()
+        mount = f'mount --bind {worker_temp} {sandbox.path / "ray"} && exec "$@"'
+        worker = Interpreter(
+            sandbox,
+            [*unshare("--mount", "sh", "-c", mount, "sh"), *RAYSCOPE_RUN],
+            env={"RAY_CLOUD_INSTANCE_ID": WORKER, "RAYSCOPE_CLOUDWATCH": str(project.yaml)},
+        )
+        # `ray start` would look for a route out before it joined.
+        worker.run(
+            """
+            from ray._private.node import Node
+            from ray._private.parameter import RayParams
+            node = Node(RayParams(**options), head=False); None
+            """,
+            options={
+                "gcs_address": address,
+                "node_ip_address": "127.0.0.2",
+                "num_cpus": 1,
+                "resources": {"far": 1},
+                "object_store_memory": 200 << 20,
+                "dashboard_agent_listen_port": free_port(),
+                "node_manager_port": 0,
+                "min_worker_port": 0,
+                "max_worker_port": 0,
+            },
+        )
+        driver = Interpreter(sandbox)
+        ids = driver.run(
+            """
+            import ray
+            ray.init(address=address, log_to_driver=False)
+            {"far" if "far" in n["Resources"] else "near": n["NodeID"] for n in ray.nodes()}
+            """,
+            address=address,
+        )
+        yield SimpleNamespace(
+            sandbox=sandbox,
+            project=project,
+            driver=driver,
+            logs=sandbox.session_dir / "logs",
+            head=Agent(sandbox, ids["near"], "127.0.0.1", sandbox.token),
+            worker=Agent(sandbox, ids["far"], "127.0.0.2", sandbox.token),
+        )
+
+
+def counted(farm, name, **labels):
+    return sum(
+        Scrape(farm.head.metrics_url, farm.head.token).values(f"rayscope_{name}_total", **labels)
+    )
+
+
+def series_in(moto, namespace):
+    return {
+        (metric["MetricName"], *(f"{d['Name']}={d['Value']}" for d in metric["Dimensions"]))
+        for metric in moto.metrics.list_metrics(Namespace=namespace)["Metrics"]
+    }
+
+
+def test_each_node_has_its_streams_and_a_traceback_is_one_event(farm, moto):
+    farm.driver.run("""
+        def speak(word):
+            import traceback
+            print("said", word, flush=True)
+            try:
+                try:
+                    {}[word]
+                except KeyError as error:
+                    raise ValueError(word) from error
+            except ValueError:
+                traceback.print_exc()
+
+        places = {"near": "node:__internal_head__", "far": "far"}
+        ray.get([ray.remote(resources={r: 0.1})(speak).remote(w) for w, r in places.items()])
+    """)
+
+    def arrived(node, word):
+        assert [e for e in moto.events(OUT, node) if e.startswith("said ")] == [f"said {word}"]
+        (traceback,) = [e for e in moto.events(ERR, node) if "ValueError" in e] or [""]
+        assert traceback.startswith("Traceback") and traceback.endswith(f"ValueError: {word}")
+        return f"KeyError: '{word}'" in traceback
+
+    wait_for(lambda: arrived(HEAD, "near") and arrived(WORKER, "far"), interval=1)
+
+
+def test_the_series_are_those_that_apply_announced(farm, moto):
+    host = ["cpu_usage_active", "mem_used_percent", "disk_used_percent"]
+    host += ["processes_running", "processes_sleeping"]
+    rays = ["node_cpu_count", "object_store_available_memory", "object_store_used_memory"]
+
+    def arrived():
+        nodes = [HEAD, WORKER]
+        assert series_in(moto, "farm-ray-CWAgent") == {
+            (m, f"InstanceId={n}") for m in host for n in nodes
+        }
+        assert series_in(moto, "farm-ray-prometheus") == {
+            (f"ray_{m}", f"instance={n}") for m in rays for n in nodes
+        }
+        return True
+
+    wait_for(arrived, interval=1)
+    assert f"{len(host + rays)} a node" in farm.project.run("apply").stdout
+    now, hour = datetime.datetime.now(datetime.timezone.utc), datetime.timedelta(hours=1)
+    points = moto.metrics.get_metric_statistics(
+        Namespace="farm-ray-prometheus",
+        MetricName="ray_object_store_available_memory",
+        Dimensions=[{"Name": "instance", "Value": WORKER}],
+        StartTime=now - hour,
+        EndTime=now + hour,
+        Period=7200,
+        Statistics=["Maximum"],
+    )["Datapoints"]
+    assert [(point["Maximum"], point["Unit"]) for point in points] == [(200 << 20, "Bytes")]
+
+
+def test_a_changed_config_takes_effect_without_a_restart(farm, moto):
+    names = {f"farm-high-{what}-{n}" for what in ["memory", "disk", "cpu"] for n in [HEAD, WORKER]}
+    wait_for(lambda: set(moto.alarms("farm-")) == names, interval=1)
+    assert moto.alarms("farm-")[f"farm-high-cpu-{WORKER}"]["Dimensions"][0]["Value"] == WORKER
+    pid = farm.head.process.pid
+    farm.project.edit("alarms.json", '"Threshold": 90', '"Threshold": 75')
+    farm.project.edit("agent.json", '"sleeping"', '"sleeping", "zombies"')
+    farm.project.run("apply")
+    wait_for(lambda: {a["Threshold"] for a in moto.alarms("farm-").values()} == {75}, interval=1)
+    added = {("processes_zombies", f"InstanceId={node}") for node in [HEAD, WORKER]}
+    wait_for(lambda: added <= series_in(moto, "farm-ray-CWAgent"), interval=1)
+    assert farm.head.process.pid == pid
+
+
+def test_what_rays_helper_stores_is_followed_and_a_broken_config_is_not(farm, moto):
+    code = f"""if True:
+        import yaml
+        from ray.autoscaler._private.aws.cloudwatch.cloudwatch_helper import CloudwatchHelper
+        provider = yaml.safe_load(open("cluster.yaml"))["provider"]
+        helper = CloudwatchHelper(provider, "i-{"f" * 17}", "farm")
+        helper._upload_config_to_ssm(helper._replace_cwa_config_vars("agent"), "agent")
+    """
+    loads = counted(farm, "cloudwatch_configs_loaded")
+    env = {"AWS_ENDPOINT_URL": moto.url, "AWS_DEFAULT_REGION": REGION}
+    farm.sandbox.run(sys.executable, "-c", code, cwd=farm.project.folder, env=env)
+    wait_for(lambda: counted(farm, "cloudwatch_configs_loaded") > loads, interval=0.5)
+    failures = counted(farm, "cloudwatch_config_failures")
+    name = "AmazonCloudWatch-ray_agent_config_farm"
+    moto.ssm.put_parameter(Name=name, Value='{"logs": ', Type="String", Overwrite=True)
+    wait_for(lambda: counted(farm, "cloudwatch_config_failures") > failures, interval=0.5)
+    (farm.logs / "later.out").write_text("still my stream\n")
+    wait_for(lambda: "still my stream" in moto.events(OUT, HEAD), interval=1)
+    assert farm.project.states("apply")[name] == "update"
+
+
+def test_an_outage_with_a_rotation_and_a_crash_loses_and_repeats_nothing(farm, gate, moto):
+    def mine():
+        return [event for event in moto.events(OUT, HEAD) if event.startswith("line ")]
+
+    log, state = farm.logs / "app.out", farm.sandbox.path / "ray/rayscope-cloudwatch-farm.json"
+    log.write_text("line 0\n")
+    wait_for(
+        lambda: any(
+            f["path"].endswith("app.out") and f["offset"]
+            for f in json.loads(state.read_text()).values()
+        )
+    )
+
+    faults = [None, (503, ""), refusal(400, "ThrottlingException")]
+    gate.fault = lambda call: faults[len(gate.calls) % 3]
+    with log.open("ab") as file:
+        file.write(b"\n\nline 1 \xff\n")
+    log.rename(farm.logs / "app.out.1")
+    log.write_text("line 2\n")
+    wait_for(lambda: counted(farm, "cloudwatch_calls_throttled"), interval=0.5)
+    assert farm.head.fetch("/api/healthz").status == 200
+    crashed = farm.head.process
+    crashed.kill()
+    wait_for(lambda: farm.head.process != crashed)
+    assert mine() == ["line 0"]
+
+    gate.fault = lambda call: False
+    wait_for(lambda: len(mine()) >= 3, interval=1)
+    assert sorted(mine()) == ["line 0", "line 1 \ufffd", "line 2"]
+
+
+def test_batches_keep_the_limits_and_refused_events_are_counted(farm, gate):
+    taken = []
+
+    def take(call):
+        if b"bulk" not in call.body:
+            return False
+        taken.append(json.loads(call.body)["logEvents"])
+        return 200, json.dumps({"rejectedLogEventsInfo": {"tooOldLogEventEndIndex": 1}})
+
+    gate.fault = take
+    text = "bulk\n" * 25_000 + "bulké" * 500_000 + "\n"
+    (farm.logs / "big.out").write_text(text)
+
+    def received():
+        return "".join(e["message"] for batch in taken for e in batch if "bulk" in e["message"])
+
+    wait_for(lambda: received() == text.replace("\n", ""), interval=1)
+    for batch in taken:
+        assert len(batch) <= 10_000
+        assert sum(len(event["message"].encode()) + 26 for event in batch) <= 1 << 20
+        assert batch == sorted(batch, key=lambda event: event["timestamp"])
+    wait_for(lambda: counted(farm, "lost", kind="cloudwatch_log_events_rejected") == len(taken))
+
+
+def test_instance_keys_are_renewed_and_never_logged(farm, gate):
+    gate.calls.clear()
+    wait_for(lambda: len({c.key for c in gate.calls if c.key.startswith("INSTANCE")}) > 1)
+    log = (farm.logs / "dashboard_agent.log").read_text()
+    assert f"exporting to CloudWatch as {HEAD}" in log
+    assert "INSTANCE" not in log
+
+
+def test_alarms_leave_with_their_node_and_logs_stay_until_told(farm, moto):
+    farm.worker.process.terminate()
+    wait_for(
+        lambda: [name.endswith(HEAD) for name in moto.alarms("farm-")] == [True] * 3, interval=1
+    )
+    assert "2 streams  log group  farm-ray_logs_out" in farm.project.run("status").stdout
+
+    farm.sandbox.kill_all()
+    assert farm.project.states("destroy")[OUT] == "keep"
+    assert moto.alarms("farm-") == {}
+    assert moto.events(OUT, HEAD)
+    farm.project.run("destroy", "--logs")
+    assert moto.logs.describe_log_groups(logGroupNamePrefix="farm")["logGroups"] == []

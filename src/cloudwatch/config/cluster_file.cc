@@ -25,7 +25,8 @@ std::string with_spaces_for_tabs(std::string_view text, std::size_t tab_width) {
 // YAML allows no tabs in an indent. The widest reading keeps the levels in order, whatever the
 // editor's width; only the keys of a list item need the exact one.
 Result<YAML::Node> load(const ConfigText& file) {
-  const std::string text = replace_all(decode_saved_text(file.bytes), "\r\n", "\n");
+  const std::string text =
+      replace_all(replace_all(decode_saved_text(file.bytes), "\r\n", "\n"), "\r", "\n");
   std::optional<Error> first;
   for (const std::size_t tab_width : {8, 4, 2}) {
     try {

@@ -67,7 +67,7 @@ Result<bool> LogExport::ship(const Aws& aws, const std::vector<LogSource>& sourc
     has_more = has_more || round.has_more;
   }
   if (has_moved_) has_moved_ = !save_outage_.note(save_offsets());
-  TRY(outcome);
+  if (!outcome) return outcome.error();
   return has_more;
 }
 

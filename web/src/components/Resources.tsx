@@ -49,6 +49,8 @@ function merged(holders: Holder[]): Holder[] {
 }
 
 function holderLink({ kind, name }: Holder): string {
+  // The server's words for a holder whose name it does not know yet are in brackets.
+  if (name.startsWith("(")) return viewLink(`${kind}s`, { filter: "live=true" });
   return kind === "actor"
     ? viewLink("actors", { filter: [equals("class_name", name), "live=true"] })
     : viewLink("tasks", { filter: [equals("name", name), "last_state~^RUNNING"] });

@@ -22,4 +22,4 @@ def processor() -> str:
 print(f"Ray {RAY_VERSION[0]}.{RAY_VERSION[1]}, {os.cpu_count()} cores, {processor()}")
 for name in sys.argv[1:] or BENCHMARKS:
     print(f"\n## {name}\n", flush=True)
-    print_figures(list(importlib.import_module(f"bench.{name}").measure()))
+    print_figures(importlib.import_module(f"bench.{name}").measure())

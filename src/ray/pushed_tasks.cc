@@ -25,6 +25,7 @@ constexpr std::size_t kTaskIdBytes = 24;
 constexpr std::size_t kMaxEventBytes = 4U << 20U;
 // Decoded, an attempt of 30 bytes takes 1,300, so they are handed on before more pile up.
 constexpr std::size_t kAttemptsPerSlice = 5000;
+constexpr std::size_t kUsualBytesPerAttempt = 500;
 constexpr std::size_t kSpansPerSlice = 100'000;
 // Every message about an attempt starts with these two.
 constexpr std::uint64_t kTaskIdField = 1, kAttemptField = 2;
@@ -186,6 +187,7 @@ class RequestDecoder {
       : intake_(intake), sink_(sink), definitions_(intake) {}
 
   Status decode(std::string_view request) {
+    updates_.reserve(std::min(request.size() / kUsualBytesPerAttempt, kAttemptsPerSlice));
     const bool whole = for_each_part(request, [&](const WireReader& part) {
       if (part.number() == RayEventsData::kEventsFieldNumber) add_event(part.bytes());
       if (part.number() == RayEventsData::kTaskEventsMetadataFieldNumber) add_drops(part.bytes());

@@ -24,6 +24,12 @@ constexpr Millis kAdvertisePause = 10s;
 // An agent's batch may be one of Ray's largest messages. Pushes wait for the store's one writer.
 constexpr RpcLimits kIntakeLimits{.max_message = 32U << 20U, .max_calls = 64};
 
+// Otherwise a burst of large answers would stay in the heap for good.
+Clock::duration return_free_memory() {
+  release_free_memory();
+  return 10s;
+}
+
 Result<Listener> listen_at(const Address& address) {
   auto listener = Listener::bind(address);
   if (!listener) return invalid("{}. Choose another --port or --host.", listener.error().message);
@@ -154,6 +160,7 @@ class Server {
 Error serve_cluster(const ServerOptions& options) {
   Server server(options);
   if (const Status started = server.start(); !started) return started.error();
+  const Periodic trimming(return_free_memory);
   wait_for_stop_signal();
   server.prepare_to_exit();
   // Calls to a frozen node or GCS are not worth waiting for.
@@ -171,6 +178,7 @@ Error serve_recording(const ServerOptions& options) {
   const HttpServer http(*std::move(listener),
                         [&](const HttpRequest& request) { return door.answer(request); });
   log_info("serving {} on http://{}", options.history_file, http.address().to_string());
+  const Periodic trimming(return_free_memory);
   wait_for_stop_signal();
   std::_Exit(0);
 }

@@ -2,15 +2,18 @@
 
 #include <SQLiteCpp/Column.h>
 
+#include <utility>
+
 #include "base/text.h"
 #include "store/connection.h"
 
 namespace rayscope {
 namespace {
 
-// Enough for the ids and log files of 10,000 busy workers.
-constexpr std::size_t kCacheBytes = 16U << 20U;
-constexpr std::size_t kEntryOverhead = 80;
+constexpr std::size_t kFewestSlots = 1U << 10U;
+// Half of them hold the ids and log files of 50,000 workers.
+constexpr std::size_t kMostSlots = 1U << 19U;
+static_assert(sizeof(std::size_t) == sizeof(std::uint64_t));
 
 // One small index then serves exact and case-blind look-ups, however long the texts are.
 std::int64_t folded_hash(std::string_view text) {
@@ -20,31 +23,49 @@ std::int64_t folded_hash(std::string_view text) {
 }  // namespace
 
 std::int64_t StringTable::intern(std::string_view text) {
-  if (const auto cached = cache_.find(text); cached != cache_.end()) return cached->second;
+  if (used_ * 2 >= slots_.size()) make_room();
+  const std::uint64_t hash = std::hash<std::string_view>()(text);
+  Slot& slot = slot_of(hash);
+  if (slot.id == 0) {
+    slot = {hash, find_or_add(text)};
+    ++used_;
+  }
+  return slot.id;
+}
+
+StringTable::Slot& StringTable::slot_of(std::uint64_t hash) {
+  for (std::size_t place = hash;; ++place) {
+    Slot& slot = slots_[place & (slots_.size() - 1)];
+    if (slot.id == 0 || slot.hash == hash) return slot;
+  }
+}
+
+void StringTable::make_room() {
+  if (slots_.size() >= kMostSlots) forget();
+  const std::vector<Slot> before =
+      std::exchange(slots_, std::vector<Slot>(std::max(kFewestSlots, 2 * slots_.size())));
+  for (const Slot& slot : before) {
+    if (slot.id != 0) slot_of(slot.hash) = slot;
+  }
+}
+
+std::int64_t StringTable::find_or_add(std::string_view text) {
   const auto bind = [hash = folded_hash(text),
                      clean = valid_utf8(text)](SQLite::Statement& statement) -> auto& {
     statement.bind(1, hash);
     statement.bind(2, clean);
     return statement;
   };
-  std::int64_t id = 0;
   auto& known =
       bind(connection_.prepared("SELECT id FROM strings WHERE folded_hash = ? AND text = ?"));
-  if (known.executeStep()) {
-    id = known.getColumn(0).getInt64();
-  } else {
-    bind(connection_.prepared("INSERT INTO strings (folded_hash, text) VALUES (?, ?)")).exec();
-    id = connection_.database().getLastInsertRowid();
-  }
-  if (cached_bytes_ > kCacheBytes) forget();
-  cached_bytes_ += text.size() + kEntryOverhead;
-  cache_.emplace(text, id);
-  return id;
+  if (known.executeStep()) return known.getColumn(0).getInt64();
+  bind(connection_.prepared("INSERT INTO strings (folded_hash, text) VALUES (?, ?)")).exec();
+  return connection_.database().getLastInsertRowid();
 }
 
 void StringTable::forget() {
-  cache_.clear();
-  cached_bytes_ = 0;
+  slots_.clear();
+  used_ = 0;
 }
 
 std::vector<std::int64_t> find_strings(Connection& connection, std::string_view text) {

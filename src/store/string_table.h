@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 namespace rayscope {
@@ -21,13 +20,20 @@ class StringTable {
   void forget();
 
  private:
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;
+  // A text is known by its 64-bit hash alone. Keeping and comparing the texts costs three cache
+  // misses for each, and ten times the memory.
+  struct Slot {
+    std::uint64_t hash = 0;
+    std::int64_t id = 0;  // 0 if the slot is free
   };
 
+  Slot& slot_of(std::uint64_t hash);
+  void make_room();
+  std::int64_t find_or_add(std::string_view text);
+
   Connection& connection_;
-  std::unordered_map<std::string, std::int64_t, Hash, std::equal_to<>> cache_;
-  std::size_t cached_bytes_ = 0;
+  std::vector<Slot> slots_;
+  std::size_t used_ = 0;
 };
 
 // The ids of the texts that equal `text` in any letter case.

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from chaos.workload import CODE, SEED, Workload, levels, wait_until_back_at
-from harness import Sandbox, free_port, frozen, wait_for
+from harness import Sandbox, fetch, free_port, frozen, wait_for
 from harness.native import NativeCluster
 
 
@@ -51,7 +51,7 @@ def cluster():
 
 def busy_worker(cluster, work):
     """One that has run the workload's latest task."""
-    (task,) = cluster.api("tasks", name=work.name, state="FINISHED", limit=1)["rows"]
+    (task,) = cluster.api("tasks", name=work.name, filter="worker_pid>0", limit=1)["rows"]
     return task["worker_pid"]
 
 
@@ -112,11 +112,8 @@ def freeze_the_driver(cluster, work):
 
 def restart_the_gcs(cluster, work):
     cluster.run("cluster.head_node.kill_gcs_server()")
-    wait_for(
-        lambda: (
-            "GCS" in cluster.sandbox.rayscope("list", "nodes", "--timeout=2", check=False).stderr
-        )
-    )
+    nodes = f"{cluster.server_url}/api/v1/nodes?timeout=2"
+    assert fetch(nodes, token=cluster.token).json()["partial"] is True
     cluster.run("cluster.head_node.start_gcs_server()")
 
 

@@ -72,8 +72,8 @@ def levels(process):
 def wait_until_back_at(level, process):
     def is_back():
         memory, descriptors = levels(process)
-        assert memory <= level[0] + MEMORY_ALLOWANCE
-        assert descriptors <= level[1] + DESCRIPTOR_ALLOWANCE
+        assert memory <= level[0] + MEMORY_ALLOWANCE, (process, level, memory)
+        assert descriptors <= level[1] + DESCRIPTOR_ALLOWANCE, (process, level, descriptors)
         return True
 
     wait_for(is_back)

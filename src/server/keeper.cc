@@ -14,7 +14,6 @@ constexpr int kRestPerWork = 20;
 // Agents' pushes trail the GCS by up to this, so a task may look lost that is on its way.
 constexpr Millis kPushLag = 2s;
 constexpr int kRoundsPerEventRead = 5;
-// A node that is frozen makes a job slow without making it costly.
 constexpr Millis kLongestExtraRest = 20s;
 
 }  // namespace
@@ -46,13 +45,14 @@ void Keeper::repeat(std::string_view what, Millis pause, std::function<Status()>
   jobs_.emplace_back([=, this, outage = OutageLog(what), job = std::move(job)]() mutable {
     const auto began = Clock::now();
     outage.note(job());
-    Millis least = pause;
-    if (pause_per_node > 0ms) {
-      const std::vector<NodeInfo> nodes = cluster_.sources().nodes();
-      least = std::max(pause, pause_per_node * std::ranges::count(nodes, true, &NodeInfo::alive));
+    if (pause_per_node == 0ms) {
+      return std::clamp<Clock::duration>((Clock::now() - began) * kRestPerWork, pause,
+                                         pause + kLongestExtraRest);
     }
-    return std::clamp<Clock::duration>((Clock::now() - began) * kRestPerWork, least,
-                                       least + kLongestExtraRest);
+    // Its own time says little about its cost, as a frozen node makes it slow.
+    const std::vector<NodeInfo> nodes = cluster_.sources().nodes();
+    return std::max<Clock::duration>(
+        pause, pause_per_node * std::ranges::count(nodes, true, &NodeInfo::alive));
   });
 }
 

@@ -28,7 +28,7 @@ class Keeper {
 
  private:
   // Runs `job` again and again, resting at least `pause`, and longer if it is slow.
-  // A job that calls every node also rests at least `pause_per_node` for each.
+  // One that calls every node rests `pause_per_node` for each instead, if that is longer.
   void repeat(std::string_view what, Millis pause, std::function<Status()> job,
               Millis pause_per_node = 0ms);
 

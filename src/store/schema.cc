@@ -70,6 +70,8 @@ constexpr std::string_view kIndexes =
     "CREATE INDEX tasks_by_job ON task_rows (job_id);"
     "CREATE INDEX tasks_by_parent ON task_rows (parent_task_id);"
     "CREATE INDEX tasks_by_actor ON task_rows (actor_id) WHERE actor_id IS NOT NULL;"
+    "CREATE INDEX tasks_by_end ON task_rows (end_time_ms, type, live) WHERE end_time_ms IS NOT "
+    "NULL;"
     "CREATE INDEX tasks_live ON task_rows (live) WHERE live = 1;"
     "CREATE INDEX actors_by_id ON actor_rows (actor_id);"
     "CREATE INDEX actors_by_state ON actor_rows (state, class_name);"

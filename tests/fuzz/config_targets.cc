@@ -1,0 +1,79 @@
+// The files that people write for CloudWatch.
+
+#include "base/text.h"
+#include "cloudwatch/aws/profiles.h"
+#include "cloudwatch/config/agent_file.h"
+#include "cloudwatch/config/alarm_file.h"
+#include "cloudwatch/config/cluster_file.h"
+#include "cloudwatch/config/dashboard_file.h"
+#include "cloudwatch/logs/events.h"
+#include "fuzz/targets.h"
+
+namespace rayscope::fuzz {
+namespace {
+
+using namespace cloudwatch;
+
+constexpr const char* kClusterSeed =
+#include "starter_cluster.inc"
+    ;
+constexpr const char* kAgentSeed =
+#include "starter_agent.inc"
+    ;
+constexpr const char* kAlarmsSeed =
+#include "starter_alarms.inc"
+    ;
+constexpr const char* kDashboardSeed =
+#include "starter_dashboard.inc"
+    ;
+
+template <typename Parsed>
+void check(const Result<Parsed>& parsed) {
+  require(parsed || parsed.error().message.find("the-file") != std::string::npos,
+          "a complaint names its file");
+}
+
+void cluster_file(std::string_view input) {
+  const auto cluster = parse_cluster_file({"the-file", std::string(input)});
+  check(cluster);
+  require(!cluster || is_plain_name(cluster->name), "a cluster's name is safe to use");
+}
+
+void json_config(std::string_view input) {
+  const ConfigText text{"the-file", std::string(input)};
+  const Placeholders placeholders = {{"{cluster_name}", "c"}, {"{region}", "us-west-2"}};
+  check(parse_agent_file(text, placeholders));
+  check(parse_alarm_file(text, placeholders));
+  check(parse_dashboard_file(text, placeholders));
+}
+
+void aws_profiles(std::string_view input) {
+  Profiles profiles;
+  for (const bool is_config_file : {false, true}) parse_profiles(input, is_config_file, profiles);
+}
+
+void log_events(std::string_view input) {
+  std::size_t end = 0;
+  for (const LogEvent& event : split_events(input, true, nullptr)) {
+    require(event.end > end && valid_utf8(event.message) == event.message, "events are text");
+    end = event.end;
+  }
+  require(end == input.size(), "all of a finished log is in some event");
+}
+
+}  // namespace
+
+std::vector<Target> config_targets() {
+  return {
+      {"cluster_file", cluster_file, {kClusterSeed}},
+      {"json_config", json_config, {kAgentSeed, kAlarmsSeed, kDashboardSeed}},
+      {"aws_profiles",
+       aws_profiles,
+       {"[profile a]\r\nregion = x ; note\n s3 =\n  b=c\n[default]\n"}},
+      {"log_events",
+       log_events,
+       {"a\n\nTraceback (most recent call last):\n  File\nError: \xff\nb"}},
+  };
+}
+
+}  // namespace rayscope::fuzz

@@ -3,7 +3,7 @@
 namespace rayscope {
 namespace {
 
-constexpr std::size_t kUpdatesPerTransaction = 1000;
+constexpr std::size_t kUpdatesPerTransaction = 2500;
 
 }  // namespace
 

@@ -132,14 +132,14 @@ TEST(TaskQueue, StoresTheBatchesOfManyThreadsOnceEachWhileOthersRead) {
   for (int thread = 0; thread < 6; ++thread) {
     threads.emplace_back([&, thread] {
       std::vector<TaskUpdate> updates;
-      for (int i = 0; i < (thread < 2 ? 2500 : 10); ++i)
+      for (int i = 0; i < (thread < 2 ? 3000 : 10); ++i)
         updates.push_back(sample_task(thread * 10'000 + i, kFinished));
       EXPECT_TRUE(queue.apply(updates));
       EXPECT_GE(counts_by_state(*store)["FINISHED"], std::ssize(updates));
     });
   }
   threads.clear();
-  EXPECT_EQ(counts_by_state(*store), (Counts{{"FINISHED", 5040}}));
+  EXPECT_EQ(counts_by_state(*store), (Counts{{"FINISHED", 6040}}));
 }
 
 TEST(Store, RetiresMoreThanOneTransactionMay) {

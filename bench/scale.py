@@ -1,6 +1,7 @@
 """Ray's scalability envelope, and a tenth of it. The cluster is simulated; rayscope is real.
 
-SCALE_DIVISORS picks other sizes, such as `10` for the small one alone.
+SCALE_DIVISORS picks other sizes, such as `10` for the small one alone, and BENCH_TASKS another
+number of tasks for the whole envelope.
 """
 
 import http.client
@@ -18,7 +19,7 @@ from harness import Interpreter, Sandbox
 from harness.crowd import crowd
 from harness.simulation import SimulatedCluster
 
-TASKS = 10_000_000
+TASKS = int(os.environ.get("BENCH_TASKS", 10_000_000))
 CROWD_SECONDS = 15
 
 # Its state server without the HTTP in front, asking for what Ray's CLI does.
@@ -139,7 +140,7 @@ def intake_figures(cluster, client, tasks):
     yield Figure("Tasks missing", "tasks", missing, target=0)
     yield Figure("Server's peak RSS", "MB", client.peak_mb, target=300)
     yield Figure(
-        "That, over its peak at 11% of the tasks", "x", client.peak_mb / early_mb, None, 1.5
+        "That, over its peak early on", "x", client.peak_mb / early_mb, None, 1.5
     )
     for kind, taken in times.items():
         yield Figure(f"p99 during intake: {kind}", "ms", p99(taken), target=20)

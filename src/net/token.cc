@@ -88,9 +88,10 @@ std::optional<HttpResponse> check_origin(const HttpRequest& request,
   const auto is_this_host = [&](const std::string& allowed) {
     return equals_ignoring_case(allowed, address->host);
   };
-  if (!address || !(is_ip_address(address->host) || is_loopback(address->host) ||
-                    std::ranges::count(allowed_hosts, "*") > 0 ||
-                    std::ranges::any_of(allowed_hosts, is_this_host))) {
+  const bool is_allowed = address && (is_ip_address(address->host) || is_loopback(address->host) ||
+                                      std::ranges::count(allowed_hosts, "*") > 0 ||
+                                      std::ranges::any_of(allowed_hosts, is_this_host));
+  if (!is_allowed) {
     return text_response(403, fmt::format("Host {} is refused while token authentication is off. "
                                           "Use an IP address, or serve with --allow-host.\n",
                                           quote(host)));

@@ -49,4 +49,5 @@ def expect(sandbox, code, subject, *texts, modes=("served", "direct", "recorded"
         return matching[0]
 
     for mode in modes:
-        wait_for(lambda mode=mode: found(mode), timeout=60, interval=0.5)
+        # Before pip can fail, Ray copies the whole virtual environment.
+        wait_for(lambda mode=mode: found(mode), timeout=240, interval=0.5)

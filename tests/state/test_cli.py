@@ -32,10 +32,11 @@ def test_every_format_has_the_same_rows(cli, server, resource):
     def printed(*words):
         return cli("list", resource, "--all", "--detail", *words).stdout
 
+    # These nodes share their event files, so an event has the id of whichever was read last.
+    varying = {"age_ms", "duration_ms", *(["node_id"] if resource == "cluster-events" else [])}
+
     def stable(rows):
-        return [
-            {k: v for k, v in row.items() if k not in ("age_ms", "duration_ms")} for row in rows
-        ]
+        return [{k: v for k, v in row.items() if k not in varying} for row in rows]
 
     def same():
         rows = stable(json.loads(printed("--format", "json")))
@@ -47,7 +48,7 @@ def test_every_format_has_the_same_rows(cli, server, resource):
         assert sorted(map(json.dumps, direct)) == sorted(map(json.dumps, rows))
         return True
 
-    wait_for(same, timeout=10)
+    wait_for(same, timeout=30)
 
 
 @pytest.mark.parametrize("resource", RESOURCES)

@@ -138,7 +138,8 @@ def test_retention_keeps_failures_and_exact_counts(sandbox):
         shutil.copy(FIXTURES / "1.rayscope", folder / f"{name}.rayscope")
         if name != "session_recent":
             os.utime(folder / f"{name}.rayscope", (long_ago, long_ago))
-    sandbox.env["RAYSCOPE_RECORDING_MAX_SIZE"] = "1.5MB"
+    # Beside the logs, there has to be room for the 1,000 tasks that are live at a time.
+    sandbox.env["RAYSCOPE_RECORDING_MAX_SIZE"] = "2.5MB"
     cluster = NativeCluster(sandbox, dashboard=False)
     (sandbox.session_dir / "logs" / "crash.log").write_text("short and precious\n")
     (sandbox.session_dir / "logs" / "flood.log").write_text(os.urandom(3_000_000).hex("\n", 50))

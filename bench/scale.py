@@ -139,9 +139,7 @@ def intake_figures(cluster, client, tasks):
     yield Figure("The same, per CPU-second of the server", "tasks", rest / cpu, None, 40e3, **rate)
     yield Figure("Tasks missing", "tasks", missing, target=0)
     yield Figure("Server's peak RSS", "MB", client.peak_mb, target=300)
-    yield Figure(
-        "That, over its peak early on", "x", client.peak_mb / early_mb, None, 1.5
-    )
+    yield Figure("That, over its peak early on", "x", client.peak_mb / early_mb, None, 1.5)
     for kind, taken in times.items():
         yield Figure(f"p99 during intake: {kind}", "ms", p99(taken), target=20)
 

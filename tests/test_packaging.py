@@ -22,7 +22,7 @@ def wheel(tmp_path_factory):
     shutil.copytree(
         ROOT,
         repository,
-        ignore=shutil.ignore_patterns("build", ".*", "__pycache__", "node_modules"),
+        ignore=shutil.ignore_patterns("build", ".git", ".*_cache", "__pycache__", "node_modules"),
     )
     author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
     for words in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "copy"]):

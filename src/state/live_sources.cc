@@ -25,6 +25,13 @@ Counter task_reads("gcs_task_reads", "Reads of the GCS's whole task table.");
 Counter task_read_time("gcs_task_read_microseconds",
                        "Time that the GCS took to answer those reads.");
 
+Error too_old_for(std::string_view things, std::string_view ray_version) {
+  return fail(
+      ErrorKind::Unsupported,
+      "the cluster runs Ray {}, whose {} have another format. Upgrade it to {}.{} or later.",
+      ray_version, things, kOldestSupportedRay.major, kOldestSupportedRay.minor);
+}
+
 }  // namespace
 
 LiveSources::LiveSources(Store& store, std::shared_ptr<const GcsClient> gcs,
@@ -76,11 +83,17 @@ Result<Notes> LiveSources::refresh_source(Resource resource, Deadline deadline) 
   }
   if (const auto paced = reads_.find(resource); paced != reads_.end())
     return paced->second.refresh(deadline);
+  // Older raylets number the fields that describe their workers differently.
+  const bool has_old_raylets = intake_.ray_version < kOldestSupportedRay;
+  if (has_old_raylets && resource == Resource::Objects)
+    return too_old_for("objects", identity_.ray_version);
   TRY_ASSIGN(const Notes node_list,
              reads_.at(Resource::Nodes).refresh(sooner(deadline, time_left(deadline) / 2)));
   TRY_ASSIGN(Notes notes, node_sources_.refresh(resource, nodes(), deadline));
   notes.unreachable.insert(notes.unreachable.end(), node_list.unreachable.begin(),
                            node_list.unreachable.end());
+  if (has_old_raylets && resource == Resource::NodeUsage)
+    notes.warnings.push_back(too_old_for("holders of resources", identity_.ray_version).message);
   return notes;
 }
 
@@ -163,10 +176,7 @@ Status LiveSources::check_same_cluster(Deadline deadline) const {
 
 Status LiveSources::check_tasks_are_readable() const {
   if (intake_.ray_version >= kOldestRayWithReadableTasks) return {};
-  return fail(
-      ErrorKind::Unsupported,
-      "the cluster runs Ray {}, whose tasks have another format. Upgrade it to {}.{} or later.",
-      identity_.ray_version, kOldestSupportedRay.major, kOldestSupportedRay.minor);
+  return too_old_for("tasks", identity_.ray_version);
 }
 
 Result<ReadCost> LiveSources::read_table(Resource resource, std::string_view id,

@@ -16,7 +16,6 @@ failed = actor.fail.remote()
 ray.wait([failed])
 group = ray.util.placement_group([{"CPU": 1}], name="group")
 ray.get(group.ready())
-ref = ray.put(bytes(1_000_000))
 failed.task_id().hex()
 """
 
@@ -46,8 +45,13 @@ def test_tasks_work(cluster):
     assert (task["name"], task["error_type"]) == ("Old.fail", "TASK_EXECUTION_EXCEPTION")
 
 
-def test_objects_and_workers_work(cluster):
-    assert len(cluster.sandbox.rayscope_json("list", "objects", "-f", "size>=1MB")) == 1
+def test_objects_and_holders_say_why_they_cannot_be_read(cluster):
+    objects = cluster.sandbox.rayscope("list", "objects", check=False)
+    assert objects.returncode != 0 and "objects have another format" in objects.stderr
+    assert "holders of resources have another" in cluster.sandbox.rayscope("resources").stderr
+
+
+def test_workers_work(cluster):
     assert len(cluster.sandbox.rayscope_json("list", "workers", "-f", "type=DRIVER")) == 1
 
 

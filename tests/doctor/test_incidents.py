@@ -99,6 +99,7 @@ ids
 @pytest.fixture(scope="module")
 def cluster():
     with Sandbox({"PIP_NO_INDEX": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}) as sandbox:
+        sandbox.use_a_small_venv()
         resources = {"accelerator": 1, "seats": 2, "slots": 2}
         cluster = NativeCluster(sandbox, num_cpus=3, resources=resources, labels={"zone": "east"})
         cluster.ids = cluster.run(INCIDENTS, names=vars(NAMES))

@@ -49,5 +49,4 @@ def expect(sandbox, code, subject, *texts, modes=("served", "direct", "recorded"
         return matching[0]
 
     for mode in modes:
-        # Before pip can fail, Ray copies the whole virtual environment.
-        wait_for(lambda mode=mode: found(mode), timeout=240, interval=0.5)
+        wait_for(lambda mode=mode: found(mode), timeout=120, interval=0.5)

@@ -17,7 +17,7 @@ class Interpreter:
         with self.log.open("w") as log:
             self.process = sandbox.start(
                 *prefix,
-                sys.executable,
+                sandbox.python,
                 "-c",
                 f"import runpy; runpy.run_path({__file__!r}, run_name='interpreter')['serve']"
                 f"({request_read}, {reply_write})",

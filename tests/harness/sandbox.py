@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -64,6 +65,7 @@ class Sandbox:
             _MARKER: str(self.path),
             **(env or {}),
         }
+        self.python = sys.executable
         self._started = []
 
     def __enter__(self):
@@ -83,6 +85,16 @@ class Sandbox:
         return self.env.get("RAY_AUTH_TOKEN") or (
             path.read_text().strip() if path.exists() else None
         )
+
+    def use_a_small_venv(self):
+        """For `pip` runtime environments: Ray copies the virtual environment that it runs in."""
+        venv = self.path / "venv"
+        self.run(sys.executable, "-m", "venv", "--without-pip", venv)
+        (site,) = venv.glob("lib/*/site-packages")
+        packages = sysconfig.get_path("purelib")
+        (site / "packages.pth").write_text(f"import site; site.addsitedir({packages!r})\n")
+        (venv / "bin/rayscope").symlink_to(BIN / "rayscope")
+        self.python = venv / "bin/python"
 
     def start(self, *command, env=None, **options):
         """Starts a process that lives until the sandbox closes."""

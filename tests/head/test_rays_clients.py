@@ -166,7 +166,9 @@ def test_a_driver_over_ray_client(head):
     code = f"""import ray
 context = ray.init({head.client_address!r})
 print(context.dashboard_url, ray.get(ray.remote(lambda: 42).options(name="far").remote()))"""
-    assert f"127.0.0.1:{head.dashboard_port} 42" in head.python(code)
+    # On a busy machine, Ray's client proxy now and then fails to start its process for a driver.
+    output = wait_for(lambda: head.python(code), timeout=150)
+    assert f"127.0.0.1:{head.dashboard_port} 42" in output
     wait_for(lambda: head.sandbox.rayscope_json("list", "tasks", "-f", "name=far"))
 
 

@@ -91,6 +91,7 @@ class Client:
     def ask_during(self, work, pause=0.5):
         """Returns each kind's times."""
         self.times.clear()
+        self.connection.close()  # the server drops one that has been idle for a minute
         done = threading.Event()
         failures = []
 

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from chaos.workload import CODE, SEED, Workload, levels, wait_until_back_at
-from harness import Sandbox, fetch, free_port, frozen, wait_for
-from harness.native import NativeCluster
+from harness import Sandbox, free_port, frozen, wait_for
+from harness.native import NativeCluster, supervisors
 
 
 class Chaos(NativeCluster):
@@ -111,10 +111,15 @@ def freeze_the_driver(cluster, work):
 
 
 def restart_the_gcs(cluster, work):
+    """The server ends with its GCS, and a head that starts again starts both."""
     cluster.run("cluster.head_node.kill_gcs_server()")
-    nodes = f"{cluster.server_url}/api/v1/nodes?timeout=2"
-    assert fetch(nodes, token=cluster.token).json()["partial"] is True
-    cluster.run("cluster.head_node.start_gcs_server()")
+    wait_for(lambda: not supervisors(cluster.sandbox, "serve"))
+    cluster.run("""
+        from rayscope._native import launch, server
+        head = cluster.head_node
+        head.start_gcs_server()
+        server.start_beside_rays_head(launch._server_command(head), head)
+    """)
 
 
 def drop_clients_mid_reply(cluster, work):

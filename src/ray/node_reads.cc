@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "net/http_client.h"
 #include "net/token.h"
+#include "ray/ids.h"
 #include "ray/node_state.pb.h"
 #include "ray/proto_json.h"
 
@@ -13,10 +14,6 @@ namespace rpc = ray::rpc;
 
 // An object id is 8 bytes of its task's own, 12 of the actor's, 4 of the job's and an index.
 constexpr std::size_t kObjectIdBytes = 28;
-
-bool is_nil(std::string_view bytes) {
-  return bytes.find_first_not_of('\xff') == std::string_view::npos;
-}
 
 // Empty for a reference that holds nothing.
 std::string_view reference_type(const rpc::ObjectRefInfo& object) {

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "ray/events.pb.h"
+#include "ray/ids.h"
 #include "ray/task_decoding.h"
 #include "ray/wire_reader.h"
 
@@ -53,14 +54,14 @@ template <typename Definition>
 bool define(rpc::TaskEvents& task, std::string_view bytes) {
   Definition event;
   if (!event.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return false;
-  if (is_set(event.job_id())) task.set_job_id(event.job_id());
+  if (!is_nil(event.job_id())) task.set_job_id(event.job_id());
   rpc::TaskInfoEntry& info = *task.mutable_task_info();
   add_kind(info, event);
   info.set_language(event.language());
   *info.mutable_required_resources() = event.required_resources();
   *info.mutable_label_selector() = event.label_selector();
   info.mutable_runtime_env_info()->set_serialized_runtime_env(event.serialized_runtime_env());
-  if (is_set(event.placement_group_id())) info.set_placement_group_id(event.placement_group_id());
+  if (!is_nil(event.placement_group_id())) info.set_placement_group_id(event.placement_group_id());
   if (event.has_call_site()) info.set_call_site(event.call_site());
   if (event.has_fallback_strategy()) *info.mutable_fallback_strategy() = event.fallback_strategy();
   return true;

@@ -29,9 +29,4 @@ class PushedDefinitions {
   std::size_t known_bytes_ = 0;
 };
 
-// Ray's nil id is all ones.
-inline bool is_set(std::string_view id) {
-  return id.find_first_not_of('\xff') != std::string_view::npos;
-}
-
 }  // namespace rayscope

@@ -8,6 +8,7 @@
 #include "base/counters.h"
 #include "base/text.h"
 #include "ray/events.pb.h"
+#include "ray/ids.h"
 #include "ray/pushed_definitions.h"
 #include "ray/task_decoding.h"
 #include "ray/wire_reader.h"
@@ -55,7 +56,7 @@ bool for_each_part(std::string_view request, const Visit& visit) {
 }
 
 void set_id(TaskUpdate& task, TaskText::Field place, std::string_view id) {
-  if (is_set(id)) task.text[place] = to_hex(id);
+  if (!is_nil(id)) task.text[place] = to_hex(id);
 }
 
 // Returns the state's index.
@@ -211,9 +212,12 @@ class RequestDecoder {
       if (field.number() == kTaskIdField) key.first = field.bytes();
       if (field.number() == kAttemptField) key.second = static_cast<std::int32_t>(field.integer());
     });
-    if (whole && key.first.size() == kTaskIdBytes) return key;
-    unreadable.add();
-    return std::nullopt;
+    if (!whole || key.first.size() != kTaskIdBytes) {
+      unreadable.add();
+      return std::nullopt;
+    }
+    // What a worker does between tasks has the nil id. The GCS skips that too.
+    return is_nil(key.first) ? std::nullopt : std::optional(key);
   }
 
   void add_event(std::string_view event) {

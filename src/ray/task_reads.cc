@@ -84,6 +84,7 @@ Result<TaskRead> read_tasks(const GcsClient& gcs, const Intake& intake, std::str
   TRY(gcs.check(reply.status().code(), reply.status().message()));
   read.received = std::ssize(tasks);
   read.missing = reply.num_status_task_events_dropped();  // includes those past the limit
+  read.undefined = reply.num_filtered_on_gcs();
   std::ranges::sort(tasks, {}, [](const auto& task) { return task.first; });
 
   TaskDecoder decoder(intake);

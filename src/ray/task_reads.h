@@ -15,6 +15,8 @@ struct TaskRead {
   std::int64_t received = 0;
   // Attempts that the GCS evicted, that workers dropped, or that were past the limit of one read.
   std::int64_t missing = 0;
+  // Entries that the GCS holds, but does not give out, as they have no definition.
+  std::int64_t undefined = 0;
 };
 
 using TaskSink = std::function<Status(std::span<const TaskUpdate>)>;

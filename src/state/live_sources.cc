@@ -1,12 +1,10 @@
 #include "state/live_sources.h"
 
 #include "base/counters.h"
-#include "base/system.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/short_id.h"
 #include "ray/autoscaler_reads.h"
-#include "ray/task_reads.h"
 #include "store/store_file.h"
 
 namespace rayscope {
@@ -16,7 +14,6 @@ constexpr RayVersion kOldestRayWithReadableTasks{2, 39};
 constexpr Millis kWaitBesidePushedTasks = 2s;
 constexpr int kThriftForSmallTables = 5;
 constexpr std::int64_t kTimeToReportMs = 5000;
-constexpr std::int64_t kRowsWorthTrimmingTheHeap = 5000;
 
 LossCounter evicted_tasks(
     "tasks_evicted_by_gcs",
@@ -50,9 +47,7 @@ LiveSources::LiveSources(Store& store, std::shared_ptr<const GcsClient> gcs,
        {Resource::Actors, Resource::Tasks, Resource::Nodes, Resource::Workers,
         Resource::PlacementGroups, Resource::Jobs, Resource::Autoscaler}) {
     const auto read = [this, resource] {
-      auto cost = read_table(resource, "", after(options_.read_timeout));
-      if (cost && cost->rows > kRowsWorthTrimmingTheHeap) release_free_memory();
-      return cost;
+      return read_table(resource, "", after(options_.read_timeout));
     };
     reads_.try_emplace(
         resource,
@@ -249,35 +244,37 @@ Result<ReadCost> LiveSources::read_all_tasks(Deadline deadline) {
   task_read_time.add(std::chrono::duration_cast<std::chrono::microseconds>(read.gcs_time).count());
   TRY(store_.end_census(census));
 
-  // What we read before the GCS evicted it is not missing.
-  Count known;
-  Count known_drivers;
-  TRY(store_.read(after(options_.read_timeout), [&](Reader& reader) {
-    Selection tasks{&spec_of(Resource::Tasks)};
-    known = reader.count(tasks);
-    known_drivers = reader.count(tasks.where("type", Operator::Equal, "DRIVER_TASK"));
-  }));
-  std::int64_t missing = std::max<std::int64_t>(
-      0, read.received + read.missing - known.stored - known.retired.value_or(0));
-  if (missing > 0) {
-    // Ray counts the entry that stands for each driver, which users do not think of as a task.
-    std::vector<Row> drivers;
-    TRY(read_jobs(*gcs_, intake_, drivers, deadline));
-    missing -= std::clamp<std::int64_t>(
-        std::ssize(drivers) - known_drivers.stored - known_drivers.retired.value_or(0), 0, missing);
-  }
+  TRY_ASSIGN(const std::int64_t missing, count_missing_tasks(read, deadline));
   tasks_counted_at_ms_ = unix_ms();
   const std::int64_t missing_before = missing_tasks_.exchange(missing);
   evicted_tasks.add(std::max<std::int64_t>(0, missing - missing_before));
   evictions_are_in_doubt_ = missing > 0 && missing != missing_before;
   // Every driver reports a task that stands for itself.
   bool is_bypassed = false;
-  if (read.received == 0 && known.stored == 0 && !options_.tasks_are_pushed) {
+  if (read.received == 0 && census.last_seq_before == 0 && !options_.tasks_are_pushed) {
     TRY_ASSIGN(is_bypassed, has_had_a_driver_for_a_while(deadline));
   }
   TRY(store_.set_facts(
       {{"evicted_tasks", missing}, {"gcs_has_no_tasks", std::int64_t{is_bypassed}}}));
   return ReadCost{read.gcs_time, read.received};
+}
+
+// Ray's count of what it evicted includes entries that stand for drivers and for threads, and
+// tasks that we had learnt of before.
+Result<std::int64_t> LiveSources::count_missing_tasks(const TaskRead& read, Deadline deadline) {
+  const auto ever = [](const Count& count) { return count.stored + count.retired.value_or(0); };
+  std::int64_t missing = read.received + read.missing;
+  std::int64_t known_drivers = 0;
+  TRY(store_.read(after(options_.read_timeout), [&](Reader& reader) {
+    Selection tasks{&spec_of(Resource::Tasks)};
+    missing -= ever(reader.count(tasks));
+    missing -= std::max<std::int64_t>(0, reader.count_thread_entries() - read.undefined);
+    known_drivers = ever(reader.count(tasks.where("type", Operator::Equal, "DRIVER_TASK")));
+  }));
+  if (missing <= 0) return std::int64_t{0};
+  std::vector<Row> drivers;
+  TRY(read_jobs(*gcs_, intake_, drivers, deadline));
+  return missing - std::clamp<std::int64_t>(std::ssize(drivers) - known_drivers, 0, missing);
 }
 
 }  // namespace rayscope

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "ray/table_reads.h"
+#include "ray/task_reads.h"
 #include "state/node_sources.h"
 #include "state/paced_read.h"
 #include "state/sources.h"
@@ -74,6 +75,7 @@ class LiveSources final : public Sources {
   Result<ReadCost> read_all_jobs(Deadline deadline);
   bool has_finished(std::string_view task_id, Deadline deadline);
   Result<ReadCost> read_all_tasks(Deadline deadline);
+  Result<std::int64_t> count_missing_tasks(const TaskRead& read, Deadline deadline);
   Status store_tasks(std::span<const TaskUpdate> updates, TaskCensus* census);
   Result<bool> has_had_a_driver_for_a_while(Deadline deadline);
   Result<Notes> refresh_source(Resource resource, Deadline deadline);

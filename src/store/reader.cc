@@ -42,11 +42,12 @@ bool Reader::counts_retired(const Selection& selection, const std::vector<const 
 Count Reader::count(const Selection& selection) {
   const WhereClause where(connection_, selection, moment_);
   const bool from_counts = counts_retired(selection, {});
+  // With no WHERE at all, SQLite counts by the page instead of by the row.
   SQLite::Statement statement(
       connection_.database(),
       from_counts ? "SELECT sum(stored), sum(retired) FROM task_counts t WHERE " + where.sql()
-                  : fmt::format("SELECT count(*) FROM {} t WHERE {}", table_of(*selection.spec),
-                                where.sql()));
+                  : fmt::format("SELECT count(*) FROM {} t {}", table_of(*selection.spec),
+                                selection.filters.empty() ? "" : "WHERE " + where.sql()));
   where.bind(statement);
   statement.executeStep();
   Count count{statement.getColumn(0).getInt64()};
@@ -216,6 +217,14 @@ std::int64_t Reader::count_dropped_tasks() {
   SQLite::Statement& statement =
       connection_.prepared("SELECT sum(stored + retired) FROM task_counts WHERE live = ?");
   statement.bind(1, kOutcomeUnknown);
+  statement.executeStep();
+  return statement.getColumn(0).getInt64();
+}
+
+std::int64_t Reader::count_thread_entries() {
+  SQLite::Statement& statement = connection_.prepared(
+      "SELECT sum(stored) FROM task_counts WHERE type = 0 AND live = 1 AND "
+      "(SELECT text FROM strings WHERE id = state) = 'NIL'");
   statement.executeStep();
   return statement.getColumn(0).getInt64();
 }

@@ -60,6 +60,8 @@ class Reader {
   Count count(const Selection& selection);
   // Attempts that are not shown, because their workers dropped their events.
   std::int64_t count_dropped_tasks();
+  // Entries that are no tasks: Ray files what each further thread does under an id of its own.
+  std::int64_t count_thread_entries();
   // `matched` and `total` guide the choice between searching by filter and walking in order.
   // With `before_seq` there must be no sort.
   Rows select(const Query& query, std::int64_t matched = 0, std::int64_t total = 0,

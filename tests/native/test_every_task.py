@@ -203,6 +203,30 @@ def test_the_gcs_is_read_for_a_node_with_rays_own_agent(cluster):
     assert wait_for_task(cluster, "stock", "RUNNING")["node_id"] == cluster.node_ids[-1]
 
 
+def test_the_evicted_entry_of_a_thread_is_no_lost_task(sandbox):
+    cluster = NativeCluster(
+        sandbox, dashboard=False, _system_config={"task_events_max_num_task_in_gcs": 100}
+    )
+    cluster.run(
+        TASKS
+        + """
+import threading
+thread = threading.Thread(target=run, args=("threaded", 1))
+thread.start()
+thread.join()
+"""
+    )
+    wait_until_finished(cluster, "threaded", 1)
+    # The GCS evicts what has not finished last of all, and so the thread's entry.
+    cluster.run("refs = [forever.options(name='waits', num_gpus=1).remote() for _ in range(300)]")
+    wait_for(lambda: cluster.api("tasks", name="waits", limit=0)["matched"] == 300)
+    wait_for(lambda: sandbox.rayscope_json("summary", "tasks", "--direct")["count"] == 100)
+    first = cluster.server
+    first.kill()
+    wait_for(lambda: cluster.server != first and gcs_reads(cluster) > 0)
+    wait_until_finished(cluster, "threaded", 1)
+
+
 def test_rays_export_to_an_http_address_keeps_working(sandbox):
     events = []
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import grpc
 import psutil
 
-from bench.report import Figure, median_ms
+from bench.report import Figure, cpu_seconds, median_ms
 from harness import Cluster, Sandbox, fetch, wait_for
 from harness.metrics import EXPORT, HEALTH_CHECK, RawRpc, otlp_report
 from harness.native import Agent, NativeCluster
@@ -35,11 +35,6 @@ def agent_processes(cluster):
         if words[:1] == ["ray::DashboardAgent"] or words[1:3] == ["supervise", "agent"]:
             return [child, *child.children()]
     return None
-
-
-def cpu_seconds(processes):
-    """By each process's CPU clock: /proc counts in steps of 10 ms, which is too coarse here."""
-    return sum(time.clock_gettime((~process.pid << 3) | 2) for process in processes)
 
 
 def idle_figures(clusters):

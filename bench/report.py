@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+import psutil
+
 
 @dataclass
 class Figure:
@@ -43,6 +45,11 @@ def print_figures(figures: Iterable[Figure]) -> None:
     print("| Measure | Stock Ray | rayscope | Ratio | Target |\n|---|---|---|---|---|")
     for figure in figures:
         print("| " + " | ".join(figure.cells()) + " |", flush=True)
+
+
+def cpu_seconds(processes: Iterable[psutil.Process]) -> float:
+    """By each process's CPU clock: /proc counts in steps of 10 ms, which is too coarse."""
+    return sum(time.clock_gettime((~process.pid << 3) | 2) for process in processes)
 
 
 def median_ms(action: Callable[[int], object], runs: int) -> float:

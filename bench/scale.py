@@ -14,7 +14,7 @@ import time
 from collections import defaultdict
 from urllib.parse import urlsplit
 
-from bench.report import Figure, median_ms
+from bench.report import Figure, cpu_seconds, median_ms
 from harness import Interpreter, Sandbox
 from harness.crowd import crowd
 from harness.simulation import SimulatedCluster
@@ -116,10 +116,6 @@ def p99(times):
     return statistics.quantiles(times, n=100, method="inclusive")[-1]
 
 
-def cpu_seconds(process):
-    return sum(process.cpu_times()[:2])
-
-
 def intake_figures(cluster, client, tasks):
     shape = cluster.shape
     cluster.add_tasks("running", shape.running)
@@ -129,10 +125,10 @@ def intake_figures(cluster, client, tasks):
     early_mb = client.peak_mb
 
     rest = tasks - shape.running - shape.queued - first
-    cpu, sent = cpu_seconds(cluster.server_process), cluster.event_bytes
+    cpu, sent = cpu_seconds([cluster.server_process]), cluster.event_bytes
     start = time.perf_counter()
     times = client.ask_during(lambda: cluster.add_tasks("ended", rest))
-    seconds, cpu = time.perf_counter() - start, cpu_seconds(cluster.server_process) - cpu
+    seconds, cpu = time.perf_counter() - start, cpu_seconds([cluster.server_process]) - cpu
     missing = tasks - sum(cluster.task_counts().values())
     rate = {"higher_is_better": True}
     yield Figure("Events of a task", "bytes", (cluster.event_bytes - sent) / rest)

@@ -100,13 +100,6 @@ std::string job_entry() {
   return job.SerializeAsString();
 }
 
-WireReader field_of(std::string_view message, std::uint64_t number) {
-  for (WireReader field(message); field.next();) {
-    if (field.number() == number) return field;
-  }
-  return WireReader("");
-}
-
 }  // namespace
 
 void Gcs::Table::add(std::string id, std::string entry) {
@@ -156,7 +149,7 @@ void Gcs::serve_all(std::string_view service, std::string_view method, const Tab
                     std::uint64_t limit_field) {
   serve(service, method, [this, &table, limit_field](std::string_view request) {
     ++table_reads_;
-    const std::size_t limit = field_of(request, limit_field).integer();
+    const std::size_t limit = find_wire_field(request, limit_field).integer();
     std::string reply;
     for (std::size_t i = 0; i < table.entries.size() && (limit == 0 || i < limit); ++i)
       append_field(reply, kEntryField, table.entries[i]);
@@ -166,7 +159,7 @@ void Gcs::serve_all(std::string_view service, std::string_view method, const Tab
 
 void Gcs::serve_one(std::string_view service, std::string_view method, const Table& table) {
   serve(service, method, [&table](std::string_view request) {
-    const auto found = table.by_id.find(std::string(field_of(request, 1).bytes()));
+    const auto found = table.by_id.find(std::string(find_wire_field(request, 1).bytes()));
     std::string reply;
     if (found != table.by_id.end()) append_field(reply, kEntryField, table.entries[found->second]);
     return reply;

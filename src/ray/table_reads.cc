@@ -175,13 +175,9 @@ Table table_of(Resource resource) {
   }
 }
 
-// A reader at that field; one with no value if it is absent.
 WireReader find(std::string_view message, FieldPath path) {
-  for (WireReader field(message); field.next();) {
-    if (field.number() == path.outer)
-      return path.inner == 0 ? field : find(field.bytes(), {path.inner});
-  }
-  return WireReader("");
+  const WireReader field = find_wire_field(message, path.outer);
+  return path.inner == 0 ? field : find_wire_field(field.bytes(), path.inner);
 }
 
 template <typename Message>

@@ -81,4 +81,12 @@ class WireReader {
   bool failed_ = false;
 };
 
+// A reader at that field; one with no value if it is absent.
+inline WireReader find_wire_field(std::string_view message, std::uint64_t number) {
+  for (WireReader field(message); field.next();) {
+    if (field.number() == number) return field;
+  }
+  return WireReader("");
+}
+
 }  // namespace rayscope

@@ -119,4 +119,10 @@ Status enforce_retention(Store& store, const RetentionLimits& limits) {
   return {};
 }
 
+Status drop_old_samples(Store& store) {
+  constexpr std::int64_t kKeptRows = 200'000;
+  return store.change(
+      [](Connection& connection, TaskWriter&) { trim_series(connection, kKeptRows); });
+}
+
 }  // namespace rayscope

@@ -13,4 +13,7 @@ struct RetentionLimits {
 // series a tenth. Then go the details of finished tasks, and those of failed ones last.
 Status enforce_retention(Store& store, const RetentionLimits& limits);
 
+// For a store that is no recording.
+Status drop_old_samples(Store& store);
+
 }  // namespace rayscope

@@ -32,16 +32,6 @@ Result<bool> samples_were_asked_for(Store& store) {
   return facts.contains("samples_asked_for");
 }
 
-Status drop_old_samples(Store& store) {
-  constexpr int kKeptRows = 200'000;
-  return store.change([&](Connection& connection, TaskWriter&) {
-    for (const char* table : {"node_series", "resource_series"}) {
-      connection.execute(fmt::format(
-          "DELETE FROM {0} WHERE rowid <= (SELECT max(rowid) FROM {0}) - {1}", table, kKeptRows));
-    }
-  });
-}
-
 Status sample_objects(Store& store) {
   return store.change([&](Connection& connection, TaskWriter&) {
     // An object has a row for each process that refers to it.

@@ -18,7 +18,6 @@ Status sample_nodes(Store& store, std::span<const ResourceSample> resources);
 // samples.
 Status ask_for_samples(Store& store);
 Result<bool> samples_were_asked_for(Store& store);
-Status drop_old_samples(Store& store);
 
 // Adds a summary of the stored objects: the 50 call sites that hold the most.
 Status sample_objects(Store& store);

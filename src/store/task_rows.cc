@@ -11,8 +11,27 @@
 namespace rayscope {
 namespace {
 
-constexpr std::array kIndexedTexts = {TaskText::Name, TaskText::Function, TaskText::JobId,
-                                      TaskText::ParentTaskId, TaskText::ActorId};
+constexpr std::array<std::string_view, 9> kIndexedColumns = {
+    "name", "func_or_class_name", "type", "job_id", "parent_task_id", "actor_id", "state",
+    "live", "end_time_ms"};
+
+std::int64_t end_time(const StoredTask& task) {
+  return task.ended() ? task.transitions[task.state()] : 0;
+}
+
+// In the same order.
+std::array<std::int64_t, kIndexedColumns.size()> indexed_values(const StoredTask& task) {
+  const auto& text = task.text;
+  return {text[TaskText::Name],
+          text[TaskText::Function],
+          text[TaskText::Type],
+          text[TaskText::JobId],
+          text[TaskText::ParentTaskId],
+          text[TaskText::ActorId],
+          static_cast<std::int64_t>(task.state()),
+          task.liveness(),
+          end_time(task)};
+}
 
 // In the order in which they are read, and bound from ?2 on.
 std::vector<std::string_view> merged_columns() {
@@ -25,7 +44,7 @@ std::vector<std::string_view> merged_columns() {
 std::vector<std::string_view> saved_columns() {
   std::vector<std::string_view> columns = merged_columns();
   columns.insert(columns.end(),
-                 {"state", "live", "creation_time_ms", "start_time_ms", "end_time_ms"});
+                 {"state", "live", "end_time_ms", "creation_time_ms", "start_time_ms"});
   return columns;
 }
 
@@ -37,14 +56,14 @@ std::string insert_sql() {
 }
 
 // SQLite rewrites the index of every column that is set, even to the value that it has.
-std::string update_sql(bool with_texts, bool with_state) {
+// `changed` has a bit for each of kIndexedColumns.
+std::string update_sql(std::uint32_t changed) {
   std::vector<std::string> settings;
   int place = 1;
   for (const std::string_view column : saved_columns()) {
     ++place;
-    const bool is_indexed_text = std::ranges::any_of(
-        kIndexedTexts, [&](auto field) { return TaskText::kColumns[field] == column; });
-    if (is_indexed_text ? with_texts : with_state || (column != "state" && column != "live"))
+    const std::size_t bit = std::ranges::find(kIndexedColumns, column) - kIndexedColumns.begin();
+    if (bit == kIndexedColumns.size() || (changed >> bit & 1U) != 0)
       settings.push_back(fmt::format("{} = ?{}", column, place));
   }
   return fmt::format("UPDATE task_rows SET {} WHERE seq = ?1", join(settings, ", "));
@@ -102,12 +121,13 @@ void TaskRows::insert(std::int64_t seq, const TaskUpdate& of, const StoredTask& 
 }
 
 void TaskRows::update(const Found& before, const StoredTask& task, std::int64_t state) {
-  const bool with_texts = std::ranges::any_of(
-      kIndexedTexts, [&](auto field) { return task.text[field] != before.task.text[field]; });
-  const bool with_state =
-      task.state() != before.task.state() || task.liveness() != before.task.liveness();
-  Statement& statement = updates_[(with_texts ? 2 : 0) + (with_state ? 1 : 0)];
-  if (!statement) statement = prepare(update_sql(with_texts, with_state));
+  const auto old_values = indexed_values(before.task);
+  const auto new_values = indexed_values(task);
+  std::uint32_t changed = 0;
+  for (std::size_t bit = 0; bit < new_values.size(); ++bit)
+    changed |= (old_values[bit] != new_values[bit] ? 1U : 0U) << bit;
+  Statement& statement = updates_[changed];
+  if (!statement) statement = prepare(update_sql(changed));
   save(statement.get(), before.seq, task, state);
 }
 
@@ -127,9 +147,9 @@ void TaskRows::save(sqlite3_stmt* statement, std::int64_t seq, const StoredTask&
   for (const bool flag : {task.pushed, task.inferred, task.dropped}) bind(flag ? 1 : 0);
   bind(state);
   bind(task.liveness());
+  bind_or_null(end_time(task));
   bind_or_null(task.transitions[kSubmitted]);
   bind_or_null(task.transitions[kRunning]);
-  bind_or_null(task.ended() ? task.transitions[task.state()] : 0);
   step(statement);
 }
 

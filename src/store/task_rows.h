@@ -1,6 +1,7 @@
 #pragma once
 
-#include <array>
+#include <cstdint>
+#include <map>
 #include <memory>
 
 #include "store/stored_task.h"
@@ -40,7 +41,7 @@ class TaskRows {
   Connection& connection_;
   Statement select_;
   Statement insert_;
-  std::array<Statement, 4> updates_;  // by which indexed columns change
+  std::map<std::uint32_t, Statement> updates_;  // by which indexed columns change
 };
 
 }  // namespace rayscope

@@ -116,7 +116,7 @@ int run(std::string_view divisor_text) {
 
 int main(int argc, char** argv) try {
   rayscope::prepare_process();
-  rayscope::quiet_grpc();
+  rayscope::prepare_grpc();
   return rayscope::simulation::run(argc == 2 ? argv[1] : "");
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

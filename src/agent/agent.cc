@@ -178,7 +178,7 @@ void exit_after(Millis wait) {
 
 Result<int> run_agent(const std::vector<std::string>& words) {
   block_stop_signals();
-  quiet_grpc();
+  prepare_grpc();
   TRY_ASSIGN(const AgentOptions options, parse_agent_options(words));
   const AgentLog log(options);
   TRY_ASSIGN(const Credentials credentials, load_agent_credentials(options));

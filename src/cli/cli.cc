@@ -120,7 +120,7 @@ Result<int> dispatch(std::vector<std::string> words) {
 }  // namespace
 
 int run_cli(int argc, char** argv) {
-  quiet_grpc();
+  prepare_grpc();
   const Result<int> outcome = dispatch({argv + std::min(argc, 1), argv + argc});
   if (outcome) return *outcome;
   print_note("error", outcome.error().message);

@@ -121,16 +121,9 @@ void read_peers(Reader& reader, Snapshot& snapshot) {
                                    .where("job_id", Operator::Equal, task.job_id)
                                    .where("last_state", Operator::Equal, "FINISHED");
     if (!is_new || reader.count(finished).stored == 0) continue;
-    // By the name alone, so that its index is the one that is used.
     for (const Record& peer :
-         latest_records(reader,
-                        Selection{finished.spec}
-                            .where("name", Operator::Equal, task.name)
-                            .where("end_time_ms", Operator::Greater, 0),
-                        {"duration_ms", "actor_id", "job_id", "last_state"}, kPeers)) {
-      if (!peer.has("duration_ms") || peer.text("job_id") != task.job_id ||
-          peer.text("last_state") != "FINISHED")
-        continue;
+         latest_records(reader, finished, {"duration_ms", "actor_id"}, kPeers)) {
+      if (!peer.has("duration_ms")) continue;
       entry->second.durations_ms.push_back(peer.integer("duration_ms"));
       entry->second.actors.insert(peer.text("actor_id"));
     }

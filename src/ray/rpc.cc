@@ -1,5 +1,6 @@
 #include "ray/rpc.h"
 
+#include <absl/synchronization/mutex.h>
 #include <google/protobuf/message_lite.h>
 #include <grpc/support/log.h>
 #include <grpcpp/create_channel.h>
@@ -134,7 +135,9 @@ Result<std::optional<TlsFiles>> load_tls_files() {
   return std::optional(std::move(files));
 }
 
-void quiet_grpc() {
+void prepare_grpc() {
+  // Debian builds Abseil with its debug checks, which take one global lock for every mutex.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   if (!env("GRPC_VERBOSITY")) gpr_set_log_function([](gpr_log_func_args*) {});
 }
 

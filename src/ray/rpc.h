@@ -33,8 +33,8 @@ struct TlsFiles {
 // From RAY_USE_TLS and RAY_TLS_{SERVER_CERT,SERVER_KEY,CA_CERT}; nothing if TLS is off.
 Result<std::optional<TlsFiles>> load_tls_files();
 
-// Keeps gRPC's own log lines off stderr, unless GRPC_VERBOSITY asks for them.
-void quiet_grpc();
+// Call before any other use. gRPC's own log lines stay off stderr, unless GRPC_VERBOSITY is set.
+void prepare_grpc();
 
 struct Credentials {
   std::string token;  // empty: none is sent

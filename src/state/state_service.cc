@@ -69,7 +69,8 @@ Result<Answer<Page>> StateService::list(Query query, const AskOptions& options) 
   TRY(store_.read(query_deadline(options), [&](Reader& reader) {
     const Count everything = reader.count(prepared.everything);
     answer.total = page.total = everything.stored;
-    page.matched = reader.count(query.selection).stored;
+    const bool is_filtered = query.selection.filters.size() > prepared.everything.filters.size();
+    page.matched = is_filtered ? reader.count(query.selection).stored : page.total;
     paged = pager_.read(reader, query, options.position, options.paging, page);
     if (!prepared.by_id || page.matched == 0) note_retired(answer.notes, everything);
   }));

@@ -40,8 +40,9 @@ bool Reader::counts_retired(const Selection& selection, const std::vector<const 
 }
 
 Count Reader::count(const Selection& selection) {
-  const WhereClause where(connection_, selection, moment_);
   const bool from_counts = counts_retired(selection, {});
+  const WhereClause where(connection_, selection, moment_,
+                          from_counts ? Indexes::Any : Indexes::OfRarestValue);
   // With no WHERE at all, SQLite counts by the page instead of by the row.
   SQLite::Statement statement(
       connection_.database(),
@@ -64,23 +65,28 @@ Rows Reader::select(const Query& query, std::int64_t matched, std::int64_t total
   const bool walk =
       by_id && !query.selection.mentions(spec.id_column) &&
       static_cast<double>(matched) * matched > static_cast<double>(query.limit) * total;
-  const WhereClause where(connection_, query.selection, moment_, !walk);
 
-  std::vector<std::string> passes;
+  std::vector<Selection> passes = {query.selection};
+  std::string order =
+      (before_seq ? fmt::format("AND t.seq < {} ", *before_seq) : "") + order_by(query, walk);
   if (sorts_live_first(query)) {
     // Two passes in the table's own order need no sort.
-    passes = {"AND t.live = 1 ORDER BY t.seq DESC", "AND t.live = 0 ORDER BY t.seq DESC"};
-  } else {
-    passes = {(before_seq ? fmt::format("AND t.seq < {} ", *before_seq) : "") +
-              order_by(query, walk)};
+    passes = {Selection(query.selection).where("live", Operator::Equal, 1),
+              Selection(query.selection).where("live", Operator::Equal, 0)};
+    order = "ORDER BY t.seq DESC";
   }
   Rows page;
   page_bytes_ = 0;
-  for (const std::string& pass : passes) {
+  for (const Selection& pass : passes) {
+    std::int64_t limit = query.limit - std::ssize(page.rows);
+    // Past its last match, a pass would go on through all the other tasks.
+    if (passes.size() > 1 && counts_retired(pass, {})) limit = std::min(limit, count(pass).stored);
+    const WhereClause where(connection_, pass, moment_,
+                            walk ? Indexes::None : Indexes::OfRarestValue);
     SQLite::Statement statement(
         connection_.database(),
         fmt::format("SELECT {}t.seq FROM {} t WHERE {} {} LIMIT {}", stored_list(columns),
-                    table_of(spec), where.sql(), pass, query.limit - std::ssize(page.rows)));
+                    table_of(spec), where.sql(), order, limit));
     where.bind(statement);
     while (statement.executeStep()) {
       if (!append(page, statement, columns)) return page;
@@ -103,7 +109,7 @@ std::vector<std::int64_t> Reader::order(const Query& query, std::int64_t limit) 
 
 Rows Reader::fetch(const Query& query, std::span<const std::int64_t> seqs) {
   const std::vector<ColumnSql> columns = describe(*query.selection.spec, query.columns);
-  const WhereClause where(connection_, query.selection, moment_, false);
+  const WhereClause where(connection_, query.selection, moment_, Indexes::None);
   std::vector<std::string> places;
   for (const std::int64_t seq : seqs) places.push_back(std::to_string(seq));
   // CROSS JOIN makes SQLite go through the list in its order.
@@ -139,8 +145,9 @@ std::vector<Group> Reader::group(const Selection& selection, const std::vector<c
                                  const Column* summed, std::int64_t limit) {
   const ResourceSpec& spec = *selection.spec;
   const std::vector<ColumnSql> columns = describe(spec, by);
-  const WhereClause where(connection_, selection, moment_);
   const bool from_counts = counts_retired(selection, by);
+  const WhereClause where(connection_, selection, moment_,
+                          from_counts ? Indexes::Any : Indexes::OfRarestValue);
   std::vector<std::string> positions;
   for (std::size_t i = 1; i <= by.size(); ++i) positions.push_back(std::to_string(i));
   SQLite::Statement statement(

@@ -1,26 +1,83 @@
 #include "store/where_clause.h"
 
+#include <SQLiteCpp/Column.h>
+
 #include "base/text.h"
 #include "store/string_table.h"
 
 namespace rayscope {
 
+namespace {
+
 using Encoding = ColumnSql::Encoding;
 
+bool asks_for_values(const Filter& filter) {
+  return filter.op == Operator::Equal && filter.member.empty() &&
+         std::ranges::count(filter.values, Value()) == 0;
+}
+
+// No row has that state stored.
+bool asks_for_interrupted(const Filter& filter) {
+  return std::ranges::count(filter.values, Value(std::string(kInterrupted))) > 0;
+}
+
+bool has_index_and_counts(const Filter& filter) {
+  constexpr std::array<std::string_view, 5> kColumns = {"name", "func_or_class_name", "job_id",
+                                                        "state", "last_state"};
+  if (filter.column->name == "live")
+    return asks_for_values(filter) && filter.values == std::vector<Value>{1};
+  return asks_for_values(filter) && std::ranges::count(kColumns, filter.column->name) > 0 &&
+         !asks_for_interrupted(filter);
+}
+
+bool names_few_tasks(const Filter& filter) {
+  return asks_for_values(filter) &&
+         (filter.column->name == "task_id" || filter.column->name == "actor_id");
+}
+
+}  // namespace
+
 WhereClause::WhereClause(Connection& connection, const Selection& selection, Moment moment,
-                         bool use_indexes)
-    : connection_(connection), spec_(*selection.spec), moment_(moment), use_indexes_(use_indexes) {
+                         Indexes indexes)
+    : connection_(connection), spec_(*selection.spec), moment_(moment) {
+  const bool is_of_tasks = spec_.resource == Resource::Tasks;
+  const Filter* rarest =
+      is_of_tasks && indexes == Indexes::OfRarestValue ? rarest_among(selection.filters) : nullptr;
   sql_ = visible_rows(spec_);
   for (const Filter& filter : selection.filters) {
-    sql_ += " AND " + condition(filter);
+    const bool is_outdone = rarest != nullptr && rarest != &filter && has_index_and_counts(filter);
+    const bool use_index = indexes != Indexes::None && !is_outdone;
+    sql_ += " AND " + condition(filter, use_index);
     // In an ended recording the state is an expression. The same filter on what is stored lets
     // its index be used.
-    if (moment_.interrupted && spec_.resource == Resource::Tasks &&
-        filter.column->name == "state" && filter.op == Operator::Equal &&
-        std::ranges::count(filter.values, Value(std::string(kInterrupted))) == 0) {
-      sql_ += " AND " + condition({&spec_.column("last_state"), filter.op, filter.values});
+    if (moment_.interrupted && is_of_tasks && filter.column->name == "state" &&
+        filter.op == Operator::Equal && !asks_for_interrupted(filter)) {
+      sql_ +=
+          " AND " + condition({&spec_.column("last_state"), filter.op, filter.values}, use_index);
     }
   }
+}
+
+// Null if there is no choice to make.
+const Filter* WhereClause::rarest_among(const std::vector<Filter>& filters) const {
+  if (const auto few = std::ranges::find_if(filters, names_few_tasks); few != filters.end())
+    return &*few;
+  if (std::ranges::count_if(filters, has_index_and_counts) < 2) return nullptr;
+  const Filter* rarest = nullptr;
+  std::int64_t fewest = 0;
+  for (const Filter& filter : filters) {
+    if (!has_index_and_counts(filter)) continue;
+    const WhereClause alone(connection_, {&spec_, {filter}}, moment_, Indexes::Any);
+    SQLite::Statement sum(connection_.database(),
+                          "SELECT sum(stored) FROM task_counts t WHERE " + alone.sql());
+    alone.bind(sum);
+    sum.executeStep();
+    const std::int64_t count = sum.getColumn(0).getInt64();
+    if (rarest != nullptr && count >= fewest) continue;
+    rarest = &filter;
+    fewest = count;
+  }
+  return rarest;
 }
 
 void WhereClause::bind(SQLite::Statement& statement) const {
@@ -28,7 +85,7 @@ void WhereClause::bind(SQLite::Statement& statement) const {
   for (const Value& value : parameters_) bind_value(statement, index++, value);
 }
 
-std::string WhereClause::condition(const Filter& filter) {
+std::string WhereClause::condition(const Filter& filter, bool use_index) {
   ColumnSql column = column_sql(spec_, *filter.column, moment_);
   if (!filter.member.empty()) {
     // A dot is part of a key, as in "ray.io/zone", or else leads into a nested object.
@@ -37,7 +94,7 @@ std::string WhereClause::condition(const Filter& filter) {
                     parameter(fmt::format("$.\"{}\"", filter.member)),
                     parameter(fmt::format("$.\"{}\"", replace_all(filter.member, ".", "\".\""))))};
   }
-  if (!use_indexes_) column.stored.insert(0, "+");
+  if (!use_index) column.stored.insert(0, "+");
   switch (filter.op) {
     case Operator::Equal:
       return equals_any(filter, column);

@@ -10,18 +10,26 @@
 
 namespace rayscope {
 
+// Which of the filters' indexes SQLite may search by.
+enum class Indexes : std::uint8_t {
+  // It keeps no statistics, and would as soon take the state that millions of tasks have.
+  OfRarestValue,
+  Any,
+  None,  // it follows the order instead
+};
+
 // Turns filters into SQL over the table called `t`. Users' text is only ever bound.
 class WhereClause {
  public:
-  // With `use_indexes` off, SQLite is kept from searching by the filters, and follows the order.
   WhereClause(Connection& connection, const Selection& selection, Moment moment,
-              bool use_indexes = true);
+              Indexes indexes = Indexes::OfRarestValue);
 
   const std::string& sql() const { return sql_; }
   void bind(SQLite::Statement& statement) const;
 
  private:
-  std::string condition(const Filter& filter);
+  const Filter* rarest_among(const std::vector<Filter>& filters) const;
+  std::string condition(const Filter& filter, bool use_index);
   std::string equals_any(const Filter& filter, const ColumnSql& column);
   std::string compares(const Filter& filter, const ColumnSql& column);
   std::string parameter(Value value);
@@ -29,7 +37,6 @@ class WhereClause {
   Connection& connection_;
   const ResourceSpec& spec_;
   Moment moment_;
-  bool use_indexes_;
   std::string sql_;
   std::vector<Value> parameters_;
 };

@@ -13,21 +13,29 @@ std::string manner_of(const NodeFact& node) {
   return "died without notice";
 }
 
-// What no live node can take, and this one could.
-std::vector<Waiter> stranded_by(const Snapshot& snapshot, const NodeFact& node) {
+using Alike = std::vector<Waiter>;
+
+bool is_placeable(const Alike& same, const std::vector<Room>& rooms) {
+  return why_unplaceable(same.front().bundles, same.front().strategy(), rooms).empty();
+}
+
+std::vector<Alike> without_a_place(const Snapshot& snapshot) {
   const std::vector<Room> live = whole_nodes(snapshot);
-  std::vector<Room> with_it = live;
+  std::vector<Alike> kinds = alike(waiters(snapshot));
+  std::erase_if(kinds, [&](const Alike& same) {
+    return !same.front().inside_group.empty() || is_placeable(same, live);
+  });
+  return kinds;
+}
+
+// Those of them that this node could take.
+std::vector<Alike> stranded_by(const Snapshot& snapshot, const NodeFact& node,
+                               std::vector<Alike> kinds) {
+  if (kinds.empty()) return kinds;
+  std::vector<Room> with_it = whole_nodes(snapshot);
   with_it.push_back({node.id, node.total, &node.labels});
-  std::vector<Waiter> stranded;
-  for (const std::vector<Waiter>& same : alike(waiters(snapshot))) {
-    const Waiter& first = same.front();
-    const auto is_placeable = [&](const std::vector<Room>& rooms) {
-      return why_unplaceable(first.bundles, first.strategy(), rooms).empty();
-    };
-    if (first.inside_group.empty() && !is_placeable(live) && is_placeable(with_it))
-      std::ranges::copy(same, std::back_inserter(stranded));
-  }
-  return stranded;
+  std::erase_if(kinds, [&](const Alike& same) { return !is_placeable(same, with_it); });
+  return kinds;
 }
 
 bool was_replaced(const Snapshot& snapshot, const NodeFact& node) {
@@ -41,6 +49,7 @@ bool was_replaced(const Snapshot& snapshot, const NodeFact& node) {
 Findings node_dead(const Snapshot& snapshot) {
   Findings findings;
   std::map<std::string, Victims> victims = victims_by_culprit(snapshot, Cause::Node);
+  std::optional<std::vector<Alike>> unplaced;
   for (const auto& [id, node] : snapshot.nodes) {
     const bool is_preempted = node.death_reason == "AUTOSCALER_DRAIN_PREEMPTED";
     if (!died_unexpectedly(node) && !is_preempted) continue;
@@ -72,7 +81,8 @@ Findings node_dead(const Snapshot& snapshot) {
         lost.have_recovered() && !lost_a_driver && (is_preempted || was_replaced(snapshot, node));
     finding.severity =
         is_made_good ? Severity::Info : unless_old(Severity::Error, snapshot, node.end_ms);
-    for (const std::vector<Waiter>& same : alike(stranded_by(snapshot, node))) {
+    if (!unplaced) unplaced = without_a_place(snapshot);
+    for (const Alike& same : stranded_by(snapshot, node, *unplaced)) {
       finding.evidence.push_back(fmt::format("No other node can take {}.", mention(same)));
       add_waiters(finding, same);
       finding.severity = Severity::Error;

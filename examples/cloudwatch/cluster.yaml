@@ -1,5 +1,5 @@
 # From this folder, with rayscope's wheel in ./dist:
-#   rayscope cloudwatch iam cluster.yaml    # once
+#   rayscope cloudwatch iam cluster.yaml    # and again after renaming a log group or namespace
 #   ray up cluster.yaml                     # and again after each edit under monitoring/
 cluster_name: observed
 max_workers: 4

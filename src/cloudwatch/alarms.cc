@@ -82,7 +82,9 @@ Result<bool> AlarmKeeper::keep(const Aws& aws, const std::string& cluster,
     if (descriptions_.contains(name) && descriptions_[name] == description) continue;
     const auto put = aws.call(Service::Monitoring, "PutMetricAlarm", alarm.get_object());
     // One that AWS will never take waits for the next listing, so that it holds up no other.
-    if (put || failed_as(put, ErrorKind::InvalidArgument)) descriptions_[name] = description;
+    if (put || failed_as(put, ErrorKind::InvalidArgument) ||
+        failed_as(put, ErrorKind::Unauthenticated))
+      descriptions_[name] = description;
     if (put) return true;
     return fail(put.error().kind, "{}: {}", name, put.error().message);
   }

@@ -91,8 +91,11 @@ class Exporter::Jobs {
     jobs_.emplace_back(
         "send logs to CloudWatch", [this] { return send_logs(false); },
         [this]() -> Status {
-          TRY(send_logs(true));
-          return {};
+          // The agent's exit bounds this.
+          while (true) {
+            TRY_ASSIGN(const Millis pause, send_logs(true));
+            if (pause != 0ms) return {};
+          }
         });
     jobs_.emplace_back("read metrics for CloudWatch", [this] { return sample(); });
     jobs_.emplace_back(

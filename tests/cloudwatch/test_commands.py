@@ -6,7 +6,7 @@ import ssl
 import pytest
 import yaml
 
-from cloudwatch.fakes import Gate, Metadata, Project, refusal, secret_of
+from cloudwatch.fakes import REGION, Gate, Metadata, Project, refusal, secret_of
 
 ROLE = "ray-autoscaler-cloudwatch-v1"
 
@@ -87,7 +87,9 @@ def test_iam_makes_the_role_once(project, moto):
     assert project.states("iam")[ROLE] == "keep"
     profile = moto.iam.get_instance_profile(InstanceProfileName=ROLE)["InstanceProfile"]
     assert [role["RoleName"] for role in profile["Roles"]] == [ROLE]
-    stored = moto.iam.get_role_policy(RoleName=ROLE, PolicyName=f"rayscope-{project.folder.name}")
+    stored = moto.iam.get_role_policy(
+        RoleName=ROLE, PolicyName=f"rayscope-{REGION}-{project.folder.name}"
+    )
     assert stored["PolicyDocument"] == policy
     attached = moto.iam.list_attached_role_policies(RoleName=ROLE)["AttachedPolicies"]
     assert "AmazonEC2FullAccess" in [entry["PolicyName"] for entry in attached]
@@ -127,6 +129,7 @@ def test_each_source_of_credentials(project, gate, sandbox):
         _, last = keys_used(
             AWS_CONTAINER_CREDENTIALS_FULL_URI=f"{metadata.url}/container",
             AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE=str(token),
+            HOME="/dev/null",
         )
         assert last == "CONTAINER2"
         disabled = {**metadata.env, "AWS_EC2_METADATA_DISABLED": "true"}

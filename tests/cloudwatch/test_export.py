@@ -163,6 +163,28 @@ def test_a_changed_config_takes_effect_without_a_restart(farm, moto):
     assert farm.head.process.pid == pid
 
 
+def test_what_is_forbidden_holds_up_nothing_else(farm, gate, moto):
+    def forbid(call):
+        is_forbidden = (call.operation, True) in [
+            ("PutMetricAlarm", f"farm-high-cpu-{HEAD}".encode() in call.body),
+            ("PutMetricData", b'"farm-ray-CWAgent"' in call.body),
+        ]
+        return is_forbidden and refusal(403, "AccessDenied")
+
+    gate.fault = forbid
+    failed = counted(farm, "cloudwatch_calls_failed")
+    wait_for(lambda: counted(farm, "cloudwatch_calls_failed") > failed, interval=0.5)
+    farm.project.edit("alarms.json", '"Threshold": 75', '"Threshold": 60')
+    farm.project.edit("agent.json", "-ray-CWAgent", "-renamed")
+    farm.project.run("apply")
+    wait_for(lambda: moto.alarms("farm-")[f"farm-high-memory-{HEAD}"]["Threshold"] == 60)
+    wait_for(
+        lambda: ("mem_used_percent", f"InstanceId={HEAD}") in series_in(moto, "farm-renamed"),
+        interval=1,
+    )
+    assert counted(farm, "lost", kind="cloudwatch_points_rejected") > 0
+
+
 def test_what_rays_helper_stores_is_followed_and_a_broken_config_is_not(farm, moto):
     code = f"""if True:
         import yaml

@@ -1,5 +1,7 @@
 #include "cloudwatch/aws/profiles.h"
 
+#include <unistd.h>
+
 #include "base/system.h"
 #include "base/text.h"
 
@@ -32,11 +34,13 @@ void parse_profiles(std::string_view bytes, bool is_config_file, Profiles& profi
 Result<Profiles> load_profiles() {
   Profiles profiles;
   for (const bool is_config_file : {true, false}) {
-    const auto text = read_file(expand_home(
+    const std::string path = expand_home(
         is_config_file ? env("AWS_CONFIG_FILE").value_or("~/.aws/config")
-                       : env("AWS_SHARED_CREDENTIALS_FILE").value_or("~/.aws/credentials")));
-    if (!text && text.error().kind != ErrorKind::NotFound) return text.error();
-    if (text) parse_profiles(*text, is_config_file, profiles);
+                       : env("AWS_SHARED_CREDENTIALS_FILE").value_or("~/.aws/credentials"));
+    // In a container, the home may be another user's, or no folder at all.
+    if (access(path.c_str(), F_OK) != 0) continue;
+    TRY_ASSIGN(const std::string text, read_file(path));
+    parse_profiles(text, is_config_file, profiles);
   }
   return profiles;
 }

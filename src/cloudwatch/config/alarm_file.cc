@@ -52,7 +52,9 @@ void check_choice(const Setting& setting, const std::string& word,
 }
 
 void check_actions(const Setting& actions) {
-  static const RE2 kArn(R"(arn:aws[a-z-]*:[a-z0-9-]+:[a-z0-9-]*:(\d{12})?(:[^\s<>]+)?)");
+  // The actions on an EC2 instance have no account.
+  static const RE2 kArn(
+      R"(arn:aws[a-z-]*:(automate:[a-z0-9-]+:ec2|[a-z0-9-]+:[a-z0-9-]*:(\d{12})?):[^\s<>]+)");
   if (actions.items().size() > kMaxActions) actions.reject("has more than 5 actions");
   for (const Setting& action : actions.items()) {
     if (RE2::FullMatch(action.text(), kArn)) continue;

@@ -62,12 +62,13 @@ Result<bool> LogExport::ship(const Aws& aws, const std::vector<LogSource>& sourc
     Status sent;
     for (Tracked* file : behind[index]) sent = sent ? ship_file(*file, round) : sent;
     if (sent) sent = flush(round);
+    has_more = has_more || (sent.ok() && round.has_more);
     if (sent) sent = set_retention(aws, round.source);
     if (outcome) outcome = sent;
-    has_more = has_more || round.has_more;
   }
   if (has_moved_) has_moved_ = !save_outage_.note(save_offsets());
-  if (!outcome) return outcome.error();
+  // The back-off for one source waits until the others have caught up.
+  if (!outcome && !has_more) return outcome.error();
   return has_more;
 }
 

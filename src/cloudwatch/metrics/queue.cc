@@ -82,7 +82,11 @@ Status MetricQueue::send_some(const Aws& aws) {
   }
   const auto reply =
       aws.call({Service::Monitoring, "PutMetricData", out.end_array().end_object().take()});
-  if (!reply && !failed_as(reply, ErrorKind::InvalidArgument)) return reply.error();
+  // A forbidden namespace that the config has since left must not hold up the new one.
+  const bool is_given_up =
+      failed_as(reply, ErrorKind::InvalidArgument) ||
+      (failed_as(reply, ErrorKind::Unauthenticated) && space != entries_.back().space);
+  if (!reply && !is_given_up) return reply.error();
   if (!reply) log_warning("CloudWatch refused {} points: {}", count, reply.error().message);
   (reply ? sent : rejected).add(count);
   while (count-- > 0) drop_oldest();

@@ -111,7 +111,10 @@ Status set_up_role(const std::string& path, const Progress& progress) {
   }
   progress.item({"role", kRole, role ? "keep" : "create"});
 
-  const std::string policy = "rayscope-" + plan.cluster.name;
+  // The role serves every region, and clusters in two of them may have one name.
+  constexpr std::size_t kLongestName = 128;
+  const std::string policy =
+      fmt::format("rayscope-{}-{}", plan.cluster.region, plan.cluster.name).substr(0, kLongestName);
   if (writes) TRY(put_policy(aws, policy, policy_for(plan)));
   progress.item({"policy", policy, "put"});
 

@@ -104,6 +104,18 @@ TEST(CloudWatchConfig, MarksTabsAndCarriageReturnsChangeNothing) {
               HasSubstr("c.yaml:2:"));
 }
 
+TEST(CloudWatchConfig, AnAlarmsActionIsAWholeArn) {
+  const auto takes = [](std::string_view action) {
+    const std::string alarm =
+        replace_all(kAlarm, "arn:aws:sns:us-west-2:123456789012:page", action);
+    return parse_alarm_file({"a.json", "[" + alarm + "]"}, kFacts).ok();
+  };
+  EXPECT_TRUE(takes("arn:aws:automate:us-west-2:ec2:reboot"));
+  EXPECT_TRUE(takes("arn:aws:ssm:us-west-2:123456789012:opsitem:2"));
+  EXPECT_FALSE(takes("arn:aws:sns:us-west-2:"));
+  EXPECT_FALSE(takes("arn:aws:sns:us-west-2:123456789012:<topic>"));
+}
+
 TEST(CloudWatchConfig, AlarmNamesCannotCollide) {
   const auto one = parse_alarm_file({"a.json", fmt::format("[{}]", kAlarm)}, kFacts);
   EXPECT_EQ(text_of(member(one->at(0), "AlarmName")), "farm-hot-{instance_id}");

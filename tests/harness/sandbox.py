@@ -1,5 +1,6 @@
 import contextlib
 import importlib.metadata
+import itertools
 import json
 import os
 import shutil
@@ -19,12 +20,16 @@ BIN = Path(sys.executable).parent
 RAY_VERSION = tuple(int(part) for part in importlib.metadata.version("ray").split(".")[:2])
 
 _MARKER = "HARNESS_SANDBOX"
+_port_numbers = itertools.count(os.getpid() * 997)
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Never the same twice. Above the ranges that Ray uses, and below the kernel's own."""
+    while True:
+        port = 24_000 + next(_port_numbers) % 8_000
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("0.0.0.0", port))
+            return port
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """A two-node cluster is killed during a workload, and Ray's temp folder is deleted."""
 
+import contextlib
 import hashlib
 import json
 import shutil
@@ -7,6 +8,7 @@ import sqlite3
 import stat
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from harness import Sandbox, Server, wait_for
@@ -67,12 +69,19 @@ def wreck():
                 *recorded,
             )
         )
-        assert sandbox.rayscope_json("list", "tasks", "--state", "RUNNING", *recorded)
+        wait_for(lambda: cluster.api("actors", state="ALIVE")["matched"])
+        (stuck,) = sandbox.rayscope_json(
+            "list", "tasks", "--state", "RUNNING", "--detail", *recorded
+        )
+        wait_for(
+            lambda: sandbox.rayscope_json("history")[0]["last_seen_ms"] > stuck["start_time_ms"]
+        )
 
         doomed = sandbox.processes()
         for end in ("suspend", "kill"):  # so that none sees another die
             for process in doomed:
-                getattr(process, end)()
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    getattr(process, end)()
         sandbox.kill_all()
         shutil.rmtree(sandbox.path / "ray")
         (path,) = (sandbox.home / ".local/state/rayscope").glob("*.rayscope")

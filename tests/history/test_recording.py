@@ -1,8 +1,10 @@
+import contextlib
 import os
 import shutil
 import sys
 import time
 
+import psutil
 import pytest
 
 from harness import ROOT, Cluster, Server, wait_for
@@ -103,8 +105,9 @@ def test_a_dead_nodes_logs_and_events_are_still_served(sandbox):
     recorded("one\ntwo\nthree\n")
 
     for process in sandbox.processes():
-        if any(hosts.WORKER_IP in word for word in process.cmdline()):
-            process.kill()
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if any(hosts.WORKER_IP in word for word in process.cmdline()):
+                process.kill()
     shutil.rmtree(logs)
     served = wait_for(lambda: ask("logs", "raw", "only-here.log"))
     assert (served.stdout, "from the recording" in served.stderr) == ("one\ntwo\nthree\n", True)

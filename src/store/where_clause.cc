@@ -129,8 +129,11 @@ std::string WhereClause::equals_any(const Filter& filter, const ColumnSql& colum
   }
   const bool folds_case = column.encoding == Encoding::Plain && !is_id &&
                           !filter.column->is_number() && filter.column->type != ColumnType::Bool;
-  std::string sql = fmt::format("{}{} IN ({})", column.stored, folds_case ? " COLLATE NOCASE" : "",
-                                join(choices, ", "));
+  // SQLite does not see that "live IN (1)" is the condition of a partial index.
+  const std::string test =
+      choices.size() == 1 ? "= " + choices[0] : fmt::format("IN ({})", join(choices, ", "));
+  std::string sql =
+      fmt::format("{}{} {}", column.stored, folds_case ? " COLLATE NOCASE" : "", test);
   if (or_empty) {
     // task_counts has 0 where task_rows has null.
     sql += column.encoding == Encoding::Interned

@@ -19,6 +19,7 @@ class IndexChoice : public testing::Test {
                                        sample_task(102, kRunning, 2, "common")};
     for (int number = 0; number < 20; ++number)
       updates.push_back(sample_task(number, kFinished, 2, "common"));
+    updates.back().text[TaskText::ActorId] = std::string(32, 'a');
     ASSERT_TRUE(store_->apply(updates));
   }
 

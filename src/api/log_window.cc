@@ -141,6 +141,11 @@ Result<LogWindow> LogWindows::last() {
   const LogPart* part = parts_.empty() ? nullptr : &parts_.back();
   if (part == nullptr || part->recorded || sizes_.back() + part->range.start.value_or(0) < kReach)
     return ending_at(size_);
+  // The file's last lines would be other tasks'.
+  if (part->range.end) {
+    return fail(ErrorKind::Unsupported, "Ray's log service cannot seek past 2 GiB in {}",
+                part->range.file);
+  }
   LogWindow window{.start = size_, .end = size_, .size = size_, .is_out_of_reach = true};
   TRY(NodeLogs(state_).read({part->node, {part->range.file, kLinesOutOfReach}},
                             time_left(deadline_), [&](std::string_view data) -> Status {

@@ -8,11 +8,14 @@ const PAGES_WITHOUT_CURSOR = 10;
 const MOST_SKIPPED_AT_ONCE = 10_000;
 
 // The cursors of the list that is being paged through, by the number of rows before them.
-let trail = { list: "", cursors: new Map<number, string>() };
+let trail = { list: "", skipped: 0, cursors: new Map<number, string>() };
 
 async function laterPage(path: string, query: Params, skipped: number, signal: AbortSignal) {
   const list = withQuery(path, query);
-  if (trail.list !== list) trail = { list, cursors: new Map() };
+  // The same page again is a refresh, and a cursor would hold it to the rows that it had.
+  if (trail.list !== list || trail.skipped === skipped)
+    trail = { list, skipped, cursors: new Map() };
+  trail.skipped = skipped;
   const { cursors } = trail;
   let at = Math.max(0, ...[...cursors.keys()].filter((before) => before <= skipped));
   for (;;) {

@@ -1,5 +1,6 @@
 import type { Samples, Throughput } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
+import { useCluster } from "../lib/cluster";
 import { formatBytes, formatNumber } from "../lib/format";
 import { useRoute, withQuery } from "../lib/route";
 import { Answered } from "./Answered";
@@ -19,10 +20,11 @@ function line<T extends { time_ms: number }>(
 }
 
 function ThroughputChart({ answer }: { answer: Throughput }) {
-  // The last step is still filling, and would look like a fall.
-  const points = answer.points
-    .slice(0, -1)
-    .map((point) => ({ ...point, time_ms: point.time_ms + answer.step_ms }));
+  // On a live cluster the last step is still filling, and would look like a fall.
+  const steps = useCluster().server.has_ended ? answer.points : answer.points.slice(0, -1);
+  const points = steps.map((point) => {
+    return { ...point, time_ms: Math.min(point.time_ms + answer.step_ms, answer.to_ms) };
+  });
   const seconds = answer.step_ms / 1000;
   return (
     <Chart

@@ -1,7 +1,7 @@
 // Summaries. Each count leads to the rows that it counts.
 
 import type { Group, Resource, Summary } from "../api/types";
-import { equals, findColumn } from "../lib/filters";
+import { equals, filterValue, findColumn } from "../lib/filters";
 import { formatBytes, formatNumber, shortId, words } from "../lib/format";
 import { viewLink } from "../lib/route";
 import { inStateOrder, toneOf } from "../lib/states";
@@ -62,7 +62,14 @@ interface Props {
 
 export function GroupTable({ resource, filters, by, groups }: Props) {
   const column = findColumn(resource, by);
-  const filtersOf = (key: string) => [...filters, equals(by, key)];
+  const spellings = new Map<string, number>();
+  for (const [key] of groups)
+    spellings.set(key.toLowerCase(), (spellings.get(key.toLowerCase()) ?? 0) + 1);
+  // = ignores the case of letters, and groups do not.
+  const filtersOf = (key: string) =>
+    spellings.get(key.toLowerCase()) !== 1
+      ? [...filters, `${by}>=${filterValue(key)}`, `${by}<=${filterValue(key)}`]
+      : [...filters, equals(by, key)];
   const nameOf = (key: string) => (column?.refers_to ? shortId(column.refers_to, key) : key);
   const columns: TableColumn<NamedGroup>[] = [
     {

@@ -8,6 +8,8 @@ const MOST_CHUNKS = 6;
 const CHUNK_LENGTH = 32_768;
 const NEAR_EDGE_PX = 1200;
 const CONTEXT_PX = 80;
+// A live file seems to end here, as Ray's log service seeks no further.
+const SEEK_LIMIT = 2 ** 31 - 1;
 
 export type Chunk = Pick<LogWindow, "start" | "end" | "text">;
 
@@ -80,7 +82,8 @@ export class LogScroller {
       return;
     }
     this.load({ start: end }, (later, element) => {
-      if (later.size < end || later.size - later.end > 4 * CHUNK_LENGTH) {
+      const isFarBehind = later.size - later.end > 4 * CHUNK_LENGTH || later.size === SEEK_LIMIT;
+      if (later.size < end || isFarBehind) {
         this.jump({}, later.size < end);
         return;
       }

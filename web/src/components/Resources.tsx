@@ -48,12 +48,14 @@ function merged(holders: Holder[]): Holder[] {
   return [...byName.values()].sort((a, b) => weight(b) - weight(a));
 }
 
+const ON_A_WORKER = "last_state=SUBMITTED_TO_WORKER,GETTING_AND_PINNING_ARGS,RUNNING";
+
 function holderLink({ kind, name }: Holder): string {
   // The server's words for a holder whose name it does not know yet are in brackets.
   if (name.startsWith("(")) return viewLink(`${kind}s`, { filter: "live=true" });
   return kind === "actor"
-    ? viewLink("actors", { filter: [equals("class_name", name), "live=true"] })
-    : viewLink("tasks", { filter: [equals("name", name), "last_state~^RUNNING"] });
+    ? viewLink("actors", { filter: [equals("class_name", name), "live=true", "node_id!="] })
+    : viewLink("tasks", { filter: [equals("name", name), ON_A_WORKER] });
 }
 
 function More({ count }: { count: number }) {

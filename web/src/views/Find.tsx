@@ -1,4 +1,4 @@
-import { useEffect } from "react";
+import { useEffect, useId } from "react";
 import { ApiError, ask } from "../api/client";
 import type { Explanation, Page } from "../api/types";
 import { useLoaded } from "../api/useAnswer";
@@ -22,7 +22,9 @@ async function find(id: string, signal: AbortSignal): Promise<{ link: string }> 
 /** Leads on to whatever has the id or name. */
 export function Find() {
   const id = useRoute().get("id").trim();
-  const asked = useLoaded(`find ${id}`, (signal) => find(id, signal), { refresh: "never" });
+  // Never from an earlier visit's answer: a name may have passed to another actor.
+  const key = `find ${useId()} ${id}`;
+  const asked = useLoaded(key, (signal) => find(id, signal), { refresh: "never" });
   const link = asked.answer?.link;
   useEffect(() => {
     if (link) goInPlace(link);

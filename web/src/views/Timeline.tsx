@@ -9,7 +9,7 @@ import { Panel } from "../components/Panel";
 import { useResource } from "../lib/cluster";
 import { filterFlags } from "../lib/filters";
 import { countOf, formatDuration, formatTime } from "../lib/format";
-import { goInPlace, type Params, useRoute, viewLink } from "../lib/route";
+import { goInPlace, type Params, useRoute, viewLink, withQuery } from "../lib/route";
 
 const SETTLE_MS = 150;
 const SHORTEST_MS = 10;
@@ -117,11 +117,12 @@ export function Timeline() {
       </>
     );
   };
+  const words =
+    (from ?? to) === undefined
+      ? ["timeline", ...filterFlags(filters), "-o", "trace.json"]
+      : ["api", withQuery("timeline/lanes", { filter: filters, from, to })];
   return (
-    <Panel
-      title="Timeline"
-      command={{ words: ["timeline", ...filterFlags(filters), "-o", "trace.json"] }}
-    >
+    <Panel title="Timeline" command={{ words }}>
       <div className="toolbar">
         <FilterBar resource={useResource("tasks")} />
         <button onClick={() => download("timeline", { filter: filters }, "trace.json")}>

@@ -41,7 +41,10 @@ export function Transitions({ resource, id, row }: ThingProps) {
     .filter(({ ms }) => ms > 0);
   if (steps.length === 0) return null;
   return (
-    <Panel title="State transitions">
+    <Panel
+      title="State transitions"
+      command={enabled ? { words: ["sql"], last: query } : undefined}
+    >
       {error && <Note mark="Partial">{error.message}</Note>}
       {recorded.length === MOST_SHOWN && <Note mark="Note">These are the last {MOST_SHOWN}.</Note>}
       <ol className="steps">

@@ -45,7 +45,10 @@ WhereClause::WhereClause(Connection& connection, const Selection& selection, Mom
       is_of_tasks && indexes == Indexes::OfRarestValue ? rarest_among(selection.filters) : nullptr;
   sql_ = visible_rows(spec_);
   for (const Filter& filter : selection.filters) {
-    const bool is_outdone = rarest != nullptr && rarest != &filter && has_index_and_counts(filter);
+    // A task's live children are among its children, but SQLite would go through all live tasks.
+    const bool is_outdone =
+        (rarest != nullptr && rarest != &filter && has_index_and_counts(filter)) ||
+        (filter.column->name == "live" && selection.mentions("parent_task_id"));
     const bool use_index = indexes != Indexes::None && !is_outdone;
     sql_ += " AND " + condition(filter, use_index);
     // In an ended recording the state is an expression. The same filter on what is stored lets

@@ -20,6 +20,7 @@ class IndexChoice : public testing::Test {
     for (int number = 0; number < 20; ++number)
       updates.push_back(sample_task(number, kFinished, 2, "common"));
     updates.back().text[TaskText::ActorId] = std::string(32, 'a');
+    updates.back().text[TaskText::ParentTaskId] = std::string(48, 'b');
     ASSERT_TRUE(store_->apply(updates));
   }
 
@@ -54,6 +55,11 @@ TEST_F(IndexChoice, IsThatOfTheRarestValue) {
 TEST_F(IndexChoice, PrefersAnActorToAnyCountedColumn) {
   EXPECT_THAT(plan_for({"state=FAILED", "actor_id=" + std::string(32, 'a')}),
               HasSubstr("tasks_by_actor"));
+}
+
+TEST_F(IndexChoice, PrefersAParentToAllLiveTasks) {
+  EXPECT_THAT(plan_for({"live=true", "parent_task_id=" + std::string(48, 'b')}),
+              HasSubstr("tasks_by_parent"));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -21,6 +22,11 @@ RAY_VERSION = tuple(int(part) for part in importlib.metadata.version("ray").spli
 
 _MARKER = "HARNESS_SANDBOX"
 _port_numbers = itertools.count(os.getpid() * 997)
+
+# A sandbox's processes are in sessions of their own, and would outlive a run that ended abruptly.
+for _ending in (signal.SIGTERM, signal.SIGHUP):
+    if signal.getsignal(_ending) == signal.SIG_DFL:
+        signal.signal(_ending, signal.default_int_handler)
 
 
 def free_port():

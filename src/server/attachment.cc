@@ -98,6 +98,10 @@ Result<std::unique_ptr<Store>> Attachment::open_native_store(const ClusterIdenti
     for (const char* suffix : {"", "-continued"}) {
       const auto path = recording_path(history, identity.session_name + suffix);
       auto store = path ? open_for(identity, *path, true) : path.error();
+      if (store && !trouble.empty()) {
+        log_error("the recording goes on in {}: {}", *path, trouble);
+        TRY((*store)->set_facts({{"trouble", "What came earlier may be missing: " + trouble}}));
+      }
       if (store) return store;
       trouble = store.error().message;
     }

@@ -1,5 +1,6 @@
 #include "store/store.h"
 
+#include <SQLiteCpp/Column.h>
 #include <sqlite3.h>
 
 #include "base/counters.h"
@@ -34,6 +35,18 @@ Error store_error(const std::string& path, const SQLite::Exception& error) {
   return fail(ErrorKind::Internal, "cannot use the store {}: {}", path, error.what());
 }
 
+// A rollback journal must never exist: one that a kill leaves behind keeps every reader out. The
+// change of mode only rewrites the file's header, and needs none.
+void begin_log(Connection& writer) {
+  const auto mode = [&](const char* pragma) {
+    return writer.database().execAndGet(pragma).getString();
+  };
+  if (mode("PRAGMA journal_mode") == "wal") return;
+  writer.execute("PRAGMA journal_mode = OFF");
+  if (mode("PRAGMA journal_mode = WAL") != "wal")
+    throw SQLite::Exception("its file system cannot hold a write-ahead log");
+}
+
 }  // namespace
 
 Store::Store(StoreOptions options, FileDescriptor file, bool writable)
@@ -49,9 +62,9 @@ Store::Store(StoreOptions options, FileDescriptor file, bool writable)
     write_facts(*writer_, options_.first_facts);
     return;
   }
-  writer_->execute(
-      fmt::format("PRAGMA journal_mode = WAL; PRAGMA synchronous = {}; PRAGMA cache_size = -32000",
-                  options_.is_recording ? "NORMAL" : "OFF"));
+  begin_log(*writer_);
+  writer_->execute(fmt::format("PRAGMA synchronous = {}; PRAGMA cache_size = -32000",
+                               options_.is_recording ? "NORMAL" : "OFF"));
   checkpointer_ = std::make_unique<Checkpointer>(
       options_.path, options_.is_recording ? file_.get() : -1, *writer_, writer_mutex_);
 }
@@ -180,7 +193,10 @@ Result<std::int64_t> Store::trim(Resource resource, std::int64_t keep) {
 
 Status Store::change(const std::function<void(Connection&, TaskWriter&)>& make) {
   const std::scoped_lock lock(writer_mutex_);
-  if (!writer_) return Error{ErrorKind::Internal, "this store is only read"};
+  if (!writer_) {
+    return file_is_written_ ? Error{ErrorKind::Unavailable, "the server is stopping"}
+                            : Error{ErrorKind::Internal, "this store is only read"};
+  }
   try {
     try {
       transact(make);
@@ -249,7 +265,9 @@ void Store::end_log() {
   writer_->database().tryExec("PRAGMA wal_checkpoint(PASSIVE)");
   const std::scoped_lock readers(readers_mutex_);
   idle_readers_.clear();
-  writer_->database().tryExec("PRAGMA busy_timeout = 100; PRAGMA journal_mode = DELETE");
+  writer_->database().tryExec("PRAGMA busy_timeout = 100; PRAGMA journal_mode = OFF");
+  tasks_.reset();
+  writer_.reset();
 }
 
 bool Store::has_ended() const {

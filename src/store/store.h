@@ -53,7 +53,8 @@ class Store {
 
   // After a move into memory, tries to tell the file why it ends where it does.
   void explain_to_abandoned_file();
-  // For a process that is about to end: tries to leave one file, with no write-ahead log.
+  // For a process that is about to end: tries to leave one file, with no write-ahead log. Later
+  // changes to the file are refused.
   void end_log();
 
   const std::string& path() const { return options_.path; }

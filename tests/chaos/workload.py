@@ -58,8 +58,8 @@ class Workload:
             states, lost = self.counts()
             if attempts_may_fail:
                 states.pop("FAILED", None)
-            assert states == {"FINISHED": TASKS}
-            assert lost.keys() <= set(losses)
+            assert states == {"FINISHED": TASKS}, (states, lost)
+            assert lost.keys() <= set(losses), lost
             return True
 
         wait_for(exact, interval=0.3)

@@ -187,6 +187,19 @@ def test_a_full_disk_stops_the_recording_and_not_the_answers(sandbox):
     wait_for(lambda: counts(sandbox) == {"FINISHED": 8000, "FAILED": 3})
 
 
+def test_a_server_whose_recording_is_damaged_goes_on_beside_it_and_says_so(sandbox):
+    cluster = NativeCluster(sandbox, dashboard=False)
+    wait_for(lambda: cluster.api("nodes"))
+    (path,) = history_folder(sandbox).glob("*.rayscope")
+    (sandbox.path / "other").write_text("something else")
+    (sandbox.path / "other").replace(path)
+    cluster.server.kill()
+    (warning,) = wait_for(lambda: cluster.api("tasks")["warnings"])
+    assert warning.startswith(f"What came earlier may be missing: {path} is not a rayscope")
+    assert path.with_name(f"{path.stem}-continued.rayscope").exists()
+    assert path.read_text() == "something else"
+
+
 @pytest.mark.parametrize("setting", ["RAYSCOPE_HISTORY", "RAYSCOPE_HISTORY_LOGS"])
 def test_recording_can_be_turned_off(sandbox, setting):
     sandbox.env[setting] = "0"

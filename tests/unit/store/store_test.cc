@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
+#include <sys/inotify.h>
 
 #include <random>
 
@@ -97,6 +98,25 @@ TEST(Store, ARecordingKeepsTheDeadThatRayForgetsAndEndsWithItsWriter) {
       stored_rows(*reading, Resource::Actors, {"state", "last_state", "last_seen_ms"}).at(1);
   EXPECT_EQ(last.text("state") + last.text("last_state"), "INTERRUPTEDALIVE");
   EXPECT_EQ(last.integer("last_seen_ms"), 77);
+}
+
+TEST(Store, NeverHasARollbackJournalForAKillToLeaveBehind) {
+  const ScratchFolder folder;
+  const FileDescriptor watch(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  ASSERT_GE(inotify_add_watch(watch.get(), folder.path().c_str(), IN_CREATE), 0);
+  for (const int number : {1, 2}) {
+    const auto store = *Store::open({folder / "a", true});
+    EXPECT_TRUE(store->apply(std::vector{sample_task(number, kFinished)}));
+    store->end_log();
+    EXPECT_FALSE(store->apply(std::vector{sample_task(number + 10, kFinished)}));
+    EXPECT_FALSE(std::filesystem::exists(folder / "a-wal"));
+  }
+  std::string created(65'536, '\0');
+  ASSERT_GT(read(watch.get(), created.data(), created.size()), 0);
+  EXPECT_TRUE(created.find("a-wal") != std::string::npos);
+  EXPECT_TRUE(created.find("-journal") == std::string::npos);
+  EXPECT_THAT(counts_by_state(**Store::open_to_read(folder / "a")),
+              ElementsAre(Pair("FINISHED", 2)));
 }
 
 TEST(LogArchive, TakesEachByteOnceAndReadsTailsRangesAndGaps) {

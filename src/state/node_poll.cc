@@ -1,5 +1,7 @@
 #include "state/node_poll.h"
 
+#include <utility>
+
 #include "base/units.h"
 
 namespace rayscope {
@@ -44,22 +46,27 @@ NodePoll::SharedCall NodePoll::join_or_start(const NodeInfo& node, Clock::time_p
     if (latest != latest_.end() && (!latest->second->result || latest->second->began >= asked))
       return latest->second;
     std::erase_if(turns_, [now = Clock::now()](const SharedCall& call) {
-      return call->result || call->began + kTurnTime <= now;
+      return call->result || call->has_reply || call->began + kTurnTime <= now;
     });
-    if (turns_.size() < kTurns) return start(node);
+    if (turns_.size() + replies_held_ < kTurns) return start(node);
     if (Clock::now() >= deadline) {
       return std::make_shared<Call>(
           Call{.result = Error{ErrorKind::Timeout, "the timeout came before its turn"}});
     }
-    answered_.wait_until(lock, std::min(deadline, turns_.front()->began + kTurnTime));
+    const auto oldest = turns_.empty() ? Clock::now() : turns_.front()->began;
+    answered_.wait_until(lock, std::min(deadline, oldest + kTurnTime));
   }
 }
 
 NodePoll::SharedCall NodePoll::start(const NodeInfo& node) {
   auto call = std::make_shared<Call>();
   const bool accepted = workers_.submit([this, node, call] {
-    Result<std::int64_t> result = ask_(node);
+    Result<std::int64_t> result = ask_(node, [&] {
+      const std::scoped_lock lock(mutex_);
+      if (!std::exchange(call->has_reply, true)) ++replies_held_;
+    });
     const std::scoped_lock lock(mutex_);
+    if (call->has_reply) --replies_held_;
     call->result = std::move(result);
     answered_.notify_all();
   });

@@ -19,8 +19,10 @@ namespace rayscope {
 // all who ask meanwhile share, so a frozen node costs one thread however many clients there are.
 class NodePoll {
  public:
-  // Stores what the node has, and returns how much had to be left out.
-  using Ask = std::function<Result<std::int64_t>(const NodeInfo&)>;
+  using OnReply = std::function<void()>;
+  // Stores what the node has, and returns how much had to be left out. It calls OnReply once it
+  // holds the node's reply, so that a wait for the store does not pass for the node's silence.
+  using Ask = std::function<Result<std::int64_t>(const NodeInfo&, const OnReply&)>;
 
   struct Outcome {
     NodeInfo node;
@@ -36,6 +38,7 @@ class NodePoll {
  private:
   struct Call {
     Clock::time_point began = Clock::now();
+    bool has_reply = false;
     std::optional<Result<std::int64_t>> result;
   };
   using SharedCall = std::shared_ptr<Call>;
@@ -48,7 +51,8 @@ class NodePoll {
   std::mutex mutex_;
   std::condition_variable answered_;
   std::map<std::string, SharedCall> latest_;
-  std::vector<SharedCall> turns_;  // oldest first
+  std::vector<SharedCall> turns_;  // of calls with no reply yet, oldest first
+  std::size_t replies_held_ = 0;
   int polls_ = 0;
   WorkerPool workers_{512, 0};
 };

@@ -51,8 +51,9 @@ NodeSources::NodeSources(Store& store, std::shared_ptr<const GcsClient> gcs, Int
   for (const Resource resource :
        {Resource::Objects, Resource::RuntimeEnvs, Resource::ClusterEvents, Resource::NodeUsage,
         Resource::NodeHealth, Resource::NodeVitals}) {
-    polls_.try_emplace(resource,
-                       [this, resource](const NodeInfo& node) { return ask(resource, node); });
+    polls_.try_emplace(resource, [this, resource](const NodeInfo& node, const auto& on_reply) {
+      return ask(resource, node, on_reply);
+    });
   }
 }
 
@@ -110,9 +111,11 @@ Status NodeSources::add_events(std::span<const Row> rows, bool second_hand) {
   return {};
 }
 
-Result<std::int64_t> NodeSources::ask(Resource resource, const NodeInfo& node, bool quietly) {
+Result<std::int64_t> NodeSources::ask(Resource resource, const NodeInfo& node,
+                                      const NodePoll::OnReply& on_reply, bool quietly) {
   const auto began = Clock::now();
   TRY_ASSIGN(const NodeRead found, read(resource, node, quietly));
+  on_reply();
   if (resource == Resource::ClusterEvents) {
     TRY(add_events(found.rows));
     return found.left_out;

@@ -32,7 +32,8 @@ class NodeSources {
                         Deadline deadline);
   NodeRead probe(const NodeInfo& node);
   Result<NodeRead> read_vitals_of(const NodeInfo& node, bool may_scrape, Deadline deadline);
-  Result<std::int64_t> ask(Resource resource, const NodeInfo& node, bool quietly = false);
+  Result<std::int64_t> ask(Resource resource, const NodeInfo& node,
+                           const NodePoll::OnReply& on_reply, bool quietly = false);
   Result<NodeRead> read(Resource resource, const NodeInfo& node, bool quietly);
   Status forget_departed(Resource resource, const std::vector<NodeInfo>& alive);
 
@@ -47,8 +48,9 @@ class NodeSources {
   std::map<std::string, std::pair<std::string_view, std::int64_t>> probed_since_;
   std::map<std::string, std::optional<Address>> agents_;
   std::map<Resource, NodePoll> polls_;
-  NodePoll quiet_vitals_{
-      [this](const NodeInfo& node) { return ask(Resource::NodeVitals, node, true); }};
+  NodePoll quiet_vitals_{[this](const NodeInfo& node, const auto& on_reply) {
+    return ask(Resource::NodeVitals, node, on_reply, true);
+  }};
 };
 
 }  // namespace rayscope

@@ -14,7 +14,7 @@ TEST(NodePoll, FrozenNodesKeepNoOtherFromItsTurnAndAreAskedOnce) {
   for (int i = 0; i < 100; ++i) nodes.push_back({std::to_string(i), i < 40 ? "frozen" : "well"});
   std::latch thaw(1);
   std::atomic<int> frozen_calls = 0;
-  NodePoll poll([&](const NodeInfo& node) -> Result<std::int64_t> {
+  NodePoll poll([&](const NodeInfo& node, const auto&) -> Result<std::int64_t> {
     if (node.ip == "frozen") {
       ++frozen_calls;
       thaw.wait();
@@ -27,6 +27,24 @@ TEST(NodePoll, FrozenNodesKeepNoOtherFromItsTurnAndAreAskedOnce) {
   }
   EXPECT_EQ(frozen_calls, 40);
   thaw.count_down();
+}
+
+TEST(NodePoll, ASlowStoreLetsNoMoreRepliesPileUp) {
+  std::vector<NodeInfo> nodes(100);
+  for (int i = 0; i < 100; ++i) nodes[i].id = std::to_string(i);
+  std::latch stored(1);
+  std::atomic<int> replies = 0;
+  NodePoll poll([&](const NodeInfo&, const auto& on_reply) -> Result<std::int64_t> {
+    on_reply();
+    ++replies;
+    stored.wait();
+    return 0;
+  });
+  poll.poll(nodes, 1min, after(1500ms));
+  EXPECT_LE(replies, 64);  // 32, unless the machine stalls for a whole turn
+  stored.count_down();
+  for (const NodePoll::Outcome& outcome : poll.poll(nodes, 1min, after(1min)))
+    EXPECT_TRUE(outcome.left_out.ok());
 }
 
 }  // namespace

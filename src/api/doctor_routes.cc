@@ -165,7 +165,9 @@ Result<HttpResponse> doctor(const Call& call) {
                                                   {"job_id", "submission_id"}, call.deadline));
     job_id = job[0].text(job[0].has("job_id") ? "job_id" : "submission_id");
   }
-  TRY_ASSIGN(const Snapshot snapshot, gather_snapshot(call.state, {call.deadline, job_id}));
+  TRY_ASSIGN(const Snapshot snapshot, gather_snapshot(call.state, {.deadline = call.deadline,
+                                                                   .job_id = job_id,
+                                                                   .counts_throughput = true}));
   const Diagnosis diagnosis = diagnose(snapshot, ignored, job_id);
   JsonWriter out;
   write_findings(out.begin_object(), diagnosis.findings);

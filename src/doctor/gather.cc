@@ -310,7 +310,7 @@ Result<Snapshot> gather_snapshot(StateService& state, const GatherOptions& optio
     read_nodes(reader, snapshot);
     read_jobs_and_workers(reader, snapshot);
     read_actors_and_groups(reader, snapshot);
-    gather_tasks(reader, options.job_id, snapshot);
+    gather_tasks(reader, options, snapshot);
   }));
   if (refresher.usage_notes.partial())
     snapshot.gaps[NodeUsage] = refresher.usage_notes.unreachable.front();

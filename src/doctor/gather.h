@@ -9,13 +9,14 @@ struct GatherOptions {
   std::string job_id;  // if set, only its failures are read
   // Off for a check that nobody asked for, which reads no logs and scrapes no agent.
   bool is_asked_for = true;
+  bool counts_throughput = false;  // which no rule needs
 };
 
 // Fails only if not even the nodes are known. Whatever else is missing is in `gaps`.
 Result<Snapshot> gather_snapshot(StateService& state, const GatherOptions& options);
 
 // The parts of that, each in a file of its own.
-void gather_tasks(Reader& reader, const std::string& job_id, Snapshot& snapshot);
+void gather_tasks(Reader& reader, const GatherOptions& options, Snapshot& snapshot);
 void gather_logs(StateService& state, Deadline deadline, Snapshot& snapshot);
 
 extern const std::vector<std::string_view> kTaskFactColumns;

@@ -172,6 +172,9 @@ void read_totals(Reader& reader, Snapshot& snapshot) {
                            : (state == "FAILED" ? job->failed_tasks : job->live_tasks)) +=
           group.count;
   }
+}
+
+void read_throughput(Reader& reader, Snapshot& snapshot) {
   snapshot.finished_last_minute =
       reader
           .count(Selection{&spec_of(Resource::Tasks)}.where("end_time_ms", Operator::Greater,
@@ -226,13 +229,14 @@ TaskFact task_fact(const Record& row) {
       row.integer("end_time_ms")};
 }
 
-void gather_tasks(Reader& reader, const std::string& job_id, Snapshot& snapshot) {
+void gather_tasks(Reader& reader, const GatherOptions& options, Snapshot& snapshot) {
   read_live(reader, snapshot);
-  read_failed(reader, job_id, snapshot);
+  read_failed(reader, options.job_id, snapshot);
   read_retries(reader, snapshot);
   read_peers(reader, snapshot);
   read_last_calls(reader, snapshot);
   read_totals(reader, snapshot);
+  if (options.counts_throughput) read_throughput(reader, snapshot);
 }
 
 }  // namespace rayscope

@@ -1,3 +1,5 @@
+#include <unordered_map>
+
 #include "doctor/blame.h"
 #include "doctor/rules.h"
 #include "model/short_id.h"
@@ -8,12 +10,17 @@ namespace rayscope {
 // group.
 Findings repeated_exception(const Snapshot& snapshot) {
   std::map<std::string, Victims> groups;
+  // Thousands of tasks often share a few messages.
+  std::unordered_map<std::string_view, std::string> kinds;
   for (const TaskFact& task : snapshot.failed) {
     if (blame_for(snapshot, task).cause != Cause::Exception) continue;
-    const RaisedException raised = task.error_type == "TASK_EXECUTION_EXCEPTION"
-                                       ? parse_exception(task.error_message)
-                                       : RaisedException{task.error_type};
-    groups[task.job_id + raised.type + raised.place].tasks.push_back(&task);
+    const bool is_python = task.error_type == "TASK_EXECUTION_EXCEPTION";
+    if (is_python && !kinds.contains(task.error_message)) {
+      const RaisedException raised = parse_exception(task.error_message);
+      kinds[task.error_message] = raised.type + raised.place;
+    }
+    groups[task.job_id + (is_python ? kinds[task.error_message] : task.error_type)].tasks.push_back(
+        &task);
   }
   Findings findings;
   for (auto& [key, victims] : groups) {

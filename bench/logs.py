@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import statistics
 import time
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ from harness.native import NativeCluster
 
 MIB = 1 << 20
 SIZE = 1024 * MIB
+RUNS = 3
 
 
 def megabytes_per_second(cluster, url, watched=()):
@@ -20,6 +22,7 @@ def megabytes_per_second(cluster, url, watched=()):
     with path.open("wb") as file:
         for _ in range(SIZE // MIB):
             file.write(block)
+        os.fsync(file)  # or the kernel would write it out during the runs
 
     def rss():
         return sum(process.memory_info().rss for process in watched)
@@ -27,18 +30,18 @@ def megabytes_per_second(cluster, url, watched=()):
     before = peak = rss()
     connection = http.client.HTTPConnection(urlsplit(url).netloc)
     headers = {"Authorization": f"Bearer {cluster.token}"} if cluster.token else {}
-    start = time.perf_counter()
-    connection.request(
-        "GET",
-        f"/api/v0/logs/file?node_id={cluster.node_ids[0]}&filename=large.log&lines=-1&timeout=600",
-        headers=headers,
-    )
-    response, received = connection.getresponse(), 0
-    while piece := response.read(4 * MIB):
-        received += len(piece)
-        peak = max(peak, rss())
-    assert received == SIZE
-    return SIZE / 1e6 / (time.perf_counter() - start), (peak - before) / 1e6
+    query = f"node_id={cluster.node_ids[0]}&filename=large.log&lines=-1&timeout=600"
+    rates = []
+    for _ in range(RUNS):
+        start = time.perf_counter()
+        connection.request("GET", f"/api/v0/logs/file?{query}", headers=headers)
+        response, received = connection.getresponse(), 0
+        while piece := response.read(4 * MIB):
+            received += len(piece)
+            peak = max(peak, rss())
+        assert received == SIZE
+        rates.append(SIZE / 1e6 / (time.perf_counter() - start))
+    return statistics.median(rates), (peak - before) / 1e6
 
 
 def measure():

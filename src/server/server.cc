@@ -27,7 +27,7 @@ constexpr RpcLimits kIntakeLimits{.max_message = 32U << 20U, .max_calls = 64};
 // Otherwise a burst of large answers would stay in the heap for good.
 Clock::duration return_free_memory() {
   release_free_memory();
-  return 10s;
+  return 3s;
 }
 
 Result<Listener> listen_at(const Address& address) {

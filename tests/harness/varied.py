@@ -63,10 +63,12 @@ def settle(*refs):
 """
 
 _WORKLOAD = """
+# First, as a worker that crashes takes with it the unsent events of whatever it ran before.
+settle(crash.remote())
 ray.get([good.remote(i) for i in range(20)] + [parent.remote()])
 ray.get([good.options(name=name, resources={"second": 1}).remote(0) for name in odd_names])
 retried = flaky.remote(flag)
-settle(retried, crash.remote(), *[bad.remote() for _ in range(3)])
+settle(retried, *[bad.remote() for _ in range(3)])
 ray.get(forever.options(name="slow").remote(1.2))
 running = forever.remote()
 waiting = good.remote(running)
@@ -134,7 +136,7 @@ def stage_varied_workload(cluster):
             "list", "tasks", "-f", "live=true", "-f", "type=NORMAL_TASK"
         )
         states = sorted(task["state"] for task in live)
-        assert states == ["PENDING_ARGS_AVAIL", "PENDING_NODE_ASSIGNMENT", "RUNNING"]
+        assert states == ["PENDING_ARGS_AVAIL", "PENDING_NODE_ASSIGNMENT", "RUNNING"], live
         return cluster.sandbox.rayscope_json("get", "actor", "stranded")["state"] == "DEAD"
 
     wait_for(at_rest)

@@ -19,6 +19,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "net/http_server.h"
+#include "ray/pushed_tasks.h"
 
 namespace rayscope {
 namespace {
@@ -41,7 +42,7 @@ class Agent {
         metrics_token_(metrics_token(options_, credentials)),
         registry_(options_.collect_metrics ? std::make_unique<Registry>(load_metrics_policy())
                                            : nullptr),
-        rpc_(credentials) {}
+        rpc_(credentials, {.max_message = kLargestEventBatch}) {}
 
   ~Agent() {
     if (cloudwatch_) cloudwatch_->begin_stop();

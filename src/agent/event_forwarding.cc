@@ -93,10 +93,15 @@ Status EventForwarding::take(std::string_view request) {
   TRY_ASSIGN(const std::int64_t count, count_events(request));
   received.add(count);
   const std::scoped_lock lock(mutex_);
-  for (Lane& lane : lanes_) {
-    lane.outbox.add(request, count);
-    if (lane.thread) lane.thread->wake();
-  }
+  const auto add = [this](std::string_view piece, std::int64_t events) {
+    for (Lane& lane : lanes_) {
+      lane.outbox.add(piece, events);
+      if (lane.thread) lane.thread->wake();
+    }
+  };
+  // A driver's whole backlog may come in one request, which is more than the server takes at once.
+  const std::size_t batch_bytes = OutboxLimits().batch_bytes;
+  request.size() <= batch_bytes ? add(request, count) : split_events(request, batch_bytes, add);
   return {};
 }
 

@@ -7,6 +7,7 @@
 #include "api/task_sampling.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/task_outcome.h"
 #include "store/samples.h"
 #include "store/user_sql.h"
 
@@ -60,11 +61,16 @@ Result<HttpResponse> throughput(const Call& call) {
   std::vector<std::array<std::int64_t, 2>> ended(period.to / step - first + 1);
   bool is_exact = true;
   TRY(call.state.store().read(std::max(call.deadline, after(1s)), [&](Reader& reader) {
-    const auto columns = columns_named(*tasks.selection.spec, {"end_time_ms", "state"});
+    const auto columns =
+        columns_named(*tasks.selection.spec, {"end_time_ms", "state", "error_type", "retried"});
     is_exact = sample_tasks(reader, tasks, columns, period, [&](const Row& row, auto weight) {
       const std::int64_t index = integer_in(row[0]).value_or(0) / step - first;
-      if (index >= 0 && index < std::ssize(ended))
-        ended[index][text_in(row[1]) == "FAILED" ? 1 : 0] += weight;
+      if (index < 0 || index >= std::ssize(ended)) return;
+      if (text_in(row[1]) != "FAILED") {
+        ended[index][0] += weight;
+      } else if (counts_as_failure(text_in(row[2]), row[3] == Value(1))) {
+        ended[index][1] += weight;
+      }
     });
   }));
   JsonWriter out = begin_chart(period);
@@ -144,11 +150,13 @@ Result<HttpResponse> samples(const Call& call) {
 }  // namespace
 
 void add_chart_routes(std::vector<Route>& routes) {
-  routes.push_back({"/api/v1/throughput",
-                    "The tasks that finished and failed in each step of time. Estimated from a "
-                    "sample above 30,000 tasks.",
-                    throughput,
-                    {kLast, {"filter", "string", "A filter on tasks. May repeat."}}});
+  routes.push_back(
+      {"/api/v1/throughput",
+       "The tasks that finished and failed in each step of time, without attempts that were "
+       "retried, cancelled or left behind. Estimated from a "
+       "sample above 30,000 tasks.",
+       throughput,
+       {kLast, {"filter", "string", "A filter on tasks. May repeat."}}});
   routes.push_back({"/api/v1/samples",
                     "The use of CPU, GPU, memory and the object store over time.",
                     samples,

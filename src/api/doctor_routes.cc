@@ -61,14 +61,12 @@ void write_jobs(JsonWriter& out, const Snapshot& snapshot, const std::string& on
         .text(job->status)
         .key("entrypoint")
         .text(job->entrypoint);
-    out.key("finished_tasks")
-        .integer(job->finished_tasks)
-        .key("failed_tasks")
-        .integer(job->failed_tasks)
-        .key("live_tasks")
-        .integer(job->live_tasks);
-    const auto ended = static_cast<double>(job->finished_tasks + job->failed_tasks);
-    (ended > 0 ? out.key("success_rate").number(static_cast<double>(job->finished_tasks) / ended)
+    const TaskTally tally = snapshot.tally(*job);
+    out.key("finished_tasks").integer(tally.finished).key("failed_tasks").integer(tally.failed);
+    out.key("retried_tasks").integer(tally.retried).key("cancelled_tasks").integer(tally.cancelled);
+    out.key("left_behind_tasks").integer(tally.left_behind).key("live_tasks").integer(tally.live);
+    const auto ended = static_cast<double>(tally.finished + tally.failed);
+    (ended > 0 ? out.key("success_rate").number(static_cast<double>(tally.finished) / ended)
                : out.key("success_rate").null())
         .end_object();
   }
@@ -120,7 +118,9 @@ void write_picture(JsonWriter& out, StateService& state, const Snapshot& snapsho
       .key("time_ms")
       .integer(snapshot.now_ms)
       .key("has_ended")
-      .boolean(state.store().has_ended());
+      .boolean(state.store().has_ended())
+      .key("was_killed")
+      .boolean(was_killed(snapshot.ending));
   const auto alive =
       std::ranges::count_if(snapshot.nodes, [](const auto& node) { return node.second.alive; });
   out.key("alive_nodes")
@@ -174,6 +174,9 @@ Result<HttpResponse> doctor(const Call& call) {
   out.key("unchecked").begin_array();
   for (const auto& [code, reason] : diagnosis.unchecked)
     out.begin_object().key("code").text(code).key("reason").text(reason).end_object();
+  out.end_array().key("harmless").begin_array();
+  for (const auto& [reason, tasks] : diagnosis.harmless)
+    out.begin_object().key("reason").text(reason).key("tasks").integer(tasks).end_object();
   write_picture(out.end_array(), call.state, snapshot, job_id);
   return HttpResponse{.body = out.end_object().take()};
 }

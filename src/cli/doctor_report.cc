@@ -56,13 +56,16 @@ class Report {
 
   void picture(const Json& cluster) {
     heading(fmt::format("Cluster {}", text(cluster, "session_name")), 1);
-    if (member(cluster, "has_ended") == true)
-      item("Ended", "as it was when last seen, at " +
-                        format_local_time(integer_of(member(cluster, "time_ms")).value_or(0)));
+    const bool has_ended = member(cluster, "has_ended") == true;
+    if (has_ended) {
+      item(member(cluster, "was_killed") == true ? "Killed" : "Ended",
+           "as it was when last seen, at " +
+               format_local_time(integer_of(member(cluster, "time_ms")).value_or(0)));
+    }
     item("Versions", fmt::format("Ray {}, Python {}", text(cluster, "ray_version"),
                                  text(cluster, "python_version")));
-    item("Nodes", fmt::format("{} alive, {} dead", count(cluster, "alive_nodes"),
-                              count(cluster, "dead_nodes")));
+    item("Nodes", fmt::format("{} {}, {} dead", count(cluster, "alive_nodes"),
+                              has_ended ? "interrupted" : "alive", count(cluster, "dead_nodes")));
     std::vector<std::string> parts;
     for (const auto& entry : members(member(cluster, "resources"))) {
       const auto amount = [&](std::string_view key) {
@@ -103,6 +106,15 @@ class Report {
         subjects.push_back(name_of(subject));
       item("About", first_few(subjects, ", "));
       item("Next", text(finding, "remedy"));
+    }
+  }
+
+  void harmless(const Json& answer) {
+    if (!elements(member(answer, "harmless")).empty())
+      heading("Failed tasks that need no finding", 2);
+    for (const Json& kind : elements(member(answer, "harmless"))) {
+      text_ += fmt::format("{} {} {}\n", markdown_ ? "-" : " ", count(kind, "tasks"),
+                           plain(text(kind, "reason")));
     }
   }
 
@@ -161,6 +173,7 @@ std::string doctor_report(const Json& answer, bool as_markdown) {
   report.findings(answer);
   if (elements(member(answer, "findings")).empty())
     report.heading("Nothing was found to be wrong.", 2);
+  report.harmless(answer);
   report.unchecked(answer);
   return report.take();
 }

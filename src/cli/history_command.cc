@@ -7,7 +7,9 @@
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "server/history_folder.h"
+#include "state/cluster_ending.h"
 #include "state/recorded_cluster.h"
+#include "state/task_tally.h"
 #include "store/store_file.h"
 
 namespace rayscope {
@@ -16,15 +18,23 @@ namespace {
 Status describe(const std::string& path, boost::json::object& row) {
   TRY_ASSIGN(const auto state, open_recording(path));
   TRY_ASSIGN(Facts facts, state->store().facts());
-  const ResourceSpec& spec = spec_of(Resource::Tasks);
-  TRY_ASSIGN(auto tasks, state->summary({&spec}, spec.column("type"), {.deadline = after(10s)}));
+  TRY_ASSIGN(const Ending ending, stored_ending(state->store()));
+  std::int64_t tasks = 0;
+  std::int64_t failed = 0;
+  TRY(state->store().read(after(10s), [&](Reader& reader) {
+    for (const auto& [job_id, tally] : tally_tasks(reader)) {
+      tasks += tally.all();
+      failed += tally.failed;
+    }
+  }));
   row["session_name"] = state->identity().session_name;
   row["ray_version"] = state->identity().ray_version;
   row["state"] = state->store().has_ended() ? "ENDED" : "RECORDING";
+  if (was_killed(ending)) row["state"] = "KILLED";
   for (const char* name : {"started_ms", "last_seen_ms"})
     row[name] = integer_in(facts[name]).value_or(0);
-  row["tasks"] = tasks.content.all.count;
-  row["failed_tasks"] = tasks.content.all.states["FAILED"];
+  row["tasks"] = tasks;
+  row["failed_tasks"] = failed;
   return {};
 }
 

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "model/short_id.h"
 #include "model/task.h"
+#include "model/task_ids.h"
+#include "model/task_outcome.h"
 #include "state/health.h"
 
 namespace rayscope {
@@ -13,6 +15,11 @@ constexpr std::int64_t kSameMomentMs = 1500;
 // The GCS takes up to a minute to give a node up.
 constexpr std::int64_t kTimeToNoticeMs = 90'000;
 constexpr std::int64_t kRetriesWorthAWarning = 3;
+constexpr std::string_view kGroupWasRemoved = "ended with a placement group that was removed";
+
+Blame intended(std::string_view reason) {
+  return {Cause::Intended, "", reason};
+}
 
 std::optional<Blame> blame_node(const Snapshot& snapshot, const std::string& node_id,
                                 std::int64_t when_ms) {
@@ -28,7 +35,7 @@ std::optional<Blame> blame_node(const Snapshot& snapshot, const std::string& nod
     return std::nullopt;
   const bool is_to_blame =
       died_unexpectedly(*node) || node->death_reason == "AUTOSCALER_DRAIN_PREEMPTED";
-  return Blame{is_to_blame ? Cause::Node : Cause::Intended, node_id};
+  return is_to_blame ? Blame{Cause::Node, node_id} : intended("ended with a node that was stopped");
 }
 
 std::optional<Blame> blame_job(const Snapshot& snapshot, const std::string& job_id,
@@ -37,8 +44,8 @@ std::optional<Blame> blame_job(const Snapshot& snapshot, const std::string& job_
   if (job == nullptr || job->is_live() || when_ms < job->end_ms - kSameMomentMs)
     return std::nullopt;
   if (auto node = blame_node(snapshot, job->node_id, job->end_ms)) return node;
-  return Blame{vanished_driver(snapshot, *job) != nullptr ? Cause::Driver : Cause::Intended,
-               job_id};
+  return vanished_driver(snapshot, *job) != nullptr ? Blame{Cause::Driver, job_id}
+                                                    : intended(kWereLeftBehind);
 }
 
 Blame blame_worker(const Snapshot& snapshot, const std::string& worker_id,
@@ -47,34 +54,101 @@ Blame blame_worker(const Snapshot& snapshot, const std::string& worker_id,
   if (worker != nullptr && worker->exit_type == "NODE_OUT_OF_MEMORY")
     return {Cause::Memory, worker->node_id};
   if (auto node = blame_node(snapshot, node_id, when_ms)) return *node;
-  return worker != nullptr ? Blame{Cause::Crash, worker_id} : Blame();
+  if (worker != nullptr) return {Cause::Crash, worker_id};
+  return snapshot.exited_workers.contains(worker_id)
+             ? intended("ended with a worker that was told to exit")
+             : Blame();
+}
+
+// The object may have been lost long before it was needed. If it is not known where it was, the
+// node that died last is the likely one.
+Blame blame_lost_object(const Snapshot& snapshot, const TaskFact& task, const std::string& error) {
+  const bool was_on_a_node = error == "ObjectLostError" || error == "OBJECT_LOST" ||
+                             error.starts_with("ObjectReconstructionFailed") ||
+                             error.starts_with("OBJECT_UNRECONSTRUCTABLE");
+  const NodeFact* last_to_die = nullptr;
+  for (const auto& [id, node] : snapshot.nodes) {
+    if (!was_on_a_node || (!task.object_node_id.empty() && task.object_node_id != id)) continue;
+    const std::optional<Blame> blame = blame_node(snapshot, id, task.end_ms);
+    if (blame && blame->cause == Cause::Node &&
+        (last_to_die == nullptr || last_to_die->end_ms < node.end_ms))
+      last_to_die = &node;
+  }
+  return last_to_die != nullptr ? Blame{Cause::Node, last_to_die->id} : Blame{Cause::Object, error};
 }
 
 Blame blame_unknown_node(const Snapshot& snapshot, std::int64_t when_ms) {
   for (const auto& [id, node] : snapshot.nodes) {
     if (auto blame = blame_node(snapshot, id, when_ms)) return *blame;
   }
-  return {Cause::Exception};
+  return {};
 }
 
-// A task that merely passes on the error of another's death is no cause of its own.
-bool passes_on_anothers_failure(const TaskFact& task) {
-  constexpr std::string_view kModule = "\nray.exceptions.";
-  const std::size_t at = task.error_message.rfind(kModule);
-  if (at == std::string::npos) return false;
-  const std::string_view type = std::string_view(task.error_message).substr(at + kModule.size());
-  return std::ranges::any_of(
-      std::array{"TaskCancelled", "ActorDied", "RayActorError", "ActorUnavailable", "WorkerCrashed",
-                 "NodeDied", "LocalRayletDied", "OutOfMemory", "OutOfDisk", "RuntimeEnvSetup",
-                 "TaskUnschedulable", "ActorUnschedulable", "OwnerDied"},
-      [&](const char* name) { return type.starts_with(name); });
+// For a call, that need not be the job of its actor.
+std::string job_of_caller(const TaskFact& task) {
+  const std::string job_id = job_id_in(task.parent_id);
+  return job_id.empty() ? task.job_id : job_id;
+}
+
+Blame blame_owner(const Snapshot& snapshot, const TaskFact& task, const std::string& owner_id) {
+  if (auto job = blame_job(snapshot, job_of_caller(task), task.end_ms)) return *job;
+  if (const WorkerFact* owner = find_ended_worker(snapshot, owner_id)) {
+    const auto node = blame_node(snapshot, owner->node_id, owner->end_ms);
+    if (node && node->cause == Cause::Node) return *node;
+  }
+  return {Cause::Owner, owner_id};
+}
+
+Blame blame_exception(const Snapshot& snapshot, const TaskFact& task) {
+  // Each of Ray's errors that stands for another task's failure, and that failure's error type.
+  static const std::map<std::string_view, const char*> kPassedOn = {
+      {"TaskCancelledError", "TASK_CANCELLED"},
+      {"ActorDiedError", "ACTOR_DIED"},
+      {"RayActorError", "ACTOR_DIED"},
+      {"ActorUnavailableError", "ACTOR_UNAVAILABLE"},
+      {"WorkerCrashedError", "WORKER_DIED"},
+      {"NodeDiedError", "NODE_DIED"},
+      {"LocalRayletDiedError", "LOCAL_RAYLET_DIED"},
+      {"OutOfMemoryError", "OUT_OF_MEMORY"},
+      {"OutOfDiskError", "OUT_OF_DISK_ERROR"},
+      {"RuntimeEnvSetupError", "RUNTIME_ENV_SETUP_FAILED"},
+      {"TaskUnschedulableError", "TASK_UNSCHEDULABLE_ERROR"},
+      {"ActorUnschedulableError", "ACTOR_UNSCHEDULABLE_ERROR"}};
+  if (task.type == "ACTOR_CREATION_TASK") return {Cause::Constructor, task.actor_id};
+  const std::string& error = task.raised.rays_error;
+  if (const auto first = kPassedOn.find(error); first != kPassedOn.end())
+    return {Cause::PassedOn, first->second, "only passed on the error of another task"};
+  if (error == "OwnerDiedError") return blame_owner(snapshot, task, task.owner_id);
+  const bool lacks_an_object = (error.starts_with("Object") && error != "ObjectStoreFullError" &&
+                                error != "ObjectRefStreamEndOfStreamError") ||
+                               error == "ReferenceCountingAssertionError";
+  return lacks_an_object ? blame_lost_object(snapshot, task, error) : Blame{Cause::Exception};
+}
+
+// Its end was concluded and not reported, so its owner had gone.
+Blame blame_orphan(const Snapshot& snapshot, const TaskFact& task) {
+  constexpr std::string_view kEndedWithItsOwner =
+      "ended with the worker that had submitted the work";
+  if (auto job = blame_job(snapshot, job_of_caller(task), task.end_ms)) return *job;
+  if (was_left_behind(task.error_type)) return intended(kWereLeftBehind);
+  if (task.error_type == "OWNER_DIED") {
+    const WorkerFact* owner = find_fact(snapshot.dead_workers, task.owner_id);
+    return owner != nullptr ? blame_owner(snapshot, task, owner->id) : intended(kEndedWithItsOwner);
+  }
+  // That is how Ray stops the workers of a dead owner.
+  if (task.error_message.find("receives a SIGTERM") != std::string::npos)
+    return intended(kEndedWithItsOwner);
+  return blame_worker(snapshot, task.worker_id, task.node_id, task.end_ms);
 }
 
 Blame blame_actor_call(const Snapshot& snapshot, const TaskFact& task, const ActorFact& actor) {
   if (is_in_crash_loop(snapshot, actor)) return {Cause::CrashLoop, actor.id};
   const bool was_earlier_life = !task.worker_id.empty() && task.worker_id != actor.worker_id;
-  if (actor.state == "DEAD" && !was_earlier_life) return blame_for(snapshot, actor);
-  return blame_worker(snapshot, task.worker_id, task.node_id, task.end_ms);
+  if (actor.state != "DEAD" || was_earlier_life)
+    return blame_worker(snapshot, task.worker_id, task.node_id, task.end_ms);
+  // The actor's end is in order, but not that somebody still calls it.
+  return actor.death == "OWNER_DIED" ? blame_owner(snapshot, task, actor.owner_id)
+                                     : blame_for(snapshot, actor);
 }
 
 }  // namespace
@@ -89,6 +163,11 @@ const WorkerFact* vanished_driver(const Snapshot& snapshot, const JobFact& job) 
                  blame_node(snapshot, driver->node_id, driver->end_ms)
              ? nullptr
              : driver;
+}
+
+std::string uncaught_exception(const JobFact& job) {
+  const RaisedException raised = parse_exception(job.log_tail);
+  return raised.place.empty() && !raised.is_whole ? "" : raised.line;
 }
 
 std::vector<const WorkerFact*> crashes_of(const Snapshot& snapshot, const ActorFact& actor) {
@@ -114,15 +193,21 @@ bool is_in_crash_loop(const Snapshot& snapshot, const ActorFact& actor) {
 Blame blame_for(const Snapshot& snapshot, const ActorFact& actor) {
   if (actor.death == "CONSTRUCTOR") return {Cause::Constructor, actor.id};
   if (actor.death == "RUNTIME_ENV") return {Cause::RuntimeEnv};
-  if (actor.death == "UNSCHEDULABLE")
-    return {actor.death_message.find("removed") != std::string::npos && !actor.group_id.empty()
-                ? Cause::Intended
-                : Cause::Unschedulable};
+  if (actor.death == "UNSCHEDULABLE") {
+    return actor.death_message.find("removed") != std::string::npos && !actor.group_id.empty()
+               ? intended(kGroupWasRemoved)
+               : Blame{Cause::Unschedulable};
+  }
   if (actor.death == "OUT_OF_MEMORY") return {Cause::Memory, actor.node_id};
   if (actor.death == "NODE_DIED")
     return blame_node(snapshot, actor.node_id, actor.end_ms).value_or(Blame());
-  if (actor.death == "OWNER_DIED")
-    return blame_job(snapshot, actor.job_id, actor.end_ms).value_or(Blame());
+  if (actor.death == "OWNER_DIED") {
+    return blame_job(snapshot, actor.job_id, actor.end_ms)
+        .value_or(intended("ended with the process that created the actor"));
+  }
+  if (actor.death == "RAY_KILL") return intended("ended with an actor by ray.kill");
+  if (actor.death == "OUT_OF_SCOPE" || actor.death == "REF_DELETED")
+    return intended("ended with an actor that went out of scope");
   if (actor.death != "WORKER_DIED") return {};
   if (is_in_crash_loop(snapshot, actor)) return {Cause::CrashLoop, actor.id};
   return blame_worker(snapshot, actor.worker_id, actor.node_id, actor.end_ms);
@@ -131,20 +216,14 @@ Blame blame_for(const Snapshot& snapshot, const ActorFact& actor) {
 Blame blame_for(const Snapshot& snapshot, const TaskFact& task) {
   const std::string& error = task.error_type;
   const ActorFact* actor = find_fact(snapshot.actors, task.actor_id);
-  if (error == "TASK_CANCELLED" || error.ends_with("PLACEMENT_GROUP_REMOVED") ||
-      error == "INTENTIONAL_ACTOR_EXIT")
-    return {};
-  if (error == "TASK_EXECUTION_EXCEPTION") {
-    if (task.type == "ACTOR_CREATION_TASK") return {Cause::Constructor, task.actor_id};
-    return passes_on_anothers_failure(task) ? Blame() : Blame{Cause::Exception};
-  }
-  // These ends were concluded and not reported, so the task's owner had gone.
-  if (error == "JOB_ENDED" || error == "DRIVER_DIED" || is_failed_by_the_gcs(task.error_message) ||
-      task.error_message.starts_with("Its worker died")) {
-    if (auto job = blame_job(snapshot, task.job_id, task.end_ms)) return *job;
-    const Blame worker = blame_worker(snapshot, task.worker_id, task.node_id, task.end_ms);
-    return worker.cause == Cause::Crash ? Blame() : worker;
-  }
+  if (error == kCancelled) return intended(kWereCancelled);
+  if (error.ends_with("PLACEMENT_GROUP_REMOVED")) return intended(kGroupWasRemoved);
+  if (error == "INTENTIONAL_ACTOR_EXIT") return intended("ended with an actor by exit_actor");
+  if (error == "TASK_EXECUTION_EXCEPTION") return blame_exception(snapshot, task);
+  if (was_left_behind(error) || is_failed_by_the_gcs(task.error_message) ||
+      task.error_message.starts_with("Its worker died") ||
+      task.error_message.starts_with(kOrphanedByWorker))
+    return blame_orphan(snapshot, task);
   if (actor != nullptr && (error.starts_with("ACTOR_") || error == "WORKER_DIED"))
     return blame_actor_call(snapshot, task, *actor);
   if (error == "OUT_OF_MEMORY") return {Cause::Memory, task.node_id};
@@ -153,13 +232,13 @@ Blame blame_for(const Snapshot& snapshot, const TaskFact& task) {
   if (error.ends_with("_UNSCHEDULABLE_ERROR")) return {Cause::Unschedulable};
   if (error == "WORKER_DIED")
     return blame_worker(snapshot, task.worker_id, task.node_id, task.end_ms);
-  if (error == "NODE_DIED" || error == "LOCAL_RAYLET_DIED" || error.starts_with("OBJECT_")) {
+  if (error == "OWNER_DIED") return blame_owner(snapshot, task, task.owner_id);
+  if (error.starts_with("OBJECT_")) return blame_lost_object(snapshot, task, error);
+  if (error == "NODE_DIED" || error == "LOCAL_RAYLET_DIED") {
     return blame_node(snapshot, task.node_id, task.end_ms)
         .value_or(blame_unknown_node(snapshot, task.end_ms));
   }
-  return error == "OWNER_DIED" && task.error_message.starts_with("The worker that submitted it")
-             ? Blame()
-             : Blame{Cause::Exception};
+  return {};
 }
 
 std::int64_t Victims::last_ms() const {

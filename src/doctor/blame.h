@@ -7,7 +7,9 @@ namespace rayscope {
 
 // Each failure has one cause, so that it is reported once, under that.
 enum class Cause : std::uint8_t {
+  Unknown,
   Intended,  // cancelled, killed, drained, or ended with its job
+  PassedOn,  // it raised the error of a task or call that it waited for
   Node,
   Driver,
   Memory,
@@ -17,13 +19,21 @@ enum class Cause : std::uint8_t {
   Constructor,
   CrashLoop,
   Crash,
+  Owner,
+  Object,
   Exception,
 };
 
 struct Blame {
-  Cause cause = Cause::Intended;
-  std::string culprit;  // the node's, job's, actor's or worker's id, where the cause has one
+  Cause cause = Cause::Unknown;
+  // The node's, job's, actor's or worker's id, where the cause has one. For PassedOn, the error
+  // type of the first failure, and for Object, Ray's name for the loss.
+  std::string culprit;
+  std::string_view reason;  // why it needs no finding, in words that follow a count
 };
+
+inline constexpr std::string_view kWereCancelled = "cancelled";
+inline constexpr std::string_view kWereLeftBehind = "left behind by a driver that ended";
 
 Blame blame_for(const Snapshot& snapshot, const ActorFact& actor);
 Blame blame_for(const Snapshot& snapshot, const TaskFact& task);
@@ -34,6 +44,9 @@ bool is_in_crash_loop(const Snapshot& snapshot, const ActorFact& actor);
 bool died_unexpectedly(const NodeFact& node);
 // Null unless the job's driver crashed or was killed on a node that lived on.
 const WorkerFact* vanished_driver(const Snapshot& snapshot, const JobFact& job);
+
+// The line of the exception that its log ends with; empty if there is none.
+std::string uncaught_exception(const JobFact& job);
 
 // What failed for one reason.
 struct Victims {

@@ -3,26 +3,17 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
-#include "base/format.h"
 #include "base/text.h"
+#include "model/traceback.h"
 
 namespace rayscope {
 namespace {
 
-constexpr std::size_t kLongestLine = 400;
-
 re2::StringPiece piece(std::string_view text) {
   return {text.data(), text.size()};
-}
-
-std::string shortened(std::string_view line) {
-  return valid_utf8(line.substr(0, kLongestLine)) + (line.size() > kLongestLine ? "…" : "");
-}
-
-bool is_rays_own(std::string_view file) {
-  return file.starts_with("python/ray/") || file.find("-packages/ray/") != std::string_view::npos;
 }
 
 std::string signal_named(std::string_view line) {
@@ -44,37 +35,6 @@ std::string signal_named(std::string_view line) {
 
 }  // namespace
 
-RaisedException parse_exception(std::string_view text) {
-  // Plain searches, because tens of thousands of tracebacks are read for one answer.
-  constexpr std::string_view kFrame = "  File \"";
-  RaisedException raised;
-  const std::vector<std::string_view> lines = split(text, '\n');
-  bool follows_frame = false;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    const std::string_view line = lines[i];
-    if (line.starts_with(kFrame)) {
-      follows_frame = true;
-      const std::size_t quote_end = line.find("\", line ");
-      const std::string_view file = line.substr(kFrame.size(), quote_end - kFrame.size());
-      if (quote_end == std::string_view::npos || is_rays_own(file)) continue;
-      raised.place = fmt::format("{}:{}", file.substr(file.rfind('/') + 1),
-                                 replace_all(line.substr(quote_end + 8), ", in ", " in "));
-      raised.code = i + 1 < lines.size() && lines[i + 1].starts_with("    ")
-                        ? shortened(trim(lines[i + 1]))
-                        : "";
-    } else if (follows_frame && !line.empty() && line.front() != ' ') {
-      follows_frame = false;
-      raised.line = shortened(line);
-    }
-  }
-  if (raised.line.empty()) {
-    const auto last = last_lines(text, 1);
-    raised.line = last.empty() ? "" : last.front();
-  }
-  raised.type = raised.line.substr(0, raised.line.find_first_of(": "));
-  return raised;
-}
-
 CrashOutput parse_crash(std::string_view output) {
   constexpr std::size_t kFrames = 6;
   CrashOutput crash;
@@ -83,12 +43,37 @@ CrashOutput parse_crash(std::string_view output) {
     if (line.starts_with("Fatal Python error")) {
       crash.lines = {shortened(line)};
     } else if (!crash.lines.empty() && crash.lines.size() <= kFrames &&
-               line.starts_with("  File \"") && !is_rays_own(line.substr(8))) {
+               line.starts_with("  File \"") && !is_rays_own_file(line.substr(8))) {
       crash.lines.push_back(shortened(line));
     }
   }
   if (crash.lines.empty()) crash.lines = last_lines(output, kFrames);
   return crash;
+}
+
+std::vector<std::string> fatal_lines(std::string_view output) {
+  constexpr std::size_t kLines = 4;
+  // Ray's log lines start with a time and then a letter for the severity.
+  static const RE2 kFatal(
+      R"(^\[[^\]]* [CF] [^\]]*\]|Check failed|terminate called|what\(\): |^ERROR: )");
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(output, '\n')) {
+    if (lines.size() < kLines && RE2::PartialMatch(piece(line), kFatal) &&
+        std::ranges::count(lines, shortened(line)) == 0)
+      lines.push_back(shortened(line));
+  }
+  return lines.empty() ? last_lines(output, kLines) : lines;
+}
+
+LostObject parse_loss(std::string_view error) {
+  static const RE2 kObject("Failed to retrieve object ([0-9a-f]{56})");
+  static const RE2 kOwner(R"((?:/logs/\*|Owner Id: |submitted it, )([0-9a-f]{56}))");
+  LostObject lost;
+  RE2::PartialMatch(piece(error), kObject, &lost.id);
+  RE2::PartialMatch(piece(error), kOwner, &lost.owner_id);
+  // Ray's id for no object.
+  if (lost.id.find_first_not_of('f') == std::string::npos) lost.id.clear();
+  return lost;
 }
 
 std::string installer_complaint(std::string_view log) {

@@ -4,19 +4,9 @@
 #include <string_view>
 #include <vector>
 
-// The lines that matter, out of tracebacks, crash output and installers' logs.
+// The lines that matter, out of crash output and installers' logs.
 
 namespace rayscope {
-
-struct RaisedException {
-  std::string type;   // "KeyError"
-  std::string line;   // "KeyError: 'shard'"
-  std::string place;  // "train.py:12 in parse": the innermost frame that is not Ray's
-  std::string code;   // the line at that place
-};
-
-// Of the last traceback in the text, which is the one that was raised.
-RaisedException parse_exception(std::string_view text);
 
 struct CrashOutput {
   std::string signal;              // "SIGSEGV"; empty if the process left no word of one
@@ -24,6 +14,18 @@ struct CrashOutput {
 };
 
 CrashOutput parse_crash(std::string_view output);
+
+// Of the output of one of Ray's own processes: its first fatal error, or else its last lines.
+std::vector<std::string> fatal_lines(std::string_view output);
+
+struct LostObject {
+  std::string id;
+  std::string owner_id;
+};
+
+// What one of Ray's errors names of an object that is gone, or of a dead owner. Either may be
+// empty.
+LostObject parse_loss(std::string_view error);
 
 std::string installer_complaint(std::string_view log);
 

@@ -89,6 +89,10 @@ Result<Explanation> explain_found(const Snapshot& snapshot, const Found& found) 
   const std::string id = found.row.text(spec_of(found.resource).id_column);
   if (found.resource == Resource::Tasks) {
     TaskFact task = task_fact(found.row);
+    // The snapshot may have had its whole error from a log.
+    for (const TaskFact& failed : snapshot.failed) {
+      if (failed.id == task.id && failed.attempt == task.attempt) task = failed;
+    }
     task.runtime_env = canonical_json(
         text_of(member(found.row.json("runtime_env_info"), "serialized_runtime_env")));
     return explain_task(snapshot, task);

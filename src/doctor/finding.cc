@@ -74,7 +74,7 @@ Severity unless_old(Severity severity, const Snapshot& snapshot, std::int64_t la
   const JobFact* job = snapshot.job(job_id);
   // A detached actor works on after its job.
   if (job == nullptr || job->is_live() || last_ms > job->end_ms + 5000) return severity;
-  // Ray calls every direct driver's end a success, so only a later job shows that it is done with.
+  // A direct driver's exit code is not known, so only a later job shows that it is done with.
   const bool was_followed = snapshot.jobs.back().start_ms > job->end_ms;
   const bool went_well = !job->submission_id.empty() && job->status != "FAILED";
   return was_followed || went_well ? Severity::Info : severity;

@@ -24,10 +24,15 @@ struct Finding {
   std::string remedy;
   std::set<std::string> jobs;  // empty if it concerns the whole cluster
   std::int64_t weight = 1;     // orders findings of one severity
+  // All the tasks that it is about, in the snapshot from which it was made.
+  std::vector<const TaskFact*> accounts_for;
 
   // These keep the first few subjects, and note their jobs.
   void add(Subject subject, const std::string& job_id = "");
-  void add(const TaskFact& task) { add(Subject{"task", task.id, task.name}, task.job_id); }
+  void add(const TaskFact& task) {
+    add(Subject{"task", task.id, task.name}, task.job_id);
+    accounts_for.push_back(&task);
+  }
   void add(const ActorFact& actor) {
     add(Subject{"actor", actor.id, actor.name.empty() ? actor.class_name : actor.name},
         actor.job_id);

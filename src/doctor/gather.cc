@@ -3,6 +3,8 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "doctor/blame.h"
+#include "doctor/gather_waits.h"
 #include "model/short_id.h"
 
 namespace rayscope {
@@ -12,6 +14,8 @@ namespace {
 constexpr Millis kNodesTime = 4500ms;
 constexpr Millis kLogsTime = 2s;
 constexpr std::int64_t kStaleMs = 10'000;
+constexpr std::int64_t kLatelyMs = 10 * 60 * 1000;
+constexpr std::int64_t kTimeToJoinMs = 60'000;
 constexpr std::size_t kLatestDead = 5000;
 
 Selection with_liveness(Resource resource, bool live) {
@@ -70,14 +74,8 @@ void read_jobs_and_workers(Reader& reader, Snapshot& snapshot) {
                              {{&workers.column("exit_type"),
                                Operator::Equal,
                                {"SYSTEM_ERROR", "USER_ERROR", "NODE_OUT_OF_MEMORY"}}}};
-  for (const Record& worker :
-       latest_records(reader, unintended,
-                      {"worker_id", "node_id", "pid", "end_time_ms", "exit_type", "exit_detail"},
-                      kLatestDead)) {
-    snapshot.dead_workers[worker.text("worker_id")] = {
-        worker.text("worker_id"),      worker.text("node_id"),   worker.integer("pid"),
-        worker.integer("end_time_ms"), worker.text("exit_type"), worker.text("exit_detail")};
-  }
+  for (const Record& worker : latest_records(reader, unintended, kWorkerFactColumns, kLatestDead))
+    snapshot.dead_workers[worker.text("worker_id")] = worker_fact(worker);
   std::map<std::string, std::string> driver_nodes;
   for (const Record& driver :
        records(reader, Selection{&workers}.where("worker_type", Operator::Equal, "DRIVER"),
@@ -147,10 +145,7 @@ void read_object_holders(Reader& reader, Snapshot& snapshot) {
   std::map<std::string, ObjectHolder> holders;
   std::map<std::string, std::map<std::string, std::int64_t>> sites;
   std::set<std::string> counted;
-  // Smaller objects stay in their owner's heap.
-  const Selection in_store = Selection{&spec_of(Resource::Objects)}.where(
-      "object_size", Operator::GreaterOrEqual, 100 * 1024);
-  for (const Record& object : records(reader, in_store,
+  for (const Record& object : records(reader, objects_in_stores(),
                                       {"object_id", "object_size", "worker_id", "node_id", "job_id",
                                        "pid", "type", "call_site"})) {
     const std::string id = object.text("worker_id");
@@ -176,6 +171,22 @@ bool is_store_under_pressure(const Usage& usage) {
     return node.store.spilled_bytes > 0 || node.store.on_disk > 0 ||
            node.store.used > node.store.capacity / 2;
   });
+}
+
+bool has_lost_a_node_lately(const Snapshot& snapshot) {
+  return std::ranges::any_of(snapshot.nodes, [&](const auto& node) {
+    return died_unexpectedly(node.second) && node.second.end_ms > snapshot.now_ms - kLatelyMs;
+  });
+}
+
+Status read_ending(StateService& state, Snapshot& snapshot) {
+  TRY_ASSIGN(snapshot.ending, stored_ending(state.store()));
+  TRY_ASSIGN(Facts facts, state.store().facts());
+  const std::int64_t started_ms = integer_in(facts["started_ms"]).value_or(snapshot.now_ms);
+  snapshot.head_never_joined =
+      snapshot.nodes.empty() &&
+      (state.store().has_ended() || started_ms < snapshot.now_ms - kTimeToJoinMs);
+  return {};
 }
 
 class Refresher {
@@ -292,6 +303,7 @@ ActorFact actor_fact(const Record& row) {
         text_of(member(context.value(), actor.death == "CONSTRUCTOR" ? "formatted_exception_string"
                                                                      : "error_message"));
   }
+  if (actor.death == "OWNER_DIED") actor.owner_id = parse_loss(actor.death_message).owner_id;
   return actor;
 }
 
@@ -311,18 +323,26 @@ Result<Snapshot> gather_snapshot(StateService& state, const GatherOptions& optio
     read_jobs_and_workers(reader, snapshot);
     read_actors_and_groups(reader, snapshot);
     gather_tasks(reader, options, snapshot);
+    gather_workers_of_failures(reader, snapshot);
+    gather_origins_of_lost_objects(reader, snapshot);
   }));
+  TRY(read_ending(state, snapshot));
   if (refresher.usage_notes.partial())
     snapshot.gaps[NodeUsage] = refresher.usage_notes.unreachable.front();
 
   const Deadline rest = sooner(std::max(options.deadline, after(1s)),
                                snapshot.gaps.contains(NodeUsage) ? kLogsTime / 2 : kLogsTime);
-  if (is_store_under_pressure(snapshot.usage)) {
+  const bool is_under_pressure = is_store_under_pressure(snapshot.usage);
+  const bool may_have_lost_objects = options.is_asked_for && has_lost_a_node_lately(snapshot);
+  if (is_under_pressure || may_have_lost_objects) {
     refresher.refresh({Objects}, rest);
-    TRY(state.store().read(after(5s),
-                           [&](Reader& reader) { read_object_holders(reader, snapshot); }));
+    TRY(state.store().read(after(5s), [&](Reader& reader) {
+      if (is_under_pressure) read_object_holders(reader, snapshot);
+      if (may_have_lost_objects) gather_objects_of_dead_nodes(reader, snapshot);
+    }));
   }
   if (options.is_asked_for) gather_logs(state, std::max(rest, after(kLogsTime / 2)), snapshot);
+  gather_waits(state, options.is_asked_for, std::max(rest, after(kLogsTime)), snapshot);
   return snapshot;
 }
 

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/parallel.h"
+#include "base/text.h"
 #include "doctor/blame.h"
 #include "doctor/gather.h"
 #include "state/log_finder.h"
@@ -22,7 +23,7 @@ void run(const Jobs& jobs) {
 }
 
 std::optional<std::string> tail_of(StateService& state, LogAsk ask, Deadline deadline) {
-  ask.tail = 150;
+  if (ask.tail < 0) ask.tail = 150;
   const auto parts = LogFinder(state, deadline).locate(ask);
   if (!parts) return std::nullopt;
   std::string text;
@@ -97,6 +98,67 @@ std::set<std::string> telling_workers(const Snapshot& snapshot) {
   return ids;
 }
 
+bool is_cut(const TaskFact& task) {
+  return task.error_type == "TASK_EXECUTION_EXCEPTION" && task.raised.type.empty();
+}
+
+// The worker of a generator, as each of Ray Data's tasks is, reports no traceback. But its driver
+// may have logged all of the error, which is found by the part that Ray kept.
+void restore_cut_errors(StateService& state, const JobFact& job, Deadline deadline,
+                        const std::vector<TaskFact*>& tasks) {
+  constexpr std::int32_t kLines = 2000;
+  constexpr std::size_t kLongestTraceback = 32U << 10U;
+  constexpr std::size_t kShortestSure = 200;
+  std::string log;
+  for (const LogAsk& ask :
+       {LogAsk{.job = job.name(), .tail = kLines},
+        LogAsk{.node = job.node_id, .file = "ray-data/ray-data.log", .tail = kLines},
+        LogAsk{.node = job.node_id, .file = "ray-data/ray-data-errors.log", .tail = kLines}})
+    log += without_colours(tail_of(state, ask, deadline).value_or(""));
+  for (TaskFact* task : tasks) {
+    if (Clock::now() > deadline) return;
+    // Its first line is Ray's own, and its second may start inside a colour code.
+    const std::string_view message = task->error_message;
+    const std::string_view kept =
+        trim(message.substr(message.find('\n', message.find('\n') + 1) + 1));
+    const std::size_t at = kept.size() < kShortestSure ? std::string::npos : log.rfind(kept);
+    if (at == std::string::npos) continue;
+    const std::size_t end = at + kept.size();
+    const std::string_view before =
+        std::string_view(log).substr(0, end).substr(end - std::min(end, kLongestTraceback));
+    // Only the task's name and process tell its error from others that end alike.
+    const std::string start = fmt::format("ray::{}() (pid={},", task->name, task->pid);
+    const std::size_t first = before.find(start);
+    if (first != std::string_view::npos)
+      set_error_message(*task, std::string(before.substr(first)));
+  }
+}
+
+void add_reads_for_cut_errors(StateService& state, Deadline deadline, Snapshot& snapshot,
+                              Jobs& jobs) {
+  std::map<const JobFact*, std::vector<TaskFact*>> cut;
+  for (TaskFact& task : snapshot.failed | std::views::reverse) {
+    const JobFact* job = is_cut(task) ? snapshot.job(task.job_id) : nullptr;
+    if (job != nullptr && (cut.contains(job) || cut.size() < kLatestFew)) cut[job].push_back(&task);
+  }
+  for (auto& entry : cut) {
+    jobs.emplace_back([&state, deadline, job = entry.first, tasks = std::move(entry.second)] {
+      restore_cut_errors(state, *job, deadline, tasks);
+    });
+  }
+}
+
+void add_reads_of_the_head(StateService& state, Deadline deadline, Snapshot& snapshot, Jobs& jobs) {
+  const auto last_words = [&state, deadline](const std::string& process) {
+    return tail_of(state, {.file = process + ".out"}, deadline).value_or("") +
+           tail_of(state, {.file = process + ".err"}, deadline).value_or("");
+  };
+  if (snapshot.head_never_joined)
+    jobs.emplace_back([=, &snapshot] { snapshot.last_words_of_raylet = last_words("raylet"); });
+  if (snapshot.ending == Ending::GcsDied)
+    jobs.emplace_back([=, &snapshot] { snapshot.last_words_of_gcs = last_words("gcs_server"); });
+}
+
 }  // namespace
 
 void gather_logs(StateService& state, Deadline deadline, Snapshot& snapshot) {
@@ -116,6 +178,8 @@ void gather_logs(StateService& state, Deadline deadline, Snapshot& snapshot) {
     jobs.emplace_back(
         [&] { job.log_tail = tail_of(state, {.job = job.name()}, deadline).value_or(""); });
   }
+  add_reads_for_cut_errors(state, deadline, snapshot, jobs);
+  add_reads_of_the_head(state, deadline, snapshot, jobs);
   run(jobs);
 }
 

@@ -4,7 +4,9 @@
 #include <unordered_map>
 
 #include "base/units.h"
+#include "doctor/error_text.h"
 #include "doctor/gather.h"
+#include "model/task_outcome.h"
 
 namespace rayscope {
 namespace {
@@ -12,6 +14,10 @@ namespace {
 constexpr std::size_t kMaxRunning = 20'000;
 constexpr std::size_t kMaxWaiting = 100'000;
 constexpr std::size_t kMaxFailed = 10'000;
+constexpr std::size_t kMaxRetried = 2000;
+constexpr std::size_t kMaxOrphaned = 2000;
+constexpr std::int64_t kMaxRarerKinds = 20;
+constexpr std::size_t kMaxOfARarerKind = 100;
 constexpr std::size_t kMaxPeerGroups = 100;
 constexpr std::size_t kPeers = 200;
 constexpr std::size_t kMaxHolders = 2000;
@@ -35,54 +41,55 @@ void note_left_out(Snapshot& snapshot, std::int64_t total, std::size_t read,
                   format_count(static_cast<std::int64_t>(read)), format_count(total), which));
 }
 
-void read_live(Reader& reader, Snapshot& snapshot) {
-  const Selection running = tasks().where("last_state", Operator::Equal, "RUNNING");
-  for (const Record& task : records(reader, running, kTaskFactColumns, kMaxRunning))
-    snapshot.running.push_back(task_fact(task));
-  note_left_out(snapshot, reader.count(running).stored, kMaxRunning, "running");
-
-  const ResourceSpec& spec = spec_of(Resource::Tasks);
-  const Selection waiting =
-      tasks().where("live", Operator::Equal, 1).where("last_state", Operator::NotEqual, "RUNNING");
-  const std::vector<Sample> samples =
-      reader.sample_groups(waiting, columns_named(spec, kWhatMakesAlike), kMaxWaiting, kMaxRunning);
-  std::vector<std::int64_t> seqs;
-  for (const Sample& sample : samples) seqs.push_back(sample.first_seq);
-  const auto columns =
-      std::make_shared<const std::vector<const Column*>>(columns_named(spec, kTaskFactColumns));
-  Rows oldest = reader.fetch({waiting, *columns}, seqs);
-  std::size_t examined = 0;
-  for (std::size_t i = 0; i < oldest.rows.size(); ++i) {
-    snapshot.waiting.emplace_back(task_fact({columns, std::move(oldest.rows[i])})).count =
-        samples[i].count;
-    examined += samples[i].count;
-  }
-  note_left_out(snapshot, reader.count(waiting).stored, examined, "waiting");
+void add_failed(Reader& reader, const Selection& failed, std::size_t limit, Snapshot& snapshot) {
+  for (const Record& row : latest_records(reader, failed, kTaskFactColumns, limit))
+    snapshot.failed.push_back(task_fact(row));
 }
 
-void read_failed(Reader& reader, const std::string& job_id, Snapshot& snapshot) {
-  Selection failed = tasks().where("last_state", Operator::Equal, "FAILED");
-  if (!job_id.empty()) failed.where("job_id", Operator::Equal, job_id);
+// A flood of one failure must not hide an earlier one of another kind.
+void add_rarer_failures(Reader& reader, const Selection& failed, Snapshot& snapshot) {
   std::set<std::pair<std::string, std::string>> kinds;
-  for (const Record& row : latest_records(reader, failed, kTaskFactColumns, kMaxFailed)) {
-    const TaskFact& task = snapshot.failed.emplace_back(task_fact(row));
-    kinds.emplace(task.function, task.error_type);
+  for (const TaskFact& task : snapshot.failed) kinds.emplace(task.function, task.error_type);
+  for (const Group& kind :
+       reader.group(failed, columns_named(*failed.spec, {"func_or_class_name", "error_type"}),
+                    nullptr, kMaxRarerKinds)) {
+    if (kinds.contains({std::string(text_in(kind.key[0])), std::string(text_in(kind.key[1]))}))
+      continue;
+    add_failed(reader,
+               Selection(failed)
+                   .where("func_or_class_name", Operator::Equal, kind.key[0])
+                   .where("error_type", Operator::Equal, kind.key[1]),
+               kMaxOfARarerKind, snapshot);
   }
-  if (snapshot.failed.size() == kMaxFailed) {
-    // A flood of one failure must not hide an earlier one of another kind.
-    for (const Group& kind :
-         reader.group(failed, columns_named(*failed.spec, {"func_or_class_name", "error_type"}),
-                      nullptr, 20)) {
-      if (kinds.contains({std::string(text_in(kind.key[0])), std::string(text_in(kind.key[1]))}))
-        continue;
-      const Selection rare = Selection(failed)
-                                 .where("func_or_class_name", Operator::Equal, kind.key[0])
-                                 .where("error_type", Operator::Equal, kind.key[1]);
-      for (const Record& row : latest_records(reader, rare, kTaskFactColumns, 100))
-        snapshot.failed.push_back(task_fact(row));
-    }
-    note_left_out(snapshot, reader.count(failed).stored, snapshot.failed.size(), "failed");
+}
+
+// Each kind has room of its own, so that what does no harm cannot crowd out what does.
+void read_failed(Reader& reader, const std::string& job_id, Snapshot& snapshot) {
+  const auto of_job = [&](Selection selection) {
+    if (!job_id.empty()) selection.where("job_id", Operator::Equal, job_id);
+    return selection;
+  };
+  std::int64_t retried = 0;
+  for (const auto& [id, tally] : snapshot.tallies) {
+    if (job_id.empty() || id == job_id) retried += tally.retried;
   }
+  const Selection wrong = of_job(tasks_that_went_wrong());
+  const std::int64_t stored = reader.count(wrong).stored;
+  if (stored > retried)
+    add_failed(reader, Selection(wrong).where("retried", Operator::Equal, 0), kMaxFailed, snapshot);
+  const std::size_t for_good = snapshot.failed.size();
+  if (retried > 0)
+    add_failed(reader, Selection(wrong).where("retried", Operator::Equal, 1), kMaxRetried,
+               snapshot);
+  const std::size_t before_rarer = snapshot.failed.size();
+  if (std::ssize(snapshot.failed) < stored) add_rarer_failures(reader, wrong, snapshot);
+  note_left_out(snapshot, stored - retried, for_good + snapshot.failed.size() - before_rarer,
+                "failed");
+  const Selection orphaned =
+      of_job(tasks()
+                 .where("last_state", Operator::Equal, "FAILED")
+                 .where("error_type", Operator::Equal, std::string(kDriverDied)));
+  if (reader.count(orphaned).stored > 0) add_failed(reader, orphaned, kMaxOrphaned, snapshot);
   std::ranges::stable_sort(snapshot.failed, {}, &TaskFact::end_ms);
 }
 
@@ -159,21 +166,6 @@ void read_last_calls(Reader& reader, Snapshot& snapshot) {
   }
 }
 
-void read_totals(Reader& reader, Snapshot& snapshot) {
-  std::map<std::string, JobFact*> jobs;
-  for (JobFact& job : snapshot.jobs) jobs[job.id] = &job;
-  for (const Group& group :
-       reader.group(tasks(), columns_named(spec_of(Resource::Tasks), {"job_id", "last_state"}),
-                    nullptr, -1)) {
-    JobFact* job = jobs[std::string(text_in(group.key[0]))];
-    const std::string_view state = text_in(group.key[1]);
-    if (job != nullptr)
-      (state == "FINISHED" ? job->finished_tasks
-                           : (state == "FAILED" ? job->failed_tasks : job->live_tasks)) +=
-          group.count;
-  }
-}
-
 void read_throughput(Reader& reader, Snapshot& snapshot) {
   snapshot.finished_last_minute =
       reader
@@ -203,11 +195,25 @@ const std::vector<std::string_view> kTaskFactColumns = {"task_id",
                                                         "fallback_strategy",
                                                         "creation_time_ms",
                                                         "start_time_ms",
-                                                        "end_time_ms"};
+                                                        "end_time_ms",
+                                                        "worker_pid",
+                                                        "whole_traceback"};
+
+void set_error_message(TaskFact& task, std::string message) {
+  task.error_message = std::move(message);
+  if (task.error_type == "TASK_EXECUTION_EXCEPTION")
+    task.raised = parse_exception(task.error_message);
+  if (task.raised.rays_error.empty() && task.error_type != "OWNER_DIED" &&
+      !task.error_type.starts_with("OBJECT_"))
+    return;
+  LostObject lost = parse_loss(task.error_message);
+  task.object_id = std::move(lost.id);
+  task.owner_id = std::move(lost.owner_id);
+}
 
 TaskFact task_fact(const Record& row) {
   const bool waits = !row.has("end_time_ms");
-  return {
+  TaskFact task{
       row.text("task_id"),
       row.integer("attempt_number"),
       row.text("name"),
@@ -221,21 +227,50 @@ TaskFact task_fact(const Record& row) {
       row.text("worker_id"),
       row.text("placement_group_id"),
       row.text("error_type"),
-      row.text("error_message"),
+      "",
       waits ? request_in(row.json("required_resources"), row.json("label_selector")) : Request(),
       waits && !elements(member(row.json("fallback_strategy"), "options")).empty(),
       row.integer("creation_time_ms"),
       row.integer("start_time_ms"),
       row.integer("end_time_ms")};
+  task.pid = row.integer("worker_pid");
+  set_error_message(task,
+                    row.text(row.has("whole_traceback") ? "whole_traceback" : "error_message"));
+  return task;
+}
+
+void gather_live_tasks(Reader& reader, Snapshot& snapshot) {
+  const Selection running = tasks().where("last_state", Operator::Equal, "RUNNING");
+  for (const Record& task : records(reader, running, kTaskFactColumns, kMaxRunning))
+    snapshot.running.push_back(task_fact(task));
+  note_left_out(snapshot, reader.count(running).stored, kMaxRunning, "running");
+
+  const ResourceSpec& spec = spec_of(Resource::Tasks);
+  const Selection waiting =
+      tasks().where("live", Operator::Equal, 1).where("last_state", Operator::NotEqual, "RUNNING");
+  const std::vector<Sample> samples =
+      reader.sample_groups(waiting, columns_named(spec, kWhatMakesAlike), kMaxWaiting, kMaxRunning);
+  std::vector<std::int64_t> seqs;
+  for (const Sample& sample : samples) seqs.push_back(sample.first_seq);
+  const auto columns =
+      std::make_shared<const std::vector<const Column*>>(columns_named(spec, kTaskFactColumns));
+  Rows oldest = reader.fetch({waiting, *columns}, seqs);
+  std::size_t examined = 0;
+  for (std::size_t i = 0; i < oldest.rows.size(); ++i) {
+    snapshot.waiting.emplace_back(task_fact({columns, std::move(oldest.rows[i])})).count =
+        samples[i].count;
+    examined += samples[i].count;
+  }
+  note_left_out(snapshot, reader.count(waiting).stored, examined, "waiting");
 }
 
 void gather_tasks(Reader& reader, const GatherOptions& options, Snapshot& snapshot) {
-  read_live(reader, snapshot);
+  gather_live_tasks(reader, snapshot);
+  snapshot.tallies = tally_tasks(reader);
   read_failed(reader, options.job_id, snapshot);
   read_retries(reader, snapshot);
   read_peers(reader, snapshot);
   read_last_calls(reader, snapshot);
-  read_totals(reader, snapshot);
   if (options.counts_throughput) read_throughput(reader, snapshot);
 }
 

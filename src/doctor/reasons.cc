@@ -1,8 +1,8 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "doctor/blame.h"
 #include "doctor/explain.h"
+#include "doctor/lost_objects.h"
 #include "doctor/placement.h"
 
 namespace rayscope {
@@ -103,7 +103,21 @@ std::string why_it_failed(const Snapshot& snapshot, const Blame& blame,
       return "The actor's constructor raised " +
              parse_exception(
                  actor != nullptr && !actor->death_message.empty() ? actor->death_message : message)
-                 .line;
+                 .described();
+    }
+    case Cause::Owner:
+      return fmt::format("It needed what ended with its owner: {}, which {}.",
+                         mention_owner(snapshot, blame.culprit),
+                         how_owner_ended(snapshot, blame.culprit));
+    case Cause::Exception:
+    case Cause::PassedOn:
+    case Cause::Object: {
+      const RaisedException raised = parse_exception(message);
+      if (!raised.place.empty())
+        return fmt::format("It raised, at {}, {}", raised.place, raised.described());
+      return blame.cause == Cause::Object && raised.line.empty()
+                 ? "An object that it needed could not be had."
+                 : "It raised " + raised.described();
     }
     case Cause::CrashLoop:
     case Cause::Crash:
@@ -111,8 +125,6 @@ std::string why_it_failed(const Snapshot& snapshot, const Blame& blame,
     default:
       break;
   }
-  const RaisedException raised = parse_exception(message);
-  if (!raised.place.empty()) return fmt::format("It raised, at {}, {}", raised.place, raised.line);
   return message.empty() ? "It was cancelled, or ended on purpose." : first_sentence(message) + ".";
 }
 
@@ -285,8 +297,13 @@ Explanation explain_group(const Snapshot& snapshot, const GroupFact& group) {
 
 Explanation explain_job(const Snapshot& snapshot, const JobFact& job) {
   Explanation out{{"job", job.name(), job.entrypoint}, job.status};
+  const TaskTally tally = snapshot.tally(job);
   out.details.push_back(fmt::format("Its tasks: {} finished, {} failed, {} unfinished.",
-                                    job.finished_tasks, job.failed_tasks, job.live_tasks));
+                                    tally.finished, tally.failed, tally.live));
+  if (tally.retried + tally.cancelled + tally.left_behind > 0) {
+    out.details.push_back(fmt::format("Besides those: {} retried, {} cancelled, {} left behind.",
+                                      tally.retried, tally.cancelled, tally.left_behind));
+  }
   if (job.status == "RUNNING") {
     out.reason = fmt::format("Its driver has run for {}.", since(snapshot, job.start_ms));
     for (const TaskFact& task : snapshot.waiting) {
@@ -294,11 +311,10 @@ Explanation explain_job(const Snapshot& snapshot, const JobFact& job) {
         out.details.push_back(fmt::format("{} of {}: {}", count_of(task.count, "task"), task.name,
                                           explain_task(snapshot, task).reason));
     }
-  } else if (job.log_tail.find("Traceback (most recent call last)") != std::string::npos) {
-    out.reason = "Its driver raised " + parse_exception(job.log_tail).line;
+  } else if (const std::string raised = uncaught_exception(job); !raised.empty()) {
+    out.reason = "Its driver raised " + raised;
   } else if (vanished_driver(snapshot, job) != nullptr && job.submission_id.empty()) {
-    out.reason =
-        "Its driver was killed or crashed. Ray calls any end of a direct driver a success.";
+    out.reason = "Its driver was killed or crashed.";
   } else {
     out.reason = job.message.empty()
                      ? fmt::format("Its driver exited {} ago.", since(snapshot, job.end_ms))

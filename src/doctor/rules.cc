@@ -1,11 +1,13 @@
 #include "doctor/rules.h"
 
 #include "base/text.h"
+#include "doctor/accounting.h"
 
 namespace rayscope {
 namespace {
 
 constexpr std::size_t kFindingsOfACode = 25;
+constexpr std::string_view kAnyOtherFailure = "repeated-exception";
 
 auto rank(const Finding& finding) {
   return std::pair(finding.severity, finding.weight);
@@ -24,11 +26,13 @@ void keep_the_worst(Findings& findings) {
 const std::vector<Rule>& all_rules() {
   using enum Resource;
   static const std::vector<Rule> kRules = {
+      {"head-failed", head_failed, {Nodes}},
+      {"cluster-killed", cluster_killed, {}},
       {"node-dead", node_dead, {Nodes}},
       {"node-unresponsive", node_unresponsive, {Nodes, NodeHealth}},
       {"disk-pressure", disk_pressure, {NodeVitals}},
       {"out-of-memory", out_of_memory, {Tasks, Actors, Workers}},
-      {"deadlock", deadlock, {Tasks, Actors}},
+      {"deadlock", deadlock, {Tasks, Actors}, doubt_about_deadlock},
       {"infeasible-request",
        infeasible_request,
        {Tasks, Actors, PlacementGroups, Nodes, Autoscaler}},
@@ -38,7 +42,9 @@ const std::vector<Rule>& all_rules() {
       {"actor-crash-loop", actor_crash_loop, {Actors, Workers}},
       {"worker-crashed", worker_crashed, {Tasks, Actors, Workers}},
       {"job-failed", job_failed, {Jobs, Workers}},
-      {"repeated-exception", repeated_exception, {Tasks}},
+      {"owner-died", owner_died, {Tasks, Actors, Workers}},
+      {"object-lost", object_lost, {Tasks}},
+      {kAnyOtherFailure, repeated_exception, {Tasks}},
       {"object-store-pressure", object_store_pressure, {NodeUsage, Objects}},
       {"straggler", straggler, {Tasks}},
       {"metrics-missing", metrics_missing, {NodeVitals}},
@@ -48,20 +54,34 @@ const std::vector<Rule>& all_rules() {
 
 Diagnosis diagnose(const Snapshot& snapshot, const std::set<std::string>& ignored,
                    const std::string& job) {
-  Diagnosis diagnosis;
+  std::map<std::string_view, Findings> by_code;
+  std::set<const TaskFact*> in_findings;
+  for (const Rule& rule : all_rules()) {
+    by_code[rule.code] = rule.check(snapshot);
+    for (const Finding& finding : by_code[rule.code])
+      in_findings.insert(finding.accounts_for.begin(), finding.accounts_for.end());
+  }
+  Accounts accounts = account_for_failures(snapshot, in_findings, job);
+  std::ranges::move(failures_by_kind(snapshot, accounts.unexplained),
+                    std::back_inserter(by_code[kAnyOtherFailure]));
+
+  Diagnosis diagnosis{.harmless = std::move(accounts.harmless)};
   for (const Rule& rule : all_rules()) {
     if (ignored.contains(std::string(rule.code))) continue;
     for (const Resource need : rule.needs) {
       if (const auto gap = snapshot.gaps.find(need); gap != snapshot.gaps.end())
         diagnosis.unchecked.emplace_back(rule.code, gap->second);
     }
-    Findings found = rule.check(snapshot);
+    if (const std::string doubt = rule.doubt != nullptr ? rule.doubt(snapshot) : ""; !doubt.empty())
+      diagnosis.unchecked.emplace_back(rule.code, doubt);
+    Findings& found = by_code[rule.code];
     std::erase_if(found, [&](const Finding& finding) {
       return !job.empty() && !finding.jobs.empty() && !finding.jobs.contains(job);
     });
     keep_the_worst(found);
     for (Finding& finding : found) {
       finding.code = rule.code;
+      finding.accounts_for = {};  // a diagnosis may outlive its snapshot
       finding.summary[0] = to_upper(finding.summary.substr(0, 1))[0];
       diagnosis.findings.push_back(std::move(finding));
     }

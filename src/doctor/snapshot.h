@@ -4,6 +4,9 @@
 #include <memory>
 #include <set>
 
+#include "model/traceback.h"
+#include "state/cluster_ending.h"
+#include "state/task_tally.h"
 #include "state/usage.h"
 
 // All that the rules may look at. Times are Unix milliseconds, and 0 if there is none.
@@ -16,6 +19,12 @@ struct Request {
   Amounts resources;
   Labels selector;
   bool operator==(const Request&) const = default;
+};
+
+struct ObjectFact {
+  std::string id;
+  std::int64_t bytes = 0;
+  std::string task_name;  // of the task that made it
 };
 
 struct NodeFact {
@@ -35,6 +44,7 @@ struct NodeFact {
   std::string metrics_problem;
   std::int64_t disk_used = 0;
   std::int64_t disk_free = 0;
+  std::vector<ObjectFact> objects_made;  // and still referred to; only if it died lately
 
   bool is_unresponsive() const { return alive && !probe.empty() && probe != "OK"; }
 };
@@ -61,9 +71,6 @@ struct JobFact {
   std::int64_t start_ms = 0;
   std::int64_t end_ms = 0;
   std::string log_tail;  // of a failed submission, or a driver's uncaught exception
-  std::int64_t finished_tasks = 0;
-  std::int64_t failed_tasks = 0;
-  std::int64_t live_tasks = 0;
 
   bool is_live() const { return status == "RUNNING" || status == "PENDING"; }
   const std::string& name() const { return submission_id.empty() ? id : submission_id; }
@@ -88,6 +95,7 @@ struct ActorFact {
   // CONSTRUCTOR, RUNTIME_ENV, UNSCHEDULABLE, OUT_OF_MEMORY, or Ray's reason, such as RAY_KILL.
   std::string death;
   std::string death_message;
+  std::string owner_id;              // the worker whose death was its own
   std::vector<std::string> workers;  // of each life, oldest first; only if it has restarted
   std::int64_t last_call_ms = 0;     // only if it holds resources while work waits
   std::string runtime_env;           // only for one that is being explained
@@ -131,6 +139,18 @@ struct TaskFact {
   Retry retry = Retry::None;  // what became of its latest attempt, if that is another
   std::int64_t last_attempt = 0;
   std::string runtime_env;  // only for one that is being explained
+  std::int64_t pid = 0;
+  // These three come from its error.
+  RaisedException raised;
+  std::string object_id;       // that it could not get
+  std::string owner_id;        // the dead worker that owned that object, or the task itself
+  std::string object_node_id;  // where that object was made, if that is known
+};
+
+// What a running task was seen to do.
+struct Wait {
+  bool is_blocked = false;
+  std::string evidence;
 };
 
 // The latest finished tasks with one name in one job.
@@ -160,13 +180,16 @@ struct Snapshot {
   std::int64_t now_ms = 0;
   std::int64_t tasks_as_of_ms = 0;
   std::map<std::string, NodeFact> nodes;
-  std::map<std::string, WorkerFact> dead_workers;  // those that did not exit on purpose
+  std::map<std::string, WorkerFact> dead_workers;    // those that did not exit on purpose
+  std::map<std::string, WorkerFact> exited_workers;  // of the others, those that a failure names
   std::map<std::string, ActorFact> actors;
   std::map<std::string, GroupFact> groups;  // not removed
   std::vector<JobFact> jobs;                // oldest first
   std::vector<TaskFact> running;
   std::vector<TaskFact> waiting;
-  std::vector<TaskFact> failed;
+  std::vector<TaskFact> failed;  // without the cancelled, and those that a driver left by exiting
+  std::map<std::string, TaskTally> tallies;  // by job id
+  std::map<std::string, Wait> waits;         // by task id; only of those that may be in a deadlock
   std::map<std::pair<std::string, std::string>, Peers> peers;  // by job and name
   std::int64_t finished_last_minute = 0;
   Usage usage;
@@ -176,8 +199,19 @@ struct Snapshot {
   // Those being set up, as JSON text, with a node where that goes on. Only for explanations.
   std::map<std::string, std::string> unready_runtime_envs;
 
+  Ending ending = Ending::Unknown;
+  bool head_never_joined = false;
+  // Read only if the cluster was killed, and if its head never joined.
+  std::string last_words_of_gcs;
+  std::string last_words_of_raylet;
+
   // For each source that is down, old or only partly read: why.
   std::map<Resource, std::string> gaps;
+
+  TaskTally tally(const JobFact& job) const {
+    const auto found = tallies.find(job.id);
+    return found != tallies.end() ? found->second : TaskTally();
+  }
 
   const JobFact* job(std::string_view id) const {
     const auto found = std::ranges::find(jobs, id, &JobFact::id);
@@ -189,6 +223,11 @@ template <typename Fact>
 const Fact* find_fact(const std::map<std::string, Fact>& facts, const std::string& id) {
   const auto found = facts.find(id);
   return found != facts.end() ? &found->second : nullptr;
+}
+
+inline const WorkerFact* find_ended_worker(const Snapshot& snapshot, const std::string& id) {
+  const WorkerFact* worker = find_fact(snapshot.dead_workers, id);
+  return worker != nullptr ? worker : find_fact(snapshot.exited_workers, id);
 }
 
 }  // namespace rayscope

@@ -4,6 +4,7 @@
 #include "base/counters.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "ray/driver_ends.h"
 #include "ray/job_calls.h"
 #include "ray/proto_json.h"
 #include "ray/table_reads.h"
@@ -29,12 +30,17 @@ void set_driver(RowBuilder& row, const rpc::JobTableData& driver) {
       .text("ray_namespace", driver.config().ray_namespace());
 }
 
-Row driver_job_row(const rpc::JobTableData& driver, const Intake& intake) {
+Row driver_job_row(const rpc::JobTableData& driver, const DriverEnd& end, const Intake& intake) {
   RowBuilder row(Resource::Jobs);
   set_driver(row, driver);
+  // A shell goes on after an exception.
+  const bool is_shell = driver.entrypoint().starts_with("(interactive_shell)");
+  const bool has_failed =
+      !end.error_type.empty() && !(is_shell && end.error_type == "DRIVER_RAISED");
+  if (has_failed) row.text("error_type", end.error_type).text("message", end.message);
   return row.text("entrypoint", intake.mask(driver.entrypoint()))
       .text("type", "DRIVER")
-      .text("status", driver.is_dead() ? "SUCCEEDED" : "RUNNING")
+      .text("status", driver.is_dead() ? (has_failed ? "FAILED" : "SUCCEEDED") : "RUNNING")
       .time("start_time", driver.start_time())
       .time("end_time", driver.end_time())
       .set("metadata", field_json(driver.config(), "metadata", intake))
@@ -72,7 +78,7 @@ Row submission_row(std::string_view id, const Json& record, const rpc::JobTableD
 }  // namespace
 
 Result<TableRead> read_jobs(const GcsClient& gcs, const Intake& intake, std::vector<Row>& drivers,
-                            Deadline deadline) {
+                            Deadline deadline, DriverEnds* ends) {
   rpc::GetAllJobInfoRequest request;
   request.set_skip_submission_job_info_field(true);
   request.set_skip_is_running_tasks_field(true);  // or the GCS would ask every driver
@@ -83,6 +89,8 @@ Result<TableRead> read_jobs(const GcsClient& gcs, const Intake& intake, std::vec
   TableRead table{.gcs_time = Clock::now() - started};
 
   std::map<std::string_view, const rpc::JobTableData*> latest_driver;
+  std::vector<const rpc::JobTableData*> direct;
+  std::vector<std::string> ended;
   for (const rpc::JobTableData& driver : reply.job_info_list()) {
     drivers.push_back(RowBuilder(Resource::Drivers)
                           .id("job_id", driver.job_id())
@@ -92,11 +100,17 @@ Result<TableRead> read_jobs(const GcsClient& gcs, const Intake& intake, std::vec
     if (driver.config().ray_namespace().starts_with(kInternalNamespace)) continue;
     const auto submission = driver.config().metadata().find("job_submission_id");
     if (submission == driver.config().metadata().end() || submission->second.empty()) {
-      table.rows.push_back(driver_job_row(driver, intake));
+      direct.push_back(&driver);
+      if (driver.is_dead()) ended.push_back(to_hex(driver.job_id()));
       continue;
     }
     const rpc::JobTableData*& latest = latest_driver[submission->second];
     if (latest == nullptr || latest->start_time() <= driver.start_time()) latest = &driver;
+  }
+  if (ends != nullptr) TRY(ends->learn(gcs, intake, ended, deadline));
+  for (const rpc::JobTableData* driver : direct) {
+    const DriverEnd end = ends != nullptr ? ends->of(to_hex(driver->job_id())) : DriverEnd();
+    table.rows.push_back(driver_job_row(*driver, end, intake));
   }
   for (const auto& [key, text] : submissions) {
     const std::string_view id = std::string_view(key).substr(kSubmissionPrefix.size());

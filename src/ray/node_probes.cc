@@ -4,9 +4,9 @@
 
 #include "base/json_writer.h"
 #include "base/text.h"
-#include "net/http_client.h"
-#include "net/token.h"
+#include "net/socket.h"
 #include "ray/agent_directory.h"
+#include "ray/metrics_page.h"
 #include "ray/native_calls.h"
 #include "ray/node_state.pb.h"
 #include "ray/proto_json.h"
@@ -57,58 +57,24 @@ std::string holders_json(const rpc::GetNodeStatsReply& stats) {
   return out.end_array().take();
 }
 
-// Reads Prometheus text line by line, as a scrape may be tens of megabytes.
-class VitalsScrape {
- public:
-  void feed(std::string_view data) {
-    pending_ += data;
-    const std::size_t whole = pending_.rfind('\n') + 1;
-    for (const std::string_view line : split(std::string_view(pending_).substr(0, whole), '\n')) {
-      if (!line.starts_with("ray_")) continue;
-      has_series_ = true;
-      const std::string_view name = line.substr(0, line.find_first_of("{ "));
-      if (name.starts_with("ray_node_"))
-        values_[std::string(name)] = parse_double(line.substr(line.rfind(' ') + 1)).value_or(0);
-    }
-    pending_.erase(0, pending_.size() > (1U << 20U) ? pending_.size() : whole);
-  }
-
-  Vitals vitals() {
-    const auto bytes = [&](const char* name) { return std::llround(values_[name]); };
-    return {values_["ray_node_cpu_utilization"],
-            bytes("ray_node_mem_used"),
-            bytes("ray_node_mem_total"),
-            bytes("ray_node_disk_usage"),
-            bytes("ray_node_disk_free"),
-            has_series_ ? "" : "its metrics page has none of Ray's series"};
-  }
-
- private:
-  std::string pending_;
-  std::map<std::string, double> values_;
-  bool has_series_ = false;
-};
-
 Vitals scrape_vitals(const NodeInfo& node, const Credentials& credentials, Deadline deadline) {
-  if (node.metrics_export_port <= 0)
-    return {.metrics_problem =
-                "it has no metrics port: metrics are off, or ray[default] is not installed"};
-  VitalsScrape scrape;
-  const auto on_head = [](const HttpResponse& head) -> Status {
-    if (head.status == 200) return {};
-    return fail(ErrorKind::Unavailable, "status {}", head.status);
-  };
-  const auto on_body = [&](std::string_view data) -> Status {
-    scrape.feed(data);
-    return {};
-  };
-  const Address address{node.ip, node.metrics_export_port};
-  const Status status =
-      http_stream(address, {.target = "/metrics", .headers = bearer_headers(credentials.token)},
-                  {on_head, on_body, [=] { return deadline; }});
-  if (status) return scrape.vitals();
-  return {.metrics_problem = fmt::format("its metrics port {} does not answer ({})",
-                                         address.to_string(), status.error().message)};
+  std::map<std::string, double> values;
+  bool has_series = false;
+  const Status read = read_metrics_page(node, credentials, deadline, [&](std::string_view line) {
+    has_series = has_series || line.starts_with("ray_");
+    if (line.starts_with("ray_node_")) {
+      values[std::string(line.substr(0, line.find_first_of("{ ")))] =
+          parse_double(line.substr(line.rfind(' ') + 1)).value_or(0);
+    }
+  });
+  if (!read) return {.metrics_problem = read.error().message};
+  const auto bytes = [&](const char* name) { return std::llround(values[name]); };
+  return {values["ray_node_cpu_utilization"],
+          bytes("ray_node_mem_used"),
+          bytes("ray_node_mem_total"),
+          bytes("ray_node_disk_usage"),
+          bytes("ray_node_disk_free"),
+          has_series ? "" : "its metrics page has none of Ray's series"};
 }
 
 Result<Vitals> ask_agent(const GcsClient& gcs, const NodeInfo& node, std::optional<Address>& agent,

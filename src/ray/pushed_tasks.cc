@@ -2,6 +2,8 @@
 
 #include "ray/pushed_tasks.h"
 
+#include <google/protobuf/unknown_field_set.h>
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -310,6 +312,29 @@ Result<std::int64_t> count_events(std::string_view request) {
     return count;
   }
   return invalid("the request is not an AddEventsRequest");
+}
+
+void split_events(std::string_view request, std::size_t size,
+                  const std::function<void(std::string_view request, std::int64_t events)>& take) {
+  const auto hand_on = [&](std::string_view parts, std::int64_t events) {
+    google::protobuf::UnknownFieldSet piece;
+    piece.AddLengthDelimited(rpc::events::AddEventsRequest::kEventsDataFieldNumber)->assign(parts);
+    std::string bytes;
+    piece.SerializeToString(&bytes);
+    take(bytes, events);
+  };
+  for_each_field(request, [&](const WireReader& data) {
+    if (data.number() != rpc::events::AddEventsRequest::kEventsDataFieldNumber) return;
+    std::string_view rest = data.bytes();
+    std::int64_t events = 0;
+    for_each_field(data.bytes(), [&](const WireReader& part) {
+      events += part.number() == RayEventsData::kEventsFieldNumber ? 1 : 0;
+      const auto length = static_cast<std::size_t>(part.position() - rest.data());
+      if (length < size && length < rest.size()) return;
+      hand_on(rest.substr(0, length), std::exchange(events, 0));
+      rest.remove_prefix(length);
+    });
+  });
 }
 
 Status decode_pushed_tasks(std::string_view request, const Intake& intake,

@@ -12,10 +12,17 @@ namespace rayscope {
 
 inline constexpr const char* kAddEvents = "/ray.rpc.events.EventAggregatorService/AddEvents";
 
+// A worker sends up to 100,000 events at once, and each definition has its runtime environment.
+inline constexpr std::size_t kLargestEventBatch = 256U << 20U;
+
 // These take Ray's AddEventsRequest, serialised. Several, joined end to end, are one.
 
 // Fails if the bytes are not such a request.
 Result<std::int64_t> count_events(std::string_view request);
+
+// Cuts a request between its events, into requests of about `size` bytes.
+void split_events(std::string_view request, std::size_t size,
+                  const std::function<void(std::string_view request, std::int64_t events)>& take);
 
 using PushedTaskSink = std::function<Status(std::span<const TaskUpdate>)>;
 

@@ -37,7 +37,10 @@ struct TableRead {
   Clock::duration gcs_time{};
 };
 
+class DriverEnds;
+
+// Without `ends`, every driver that was started directly and has ended reads SUCCEEDED.
 Result<TableRead> read_jobs(const GcsClient& gcs, const Intake& intake, std::vector<Row>& drivers,
-                            Deadline deadline);
+                            Deadline deadline, DriverEnds* ends = nullptr);
 
 }  // namespace rayscope

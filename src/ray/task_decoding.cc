@@ -4,6 +4,7 @@
 
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "model/traceback.h"
 #include "ray/proto_json.h"
 
 namespace rayscope {
@@ -21,17 +22,6 @@ std::string error_type_name(int number, RayVersion version) {
     --number;
   }
   return name_or_number(rpc::ErrorType_Name(number), number);
-}
-
-std::string without_colours(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = text.find("\x1b["); at != std::string_view::npos; at = text.find("\x1b[")) {
-    const std::size_t end = text.find_first_not_of("0123456789;", at + 2);
-    const bool is_colour = end != std::string_view::npos && text[end] == 'm';
-    plain += text.substr(0, is_colour ? at : at + 2);
-    text.remove_prefix(is_colour ? end + 1 : at + 2);
-  }
-  return plain.append(text);
 }
 
 // Without reflection, as every task has two maps.

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "state/cluster_ending.h"
 #include "state/recorded_cluster.h"
 
 namespace rayscope {
@@ -49,6 +50,7 @@ Status Attachment::attach(Deadline deadline) {
   TRY_ASSIGN(auto store, open_store(identity, *attached));
   log_info("attached to {} at {}, Ray {}{}", identity.session_name, options_.gcs.to_string(),
            identity.ray_version, store->is_recording() ? "; recording to " + store->path() : "");
+  if (options_.native) TRY(store_ending(*store, Ending::CutOff));
   const bool pushed = options_.native && options_.tasks_are_pushed;
   attached->cluster = std::make_unique<LiveCluster>(
       std::move(store), gcs, identity,
@@ -123,6 +125,9 @@ std::shared_ptr<Attached> Attachment::current() const {
 
 void Attachment::close() {
   const auto attached = current();
+  if (LiveCluster& cluster = *attached->cluster; options_.native)
+    std::ignore =
+        store_ending(cluster.store(), observe_ending(cluster.gcs(), options_.session_dir));
   attached->keeper->close();
   if (attached->scratch) attached->scratch->remove();
 }

@@ -1,5 +1,6 @@
 #include "server/keeper.h"
 
+#include "doctor/gather_waits.h"
 #include "state/task_fates.h"
 #include "state/usage.h"
 #include "store/retention.h"
@@ -24,11 +25,11 @@ Keeper::Keeper(LiveCluster& cluster, KeeperOptions options)
       intake_(cluster, options_.history.records_logs),
       log_puller_(cluster) {
   cluster_.sources().follow_tables();
-  if (options_.tasks_are_pushed) {
+  if (options_.tasks_are_pushed)
     repeat("choose where tasks come from", 500ms, [this] { return choose_task_source(); });
-    repeat("settle the tasks of the dead", 1s,
-           [this] { return settle_orphaned_tasks(cluster_.service()); });
-  }
+  repeat("settle the tasks of the dead", 1s, [this] { return cluster_.sources().settle_tasks(); });
+  repeat("see whether tasks wait for each other", 5s,
+         [this] { return keep_wait_evidence(cluster_.service(), options_.agents_push); });
   repeat("keep the store within its bounds", 5s, [this] { return keep_within_bounds(); });
   repeat("sample the nodes", 5s, [this] { return sample_nodes(); }, 50ms);
   if (!cluster_.store().is_recording()) return;
@@ -58,7 +59,8 @@ void Keeper::repeat(std::string_view what, Millis pause, std::function<Status()>
 
 void Keeper::close() {
   if (!cluster_.store().is_recording()) return;
-  if (options_.tasks_are_pushed) std::ignore = settle_orphaned_tasks(cluster_.service(), true);
+  if (options_.tasks_are_pushed)
+    std::ignore = settle_orphaned_tasks(cluster_.store(), {.only_jobs = true});
   if (const auto seen = cluster_.sources().last_seen_ms())
     std::ignore = cluster_.store().set_facts({{"last_seen_ms", *seen}});
   cluster_.store().end_log();

@@ -58,6 +58,7 @@ LiveSources::LiveSources(Store& store, std::shared_ptr<const GcsClient> gcs,
 
 Result<Notes> LiveSources::refresh(Resource resource, Deadline deadline) {
   TRY_ASSIGN(Notes notes, refresh_source(resource, deadline));
+  TRY(settle_on_request(resource, "", deadline, notes));
   TRY(note_stored_losses(store_, resource, deadline, notes));
   return notes;
 }
@@ -113,6 +114,7 @@ Result<Notes> LiveSources::fetch(Resource resource, std::string_view id, Deadlin
     if (!read && read.error().kind != ErrorKind::Unsupported)
       notes.unreachable.push_back(read.error().message);
   }
+  TRY(settle_on_request(resource, has_lookup ? id : "", deadline, notes));
   if (is_task) TRY(note_stored_losses(store_, resource, deadline, notes));
   return notes;
 }
@@ -130,6 +132,7 @@ bool LiveSources::has_finished(std::string_view task_id, Deadline deadline) {
 }
 
 void LiveSources::follow_tables() {
+  follows_tables_ = true;
   for (auto& [resource, read] : reads_)
     if (resource != Resource::Autoscaler)
       read.set_background(true, resource == Resource::Tasks ? 1 : kThriftForSmallTables);
@@ -199,24 +202,31 @@ Result<ReadCost> LiveSources::read_table(Resource resource, std::string_view id,
     nodes_ = std::move(nodes);
   }
   if (!has_news) return has_news.error();
+  if (resource == Resource::Nodes) nodes_read_at_ms_ = unix_ms();
+  if (*has_news && (resource == Resource::Nodes || resource == Resource::Workers))
+    TRY(settle_workers());
   return ReadCost{table.gcs_time, std::ssize(table.entries)};
 }
 
 Result<ReadCost> LiveSources::read_all_jobs(Deadline deadline) {
   const auto began = Clock::now();
   std::vector<Row> drivers;
-  TRY_ASSIGN(const TableRead jobs, read_jobs(*gcs_, intake_, drivers, deadline));
+  TRY_ASSIGN(const TableRead jobs, read_jobs(*gcs_, intake_, drivers, deadline, &driver_ends_));
   TRY(store_.write({Resource::Drivers, drivers, "", began, true}));
   TRY(store_.write({Resource::Jobs, jobs.rows, "", began, true}));
   return ReadCost{jobs.gcs_time, std::ssize(jobs.rows)};
 }
 
-// Where tasks are pushed, we say ourselves why one ended with its job or worker, and more exactly.
+// The GCS fails all that is unfinished in an ended job, even calls that still run and tasks whose
+// end it was not told. So we say ourselves what became of such a task.
 Status LiveSources::store_tasks(std::span<const TaskUpdate> updates, TaskCensus* census) {
-  if (!options_.tasks_are_pushed) return store_.apply(updates, census);
+  const auto is_its_guess = [](const TaskUpdate& update) {
+    return is_failed_by_the_gcs(update.text[TaskText::ErrorMessage].value_or(""));
+  };
+  if (std::ranges::none_of(updates, is_its_guess)) return store_.apply(updates, census);
   std::vector<TaskUpdate> reported(updates.begin(), updates.end());
   for (TaskUpdate& update : reported) {
-    if (!is_failed_by_the_gcs(update.text[TaskText::ErrorMessage].value_or(""))) continue;
+    if (!is_its_guess(update)) continue;
     update.transitions[kFailed] = 0;
     update.text[TaskText::ErrorType] = update.text[TaskText::ErrorMessage] = std::nullopt;
   }

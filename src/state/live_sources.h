@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "ray/driver_ends.h"
 #include "ray/table_reads.h"
 #include "ray/task_reads.h"
 #include "state/node_sources.h"
@@ -42,6 +43,8 @@ class LiveSources final : public Sources {
   void follow_tables();
   // Reads the small ones as soon as their pace allows.
   void hurry();
+  // Ends the tasks that nobody else will, as far as what has been read or pushed allows.
+  Status settle_tasks();
   // While this is off, the tasks are those that were pushed.
   void read_tasks_from_gcs(bool on);
   std::optional<Clock::time_point> last_task_read() {
@@ -80,6 +83,12 @@ class LiveSources final : public Sources {
   Result<bool> has_had_a_driver_for_a_while(Deadline deadline);
   Result<Notes> refresh_source(Resource resource, Deadline deadline);
 
+  // In live_fates.cc.
+  Status settle_on_request(Resource resource, std::string_view id, Deadline deadline, Notes& notes);
+  Status read_what_decides_fates(Deadline deadline, Notes& notes);
+  Status read_what_decides_fate_of(const std::string& task_id, Deadline deadline);
+  Status settle_workers();
+
   Store& store_;
   const std::shared_ptr<const GcsClient> gcs_;
   const ClusterIdentity identity_;
@@ -92,6 +101,10 @@ class LiveSources final : public Sources {
   std::atomic<bool> evictions_are_in_doubt_ = false;
   std::atomic<std::int64_t> last_seen_ms_ = 0;
   std::atomic<bool> reads_tasks_ = true;
+  std::atomic<std::int64_t> nodes_read_at_ms_ = 0;
+  std::atomic<bool> follows_tables_ = false;
+  std::atomic<bool> has_settled_tasks_ = false;
+  DriverEnds driver_ends_;
   NodeSources node_sources_;
   std::map<Resource, TableFollower> followers_;
   std::map<Resource, PacedRead> reads_;

@@ -3,6 +3,7 @@
 #include "base/counters.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "ray/metrics_page.h"
 #include "ray/node_probes.h"
 
 namespace rayscope {
@@ -10,7 +11,6 @@ namespace {
 
 constexpr std::int64_t kMaxEvents = 100'000;
 constexpr Millis kProbeTime = 3s;
-constexpr RayVersion kScrapesAreHarmless{2, 61};
 constexpr std::int64_t kRecentDeathMs = 10 * 60 * 1000;
 
 LossCounter over_node_bound("rows_over_node_bound",

@@ -1,12 +1,25 @@
 #pragma once
 
-#include "state/state_service.h"
+#include "store/store.h"
 
 namespace rayscope {
 
-// Nobody reports the end of a task whose owner has died. This fails those that cannot go on, as
-// their worker, node, owner or job is gone. An end that is reported later replaces it.
-// With `only_jobs`, for a cluster that is shutting down, only ended jobs count, and at once.
-Status settle_orphaned_tasks(StateService& state, bool only_jobs = false);
+// An owner that lives reports a task's true end within this time.
+inline constexpr std::int64_t kTimeToReportAnEndMs = 2500;
+
+struct Settlement {
+  std::int64_t as_of_ms = 0;  // up to when the store has what was reported of tasks
+  std::string task_id;        // if set, no other task is looked at
+  // For a cluster that is shutting down: only ended jobs count, and at once.
+  bool only_jobs = false;
+};
+
+// Nobody reports the end of a task whose owner has died. This gives each such task the end that its
+// worker saw, or fails it if its worker, node, owner or job is gone. A reported end replaces
+// either.
+Status settle_orphaned_tasks(Store& store, const Settlement& settlement);
+
+// The tasks that stand for drivers which have exited without having reported so.
+Result<std::vector<std::string>> unreported_driver_ends(Store& store, std::int64_t as_of_ms);
 
 }  // namespace rayscope

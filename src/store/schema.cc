@@ -94,6 +94,15 @@ ColumnSql task_column_sql(std::string_view name) {
         "nullif(task_log_info(t.stdout_file, t.stderr_file, t.stdout_start, t.stdout_end, "
         "t.stderr_start, t.stderr_end), '{}')"};
   }
+  if (name == "exception_type" || name == "exception_site" || name == "whole_traceback") {
+    return {fmt::format(
+        "iif(t.error_type IS NULL, NULL, task_{}(t.error_type, t.error_message, t.spans))", name)};
+  }
+  if (name == "retried") {
+    return {
+        "(t.error_type IS NOT NULL AND EXISTS (SELECT 1 FROM task_rows later WHERE later.task_id = "
+        "t.task_id AND later.attempt_number > t.attempt_number))"};
+  }
   const bool interned = name == "state" || std::ranges::count(TaskText::kColumns, name) > 0;
   return {fmt::format("t.{}", name),
           interned ? ColumnSql::Encoding::Interned : ColumnSql::Encoding::Plain};
@@ -144,7 +153,7 @@ ColumnSql column_sql(const ResourceSpec& spec, const Column& column, const Momen
   if (column.name == "last_seen_ms")
     return {fmt::format("iif(t.live AND {:d}, {}, NULL)", moment.interrupted, moment.now_ms)};
   if (column.name == "last_state") return column_sql(spec, spec.column(spec.state_column), {});
-  if (column.has(column_flags::kComputed)) {
+  if (column.name == "ray_namespace" && column.has(column_flags::kComputed)) {
     return {fmt::format("(SELECT {} FROM driver_rows d WHERE d.job_id = {})", column.name,
                         column_sql(spec, spec.column("job_id"), moment).readable())};
   }

@@ -5,8 +5,10 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "model/traceback.h"
 #include "store/connection.h"
 #include "store/packing.h"
+#include "store/worker_report.h"
 
 namespace rayscope {
 namespace {
@@ -101,11 +103,45 @@ std::string task_log_info(Connection& connection, Arguments arguments) {
   return out.end_object().take();
 }
 
+struct TaskException {
+  RaisedException raised;
+  std::string whole_traceback;
+};
+
+// (error type, error message, spans). Nothing for a task that did not raise.
+std::optional<TaskException> exception_of(Connection& connection, Arguments arguments) {
+  if (connection.text_by_id(sqlite3_value_int64(arguments[0])) != "TASK_EXECUTION_EXCEPTION")
+    return std::nullopt;
+  RaisedException raised =
+      parse_exception(connection.text_by_id(sqlite3_value_int64(arguments[1])));
+  if (raised.is_whole) return TaskException{std::move(raised)};
+  std::string traceback =
+      read_worker_report(connection, unpack_spans(bytes_of(arguments[2]))).traceback;
+  return TaskException{traceback.empty() ? std::move(raised) : parse_exception(traceback),
+                       std::move(traceback)};
+}
+
+std::string task_exception_type(Connection& connection, Arguments arguments) {
+  const auto exception = exception_of(connection, arguments);
+  if (!exception) return "";
+  return exception->raised.type.empty() ? "(cut)" : exception->raised.type;
+}
+
+std::string task_exception_site(Connection& connection, Arguments arguments) {
+  return exception_of(connection, arguments).value_or(TaskException()).raised.place;
+}
+
+std::string task_whole_traceback(Connection& connection, Arguments arguments) {
+  return exception_of(connection, arguments).value_or(TaskException()).whole_traceback;
+}
+
+// An empty text is null.
 template <std::string (*kFunction)(Connection&, Arguments)>
 void text_function(sqlite3_context* context, int, Arguments arguments) {
   try {
     const std::string text =
         kFunction(*static_cast<Connection*>(sqlite3_user_data(context)), arguments);
+    if (text.empty()) return;
     sqlite3_result_text64(context, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
   } catch (const std::exception& error) {  // it must not unwind through SQLite
     sqlite3_result_error(context, error.what(), -1);
@@ -121,6 +157,12 @@ void add_sql_functions(Connection& connection) {
   database.createFunction("task_events", 1, true, &connection, text_function<task_events>);
   database.createFunction("task_profile", 5, true, &connection, text_function<task_profile>);
   database.createFunction("task_log_info", 6, true, &connection, text_function<task_log_info>);
+  database.createFunction("task_exception_type", 3, true, &connection,
+                          text_function<task_exception_type>);
+  database.createFunction("task_exception_site", 3, true, &connection,
+                          text_function<task_exception_site>);
+  database.createFunction("task_whole_traceback", 3, true, &connection,
+                          text_function<task_whole_traceback>);
 }
 
 }  // namespace rayscope

@@ -124,10 +124,16 @@ void remove_store_file(const std::string& path) {
 
 Status export_store(Store& store, const std::string& destination) {
   return make_whole(destination, [&](const std::string& unfinished) -> Status {
+    const bool has_ended = store.has_ended();
     Connection source(store.path(), false);
     SQLite::Statement copy(source.database(), "VACUUM INTO ?");
     copy.bind(1, unfinished);
     copy.exec();
+    if (!has_ended) {
+      Connection(unfinished, true)
+          .execute(fmt::format("PRAGMA journal_mode = OFF; DELETE FROM facts WHERE name = '{}'",
+                               kEndingFact));
+    }
     return {};
   });
 }

@@ -20,6 +20,9 @@ bool is_claimed(const FileDescriptor& file);
 std::int64_t store_file_size(const std::string& path);
 void remove_store_file(const std::string& path);
 
+// How the cluster ended. The export of a recording that goes on has none.
+inline constexpr const char* kEndingFact = "ending";
+
 // Writes one compact file that needs no other. There must be none at `destination`.
 Status export_store(Store& store, const std::string& destination);
 

@@ -12,8 +12,8 @@ constexpr std::size_t kMaxSpans = 1000;
 
 LossCounter spans_dropped("profile_spans", "Profile spans past the 1,000 that one task may have.");
 
-void forget_failure(StoredTask& task) {
-  task.transitions[kFailed] = 0;
+void forget_end(StoredTask& task) {
+  task.transitions[kFinished] = task.transitions[kFailed] = 0;
   task.text[TaskText::ErrorType] = 0;
   task.text[TaskText::ErrorMessage] = 0;
   task.inferred = false;
@@ -59,11 +59,11 @@ std::int64_t StoredTask::liveness() const {
 void StoredTask::merge(const StoredTask& update) {
   if (update.inferred && ended()) {
     StoredTask facts = update;
-    forget_failure(facts);
+    forget_end(facts);
     absorb(*this, facts);
     return;
   }
-  if (inferred && update.ended()) forget_failure(*this);
+  if (inferred && update.ended()) forget_end(*this);
   absorb(*this, update);
 }
 

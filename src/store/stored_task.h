@@ -17,7 +17,7 @@ struct StoredTask {
   Transitions transitions{};
   std::vector<StoredSpan> spans;
   bool pushed = false;
-  bool inferred = false;  // whether its failure is our own conclusion
+  bool inferred = false;  // whether its owner is gone, so that any end is our own conclusion
 
   bool dropped = false;  // whether a worker lost some of its events
 

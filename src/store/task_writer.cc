@@ -16,10 +16,17 @@ void TaskWriter::apply(std::span<const TaskUpdate> updates, TaskCensus* census) 
     std::int64_t seq = found.seq;
     StoredTask task = before;
     task.merge(intern(update));
+    if (task.inferred) apply_worker_report(update.task_id, task);
     apply_repr_name(task);
     const bool is_new = seq == 0;
     const bool is_first_news = update.source == TaskSource::Pushed && update.text[TaskText::Type];
     if (is_new && !is_first_news && was_retired(task)) continue;
+    // The GCS goes on holding for unfinished an orphan that was settled and retired here.
+    if (!is_new && task.inferred && !task.pushed && !before.ended() && was_retired(task)) {
+      flush_counts();
+      remove_where(fmt::format("seq = {}", seq), false);
+      continue;
+    }
     if (is_new) {
       seq = ++last_seq;
       rows_.insert(seq, update, task, state_id(task.state()));

@@ -46,6 +46,7 @@ class TaskWriter {
   StoredTask intern(const TaskUpdate& update);
   std::int64_t state_id(std::size_t state);
   void apply_repr_name(StoredTask& task);
+  void apply_worker_report(std::string_view task_id, StoredTask& task);
   bool was_retired(const StoredTask& task);
   void count(const StoredTask& task, std::int64_t change);
   void flush_counts();

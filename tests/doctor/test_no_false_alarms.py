@@ -39,6 +39,16 @@ class Threaded:
     def listen(self):
         time.sleep(1e6)
 
+@ray.remote(num_cpus=0)
+class Busy:
+    def work(self, other, fetches):
+        self.unanswered = other[0].ping.remote()
+        while True:
+            ray.get(sleep.options(name="step").remote(0.5)) if fetches else time.sleep(0.5)
+
+    def ping(self):
+        pass
+
 @ray.remote(num_cpus=0, resources={"service": 1}, max_restarts=5)
 class Service:
     def serve(self, seconds=1e6):
@@ -56,6 +66,9 @@ held += [parent.remote()]
 for kind in (Async, Threaded):
     pair = [kind.remote(), kind.remote()]
     held += [pair, pair[0].talk.remote(pair[1:]), pair[1].talk.remote(pair[:1])]
+for fetches in (False, True):
+    pair = [Busy.remote(), Busy.remote()]
+    held += [pair, pair[0].work.remote(pair[1:], fetches), pair[1].work.remote(pair[:1], fetches)]
 
 service, idle, killed, leaving, bounced = [Service.remote() for _ in range(5)]
 ray.get([one.ping.remote() for one in (service, idle, killed, leaving, bounced) for _ in range(8)])
@@ -134,6 +147,8 @@ def test_a_busy_cluster_with_much_that_only_looks_like_trouble(cluster):
     wait_for(has_gone_on_long_enough, interval=0.5)
     assert not seen, "\n".join(seen)
     assert running("Async.listen") == running("Threaded.listen") == running("long") == 2
+    assert running("Busy.work") == 4
+    assert "deadlock" not in {gap["code"] for gap in diagnose(cluster.sandbox)["unchecked"]}
     assert {finding["code"] for finding in diagnose(cluster.sandbox)["findings"]} == {
         "worker-crashed",
         "repeated-exception",

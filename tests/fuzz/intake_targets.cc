@@ -17,7 +17,14 @@ LossCounter spill_losses("fuzzed_spill", "");
 
 void task_events(std::string_view input) {
   static auto store = *Store::open({});
-  std::ignore = count_events(input);
+  if (const auto count = count_events(input)) {
+    std::int64_t in_pieces = 0;
+    split_events(input, 64, [&](std::string_view piece, std::int64_t events) {
+      require(count_events(piece).value_or(-1) == events, "a piece is a request");
+      in_pieces += events;
+    });
+    require(in_pieces == *count, "splitting loses no event");
+  }
   require(decode_pushed_tasks(input, {{2, 61}}, [](auto updates) { return store->apply(updates); })
               .ok(),
           "no event makes the store refuse its batch");

@@ -4,11 +4,14 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "doctor/error_text.h"
+#include "doctor/stack_text.h"
 #include "fuzz/targets.h"
 #include "model/secrets.h"
 #include "model/short_id.h"
+#include "model/traceback.h"
 #include "net/address.h"
 #include "ray/event_reads.h"
+#include "ray/task_gauges.h"
 #include "store/packing.h"
 
 namespace rayscope::fuzz {
@@ -32,7 +35,13 @@ void saved_text(std::string_view input) {
 }
 
 void log_text(std::string_view input) {
-  parse_exception(input);
+  const RaisedException raised = parse_exception(input);
+  require(raised.type.find(' ') == std::string::npos, "an exception's type is one name");
+  parse_loss(input);
+  fatal_lines(input);
+  wait_shown_by(input, "A.f");
+  TaskGauges gauges;
+  add_task_gauge(input, gauges);
   parse_crash(input);
   installer_complaint(input);
   first_sentence(input);
@@ -75,6 +84,11 @@ std::vector<Target> text_targets() {
        {"Traceback (most recent call last):\n  File \"a.py\", line 3, in f\n    g()\nKeyError: 'x'",
         "*** SIGSEGV received\nFatal Python error: Segmentation fault\n\nStack (most recent call "
         "first):\n  File \"a.py\", line 1 in f\n",
+        "User exception:\nray::f() (pid=1)\nray.exceptions.RayTaskError(KeyError): ray::g() "
+        "(pid=2)",
+        "Thread 1 (idle): \"MainThread\"\n    get_objects (ray/_private/worker.py:1)\n    f "
+        "(a.py:2)",
+        R"(ray_tasks{Name="f",State="RUNNING_IN_RAY_GET"} 1)",
         "ERROR: No matching distribution found for nothing",
         R"({"event_id": "1", "severity": "INFO", "timestamp": 1700000000, "message": "m"})"}},
       {"secrets", secrets, {"plain", "a\\\"b'c\\", R"(env_vars={'A': "x", B: y})"}},

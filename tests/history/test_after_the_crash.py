@@ -99,7 +99,14 @@ def test_the_cli_points_to_the_recording(wreck):
     assert (done.returncode, done.stderr.count("\n")) == (3, 1)
     assert str(wreck.path) in done.stderr
     (listed,) = wreck.sandbox.rayscope_json("history")
-    assert (listed["state"], listed["tasks"], listed["failed_tasks"]) == ("ENDED", 2010, 7)
+    assert (listed["state"], listed["tasks"], listed["failed_tasks"]) == ("KILLED", 2010, 7)
+
+
+def test_the_doctor_says_that_it_was_killed(wreck):
+    text = wreck.run("doctor", check=False).stdout
+    assert "ERROR cluster-killed: The cluster was killed: its recording breaks off" in text
+    assert "Cut off with it: 1 job, 1 actor and 2 tasks." in text
+    assert "2 interrupted, 0 dead" in text
 
 
 def test_it_is_for_its_owner_only_and_has_no_secrets(wreck):

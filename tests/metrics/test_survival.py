@@ -129,7 +129,7 @@ def test_damaged_reports_never_spoil_a_scrape(sandbox, lone_agent):
 def test_oversized_and_malformed_requests_are_refused(lone_agent):
     agent = lone_agent()
     with pytest.raises(grpc.RpcError) as refusal:
-        agent.rpc()(EXPORT, bytes(21 << 20))
+        agent.rpc()(EXPORT, bytes(257 << 20))
     assert refusal.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
     for name in PORT_FILES:
         with (

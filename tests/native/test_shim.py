@@ -9,7 +9,7 @@ import pytest
 
 from harness import BIN, wait_for
 from harness.native import RAYSCOPE_RUN, supervised
-from rayscope._native.launch import is_supported, with_task_events
+from rayscope._native.launch import is_supported, with_task_events, with_whole_errors
 
 LOADED = "import sys; print(*sorted(sys.modules))"
 EVENTS = "enable_core_worker_ray_event_to_aggregator"
@@ -60,11 +60,20 @@ def test_supported_versions():
 
 def test_the_users_choice_of_task_events_wins(monkeypatch):
     config = {"task_events_max_num_task_in_gcs": 5}
-    assert with_task_events(config) == {EVENTS: True, "task_events_max_num_task_in_gcs": 5}
+    batch = "task_events_send_batch_size"
+    assert with_task_events(config) == {EVENTS: True, batch: 100_000, **config}
     assert config == {"task_events_max_num_task_in_gcs": 5}
-    assert with_task_events({EVENTS: False}) == {EVENTS: False}
+    assert with_task_events({EVENTS: False, batch: 7}) == {EVENTS: False, batch: 7}
+    monkeypatch.setenv(f"RAY_{batch}", "7")
     monkeypatch.setenv(f"RAY_{EVENTS}", "0")
     assert with_task_events({}) == {EVENTS: False}
+
+
+def test_the_users_choice_of_error_length_wins(monkeypatch):
+    length = "RAY_MAX_APPLICATION_ERROR_LENGTH"
+    assert with_whole_errors({"OTHER": "1"}) == {length: "16000", "OTHER": "1"}
+    monkeypatch.setenv(length, "100")
+    assert with_whole_errors(None) == {}
 
 
 @pytest.fixture

@@ -79,6 +79,9 @@ def test_ray_stop_ends_everything(sandbox, flags):
     assert len(supervisors(sandbox, "agent")) == len(supervisors(sandbox, "serve")) == 1
     shell.run("subprocess.check_call(words)", words=[str(BIN / "ray"), "stop", *flags])
     wait_for(lambda: sandbox.processes() == before)
+    assert sandbox.rayscope_json("history")[0]["state"] == ("KILLED" if flags else "ENDED")
+    report = sandbox.rayscope("doctor", "--history", "latest", check=False).stdout
+    assert ("cluster-killed: The cluster was killed: its GCS died" in report) == bool(flags)
 
 
 def test_a_killed_driver_leaves_no_rayscope_process(sandbox):

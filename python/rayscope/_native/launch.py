@@ -1,4 +1,4 @@
-"""The three changes to how Ray starts a node: its agent, its system config and the server."""
+"""The changes to how Ray starts a node: its agent, its settings and the server."""
 
 from __future__ import annotations
 
@@ -18,6 +18,11 @@ OLDEST_RAY = (2, 54)
 NEWEST_RAY = (2, 61)
 
 _TASK_EVENTS = "enable_core_worker_ray_event_to_aggregator"
+# A process sends one batch a second and one as it exits, and drops what is left. This is all that
+# its buffer holds, where Ray's default is a tenth.
+_BATCH_SIZE = {"task_events_send_batch_size": 100_000}
+# Ray keeps the end of a task's error, by default too little for most tracebacks.
+_ERROR_LENGTH = {"RAY_MAX_APPLICATION_ERROR_LENGTH": "16000"}
 _DASHBOARD_SCRIPT = os.path.join("dashboard", "dashboard.py")
 _AGENT_COMMAND = "--dashboard_agent_command="
 
@@ -31,7 +36,16 @@ def with_task_events(system_config: dict[str, Any]) -> dict[str, Any]:
     """Drivers take their config from the cluster, wherever they were started."""
     # The system config outranks the environment, so a choice made there is carried over.
     wanted = os.environ.get(f"RAY_{_TASK_EVENTS}", "1").lower() in ("1", "true")
-    return {_TASK_EVENTS: wanted, **system_config}
+    batch_size = {
+        name: size for name, size in _BATCH_SIZE.items() if f"RAY_{name}" not in os.environ
+    }
+    return {_TASK_EVENTS: wanted, **batch_size, **system_config}
+
+
+def with_whole_errors(env_updates: dict[str, str] | None) -> dict[str, str]:
+    """For the raylet, whose workers inherit its environment."""
+    ours = {name: value for name, value in _ERROR_LENGTH.items() if name not in os.environ}
+    return {**ours, **(env_updates or {})}
 
 
 def hook_ray(node_module: ModuleType) -> None:
@@ -66,7 +80,10 @@ def hook_ray(node_module: ModuleType) -> None:
         is_dashboard = headless and any(str(word).endswith(_DASHBOARD_SCRIPT) for word in command)
         flags = server.dashboard_flags(command) if is_dashboard else None
         if flags is None:
-            return start_process([_with_native_agent(word) for word in command], *args, **kwargs)
+            ours = [_with_native_agent(word) for word in command]
+            if ours != list(command):
+                kwargs["env_updates"] = with_whole_errors(kwargs.get("env_updates"))
+            return start_process(ours, *args, **kwargs)
         node = headless.pop()
         with server.server_log(node) as log:
             kwargs.update(stdout_file=log, stderr_file=log)

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rayscope.state._record import Record
@@ -23,6 +23,7 @@ class Diagnosis(Record):
     findings: list[Finding]
     unchecked: list[dict[str, str]]
     cluster: dict[str, Any]
+    harmless: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def healthy(self) -> bool:

@@ -51,6 +51,7 @@ Findings actor_crash_loop(const Snapshot& snapshot) {
       std::ranges::copy(victims[actor->id].tasks, std::back_inserter(calls.tasks));
     }
     if (!calls.tasks.empty()) finding.evidence.push_back("Failed with it: " + calls.mention());
+    finding.accounts_for = calls.tasks;
   }
   return findings;
 }

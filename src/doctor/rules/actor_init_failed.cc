@@ -13,16 +13,16 @@ Findings actor_init_failed(const Snapshot& snapshot) {
     // The constructor's task may be reported a moment before its actor's death.
     if (victims.actors.empty()) continue;
     const RaisedException raised = parse_exception(victims.actors.back()->death_message);
-    Finding& finding = findings.emplace_back(
-        Finding{.severity = victims.severity(Severity::Error, snapshot),
-                .summary = fmt::format("The constructor of {} raised {}",
-                                       Victims{.actors = victims.actors}.mention(), raised.line),
-                .remedy = "Fix the constructor or its arguments. Ray does not restart an actor "
-                          "whose constructor raised."});
+    Finding& finding = findings.emplace_back(Finding{
+        .severity = victims.severity(Severity::Error, snapshot),
+        .summary = fmt::format("The constructor of {} raised {}",
+                               Victims{.actors = victims.actors}.mention(), raised.described()),
+        .remedy = "Fix the constructor or its arguments. Ray does not restart an actor "
+                  "whose constructor raised."});
     if (!raised.place.empty())
       finding.evidence.push_back(
           fmt::format("At {}{}{}", raised.place, raised.code.empty() ? "" : ": ", raised.code));
-    finding.evidence.push_back(raised.line);
+    finding.evidence.push_back(raised.described());
     Victims calls{victims.tasks};
     std::erase_if(calls.tasks, [](const TaskFact* task) { return task->type != "ACTOR_TASK"; });
     if (!calls.tasks.empty()) finding.evidence.push_back("Failed with it: " + calls.mention());

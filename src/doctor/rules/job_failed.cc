@@ -14,12 +14,14 @@ std::string cause_of(const Snapshot& snapshot, const JobFact& job) {
       (node != nullptr && died_unexpectedly(*node) && job.end_ms > node->end_ms - 90'000))
     return "";
   if (job.status != "FAILED" && !job.submission_id.empty()) return "";
-  if (job.log_tail.find("Traceback (most recent call last)") != std::string::npos)
-    return "failed with " + parse_exception(job.log_tail).line;
+  if (const std::string raised = uncaught_exception(job); !raised.empty())
+    return "failed with " + raised;
   if (job.exit_code) return fmt::format("failed with exit code {}.", *job.exit_code);
-  if (job.status == "FAILED") return fmt::format("failed: {}.", first_sentence(job.message));
-  return vanished_driver(snapshot, job) != nullptr
-             ? "lost its driver, which was killed or crashed without shutting Ray down."
+  if (vanished_driver(snapshot, job) != nullptr && job.submission_id.empty())
+    return "lost its driver, which was killed or crashed without shutting Ray down.";
+  const std::string sentence = first_sentence(job.message);
+  return job.status == "FAILED"
+             ? fmt::format("failed: {}{}", sentence, sentence.ends_with('.') ? "" : ".")
              : "";
 }
 
@@ -56,6 +58,7 @@ Findings job_failed(const Snapshot& snapshot) {
     if (!lost.tasks.empty() || !lost.actors.empty())
       finding.evidence.push_back("Ended with it: " + lost.mention());
     finding.add(job);
+    finding.accounts_for = lost.tasks;
   }
   return findings;
 }

@@ -1,10 +1,15 @@
-#include "doctor/blame.h"
+#include <ranges>
+
+#include "base/units.h"
+#include "doctor/lost_objects.h"
 #include "doctor/placement.h"
 #include "doctor/rules.h"
 #include "model/short_id.h"
 
 namespace rayscope {
 namespace {
+
+constexpr std::size_t kShown = 5;
 
 std::string manner_of(const NodeFact& node) {
   if (node.death_reason == "AUTOSCALER_DRAIN_PREEMPTED") return "was preempted";
@@ -44,6 +49,29 @@ bool was_replaced(const Snapshot& snapshot, const NodeFact& node) {
   });
 }
 
+void add_lost_objects(const Snapshot& snapshot, const NodeFact& node, const Victims& lost,
+                      Finding& finding) {
+  if (const std::string objects = mention_objects(lost); !objects.empty())
+    finding.evidence.push_back("Lost with it, and needed by those tasks: " + objects);
+  std::set<std::string> owners;
+  for (const TaskFact* task : lost.tasks) {
+    if (!task->owner_id.empty() && owners.size() < kShown && owners.insert(task->owner_id).second)
+      finding.evidence.push_back(fmt::format("An owner of what they needed was on it: {}",
+                                             mention_owner(snapshot, task->owner_id)));
+  }
+  if (node.objects_made.empty()) return;
+  std::int64_t bytes = 0;
+  for (const ObjectFact& object : node.objects_made) bytes += object.bytes;
+  finding.evidence.push_back(fmt::format(
+      "Made on it and still referred to, so lost unless another node has a copy: {} of {}",
+      count_of(std::ssize(node.objects_made), "object"), format_size(static_cast<double>(bytes))));
+  for (const ObjectFact& object : node.objects_made | std::views::take(kShown)) {
+    finding.evidence.push_back(
+        fmt::format("  {}, {}, from {}", short_id(Resource::Objects, object.id),
+                    format_size(static_cast<double>(object.bytes)), object.task_name));
+  }
+}
+
 }  // namespace
 
 Findings node_dead(const Snapshot& snapshot) {
@@ -69,6 +97,7 @@ Findings node_dead(const Snapshot& snapshot) {
     finding.add(node);
     if (!lost.tasks.empty() || !lost.actors.empty())
       finding.evidence.push_back("Lost with it: " + lost.mention());
+    add_lost_objects(snapshot, node, lost, finding);
     lost.add_to(finding);
     bool lost_a_driver = false;
     for (const JobFact& job : snapshot.jobs) {

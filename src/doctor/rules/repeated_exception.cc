@@ -1,54 +1,75 @@
-#include <unordered_map>
-
 #include "doctor/blame.h"
 #include "doctor/rules.h"
 #include "model/short_id.h"
 
 namespace rayscope {
+namespace {
+
+bool has_raised(const TaskFact& task) {
+  return task.error_type == "TASK_EXECUTION_EXCEPTION";
+}
 
 // A task that fails on another's exception has that one's traceback at its end, and so joins its
 // group.
+std::string kind_of(const TaskFact& task) {
+  if (!has_raised(task)) return task.job_id + task.error_type;
+  return task.job_id + (task.raised.type.empty() ? task.name : task.raised.type) +
+         task.raised.place;
+}
+
+Finding describe(const Snapshot& snapshot, const Victims& victims) {
+  const bool recovered = victims.have_recovered();
+  Victims shown = victims;
+  if (!recovered)
+    std::erase_if(shown.tasks,
+                  [](const TaskFact* task) { return task->retry == Retry::Succeeded; });
+  // The shortest message is that of a task which raised it itself.
+  const TaskFact& example = **std::ranges::min_element(
+      shown.tasks, {}, [](const TaskFact* task) { return task->error_message.size(); });
+  const RaisedException raised =
+      has_raised(example)
+          ? example.raised
+          : RaisedException{example.error_type, first_sentence(example.error_message)};
+  const bool is_cut = has_raised(example) && raised.type.empty();
+  Finding finding{
+      .severity = shown.severity(Severity::Warning, snapshot),
+      .summary = fmt::format("{} failed with {}{}{}.", shown.mention(),
+                             raised.type.empty() ? raised.described() : raised.type,
+                             raised.place.empty() ? "" : " at " + raised.place,
+                             recovered ? "; Ray tried again" : ""),
+      .evidence = {is_cut ? "Ray kept only the end of the error, and no log has the rest:"
+                          : raised.line},
+      .remedy = is_cut ? "Start the cluster with `rayscope run`, or raise "
+                         "RAY_MAX_APPLICATION_ERROR_LENGTH on its nodes."
+                       : fmt::format("`rayscope get task {}` has its error.",
+                                     short_id(Resource::Tasks, example.id))};
+  for (const std::string& line : last_lines(is_cut ? example.error_message : "", 3))
+    finding.evidence.push_back("  " + line);
+  if (!raised.code.empty()) finding.evidence.push_back("Raised by: " + raised.code);
+  finding.evidence.push_back(
+      fmt::format("The latest was {} ago.", time_between(shown.last_ms(), snapshot.now_ms)));
+  finding.add(example);
+  shown.add_to(finding);
+  finding.accounts_for.insert(finding.accounts_for.end(), victims.tasks.begin(),
+                              victims.tasks.end());
+  return finding;
+}
+
+}  // namespace
+
 Findings repeated_exception(const Snapshot& snapshot) {
-  std::map<std::string, Victims> groups;
-  // Thousands of tasks often share a few messages.
-  std::unordered_map<std::string_view, std::string> kinds;
+  std::vector<const TaskFact*> tasks;
   for (const TaskFact& task : snapshot.failed) {
-    if (blame_for(snapshot, task).cause != Cause::Exception) continue;
-    const bool is_python = task.error_type == "TASK_EXECUTION_EXCEPTION";
-    if (is_python && !kinds.contains(task.error_message)) {
-      const RaisedException raised = parse_exception(task.error_message);
-      kinds[task.error_message] = raised.type + raised.place;
-    }
-    groups[task.job_id + (is_python ? kinds[task.error_message] : task.error_type)].tasks.push_back(
-        &task);
+    if (blame_for(snapshot, task).cause == Cause::Exception) tasks.push_back(&task);
   }
+  return failures_by_kind(snapshot, tasks);
+}
+
+Findings failures_by_kind(const Snapshot& snapshot, const std::vector<const TaskFact*>& tasks) {
+  std::map<std::string, Victims> groups;
+  for (const TaskFact* task : tasks) groups[kind_of(*task)].tasks.push_back(task);
   Findings findings;
-  for (auto& [key, victims] : groups) {
-    const bool recovered = victims.have_recovered();
-    if (!recovered)
-      std::erase_if(victims.tasks,
-                    [](const TaskFact* task) { return task->retry == Retry::Succeeded; });
-    // The shortest message is that of a task which raised it itself.
-    const TaskFact& example = **std::ranges::min_element(
-        victims.tasks, {}, [](const TaskFact* task) { return task->error_message.size(); });
-    const bool is_python = example.error_type == "TASK_EXECUTION_EXCEPTION";
-    const RaisedException raised =
-        is_python ? parse_exception(example.error_message)
-                  : RaisedException{example.error_type, first_sentence(example.error_message)};
-    const std::string place = raised.place.empty() ? "" : " at " + raised.place;
-    Finding& finding = findings.emplace_back(
-        Finding{.severity = victims.severity(Severity::Warning, snapshot),
-                .summary = fmt::format("{} failed with {}{}{}.", victims.mention(), raised.type,
-                                       place, recovered ? "; Ray tried again" : ""),
-                .evidence = {raised.line},
-                .remedy = fmt::format("`rayscope get task {}` has the whole traceback.",
-                                      short_id(Resource::Tasks, example.id))});
-    if (!raised.code.empty()) finding.evidence.push_back("Raised by: " + raised.code);
-    finding.evidence.push_back(
-        fmt::format("The latest was {} ago.", time_between(victims.last_ms(), snapshot.now_ms)));
-    finding.add(example);
-    victims.add_to(finding);
-  }
+  for (const auto& [key, victims] : groups) findings.push_back(describe(snapshot, victims));
   return findings;
 }
 

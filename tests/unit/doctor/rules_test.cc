@@ -2,8 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "doctor/error_text.h"
+#include "doctor/gather.h"
 #include "doctor/placement.h"
+#include "doctor/stack_text.h"
 
 namespace rayscope {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Pair;
 
 constexpr std::int64_t kNow = 100'000'000;
 constexpr std::int64_t kAMinuteAgo = kNow - 60'000;
@@ -45,6 +47,7 @@ struct RulesTest : testing::Test {
                     .parent_id = parent,
                     .created_ms = kAMinuteAgo,
                     .start_ms = runs ? kAMinuteAgo : 0});
+    if (runs) snapshot.waits[id] = {true, "it is in ray.get"};
   }
 
   void add_pending(double cpus) {
@@ -58,15 +61,17 @@ struct RulesTest : testing::Test {
   }
 
   TaskFact& add_failure(const std::string& error_type, const std::string& message = "") {
-    return snapshot.failed.emplace_back(TaskFact{.id = std::to_string(snapshot.failed.size()),
-                                                 .name = "f",
-                                                 .type = "NORMAL_TASK",
-                                                 .state = "FAILED",
-                                                 .job_id = "j",
-                                                 .node_id = "n2",
-                                                 .error_type = error_type,
-                                                 .error_message = message,
-                                                 .end_ms = kAMinuteAgo});
+    TaskFact& task =
+        snapshot.failed.emplace_back(TaskFact{.id = std::to_string(snapshot.failed.size()),
+                                              .name = "f",
+                                              .type = "NORMAL_TASK",
+                                              .state = "FAILED",
+                                              .job_id = "j",
+                                              .node_id = "n2",
+                                              .error_type = error_type,
+                                              .end_ms = kAMinuteAgo});
+    set_error_message(task, message);
+    return task;
   }
 
   std::vector<std::string> alarms() const {
@@ -101,6 +106,51 @@ TEST_F(RulesTest, ACycleWithAThreadThatIsStillWorkingIsNone) {
   EXPECT_THAT(alarms(), ElementsAre(HasSubstr("A (A) -> B (B) -> A (A)")));
   add_call("other thread", "B", "driver", true);
   EXPECT_THAT(alarms(), IsEmpty());
+}
+
+TEST_F(RulesTest, ADeadlockNeedsEvidenceThatEachOneWaits) {
+  for (const char* id : {"A", "B"}) add_actor(id);
+  add_call("a", "A", "driver", true);
+  add_call("b", "B", "driver", true);
+  add_call("to b", "B", "a", false);
+  add_call("to a", "A", "b", false);
+  EXPECT_THAT(diagnose(snapshot).unchecked, IsEmpty());
+  snapshot.waits["a"].is_blocked = false;
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_THAT(diagnose(snapshot).unchecked, IsEmpty());
+  const auto in_doubt = ElementsAre(testing::Pair("deadlock", HasSubstr("not seen to wait")));
+  snapshot.waits.erase("a");
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_THAT(diagnose(snapshot).unchecked, in_doubt);
+  add_call("other work", "", "a", true);
+  snapshot.waits["a"].is_blocked = true;
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_THAT(diagnose(snapshot).unchecked, in_doubt);
+}
+
+TEST_F(RulesTest, EveryFailureIsInAFindingOrHasAReason) {
+  for (const char* error : {"WORKER_DIED", "ACTOR_DIED", "ACTOR_UNAVAILABLE", "NODE_DIED",
+                            "OWNER_DIED", "OBJECT_FREED", "TASK_EXECUTION_EXCEPTION", "99"}) {
+    snapshot.failed.clear();
+    add_failure(error);
+    EXPECT_EQ(alarms().size(), 1) << error;
+  }
+  snapshot.failed.clear();
+  add_failure("TASK_EXECUTION_EXCEPTION",
+              "User exception:\nray::f() (pid=1)\nray.exceptions.ActorDiedError: It died.");
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("failed with ActorDiedError")));
+  snapshot.actors["A"] = {.id = "A", .state = "DEAD", .job_id = "j", .death = "RAY_KILL"};
+  add_failure("ACTOR_DIED").actor_id = "A";
+  snapshot.tallies["j"] = {.cancelled = 3, .left_behind = 14'530};
+  EXPECT_THAT(alarms(), IsEmpty());
+  EXPECT_THAT(diagnose(snapshot).harmless,
+              ElementsAre(Pair("cancelled", 3), Pair(HasSubstr("ray.kill"), 1),
+                          Pair(HasSubstr("left behind"), 14'530), Pair(HasSubstr("passed on"), 1)));
+}
+
+TEST_F(RulesTest, AnErrorThatWasCutIsSaidToBe) {
+  add_failure("TASK_EXECUTION_EXCEPTION", "User exception:\nlong text.\nTo see more, look there");
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("failed with an exception whose name was cut off.")));
 }
 
 TEST_F(RulesTest, WhatIdleActorsLeaveIsSplitAcrossNodes) {
@@ -203,16 +253,20 @@ TEST(Placement, ReadsRaysLabelSelectors) {
   EXPECT_TRUE(selector_accepts({{"absent", "!x"}}, labels));
 }
 
-TEST(ErrorText, TheLastExceptionAndTheInnermostFrameOfTheUsersCount) {
-  const RaisedException raised = parse_exception(
-      "ray::f() (pid=1, ip=x)\n  File \"/a.py\", line 1, in f\n    g()\nKeyError: 1\n\nDuring "
-      "handling of the above exception:\n\n"
-      "  File \"/dir/b.py\", line 7, in g\n    ray.get(x)\n    ^^^^^^^^^^\n"
-      "  File \"/venv/site-packages/ray/_private/worker.py\", line 9, in get\n    "
-      "raise\npkg.Timeout: too slow\nsecond line");
-  EXPECT_EQ(raised.line, "pkg.Timeout: too slow");
-  EXPECT_EQ(raised.type + " " + raised.place + " " + raised.code,
-            "pkg.Timeout b.py:7 in g ray.get(x)");
+TEST(StackText, TellsAWaitFromWork) {
+  const auto shown = [](const std::string& frames, const char* title = "(idle): \"MainThread\"") {
+    const auto wait =
+        wait_shown_by(fmt::format("Process 1: ray::A\n\nThread 1 {}\n{}", title, frames), "A.call");
+    return !wait ? "unknown" : (wait->is_blocked ? wait->evidence : "works");
+  };
+  EXPECT_EQ(shown("    Worker.get_objects (ray/_private/worker.py:9)\n    A.call (a.py:6)\n"),
+            "its stack is in ray.get, from a.py:6");
+  EXPECT_EQ(shown("    wait (threading.py:3)\n    result (concurrent/futures/_base.py:4)\n    call "
+                  "(a.py:7)\n"),
+            "its stack is in a wait for a future, from a.py:7");
+  EXPECT_EQ(shown("    call (a.py:6)\n"), "works");
+  EXPECT_EQ(shown("    get_objects (ray/_private/worker.py:9)\n    other (a.py:1)\n"), "unknown");
+  EXPECT_EQ(shown("", "(idle): \"AsyncIO Thread: default\""), "its event loop stands still");
 }
 
 }  // namespace

@@ -75,6 +75,7 @@ export interface Finding {
 export interface Diagnosis {
   findings: Finding[];
   unchecked: { code: string; reason: string }[];
+  harmless: { reason: string; tasks: number }[];
 }
 
 export interface Explanation {

@@ -9,13 +9,13 @@ import { rowColumns } from "../components/RowTable";
 import { Table } from "../components/Table";
 import { TaskProgress } from "../components/TaskProgress";
 import { useCluster, useResource } from "../lib/cluster";
-import { countOf } from "../lib/format";
+import { countOf, formatNumber } from "../lib/format";
 import { viewLink } from "../lib/route";
 
 const MOST_NODES = 8;
 const NODE_COLUMNS = ["node_id", "node_ip", "state"];
 
-function DoctorReport({ findings, unchecked }: Diagnosis) {
+function DoctorReport({ findings, unchecked, harmless }: Diagnosis) {
   const { has_ended } = useCluster().server;
   const grave = findings.filter(({ severity }) => severity !== "info");
   const minor = findings.filter(({ severity }) => severity === "info");
@@ -35,6 +35,12 @@ function DoctorReport({ findings, unchecked }: Diagnosis) {
           <summary>{countOf(minor.length, "finding")} for information</summary>
           <Findings findings={minor} />
         </details>
+      )}
+      {harmless.length > 0 && (
+        <p className="muted">
+          Failed tasks that need no finding:{" "}
+          {harmless.map(({ reason, tasks }) => `${formatNumber(tasks)} ${reason}`).join("; ")}.
+        </p>
       )}
       {[...new Set(unchecked.map(({ reason }) => reason))].map((reason) => (
         <Note key={reason} mark="Not fully checked">

@@ -1,0 +1,42 @@
+#include "base/units.h"
+#include "doctor/error_text.h"
+#include "doctor/rules.h"
+
+namespace rayscope {
+namespace {
+
+constexpr std::size_t kLinesShown = 3;
+
+}  // namespace
+
+Findings cluster_killed(const Snapshot& snapshot) {
+  // With no node, it never was a cluster.
+  if (!was_killed(snapshot.ending) || snapshot.nodes.empty()) return {};
+  const bool gcs_died = snapshot.ending == Ending::GcsDied;
+  Finding finding{
+      .severity = Severity::Error,
+      .summary = gcs_died ? "The cluster was killed: its GCS died without having been told to stop."
+                          : "The cluster was killed: its recording breaks off, as when the head's "
+                            "machine or container is lost.",
+      .evidence = {"It was last seen at " + format_local_time(snapshot.now_ms) + "."},
+      .remedy =
+          "See the head's `dmesg` for a kill; in Kubernetes, `kubectl describe pod`. "
+          "`rayscope logs gcs` and `rayscope logs raylet` have their last words."};
+  std::int64_t tasks = std::ssize(snapshot.running);
+  for (const TaskFact& task : snapshot.waiting) tasks += task.count;
+  const auto actors = std::ranges::count_if(
+      snapshot.actors, [](const auto& actor) { return actor.second.state != "DEAD"; });
+  finding.evidence.push_back(
+      fmt::format("Cut off with it: {}, {} and {}.",
+                  count_of(std::ranges::count_if(snapshot.jobs, &JobFact::is_live), "job"),
+                  count_of(actors, "actor"), count_of(tasks, "task")));
+  for (const std::string& line : last_lines(snapshot.last_words_of_gcs, kLinesShown))
+    finding.evidence.push_back("  " + line);
+  for (const JobFact& job : snapshot.jobs) {
+    if (job.is_live()) finding.add(job);
+  }
+  finding.jobs.clear();
+  return {finding};
+}
+
+}  // namespace rayscope

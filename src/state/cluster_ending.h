@@ -1,0 +1,26 @@
+#pragma once
+
+#include "ray/gcs_client.h"
+#include "store/store.h"
+
+namespace rayscope {
+
+// How a recorded cluster came to its end. Only a server on its head can tell.
+enum class Ending : std::uint8_t {
+  Unknown,  // it may even live on
+  Stopped,
+  GcsDied,
+  CutOff,  // the server was killed with it, and could say nothing
+};
+
+inline bool was_killed(Ending ending) {
+  return ending == Ending::GcsDied || ending == Ending::CutOff;
+}
+
+// A head's server stores CutOff when it starts, and the truth when it is told to end.
+Status store_ending(Store& store, Ending ending);
+Ending observe_ending(const GcsClient& gcs, const std::string& session_dir);
+// Unknown while the recording goes on.
+Result<Ending> stored_ending(Store& store);
+
+}  // namespace rayscope

@@ -79,5 +79,5 @@ def test_pushed_events_take_bounded_memory(sandbox):
     spans = field(1, field(11, task_id + field(4, field(4, b"") * 1_000_000)))
     too_large = field(1, field(9, task_id + field(10, bytes(5 << 20))))
     intake(PUSH_TASKS, field(1, dropped + spans + too_large))
-    assert cluster.server.metric('rayscope_lost_total{kind="unreadable_task_events"}') == 1
+    assert cluster.server.metric('rayscope_lost_total{kind="oversized_task_events"}') == 1
     assert peak_mb(process.pid) < 200

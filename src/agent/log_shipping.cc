@@ -11,6 +11,7 @@ namespace rayscope {
 namespace {
 
 constexpr auto kRound = 2s;
+constexpr int kRoundsPerQuestion = 3;
 constexpr Millis kCallTime = 10s;
 constexpr std::int64_t kDefaultRate = 4 << 20;
 constexpr std::int64_t kBytesPerCall = 2 << 20;
@@ -53,6 +54,9 @@ Status LogShipping::ship() {
   // After a new connection even an empty call is made, to learn whether the store is another.
   bool must_ask = !server_.is_connected();
   if (must_ask) TRY(server_.hello(hello_, after(kCallTime)));
+  // Only a receipt tells that a paused recording has resumed.
+  if (harvester_.gathers_only_events() && ++rounds_unrecorded_ % kRoundsPerQuestion == 0)
+    must_ask = true;
   for (std::int64_t budget = bytes_per_round_; budget > 0;) {
     const std::vector<LogChunk> chunks = harvester_.gather(std::min(budget, kBytesPerCall));
     if (chunks.empty() && !std::exchange(must_ask, false)) break;

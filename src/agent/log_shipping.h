@@ -28,6 +28,7 @@ class LogShipping {
   LogHarvester harvester_;
   IntakeClient server_;
   OutageLog outage_{"send logs to the server"};
+  std::int64_t rounds_unrecorded_ = 0;
   std::optional<Periodic> thread_;
 };
 

@@ -41,6 +41,8 @@ Result<HttpResponse> sql(const Call& call) {
       notes.lost["task_details_retired"] = retired;
       notes.warnings.push_back(
           fmt::format("{} older ended tasks are only in task_totals.", format_count(retired)));
+      if (to_lower(query).find("task_totals") != std::string::npos)
+        note_folded_counts(reader, {"name"}, notes);
     }));
   }
   TRY_ASSIGN(const SqlRows result,

@@ -18,7 +18,7 @@ namespace {
 Status describe(const std::string& path, boost::json::object& row) {
   TRY_ASSIGN(const auto state, open_recording(path));
   TRY_ASSIGN(Facts facts, state->store().facts());
-  TRY_ASSIGN(const Ending ending, stored_ending(state->store()));
+  TRY_ASSIGN(const ClusterEnding ending, stored_ending(state->store()));
   std::int64_t tasks = 0;
   std::int64_t failed = 0;
   TRY(state->store().read(after(10s), [&](Reader& reader) {
@@ -31,6 +31,8 @@ Status describe(const std::string& path, boost::json::object& row) {
   row["ray_version"] = state->identity().ray_version;
   row["state"] = state->store().has_ended() ? "ENDED" : "RECORDING";
   if (was_killed(ending)) row["state"] = "KILLED";
+  if (state->store().is_paused()) row["state"] = "PAUSED";
+  if (!text_in(facts["copy_of"]).empty()) row["state"] = "COPY";
   for (const char* name : {"started_ms", "last_seen_ms"})
     row[name] = integer_in(facts[name]).value_or(0);
   row["tasks"] = tasks;
@@ -71,7 +73,7 @@ Result<int> list(const Arguments& arguments) {
   TRY_ASSIGN(const Format format, parse_format(arguments.get("--format"), Format::Table));
   TRY_ASSIGN(const HistorySettings settings, history_settings());
   boost::json::array rows;
-  for (const std::string& path : list_recordings(settings.folder)) {
+  for (const std::string& path : list_recordings(settings)) {
     boost::json::object row = {{"path", path}, {"size_bytes", store_file_size(path)}};
     if (const Status described = describe(path, row); !described) {
       row["state"] = "UNREADABLE";

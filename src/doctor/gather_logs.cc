@@ -155,7 +155,7 @@ void add_reads_of_the_head(StateService& state, Deadline deadline, Snapshot& sna
   };
   if (snapshot.head_never_joined)
     jobs.emplace_back([=, &snapshot] { snapshot.last_words_of_raylet = last_words("raylet"); });
-  if (snapshot.ending == Ending::GcsDied)
+  if (snapshot.ending == ClusterEnding::GcsDied)
     jobs.emplace_back([=, &snapshot] { snapshot.last_words_of_gcs = last_words("gcs_server"); });
 }
 

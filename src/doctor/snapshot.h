@@ -199,7 +199,7 @@ struct Snapshot {
   // Those being set up, as JSON text, with a node where that goes on. Only for explanations.
   std::map<std::string, std::string> unready_runtime_envs;
 
-  Ending ending = Ending::Unknown;
+  ClusterEnding ending = ClusterEnding::Unknown;
   bool head_never_joined = false;
   // Read only if the cluster was killed, and if its head never joined.
   std::string last_words_of_gcs;

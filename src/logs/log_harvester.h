@@ -24,6 +24,8 @@ class LogHarvester {
   // other log. Gives the same again until it is acknowledged.
   std::vector<LogChunk> gather(std::int64_t budget);
   void acknowledge(const std::vector<LogChunk>& chunks, const LogReceipt& receipt);
+  // Whether the latest receipt said that nothing else is recorded.
+  bool gathers_only_events() const { return only_events_; }
 
  private:
   struct Stream {

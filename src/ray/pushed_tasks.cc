@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/counters.h"
 #include "base/text.h"
 #include "ray/events.pb.h"
 #include "ray/ids.h"
@@ -26,15 +25,13 @@ using Profile = rpc::events::TaskProfileEvents;
 
 constexpr std::size_t kTaskIdBytes = 24;
 constexpr std::size_t kMaxEventBytes = 4U << 20U;
+constexpr std::size_t kMaxTextOfOversizedEvent = 256U << 10U;
 // Decoded, an attempt of 30 bytes takes 1,300, so they are handed on before more pile up.
 constexpr std::size_t kAttemptsPerSlice = 5000;
 constexpr std::size_t kUsualBytesPerAttempt = 500;
 constexpr std::size_t kSpansPerSlice = 100'000;
 // Every message about an attempt starts with these two.
 constexpr std::uint64_t kTaskIdField = 1, kAttemptField = 2;
-
-LossCounter unreadable("unreadable_task_events",
-                       "Pushed task events that could not be parsed, or were over 4 MiB.");
 
 // Calls `visit` with a reader at each field. False if the bytes are not protobuf.
 template <typename Visit>
@@ -62,13 +59,15 @@ void set_id(TaskUpdate& task, TaskText::Field place, std::string_view id) {
 }
 
 // Returns the state's index.
-std::size_t add_transition(std::string_view transition, TaskUpdate& task) {
+std::size_t add_transition(std::string_view transition, TaskUpdate& task, TaskEventLosses& losses) {
   using Timestamp = google::protobuf::Timestamp;
   std::size_t state = 0;
   std::uint64_t time_ms = 0;
   for_each_field(transition, [&](const WireReader& field) {
-    if (field.number() == Lifecycle::StateTransition::kStateFieldNumber)
+    if (field.number() == Lifecycle::StateTransition::kStateFieldNumber) {
       state = task_state_index(static_cast<int>(field.integer()));
+      losses.unknown_states += is_unknown_task_state(static_cast<int>(field.integer())) ? 1 : 0;
+    }
     if (field.number() != Lifecycle::StateTransition::kTimestampFieldNumber) return;
     for_each_field(field.bytes(), [&](const WireReader& part) {
       const std::uint64_t amount = std::min<std::uint64_t>(part.integer(), 1ULL << 33U);
@@ -84,9 +83,12 @@ std::size_t add_transition(std::string_view transition, TaskUpdate& task) {
 }
 
 // Ray 2.54 sends 0 for an offset that is not set. A start comes with its file.
-void add_log_info(std::string_view bytes, TaskUpdate& task) {
+void add_log_info(std::string_view bytes, TaskUpdate& task, TaskEventLosses& losses) {
   Lifecycle::TaskLogInfo log;
-  if (!log.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return unreadable.add();
+  if (!log.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+    ++losses.unreadable;
+    return;
+  }
   if (!log.stdout_file().empty()) {
     task.text[TaskText::StdoutFile] = std::move(*log.mutable_stdout_file());
     task.number[TaskNumber::StdoutStart] = log.stdout_start();
@@ -99,13 +101,14 @@ void add_log_info(std::string_view bytes, TaskUpdate& task) {
   if (log.stderr_end() > 0) task.number[TaskNumber::StderrEnd] = log.stderr_end();
 }
 
-bool add_lifecycle(std::string_view event, const Intake& intake, TaskUpdate& task) {
+bool add_lifecycle(std::string_view event, const Intake& intake, TaskUpdate& task,
+                   TaskEventLosses& losses) {
   bool has_failed = false;
   std::optional<std::string_view> error;
   const bool whole = for_each_field(event, [&](const WireReader& field) {
     switch (field.number()) {
       case Lifecycle::kStateTransitionsFieldNumber:
-        has_failed = add_transition(field.bytes(), task) == kFailed || has_failed;
+        has_failed = add_transition(field.bytes(), task, losses) == kFailed || has_failed;
         break;
       case Lifecycle::kRayErrorInfoFieldNumber:
         error = field.bytes();
@@ -127,7 +130,7 @@ bool add_lifecycle(std::string_view event, const Intake& intake, TaskUpdate& tas
         if (!field.bytes().empty()) task.text[TaskText::ActorReprName] = field.bytes();
         break;
       case Lifecycle::kTaskLogInfoFieldNumber:
-        return add_log_info(field.bytes(), task);
+        return add_log_info(field.bytes(), task, losses);
       default:
         break;
     }
@@ -184,20 +187,39 @@ bool add_profile(std::string_view event, const Intake& intake, TaskUpdate& task)
          whole;
 }
 
+// Plain text keeps both of its ends. JSON that was cut could not be read, so it is left out.
+void cut_long_texts(TaskUpdate& task) {
+  constexpr std::array<std::size_t, 5> kPlain = {TaskText::Name, TaskText::Function,
+                                                 TaskText::ErrorMessage, TaskText::CallSite,
+                                                 TaskText::ActorReprName};
+  for (std::size_t place = 0; place < task.text.size(); ++place) {
+    auto& text = task.text[place];
+    if (!text || text->size() <= kMaxTextOfOversizedEvent) continue;
+    const std::size_t cut = text->size() - kMaxTextOfOversizedEvent;
+    text->replace(kMaxTextOfOversizedEvent / 2, cut, "[cut by rayscope]");
+    if (std::ranges::count(kPlain, place) == 0) text.reset();
+  }
+  for (ProfileSpan& span : task.spans) {
+    if (span.name.size() > kMaxTextOfOversizedEvent) span.name.resize(kMaxTextOfOversizedEvent);
+    if (span.extra_json.size() > kMaxTextOfOversizedEvent) span.extra_json = "{}";
+  }
+}
+
 class RequestDecoder {
  public:
   RequestDecoder(const Intake& intake, const PushedTaskSink& sink)
       : intake_(intake), sink_(sink), definitions_(intake) {}
 
-  Status decode(std::string_view request) {
+  Result<TaskEventLosses> decode(std::string_view request) {
     updates_.reserve(std::min(request.size() / kUsualBytesPerAttempt, kAttemptsPerSlice));
     const bool whole = for_each_part(request, [&](const WireReader& part) {
       if (part.number() == RayEventsData::kEventsFieldNumber) add_event(part.bytes());
       if (part.number() == RayEventsData::kTaskEventsMetadataFieldNumber) add_drops(part.bytes());
     });
-    if (!whole) unreadable.add();
+    if (!whole) ++losses_.unreadable;
     hand_on();
-    return status_;
+    TRY(status_);
+    return losses_;
   }
 
  private:
@@ -208,14 +230,14 @@ class RequestDecoder {
     }
   };
 
-  static std::optional<Key> key_of(std::string_view message) {
+  std::optional<Key> key_of(std::string_view message) {
     Key key;
     const bool whole = for_each_field(message, [&](const WireReader& field) {
       if (field.number() == kTaskIdField) key.first = field.bytes();
       if (field.number() == kAttemptField) key.second = static_cast<std::int32_t>(field.integer());
     });
     if (!whole || key.first.size() != kTaskIdBytes) {
-      unreadable.add();
+      ++losses_.unreadable;
       return std::nullopt;
     }
     // What a worker does between tasks has the nil id. The GCS skips that too.
@@ -229,7 +251,7 @@ class RequestDecoder {
         add(part.number(), part.bytes());
       }
     };
-    if (event.size() > kMaxEventBytes || !for_each_field(event, add_part)) unreadable.add();
+    if (!for_each_field(event, add_part)) ++losses_.unreadable;
   }
 
   void add(std::uint64_t kind, std::string_view bytes) {
@@ -241,7 +263,7 @@ class RequestDecoder {
     TaskUpdate& task = updates_[place->second];
     bool whole = false;
     if (kind == RayEvent::kTaskLifecycleEventFieldNumber) {
-      whole = add_lifecycle(bytes, intake_, task);
+      whole = add_lifecycle(bytes, intake_, task, losses_);
     } else if (kind == RayEvent::kTaskProfileEventsFieldNumber) {
       spans_ -= task.spans.size();
       whole = add_profile(bytes, intake_, task);
@@ -250,7 +272,11 @@ class RequestDecoder {
       whole =
           definitions_.decode(bytes, kind == RayEvent::kActorTaskDefinitionEventFieldNumber, task);
     }
-    if (!whole) unreadable.add();
+    if (bytes.size() > kMaxEventBytes) {
+      cut_long_texts(task);
+      ++losses_.oversized;
+    }
+    if (!whole) ++losses_.unreadable;
   }
 
   void add_drops(std::string_view metadata) {
@@ -261,7 +287,7 @@ class RequestDecoder {
       if (const auto key = key_of(field.bytes()))
         updates_.push_back({std::string(key->first), key->second, TaskSource::Dropped});
     });
-    if (!whole) unreadable.add();
+    if (!whole) ++losses_.unreadable;
   }
 
   void make_room() {
@@ -299,6 +325,7 @@ class RequestDecoder {
   std::vector<TaskUpdate> updates_;
   std::unordered_map<Key, std::size_t, KeyHash> places_;
   std::size_t spans_ = 0;
+  TaskEventLosses losses_;
   Status status_;
 };
 
@@ -337,8 +364,8 @@ void split_events(std::string_view request, std::size_t size,
   });
 }
 
-Status decode_pushed_tasks(std::string_view request, const Intake& intake,
-                           const PushedTaskSink& sink) {
+Result<TaskEventLosses> decode_pushed_tasks(std::string_view request, const Intake& intake,
+                                            const PushedTaskSink& sink) {
   return RequestDecoder(intake, sink).decode(request);
 }
 

@@ -26,9 +26,15 @@ void split_events(std::string_view request, std::size_t size,
 
 using PushedTaskSink = std::function<Status(std::span<const TaskUpdate>)>;
 
+struct TaskEventLosses {
+  std::int64_t unreadable = 0;
+  std::int64_t oversized = 0;  // read, but without the whole of their longest texts
+  std::int64_t unknown_states = 0;
+};
+
 // Gives `sink` an update for each attempt that the request speaks of, a few thousand at a time.
-// What cannot be read is counted as lost; only the sink's error is returned.
-Status decode_pushed_tasks(std::string_view request, const Intake& intake,
-                           const PushedTaskSink& sink);
+// Only the sink's error is a failure.
+Result<TaskEventLosses> decode_pushed_tasks(std::string_view request, const Intake& intake,
+                                            const PushedTaskSink& sink);
 
 }  // namespace rayscope

@@ -30,5 +30,8 @@ void decode_task_error(const ray::rpc::RayErrorInfo& error, const Intake& intake
 
 // The index of Ray's TaskStatus in kTaskStateNames; 0 for one that we do not know.
 std::size_t task_state_index(int status);
+inline bool is_unknown_task_state(int status) {
+  return status != ray::rpc::NIL && task_state_index(status) == 0;
+}
 
 }  // namespace rayscope

@@ -93,6 +93,8 @@ Result<TaskRead> read_tasks(const GcsClient& gcs, const Intake& intake, std::str
   for (const auto& [time, task] : tasks) {
     if (!events.ParseFromArray(task.data(), static_cast<int>(task.size()))) return malformed;
     batch.push_back(decoder.decode(events));
+    for (const auto& [status, time_ns] : events.state_updates().state_ts_ns())
+      read.unknown_states += is_unknown_task_state(status) ? 1 : 0;
     if (batch.size() < kBatch) continue;
     TRY(sink(batch));
     batch.clear();

@@ -17,6 +17,8 @@ struct TaskRead {
   std::int64_t missing = 0;
   // Entries that the GCS holds, but does not give out, as they have no definition.
   std::int64_t undefined = 0;
+  // Transitions into a state that we do not know.
+  std::int64_t unknown_states = 0;
 };
 
 using TaskSink = std::function<Status(std::span<const TaskUpdate>)>;

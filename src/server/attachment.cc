@@ -12,18 +12,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Goes on with a file that is there only if it is this cluster's.
-Result<std::unique_ptr<Store>> open_for(const ClusterIdentity& identity, const std::string& path,
-                                        bool is_recording) {
+// A server goes on with a file that is there only if it is its cluster's.
+Status check_is_free_for(const ClusterIdentity& identity, const std::string& path) {
   std::error_code ignored;
-  if (fs::exists(path, ignored)) {
-    TRY_ASSIGN(const auto recording, open_recording(path));
-    if (recording->identity().session_name != identity.session_name) {
-      return invalid("{} is the recording of another cluster, {}. Name a new file.", path,
-                     recording->identity().session_name);
-    }
-  }
-  return Store::open({path, is_recording, identity_facts(identity)});
+  if (!fs::exists(path, ignored)) return {};
+  TRY_ASSIGN(const auto recording, open_recording(path));
+  if (recording->identity().session_name == identity.session_name) return {};
+  return invalid("{} is the recording of another cluster, {}. Name a new file.", path,
+                 recording->identity().session_name);
+}
+
+Result<std::unique_ptr<Store>> open_scratch(const ClusterIdentity& identity,
+                                            const std::string& path) {
+  TRY(check_is_free_for(identity, path));
+  return Store::open({path, false, identity_facts(identity)});
 }
 
 }  // namespace
@@ -50,7 +52,7 @@ Status Attachment::attach(Deadline deadline) {
   TRY_ASSIGN(auto store, open_store(identity, *attached));
   log_info("attached to {} at {}, Ray {}{}", identity.session_name, options_.gcs.to_string(),
            identity.ray_version, store->is_recording() ? "; recording to " + store->path() : "");
-  if (options_.native) TRY(store_ending(*store, Ending::CutOff));
+  if (options_.native) std::ignore = store_ending(*store, ClusterEnding::CutOff);
   const bool pushed = options_.native && options_.tasks_are_pushed;
   attached->cluster = std::make_unique<LiveCluster>(
       std::move(store), gcs, identity,
@@ -62,6 +64,9 @@ Status Attachment::attach(Deadline deadline) {
     const std::scoped_lock lock(mutex_);
     attached_.swap(attached);
   }
+  const bool is_another_cluster =
+      attached && attached->cluster->service().identity().session_name != identity.session_name;
+  if (is_another_cluster && attached->mirror) attached->mirror->finish();
   return {};
 }
 
@@ -76,12 +81,12 @@ Result<std::unique_ptr<Store>> Attachment::open_store(const ClusterIdentity& ide
       path.replace_filename(fmt::format("{}-{}{}", path.stem().string(),
                                         replace_all(identity.session_name, "/", "_"),
                                         path.extension().string()));
-    return open_for(identity, path, true);
+    return open_to_record(identity, path, attached);
   }
   const auto on_disk = [&]() -> Result<std::unique_ptr<Store>> {
-    if (options_.native) return open_native_store(identity, options_.history);
+    if (options_.native) return open_native_store(identity, attached);
     TRY_ASSIGN(attached.scratch, StoreFolder::make());
-    return open_for(identity, attached.scratch->path() / "store.db", false);
+    return open_scratch(identity, attached.scratch->path() / "store.db");
   };
   auto store = on_disk();
   if (store) return store;
@@ -93,16 +98,18 @@ Result<std::unique_ptr<Store>> Attachment::open_store(const ClusterIdentity& ide
 
 // The store has to outlive the server, which acknowledges what the agents then forget.
 Result<std::unique_ptr<Store>> Attachment::open_native_store(const ClusterIdentity& identity,
-                                                             const HistorySettings& history) const {
+                                                             Attached& attached) const {
+  const HistorySettings& history = options_.history;
   std::string trouble = options_.history_problem;
   if (history.records && trouble.empty()) {
     // The second name is for when the first file is damaged.
     for (const char* suffix : {"", "-continued"}) {
       const auto path = recording_path(history, identity.session_name + suffix);
-      auto store = path ? open_for(identity, *path, true) : path.error();
+      auto store = path ? open_to_record(identity, *path, attached) : path.error();
       if (store && !trouble.empty()) {
         log_error("the recording goes on in {}: {}", *path, trouble);
-        TRY((*store)->set_facts({{"trouble", "What came earlier may be missing: " + trouble}}));
+        std::ignore =
+            (*store)->set_facts({{"trouble", "What came earlier may be missing: " + trouble}});
       }
       if (store) return store;
       trouble = store.error().message;
@@ -110,11 +117,31 @@ Result<std::unique_ptr<Store>> Attachment::open_native_store(const ClusterIdenti
   }
   std::error_code ignored;
   fs::create_directories(options_.session_dir + "/rayscope", ignored);
-  TRY_ASSIGN(auto store, open_for(identity, options_.session_dir + "/rayscope/store.db", false));
+  TRY_ASSIGN(auto store, open_scratch(identity, options_.session_dir + "/rayscope/store.db"));
   if (!trouble.empty()) {
     log_error("nothing is recorded: {}", trouble);
     TRY(store->set_facts({{"trouble", "Nothing is recorded: " + trouble}}));
   }
+  return store;
+}
+
+Result<std::unique_ptr<Store>> Attachment::open_to_record(const ClusterIdentity& identity,
+                                                          const std::string& path,
+                                                          Attached& attached) const {
+  StoreOptions options{
+      path, true, identity_facts(identity), {options_.history.max_recording_bytes}};
+  TRY(check_is_free_for(identity, path));
+  std::error_code ignored;
+  const std::string live_folder =
+      live_folder_for(options_.history, fs::absolute(path, ignored).parent_path());
+  if (live_folder.empty()) return Store::open(std::move(options));
+
+  TRY(make_live_folder(live_folder));
+  options.path = fs::path(live_folder) / fs::path(path).filename();
+  TRY(check_is_free_for(identity, options.path));
+  TRY(fetch_mirrored(path, options.path));
+  TRY_ASSIGN(auto store, Store::open(std::move(options)));
+  attached.mirror = std::make_unique<RecordingMirror>(*store, path);
   return store;
 }
 
@@ -129,6 +156,7 @@ void Attachment::close() {
     std::ignore =
         store_ending(cluster.store(), observe_ending(cluster.gcs(), options_.session_dir));
   attached->keeper->close();
+  if (attached->mirror) attached->mirror->finish();
   if (attached->scratch) attached->scratch->remove();
 }
 

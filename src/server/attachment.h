@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "server/keeper.h"
+#include "server/recording_mirror.h"
 #include "server/server.h"
 #include "server/store_folder.h"
 
@@ -13,6 +14,7 @@ namespace rayscope {
 struct Attached {
   std::unique_ptr<StoreFolder> scratch;
   std::unique_ptr<LiveCluster> cluster;
+  std::unique_ptr<RecordingMirror> mirror;
   std::unique_ptr<Keeper> keeper;
 };
 
@@ -34,7 +36,9 @@ class Attachment {
   Result<std::unique_ptr<Store>> open_store(const ClusterIdentity& identity,
                                             Attached& attached) const;
   Result<std::unique_ptr<Store>> open_native_store(const ClusterIdentity& identity,
-                                                   const HistorySettings& history) const;
+                                                   Attached& attached) const;
+  Result<std::unique_ptr<Store>> open_to_record(const ClusterIdentity& identity,
+                                                const std::string& path, Attached& attached) const;
 
   const ServerOptions options_;
   mutable std::mutex mutex_;

@@ -12,6 +12,7 @@ struct HistorySettings {
   bool records = true;
   bool records_logs = true;
   std::string folder;
+  std::string live_folder;  // empty unless the user chose one
   std::int64_t max_folder_bytes = 4LL << 30U;
   std::int64_t max_recording_bytes = 1LL << 30U;
   std::int64_t max_age_ms = 14LL * 24 * 3600 * 1000;
@@ -19,8 +20,14 @@ struct HistorySettings {
 
 Result<HistorySettings> history_settings();
 
-// The recordings in the folder, the latest first.
-std::vector<std::string> list_recordings(const std::string& folder);
+// Where this host writes the recordings of `folder` while they are live. Empty if that is `folder`
+// itself, which it is unless that is on a network disk.
+std::string live_folder_for(const HistorySettings& settings, const std::string& folder);
+// Makes that folder, and fails if another user could get at it.
+Status make_live_folder(const std::string& live_folder);
+
+// The recordings in the history folder, the latest first. A live one stands in for its copy.
+std::vector<std::string> list_recordings(const HistorySettings& settings);
 
 // A path, a session's name, or "latest".
 Result<std::string> find_recording(const std::string& typed);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "ray/event_reads.h"
 #include "ray/pushed_tasks.h"
+#include "state/task_losses.h"
 #include "store/log_archive.h"
 #include "store/store_file.h"
 
@@ -56,8 +57,9 @@ Status PushIntake::count_unsent(const AgentHello& hello) {
 Status PushIntake::take_tasks(std::string_view events) {
   Status status = busy();
   if (bytes_in_hand_.fetch_add(events.size()) < kMaxBytesInHand) {
-    status = decode_pushed_tasks(events, cluster_.sources().intake(),
-                                 [this](auto updates) { return store_tasks(updates); });
+    const auto losses = decode_pushed_tasks(events, cluster_.sources().intake(),
+                                            [this](auto updates) { return store_tasks(updates); });
+    status = losses ? record_pushed_losses(cluster_.store(), *losses) : losses.error();
   }
   bytes_in_hand_ -= events.size();
   return status;

@@ -32,7 +32,7 @@ Keeper::Keeper(LiveCluster& cluster, KeeperOptions options)
          [this] { return keep_wait_evidence(cluster_.service(), options_.agents_push); });
   repeat("keep the store within its bounds", 5s, [this] { return keep_within_bounds(); });
   repeat("sample the nodes", 5s, [this] { return sample_nodes(); }, 50ms);
-  if (!cluster_.store().is_recording()) return;
+  if (!cluster_.store().keeps_history()) return;
   repeat("note that the cluster lives", 1s, [this]() -> Status {
     const auto seen = cluster_.sources().last_seen_ms();
     return seen ? cluster_.store().set_facts({{"last_seen_ms", *seen}}) : Status();
@@ -58,7 +58,7 @@ void Keeper::repeat(std::string_view what, Millis pause, std::function<Status()>
 }
 
 void Keeper::close() {
-  if (!cluster_.store().is_recording()) return;
+  if (!cluster_.store().keeps_history()) return;
   if (options_.tasks_are_pushed)
     std::ignore = settle_orphaned_tasks(cluster_.store(), {.only_jobs = true});
   if (const auto seen = cluster_.sources().last_seen_ms())
@@ -78,7 +78,7 @@ Status Keeper::choose_task_source() {
 }
 
 Status Keeper::sample_nodes() {
-  if (!cluster_.store().is_recording()) {
+  if (!cluster_.store().keeps_history()) {
     TRY_ASSIGN(const bool wanted, samples_were_asked_for(cluster_.store()));
     if (!wanted) return {};
     TRY(drop_old_samples(cluster_.store()));
@@ -117,7 +117,7 @@ Status Keeper::read_what_is_not_pushed() {
 
 Status Keeper::keep_within_bounds() {
   Store& store = cluster_.store();
-  store.explain_to_abandoned_file();
+  store.try_to_resume();
   if (!store.is_recording()) {
     TRY(store.trim(Resource::Tasks,
                    store.is_in_memory() ? kMaxTasksInMemory : kMaxTasksInScratchStore));
@@ -130,8 +130,7 @@ Status Keeper::keep_within_bounds() {
   }
   // In steps, so that there is not something to delete in every round.
   const std::int64_t step_ms = std::max<std::int64_t>(1, history.max_age_ms / 20);
-  return enforce_retention(
-      store, {history.max_recording_bytes, (unix_ms() - history.max_age_ms) / step_ms * step_ms});
+  return retire_older_than(store, (unix_ms() - history.max_age_ms) / step_ms * step_ms);
 }
 
 }  // namespace rayscope

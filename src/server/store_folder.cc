@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/system.h"
+#include "store/network_disk.h"
 
 namespace rayscope {
 namespace {
@@ -37,7 +38,7 @@ void remove_abandoned(const fs::path& temp) {
 }  // namespace
 
 Result<std::unique_ptr<StoreFolder>> StoreFolder::make() {
-  const fs::path temp = env("TMPDIR").value_or("/tmp");
+  const fs::path temp = local_temp_folder("/tmp");
   remove_abandoned(temp);
   std::string path = temp / (std::string(kPrefix) + "XXXXXX");
   if (mkdtemp(path.data()) == nullptr) {

@@ -8,8 +8,8 @@
 
 namespace rayscope {
 
-// A private folder under TMPDIR for a store that is not a recording. It is deleted with this
-// object, or, after a kill, when the next one is made.
+// A private folder under a local TMPDIR for a store that is not a recording. It is deleted with
+// this object, or, after a kill, when the next one is made.
 class StoreFolder {
  public:
   static Result<std::unique_ptr<StoreFolder>> make();

@@ -23,23 +23,25 @@ std::optional<std::string> end_of_file(const std::string& path) {
 
 }  // namespace
 
-Status store_ending(Store& store, Ending ending) {
+Status store_ending(Store& store, ClusterEnding ending) {
   return store.set_facts({{kEndingFact, std::string(kNames.at(static_cast<std::size_t>(ending)))}});
 }
 
 // Every orderly way to stop Ray sends the GCS a SIGTERM, and it logs that.
-Ending observe_ending(const GcsClient& gcs, const std::string& session_dir) {
+ClusterEnding observe_ending(const GcsClient& gcs, const std::string& session_dir) {
   const auto log = end_of_file(session_dir + "/logs/gcs_server.out");
-  if (!log) return Ending::Unknown;
-  if (log->find("GCS server received SIGTERM") != std::string::npos) return Ending::Stopped;
-  return Socket::connect(gcs.address(), after(200ms)) ? Ending::Unknown : Ending::GcsDied;
+  if (!log) return ClusterEnding::Unknown;
+  if (log->find("GCS server received SIGTERM") != std::string::npos) return ClusterEnding::Stopped;
+  return Socket::connect(gcs.address(), after(200ms)) ? ClusterEnding::Unknown : ClusterEnding::GcsDied;
 }
 
-Result<Ending> stored_ending(Store& store) {
-  if (!store.has_ended()) return Ending::Unknown;
+Result<ClusterEnding> stored_ending(Store& store) {
+  if (!store.has_ended()) return ClusterEnding::Unknown;
   TRY_ASSIGN(Facts facts, store.facts());
+  // The original of a copy may still be written, on another host.
+  if (!text_in(facts["copy_of"]).empty()) return ClusterEnding::Unknown;
   const auto* const name = std::ranges::find(kNames, text_in(facts[kEndingFact]));
-  return name == kNames.end() ? Ending::Unknown : static_cast<Ending>(name - kNames.begin());
+  return name == kNames.end() ? ClusterEnding::Unknown : static_cast<ClusterEnding>(name - kNames.begin());
 }
 
 }  // namespace rayscope

@@ -4,7 +4,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/short_id.h"
+#include "ray/agent_sources.h"
 #include "ray/autoscaler_reads.h"
+#include "state/task_losses.h"
 #include "store/store_file.h"
 
 namespace rayscope {
@@ -15,9 +17,6 @@ constexpr Millis kWaitBesidePushedTasks = 2s;
 constexpr int kThriftForSmallTables = 5;
 constexpr std::int64_t kTimeToReportMs = 5000;
 
-LossCounter evicted_tasks(
-    "tasks_evicted_by_gcs",
-    "Task attempts that the GCS evicted, or that workers dropped, before they were read.");
 Counter task_reads("gcs_task_reads", "Reads of the GCS's whole task table.");
 Counter task_read_time("gcs_task_read_microseconds",
                        "Time that the GCS took to answer those reads.");
@@ -246,6 +245,7 @@ Result<bool> LiveSources::has_had_a_driver_for_a_while(Deadline deadline) {
 }
 
 Result<ReadCost> LiveSources::read_all_tasks(Deadline deadline) {
+  TRY_ASSIGN(const int gcs_pid, fetch_gcs_pid(*gcs_, deadline));
   TRY_ASSIGN(TaskCensus census, store_.begin_census());
   TRY_ASSIGN(const TaskRead read, read_tasks(*gcs_, intake_, "", deadline, [&](auto updates) {
                return store_tasks(updates, &census);
@@ -254,37 +254,23 @@ Result<ReadCost> LiveSources::read_all_tasks(Deadline deadline) {
   task_read_time.add(std::chrono::duration_cast<std::chrono::microseconds>(read.gcs_time).count());
   TRY(store_.end_census(census));
 
-  TRY_ASSIGN(const std::int64_t missing, count_missing_tasks(read, deadline));
+  const auto count_drivers = [&]() -> Result<std::int64_t> {
+    std::vector<Row> drivers;
+    TRY(read_jobs(*gcs_, intake_, drivers, deadline));
+    return std::ssize(drivers);
+  };
+  TRY_ASSIGN(const std::int64_t missing,
+             record_gcs_losses(store_, {read, gcs_pid, options_.tasks_are_pushed, count_drivers}));
   tasks_counted_at_ms_ = unix_ms();
   const std::int64_t missing_before = missing_tasks_.exchange(missing);
-  evicted_tasks.add(std::max<std::int64_t>(0, missing - missing_before));
   evictions_are_in_doubt_ = missing > 0 && missing != missing_before;
   // Every driver reports a task that stands for itself.
   bool is_bypassed = false;
   if (read.received == 0 && census.last_seq_before == 0 && !options_.tasks_are_pushed) {
     TRY_ASSIGN(is_bypassed, has_had_a_driver_for_a_while(deadline));
   }
-  TRY(store_.set_facts(
-      {{"evicted_tasks", missing}, {"gcs_has_no_tasks", std::int64_t{is_bypassed}}}));
+  TRY(store_.set_facts({{"gcs_has_no_tasks", std::int64_t{is_bypassed}}}));
   return ReadCost{read.gcs_time, read.received};
-}
-
-// Ray's count of what it evicted includes entries that stand for drivers and for threads, and
-// tasks that we had learnt of before.
-Result<std::int64_t> LiveSources::count_missing_tasks(const TaskRead& read, Deadline deadline) {
-  const auto ever = [](const Count& count) { return count.stored + count.retired.value_or(0); };
-  std::int64_t missing = read.received + read.missing;
-  std::int64_t known_drivers = 0;
-  TRY(store_.read(after(options_.read_timeout), [&](Reader& reader) {
-    Selection tasks{&spec_of(Resource::Tasks)};
-    missing -= ever(reader.count(tasks));
-    missing -= std::max<std::int64_t>(0, reader.count_thread_entries() - read.undefined);
-    known_drivers = ever(reader.count(tasks.where("type", Operator::Equal, "DRIVER_TASK")));
-  }));
-  if (missing <= 0) return std::int64_t{0};
-  std::vector<Row> drivers;
-  TRY(read_jobs(*gcs_, intake_, drivers, deadline));
-  return missing - std::clamp<std::int64_t>(std::ssize(drivers) - known_drivers, 0, missing);
 }
 
 }  // namespace rayscope

@@ -78,7 +78,6 @@ class LiveSources final : public Sources {
   Result<ReadCost> read_all_jobs(Deadline deadline);
   bool has_finished(std::string_view task_id, Deadline deadline);
   Result<ReadCost> read_all_tasks(Deadline deadline);
-  Result<std::int64_t> count_missing_tasks(const TaskRead& read, Deadline deadline);
   Status store_tasks(std::span<const TaskUpdate> updates, TaskCensus* census);
   Result<bool> has_had_a_driver_for_a_while(Deadline deadline);
   Result<Notes> refresh_source(Resource resource, Deadline deadline);

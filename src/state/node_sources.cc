@@ -15,7 +15,6 @@ constexpr std::int64_t kRecentDeathMs = 10 * 60 * 1000;
 
 LossCounter over_node_bound("rows_over_node_bound",
                             "Rows that a read left on a node, past the bound for one node.");
-LossCounter old_events("old_cluster_events", "Cluster events deleted to keep the latest 100,000.");
 
 // Leaves time to answer with the other nodes' rows. A node has 5 s at the default timeout of 30.
 std::vector<NodePoll::Outcome> poll_until(NodePoll& poll, const std::vector<NodeInfo>& nodes,
@@ -91,11 +90,6 @@ Result<Notes> NodeSources::refresh(NodePoll& poll, Resource resource,
   for (const NodePoll::Outcome& outcome : poll_until(poll, alive, deadline)) {
     note_outcome(notes, spec, outcome);
   }
-  if (resource == Resource::ClusterEvents && events_trimmed_ > 0) {
-    notes.lost[std::string(old_events.name())] = events_trimmed_;
-    notes.warnings.push_back(
-        fmt::format("{} older events were deleted.", format_count(events_trimmed_)));
-  }
   notes.age_ms = to_ms(Clock::now() - began);
   return notes;
 }
@@ -105,9 +99,7 @@ Status NodeSources::add_events(std::span<const Row> rows, bool second_hand) {
   // Nodes that share a machine share its event files, so events have no scope.
   TRY(store_.write({Resource::ClusterEvents, rows, "",
                     second_hand ? Clock::time_point() : Clock::now(), false}));
-  TRY_ASSIGN(const std::int64_t trimmed, store_.trim(Resource::ClusterEvents, kMaxEvents));
-  old_events.add(trimmed);
-  events_trimmed_ += trimmed;
+  TRY(store_.trim(Resource::ClusterEvents, kMaxEvents));
   return {};
 }
 

@@ -44,7 +44,6 @@ class NodeSources {
   std::mutex mutex_;
   std::map<Resource, std::set<std::string>> stored_nodes_;
   std::map<std::string, std::shared_ptr<EventFollower>> followers_;
-  std::atomic<std::int64_t> events_trimmed_ = 0;
   std::map<std::string, std::pair<std::string_view, std::int64_t>> probed_since_;
   std::map<std::string, std::optional<Address>> agents_;
   std::map<Resource, NodePoll> polls_;

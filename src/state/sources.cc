@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "model/resource.h"
 #include "store/store_file.h"
+#include "store/task_counts.h"
 #include "store/unreported_tasks.h"
 
 namespace rayscope {
@@ -34,13 +35,37 @@ Status note_stored_losses(Store& store, Resource resource, Deadline deadline, No
   for (const std::string& trouble : {store.trouble(), std::string(text_in(facts["trouble"]))}) {
     if (!trouble.empty()) notes.warnings.push_back(trouble);
   }
+  if (const std::string_view original = text_in(facts["copy_of"]); !original.empty()) {
+    notes.warnings.push_back(
+        fmt::format("This copy was made at {}, while the cluster ran. What followed is in {}.",
+                    format_local_time(fact("last_seen_ms")), original));
+  }
   const std::string_view name = spec_of(resource).name;
   note("ended_rows_retired", fact(fmt::format("retired_{}", name)),
        fmt::format("ended {} were deleted by retention.", replace_all(name, "_", " ")));
+  if (resource == Resource::ClusterEvents)
+    note("old_cluster_events", fact("old_cluster_events"), "older events were deleted.");
   if (resource != Resource::Tasks) return {};
-  note("tasks_evicted_by_gcs", fact("evicted_tasks") - dropped,
+  // What workers dropped is in the GCS's counts too.
+  const std::int64_t evicted_earlier = fact("evicted_before_gcs_restart") - dropped;
+  note("tasks_evicted_before_gcs_restart", evicted_earlier,
+       "task attempts are not included: Ray evicted or dropped them before the GCS restarted.");
+  note("tasks_evicted_by_gcs", fact("evicted_tasks") + std::min<std::int64_t>(0, evicted_earlier),
        "task attempts are not included: Ray evicted or dropped them before rayscope could read "
        "them.");
+  note("unfinished_tasks_forgotten", fact("unfinished_tasks_forgotten"),
+       "task attempts are not included: the GCS evicted them, or restarted, before they ended.");
+  note("gcs_restarts", fact("gcs_restarts_with_loss"),
+       "restart(s) of the GCS lost any tasks that it had been given since rayscope's last read.");
+  note("oversized_task_events", fact("oversized_task_events"),
+       "task events were over 4 MiB, so their longest texts were cut or left out.");
+  note("unreadable_task_events", fact("unreadable_task_events"),
+       "task events could not be read, so tasks may be missing or show an earlier state.");
+  // The same states may have been both pushed and read.
+  note("unknown_task_states",
+       std::max(fact("unknown_states_pushed"), fact("unknown_states_in_gcs")),
+       "times or more, a task entered a state that this rayscope does not know, and is shown in "
+       "the one before. Upgrade rayscope.");
   // Each of those jobs has a row that stands for its driver.
   note("tasks_dropped_by_workers", dropped - std::ssize(cut_jobs),
        "task attempts are not included: Ray dropped the events that say how they ended.");
@@ -57,6 +82,20 @@ Status note_stored_losses(Store& store, Resource resource, Deadline deadline, No
         "`rayscope run` to see its tasks.");
   }
   return {};
+}
+
+void note_folded_counts(Reader& reader, const std::vector<std::string_view>& columns,
+                        Notes& notes) {
+  const auto uses = [&](std::string_view name) { return std::ranges::count(columns, name) > 0; };
+  if (!uses("name") && !uses("func_or_class_name") && !uses("job_id") && !uses("ray_namespace"))
+    return;
+  const FoldedTasks folded = count_folded_tasks(reader.connection());
+  const std::int64_t count = uses("name") ? folded.without_name : folded.without_function_and_job;
+  if (count == 0) return;
+  notes.lost["task_names_retired"] = count;
+  notes.warnings.push_back(fmt::format(
+      "{} older ended tasks are counted as {}: retention deleted their {}.", format_count(count),
+      quote(kOtherTasks), uses("name") ? "names" : "names, functions and jobs"));
 }
 
 }  // namespace rayscope

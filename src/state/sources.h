@@ -30,4 +30,8 @@ class Sources {
 // Adds what the store knows that it lacks of the resource.
 Status note_stored_losses(Store& store, Resource resource, Deadline deadline, Notes& notes);
 
+// For an answer from the kept counts of tasks that uses these columns: adds how many of the
+// tasks no longer have them.
+void note_folded_counts(Reader& reader, const std::vector<std::string_view>& columns, Notes& notes);
+
 }  // namespace rayscope

@@ -105,7 +105,10 @@ Result<Answer<Summary>> StateService::summary(Selection selection, const Column&
     const bool counts_retired = Reader::counts_retired(selection, {&by});
     answer.total = everything.stored + (counts_retired ? everything.retired.value_or(0) : 0);
     answer.content = summarize(reader, selection, by, answer.notes);
-    if (!counts_retired) note_retired(answer.notes, everything);
+    if (!counts_retired) return note_retired(answer.notes, everything);
+    std::vector<std::string_view> used = {by.name};
+    for (const Filter& filter : selection.filters) used.push_back(filter.column->name);
+    note_folded_counts(reader, used, answer.notes);
   }));
   const auto& groups = answer.content.groups;
   if (by.name == "call_site" && std::ranges::count(groups, "disabled", &SummaryGroup::key) > 0) {

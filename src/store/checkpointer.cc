@@ -8,17 +8,14 @@
 namespace rayscope {
 namespace {
 
-constexpr int kLongLogPages = 16'384;      // 64 MiB
-constexpr int kLongestLogPages = 131'072;  // 512 MiB
+constexpr std::int64_t kBytesPerLogPage = 4096 + 24;  // with its header
+constexpr std::int64_t kLongLogPages = 16'384;        // 64 MiB
+constexpr int kLongestLogPages = 131'072;             // 512 MiB
 constexpr auto kPause = 5s;
 constexpr int kPassesBesideTheWriter = 2;
 // The log can start over only when no query reads from it. The writer waits this long for that.
-constexpr int kShortWaitMs = 50;
-constexpr int kLongWaitMs = 5000;
-
-void keep_log_file_up_to(Connection& writer, int mebibytes) {
-  writer.database().tryExec(fmt::format("PRAGMA journal_size_limit = {}", mebibytes << 20));
-}
+constexpr Millis kShortWait = 50ms;
+constexpr Millis kLongWait = 5s;
 
 }  // namespace
 
@@ -28,10 +25,9 @@ Checkpointer::Checkpointer(const std::string& path, int file, Connection& writer
   const auto on_commit = [](void* self, sqlite3*, const char*, int pages) {
     auto& checkpointer = *static_cast<Checkpointer*>(self);
     checkpointer.log_pages_ = pages;
-    if (pages >= kLongLogPages) checkpointer.thread_.wake();
+    if (pages >= checkpointer.long_log_pages()) checkpointer.thread_.wake();
     return SQLITE_OK;
   };
-  const std::scoped_lock lock(writer_mutex_);
   sqlite3_wal_hook(writer_.database().getHandle(), on_commit, this);
 }
 
@@ -40,42 +36,64 @@ Checkpointer::~Checkpointer() {
   sqlite3_wal_hook(writer_.database().getHandle(), nullptr, nullptr);
 }
 
+int Checkpointer::keep_log_within(std::int64_t bytes) {
+  max_log_bytes_ = bytes;
+  return log_pages_ * kBytesPerLogPage > bytes ? empty_log(kLongWait) : SQLITE_OK;
+}
+
+int Checkpointer::empty_log(Millis wait_for_queries) {
+  log_pages_ = 0;
+  return move_pages(SQLITE_CHECKPOINT_TRUNCATE, wait_for_queries).code;
+}
+
 // A failure is left for the writer to find: the log then only grows.
 Clock::duration Checkpointer::step() {
   if (log_pages_ == 0) return kPause;
-  own_.database().tryExec(file_ >= 0 ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = OFF");
-  own_.database().tryExec("PRAGMA schema_version");  // a connection finds the log by reading
-  if (log_pages_ >= kLongLogPages) {
+  if (log_pages_ >= long_log_pages()) {
     start_log_over();
     busy_until_ = after(kPause);
   } else if (Clock::now() >= busy_until_) {
     log_pages_ = 0;
     move_pages(SQLITE_CHECKPOINT_PASSIVE);
     const std::scoped_lock lock(writer_mutex_);
-    keep_log_file_up_to(writer_, 32);
+    keep_log_file_up_to(32 << 20);
   }
   return kPause;
 }
 
 void Checkpointer::start_log_over() {
   for (int pass = 0; pass < kPassesBesideTheWriter; ++pass) {
-    const bool is_held_by_a_query = move_pages(SQLITE_CHECKPOINT_PASSIVE) > kLongLogPages / 4;
+    const bool is_held_by_a_query =
+        move_pages(SQLITE_CHECKPOINT_PASSIVE).pages_left > long_log_pages() / 4;
     if (is_held_by_a_query && log_pages_ < kLongestLogPages) return;
     // SQLite would leave all of this to the last pass.
     if (file_ >= 0) fdatasync(file_);
   }
   const std::scoped_lock lock(writer_mutex_);
-  own_.database().setBusyTimeout(log_pages_.exchange(1) < kLongestLogPages ? kShortWaitMs
-                                                                           : kLongWaitMs);
-  move_pages(SQLITE_CHECKPOINT_RESTART);
-  keep_log_file_up_to(writer_, 256);  // writing over a file costs less than growing one
+  move_pages(SQLITE_CHECKPOINT_RESTART,
+             log_pages_.exchange(1) < kLongestLogPages ? kShortWait : kLongWait);
+  keep_log_file_up_to(256 << 20);  // writing over a file costs less than growing one
 }
 
-int Checkpointer::move_pages(int mode) {
+Checkpointer::Pass Checkpointer::move_pages(int mode, Millis wait_for_queries) {
+  const std::scoped_lock lock(own_mutex_);
+  own_.database().tryExec(file_ >= 0 ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = OFF");
+  own_.database().tryExec("PRAGMA schema_version");  // a connection finds the log by reading
+  own_.database().setBusyTimeout(static_cast<int>(wait_for_queries.count()));
   int in_log = 0;
   int moved = 0;
-  sqlite3_wal_checkpoint_v2(own_.database().getHandle(), "main", mode, &in_log, &moved);
-  return in_log - moved;
+  const int code =
+      sqlite3_wal_checkpoint_v2(own_.database().getHandle(), "main", mode, &in_log, &moved);
+  return {code, in_log - moved};
+}
+
+void Checkpointer::keep_log_file_up_to(std::int64_t bytes) {
+  writer_.database().tryExec(
+      fmt::format("PRAGMA journal_size_limit = {}", std::min(bytes, max_log_bytes_ / 2)));
+}
+
+std::int64_t Checkpointer::long_log_pages() const {
+  return std::min(kLongLogPages, max_log_bytes_ / 2 / kBytesPerLogPage);
 }
 
 }  // namespace rayscope

@@ -37,6 +37,10 @@ Connection::Connection(const std::string& path, bool writable)
   add_sql_functions(*this);
 }
 
+std::int64_t Connection::number(const std::string& sql) {
+  return database_.execAndGet(sql).getInt64();
+}
+
 SQLite::Statement& Connection::prepared(const std::string& sql) {
   auto& statement = statements_[sql];
   if (!statement) statement = std::make_unique<SQLite::Statement>(database_, sql);

@@ -22,6 +22,8 @@ class Connection {
 
   SQLite::Database& database() { return database_; }
   void execute(const std::string& sql) { database_.exec(sql); }
+  // The first column of the first row; 0 if that is null.
+  std::int64_t number(const std::string& sql);
   // Prepared once, and reset for each use. For a fixed set of texts only.
   SQLite::Statement& prepared(const std::string& sql);
   // Ends what prepared statements are still reading, which would hold the WAL open.

@@ -230,7 +230,7 @@ std::int64_t Reader::count_dropped_tasks() {
 
 std::int64_t Reader::count_thread_entries() {
   SQLite::Statement& statement = connection_.prepared(
-      "SELECT sum(stored) FROM task_counts WHERE type = 0 AND live = 1 AND "
+      "SELECT sum(stored + retired) FROM task_counts WHERE type = 0 AND live = 1 AND "
       "(SELECT text FROM strings WHERE id = state) = 'NIL'");
   statement.executeStep();
   return statement.getColumn(0).getInt64();

@@ -8,27 +8,28 @@
 namespace rayscope {
 namespace {
 
-constexpr std::array kSeries = {"node_series", "resource_series", "object_series", "state_changes"};
 constexpr std::int64_t kBytesPerSample = 50;
-constexpr int kMaxRounds = 1000;
+constexpr std::int64_t kBytesPerRow = 150;  // beside its columns: its key, and the indexes
+constexpr std::int64_t kLargestStep = 4 << 20;
 
 LossCounter retired_logs("log_bytes_retired",
                          "Bytes of logs that retention deleted from the recording.");
 LossCounter retired_samples("samples_retired", "Samples and state changes that retention deleted.");
+LossCounter old_events("old_cluster_events",
+                       "Cluster events that were deleted to bound the store.");
 LossCounter retired_rows("ended_rows_retired",
                          "Ended actors, workers and the like that retention deleted.");
 
-std::int64_t number(Connection& connection, const std::string& sql) {
-  return connection.database().execAndGet(sql).getInt64();
-}
-
-std::int64_t used_bytes(Connection& connection) {
-  return (number(connection, "PRAGMA page_count") - number(connection, "PRAGMA freelist_count")) *
-         number(connection, "PRAGMA page_size");
+std::int64_t pragma(Connection& connection, const std::string& sql) {
+  SQLite::Statement& statement = connection.prepared(sql);
+  statement.executeStep();
+  const std::int64_t value = statement.getColumn(0).getInt64();
+  statement.reset();
+  return value;
 }
 
 bool delete_logs(Connection& connection, const std::string& condition) {
-  retired_logs.add(number(connection, "SELECT sum(size) FROM log_chunks WHERE " + condition));
+  retired_logs.add(connection.number("SELECT sum(size) FROM log_chunks WHERE " + condition));
   return connection.database().exec("DELETE FROM log_chunks WHERE " + condition) > 0;
 }
 
@@ -50,7 +51,7 @@ bool delete_samples(Connection& connection, const char* table, const std::string
 
 bool trim_series(Connection& connection, std::int64_t max_rows) {
   bool trimmed = false;
-  for (const char* table : kSeries) {
+  for (const char* table : kSeriesTables) {
     trimmed =
         delete_samples(connection, table,
                        fmt::format("rowid <= (SELECT max(rowid) FROM {}) - {}", table, max_rows)) ||
@@ -59,64 +60,116 @@ bool trim_series(Connection& connection, std::int64_t max_rows) {
   return trimmed;
 }
 
-bool delete_ended_rows(Connection& connection,
-                       const std::function<std::string(const ResourceSpec&)>& condition) {
-  bool any = false;
-  for (const ResourceSpec& spec : served_resources()) {
-    if (spec.resource == Resource::Tasks || spec.resource == Resource::Nodes ||
-        spec.find("live") == nullptr)
-      continue;
-    const int deleted = connection.database().exec(
-        fmt::format("DELETE FROM {} WHERE NOT live AND {}", table_of(spec), condition(spec)));
-    if (deleted == 0) continue;
-    const std::string fact = fmt::format("retired_{}", spec.name);
-    write_facts(connection,
-                {{fact, integer_in(read_facts(connection)[fact]).value_or(0) + deleted}});
-    retired_rows.add(deleted);
-    any = true;
+// Tasks have their own rules, and samples refer to nodes.
+bool has_ended_rows_to_delete(const ResourceSpec& spec) {
+  return spec.resource != Resource::Tasks && spec.resource != Resource::Nodes &&
+         spec.find("live") != nullptr;
+}
+
+bool delete_ended_rows(Connection& connection, const ResourceSpec& spec,
+                       const std::string& condition) {
+  const int deleted = connection.database().exec(
+      fmt::format("DELETE FROM {} WHERE NOT live AND {}", table_of(spec), condition));
+  add_to_fact(connection, fmt::format("retired_{}", spec.name), deleted);
+  retired_rows.add(deleted);
+  return deleted > 0;
+}
+
+std::int64_t bytes_of_rows(Connection& connection, const ResourceSpec& spec,
+                           std::string_view condition) {
+  std::string size = std::to_string(kBytesPerRow);
+  for (const Column& column : spec.columns) {
+    if (!column.has(column_flags::kComputed))
+      size += fmt::format(" + ifnull(length({}), 0)", column.name);
   }
-  return any;
+  return connection.number(
+      fmt::format("SELECT sum({}) FROM {} WHERE {}", size, table_of(spec), condition));
+}
+
+// While events and ended rows take more than `max_bytes`, the older half of the largest kind.
+bool trim_ended_rows(Connection& connection, std::int64_t max_bytes) {
+  const ResourceSpec* largest = &spec_of(Resource::ClusterEvents);
+  std::int64_t largest_bytes = bytes_of_rows(connection, *largest, "true");
+  std::int64_t total = largest_bytes;
+  for (const ResourceSpec& spec : served_resources()) {
+    if (!has_ended_rows_to_delete(spec)) continue;
+    const std::int64_t bytes = bytes_of_rows(connection, spec, "NOT live");
+    total += bytes;
+    if (bytes <= largest_bytes) continue;
+    largest = &spec;
+    largest_bytes = bytes;
+  }
+  if (total <= max_bytes) return false;
+  const std::string table = table_of(*largest);
+  if (largest->resource == Resource::ClusterEvents)
+    return trim_events(connection, connection.number("SELECT count(*) / 2 FROM " + table)) > 0;
+  return delete_ended_rows(connection, *largest,
+                           fmt::format("seq <= (SELECT avg(seq) FROM {} WHERE NOT live)", table));
 }
 
 void delete_older(Connection& connection, TaskWriter& tasks, std::int64_t oldest_ms) {
   if (integer_in(read_facts(connection)["started_ms"]) > oldest_ms) return;
   const std::string is_old = fmt::format("time_ms < {}", oldest_ms);
   delete_logs(connection, is_old);
-  for (const char* table : kSeries) delete_samples(connection, table, is_old);
+  for (const char* table : kSeriesTables) delete_samples(connection, table, is_old);
   tasks.retire_older(oldest_ms);
-  delete_ended_rows(connection, [&](const ResourceSpec& spec) {
-    return fmt::format(
-        "{} < {}", spec.ended_column.empty() ? spec.created_column : spec.ended_column, oldest_ms);
-  });
+  for (const ResourceSpec& spec : served_resources()) {
+    if (!has_ended_rows_to_delete(spec)) continue;
+    const auto time = spec.ended_column.empty() ? spec.created_column : spec.ended_column;
+    delete_ended_rows(connection, spec, fmt::format("{} < {}", time, oldest_ms));
+  }
 }
 
-// False if there is nothing left that may go.
-bool shrink(Connection& connection, TaskWriter& tasks, std::int64_t max_bytes) {
-  if (number(connection, "SELECT sum(length(packed)) FROM log_chunks") > max_bytes / 2)
-    return trim_largest_logs(connection);
-  if (trim_series(connection, max_bytes / 10 / kBytesPerSample / std::ssize(kSeries))) return true;
-  if (tasks.retire(number(connection, "SELECT sum(stored) * 0.9 FROM task_counts")) > 0)
-    return true;
-  const auto older_half = [](const ResourceSpec& spec) {
-    return fmt::format("seq <= (SELECT avg(seq) FROM {} WHERE NOT live)", table_of(spec));
-  };
-  return delete_ended_rows(connection, older_half) || trim_largest_logs(connection);
+// What is live cannot go. So that it does not cost a recording all that explains a failure, logs,
+// ended rows and failed tasks each keep a tenth.
+bool delete_least_valuable(Connection& connection, TaskWriter& tasks, std::int64_t max_bytes,
+                           std::int64_t step) {
+  const std::int64_t tenth = max_bytes / 10;
+  const std::int64_t log_bytes = connection.number("SELECT sum(length(packed)) FROM log_chunks");
+  if (log_bytes > max_bytes / 2) return trim_largest_logs(connection);
+  return trim_series(connection, tenth / kBytesPerSample / std::ssize(kSeriesTables)) ||
+         tasks.fold_counts(tenth / 2) || tasks.retire_unknown() > 0 ||
+         tasks.retire_bytes(Ending::Finished, step) > 0 ||
+         tasks.retire_bytes(Ending::Abandoned, step) > 0 || tasks.collect_strings_of_retired() ||
+         trim_ended_rows(connection, tenth) ||
+         (log_bytes > tenth && trim_largest_logs(connection)) ||
+         tasks.retire_failures(step, tenth) > 0;
 }
 
 }  // namespace
 
-Status enforce_retention(Store& store, const RetentionLimits& limits) {
-  TRY(store.change([&](Connection& connection, TaskWriter& tasks) {
-    delete_older(connection, tasks, limits.oldest_ms);
-  }));
-  bool go_on = true;
-  for (int round = 0; go_on && round < kMaxRounds; ++round) {
-    TRY(store.change([&](Connection& connection, TaskWriter& tasks) {
-      go_on =
-          used_bytes(connection) > limits.max_bytes && shrink(connection, tasks, limits.max_bytes);
-    }));
-  }
-  return {};
+std::int64_t database_bytes(Connection& connection) {
+  return pragma(connection, "PRAGMA page_count") * pragma(connection, "PRAGMA page_size");
+}
+
+bool shrink_database(Connection& connection, TaskWriter& tasks, std::int64_t max_bytes) {
+  const std::int64_t step = std::min(max_bytes / 16, kLargestStep);
+  const std::int64_t page_bytes = pragma(connection, "PRAGMA page_size");
+  const std::int64_t pages = pragma(connection, "PRAGMA page_count");
+  const std::int64_t excess = pages - max_bytes / page_bytes;
+  if (pragma(connection, "PRAGMA freelist_count") < std::min(excess, step / page_bytes))
+    return delete_least_valuable(connection, tasks, max_bytes, step);
+  // The other free pages are about to be used again.
+  connection.reset_statements();
+  connection.execute(fmt::format("PRAGMA incremental_vacuum({})",
+                                 std::clamp<std::int64_t>(excess, 1, step / page_bytes)));
+  if (pragma(connection, "PRAGMA page_count") < pages) return true;
+  // A file that was made without auto_vacuum cannot shrink, but it can stop growing.
+  return pragma(connection, "PRAGMA freelist_count") < excess &&
+         delete_least_valuable(connection, tasks, max_bytes, step);
+}
+
+std::int64_t trim_events(Connection& connection, std::int64_t keep) {
+  const std::int64_t deleted = trim_rows(connection, Resource::ClusterEvents, keep);
+  add_to_fact(connection, "old_cluster_events", deleted);
+  old_events.add(deleted);
+  return deleted;
+}
+
+Status retire_older_than(Store& store, std::int64_t oldest_ms) {
+  return store.change([&](Connection& connection, TaskWriter& tasks) {
+    delete_older(connection, tasks, oldest_ms);
+  });
 }
 
 Status drop_old_samples(Store& store) {

@@ -4,14 +4,18 @@
 
 namespace rayscope {
 
-struct RetentionLimits {
-  std::int64_t max_bytes = 0;
-  std::int64_t oldest_ms = 0;  // Unix time
-};
+// The size of the database, with what is still in its write-ahead log.
+std::int64_t database_bytes(Connection& connection);
 
-// Deletes from one recording until it is within the limits. Logs may have half of the room and
-// series a tenth. Then go the details of finished tasks, and those of failed ones last.
-Status enforce_retention(Store& store, const RetentionLimits& limits);
+// One step, of bounded size, towards a database of `max_bytes`. False if nothing more may go.
+// docs/history.md gives the order.
+bool shrink_database(Connection& connection, TaskWriter& tasks, std::int64_t max_bytes);
+
+// Deletes the oldest cluster events beyond `keep`, and returns how many.
+std::int64_t trim_events(Connection& connection, std::int64_t keep);
+
+// Deletes from a recording what ended before this Unix time.
+Status retire_older_than(Store& store, std::int64_t oldest_ms);
 
 // For a store that is no recording.
 Status drop_old_samples(Store& store);

@@ -15,6 +15,10 @@ class Connection;
 inline constexpr std::array<std::string_view, 7> kCountedColumns = {
     "name", "func_or_class_name", "type", "job_id", "error_type", "state", "live"};
 
+// These only grow, and each row has a `time_ms`.
+inline constexpr std::array kSeriesTables = {"node_series", "resource_series", "object_series",
+                                             "state_changes"};
+
 // `live` is 1 or 0, or this for an attempt whose worker dropped events that would tell.
 inline constexpr std::int64_t kOutcomeUnknown = 2;
 // The id of kInterrupted in the strings table.

@@ -3,11 +3,11 @@
 #include <SQLiteCpp/Column.h>
 #include <sqlite3.h>
 
-#include "base/counters.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "store/checkpointer.h"
 #include "store/connection.h"
+#include "store/retention.h"
 #include "store/schema.h"
 #include "store/store_file.h"
 
@@ -15,9 +15,12 @@ namespace rayscope {
 namespace {
 
 constexpr std::size_t kIdleReaders = 8;
-
-LossCounter disk_failures("store_left_its_disk",
-                          "Times that a full or failing disk made the store move into memory.");
+// An empty store and its first writes.
+constexpr std::int64_t kRoomToStart = 1 << 20;
+constexpr std::int64_t kMaxBytesOfRetiredCounts = 8 << 20;  // in a store with no cap
+constexpr std::int64_t kMaxBytesInMemory = 256 << 20;       // of a paused recording
+constexpr int kShrinkStepsPerWrite = 100;
+constexpr int kRestPerFutileShrink = 20;
 
 bool is_damage(const SQLite::Exception& error) {
   return error.getErrorCode() == SQLITE_CORRUPT || error.getErrorCode() == SQLITE_NOTADB;
@@ -50,42 +53,65 @@ void begin_log(Connection& writer) {
 }  // namespace
 
 Store::Store(StoreOptions options, FileDescriptor file, bool writable)
-    : options_(std::move(options)),
-      file_(std::move(file)),
-      file_is_written_(writable),
-      in_memory_(options_.path.empty()) {
-  if (!writable) return;
-  writer_ = std::make_unique<Connection>(options_.path, true);
-  tasks_ = std::make_unique<TaskWriter>(*writer_);
-  if (in_memory_) {
-    create_schema(*writer_, false);
-    write_facts(*writer_, options_.first_facts);
-    return;
-  }
-  begin_log(*writer_);
-  writer_->execute(fmt::format("PRAGMA synchronous = {}; PRAGMA cache_size = -32000",
-                               options_.is_recording ? "NORMAL" : "OFF"));
-  checkpointer_ = std::make_unique<Checkpointer>(
-      options_.path, options_.is_recording ? file_.get() : -1, *writer_, writer_mutex_);
-}
+    : options_(std::move(options)), file_(std::move(file)), file_is_written_(writable) {}
 
 Store::~Store() = default;
 
 Result<std::unique_ptr<Store>> Store::open(StoreOptions options) {
-  const std::string path = options.path;
+  std::unique_ptr<Store> store(new Store(std::move(options), {}, true));
+  const std::string& path = store->path();
   try {
-    FileDescriptor file;
-    if (!path.empty()) {
-      TRY_ASSIGN(file, claim_store_file(path, options.first_facts));
+    if (path.empty()) {
+      store->begin_in_memory();
+      write_facts(*store->memory_, store->options_.first_facts);
+    } else if (access(path.c_str(), F_OK) != 0 && free_bytes_beside(path) < kRoomToStart) {
+      store->move_into_memory("the disk is full");
+    } else {
+      TRY(store->open_file());
+      store->write_to(*store->file_writer_);
     }
-    return std::unique_ptr<Store>(new Store(std::move(options), std::move(file), true));
+    return store;
   } catch (const SQLite::Exception& error) {
     return store_error(path, error);
   }
 }
 
+Status Store::open_file() {
+  if (!file_) {
+    TRY_ASSIGN(file_, claim_store_file(path(), options_.first_facts));
+  }
+  file_writer_ = std::make_unique<Connection>(path(), true);
+  begin_log(*file_writer_);
+  // Some builds of SQLite overwrite each page that they free, and so log all that is deleted.
+  file_writer_->execute(fmt::format(
+      "PRAGMA synchronous = {}; PRAGMA cache_size = -32000; PRAGMA secure_delete = FAST",
+      options_.is_recording ? "NORMAL" : "OFF"));
+  checkpointer_ = std::make_unique<Checkpointer>(path(), options_.is_recording ? file_.get() : -1,
+                                                 *file_writer_, writer_mutex_);
+  return {};
+}
+
+void Store::begin_in_memory() {
+  memory_ = std::make_unique<Connection>("", true);
+  if (cap().total > 0) memory_->execute("PRAGMA auto_vacuum = INCREMENTAL");
+  create_schema(*memory_, !path().empty());
+  write_to(*memory_);
+  in_memory_ = true;
+}
+
+void Store::write_to(Connection& connection) {
+  tasks_ = std::make_unique<TaskWriter>(connection);
+  writer_ = &connection;
+}
+
 Result<std::unique_ptr<Store>> Store::open_to_read(const std::string& path) {
   TRY_ASSIGN(FileDescriptor file, open_store_file(path));
+  if (is_written_elsewhere(path, file)) {
+    return invalid(
+        "{} is being written by another host, and cannot be read safely over the network. Ask "
+        "its cluster with --address, or export it on that host.",
+        path);
+  }
   return std::unique_ptr<Store>(
       new Store({.path = path, .is_recording = true}, std::move(file), false));
 }
@@ -101,7 +127,7 @@ Status Store::read_apart(Deadline deadline, const std::function<void(Reader&)>& 
 Status Store::read_file(Deadline deadline, const std::function<void(Reader&)>& use, bool apart) {
   if (in_memory_) {
     const std::scoped_lock lock(writer_mutex_);
-    return read_on(*writer_, deadline, use);
+    if (in_memory_) return read_on(*memory_, deadline, use);
   }
   std::unique_ptr<Connection> reader;
   std::unique_lock lock(readers_mutex_);
@@ -157,7 +183,7 @@ Result<Facts> Store::facts() {
 
 Status Store::write(const RowBatch& batch) {
   return change(
-      [&](Connection& connection, TaskWriter&) { write_rows(connection, batch, is_recording()); });
+      [&](Connection& connection, TaskWriter&) { write_rows(connection, batch, keeps_history()); });
 }
 
 Status Store::apply(std::span<const TaskUpdate> updates, TaskCensus* census) {
@@ -183,8 +209,9 @@ Result<std::int64_t> Store::trim(Resource resource, std::int64_t keep) {
   std::int64_t deleted = 0;
   do {
     TRY(change([&](Connection& connection, TaskWriter& tasks) {
-      deleted =
-          resource == Resource::Tasks ? tasks.retire(keep) : trim_rows(connection, resource, keep);
+      deleted = resource == Resource::Tasks ? tasks.retire(keep) : trim_events(connection, keep);
+      if (resource == Resource::Tasks && deleted == 0 && total > 0)
+        tasks.fold_counts(kMaxBytesOfRetiredCounts);
     }));
     total += deleted;
   } while (deleted > 0 && resource == Resource::Tasks);
@@ -193,7 +220,7 @@ Result<std::int64_t> Store::trim(Resource resource, std::int64_t keep) {
 
 Status Store::change(const std::function<void(Connection&, TaskWriter&)>& make) {
   const std::scoped_lock lock(writer_mutex_);
-  if (!writer_) {
+  if (writer_ == nullptr) {
     return file_is_written_ ? Error{ErrorKind::Unavailable, "the server is stopping"}
                             : Error{ErrorKind::Internal, "this store is only read"};
   }
@@ -202,9 +229,10 @@ Status Store::change(const std::function<void(Connection&, TaskWriter&)>& make) 
       transact(make);
     } catch (const SQLite::Exception& error) {
       if (in_memory_ || !is_disk_failure(error)) throw;
-      move_into_memory(error.what());
+      move_into_memory(error.what(), !is_damage(error));
       transact(make);
     }
+    keep_within_cap();
     return {};
   } catch (const std::exception& error) {
     return fail(ErrorKind::Internal, "cannot write to the store: {}", error.what());
@@ -225,40 +253,52 @@ void Store::transact(const std::function<void(Connection&, TaskWriter&)>& make) 
   }
 }
 
-void Store::move_into_memory(std::string_view reason) {
-  auto memory = copy_into_memory(path());
-  tasks_ = std::make_unique<TaskWriter>(*memory);
-  abandoned_ = std::exchange(writer_, std::move(memory));
-  in_memory_ = true;
-  disk_failures.add();
-  const std::scoped_lock lock(readers_mutex_);
-  idle_readers_.clear();
-  trouble_ = fmt::format("{} stopped at {}: {} ({}).",
-                         options_.is_recording ? "Recording" : "Writing to disk",
-                         format_local_time(unix_ms()), reason, path());
-  log_error("{} Answers now come from memory.", trouble_);
-}
-
-void Store::stop_checkpoints() {
-  const std::scoped_lock lock(checkpointer_mutex_);
-  checkpointer_.reset();
-}
-
-void Store::explain_to_abandoned_file() {
-  if (!in_memory_) return;
-  stop_checkpoints();
-  const std::scoped_lock lock(writer_mutex_);
-  if (!abandoned_) return;
+// The writer does this itself, because no timer keeps up with every rate of writing. The write
+// that came before has succeeded, so nothing here may fail it.
+void Store::keep_within_cap() {
+  if (cap().total == 0) return;
   try {
-    write_facts(*abandoned_, {{"trouble", trouble()}});
-    abandoned_.reset();
-  } catch (const SQLite::Exception&) {
-    abandoned_->reset_statements();  // there may be room next time
+    for (int step = 0;; ++step) {
+      const std::int64_t bytes = database_bytes(*writer_);
+      if (const int code = checkpointer_ && !in_memory_
+                               ? checkpointer_->keep_log_within(cap().log_bytes(bytes))
+                               : SQLITE_OK;
+          code != SQLITE_OK) {
+        return move_into_memory(code == SQLITE_BUSY
+                                    ? "a long query kept its write-ahead log from being emptied"
+                                    : sqlite3_errstr(code),
+                                code != SQLITE_CORRUPT);
+      }
+      const std::int64_t limit =
+          in_memory_ ? std::min(cap().file_bytes(), kMaxBytesInMemory) : cap().file_bytes();
+      const auto began = Clock::now();
+      if (bytes <= limit) is_over_cap_ = false;
+      if (bytes <= limit || began < next_shrink_ || step == kShrinkStepsPerWrite) return;
+      bool has_shrunk = false;
+      transact([&](Connection& connection, TaskWriter& tasks) {
+        has_shrunk = shrink_database(connection, tasks, limit);
+      });
+      if (has_shrunk) continue;
+      next_shrink_ = after((Clock::now() - began) * kRestPerFutileShrink);
+      if (!std::exchange(is_over_cap_, true) && !in_memory_)
+        log_warning("what is live does not fit the cap of {} on {}",
+                    format_size(static_cast<double>(cap().total)), path());
+    }
+  } catch (const std::exception& error) {
+    log_error("cannot keep {} within its cap: {}", path(), error.what());
   }
 }
 
+void Store::stop_checkpoints() {
+  std::unique_lock lock(writer_mutex_);
+  const auto stopped = std::move(checkpointer_);
+  lock.unlock();  // its destructor takes the lock
+}
+
 void Store::end_log() {
-  explain_to_abandoned_file();
+  try_to_resume();
+  const std::scoped_lock file_lock(file_mutex_);
+  has_closed_ = true;
   stop_checkpoints();
   const std::scoped_lock lock(writer_mutex_);
   if (in_memory_ || !writer_) return;
@@ -267,16 +307,12 @@ void Store::end_log() {
   idle_readers_.clear();
   writer_->database().tryExec("PRAGMA busy_timeout = 100; PRAGMA journal_mode = OFF");
   tasks_.reset();
-  writer_.reset();
+  writer_ = nullptr;
+  file_writer_.reset();
 }
 
 bool Store::has_ended() const {
   return !file_is_written_ && !is_claimed(file_);
-}
-
-std::string Store::trouble() const {
-  const std::scoped_lock lock(readers_mutex_);
-  return trouble_;
 }
 
 }  // namespace rayscope

@@ -7,10 +7,10 @@
 #include <filesystem>
 #include <thread>
 
-#include "base/log.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "store/connection.h"
+#include "store/network_disk.h"
 #include "store/schema.h"
 
 namespace rayscope {
@@ -20,6 +20,27 @@ namespace fs = std::filesystem;
 
 constexpr std::uint32_t kApplicationId = 0x52617953;  // "RayS"
 constexpr std::array kSuffixes = {"", "-wal", "-shm", "-journal"};
+
+// Locks on these bytes are signals to readers. SQLite's own locks are on others, from 1 GiB on.
+constexpr off_t kClaimedByte = 0;
+constexpr off_t kPausedByte = 2;  // the kernel would join locks on neighbours
+// A live recording is written each second, and NFS may show a file's time a minute late.
+constexpr auto kSilenceOfAWriter = 2min;
+
+struct flock byte_lock(off_t byte, short type) {
+  return {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+}
+
+bool set_signal(const FileDescriptor& file, off_t byte, bool on) {
+  struct flock lock = byte_lock(byte, on ? F_RDLCK : F_UNLCK);
+  return fcntl(file.get(), F_OFD_SETLK, &lock) == 0;
+}
+
+bool has_signal(const FileDescriptor& file, off_t byte) {
+  struct flock lock = byte_lock(byte, F_WRLCK);
+  // NFS turns another reader's flock into a lock on the whole file.
+  return fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_len == 1;
+}
 
 // The offsets are those of SQLite's file header.
 Status check_header(const std::string& path, const FileDescriptor& file) {
@@ -49,8 +70,9 @@ Status check_header(const std::string& path, const FileDescriptor& file) {
   return {};
 }
 
-// The file gets its name only when it is whole, and never takes another's.
-Status make_whole(const std::string& path, const std::function<Status(const std::string&)>& fill) {
+// The file gets its name only when it is whole.
+Status make_whole(const std::string& path, const std::function<Status(const std::string&)>& fill,
+                  bool may_replace = false) {
   const std::string unfinished = fmt::format("{}.{}.unfinished", path, random_hex(4));
   if (!FileDescriptor(open(unfinished.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600))) {
     return invalid("cannot write {}: {}", path, errno_text());
@@ -62,11 +84,19 @@ Status make_whole(const std::string& path, const std::function<Status(const std:
     status = fail(ErrorKind::Internal, "cannot write {}: {}", path, error.what());
   }
   std::error_code error;
-  if (status && fs::exists(path, error)) status = invalid("{} exists already.", path);
+  if (status && !may_replace && fs::exists(path, error))
+    status = invalid("{} exists already.", path);
   if (status && rename(unfinished.c_str(), path.c_str()) != 0)
     status = invalid("cannot write {}: {}", path, errno_text());
   remove_store_file(unfinished);
   return status;
+}
+
+void compact_into(const std::string& path, const std::string& destination) {
+  Connection source(path, false);
+  SQLite::Statement copy(source.database(), "VACUUM INTO ?");
+  copy.bind(1, destination);
+  copy.exec();
 }
 
 }  // namespace
@@ -85,9 +115,10 @@ Result<FileDescriptor> claim_store_file(const std::string& path, const Facts& fi
     remove_store_file(path);  // the log of a deleted store would be taken for this one's
     TRY(make_whole(path, [&](const std::string& unfinished) -> Status {
       Connection connection(unfinished, true);
-      connection.execute(fmt::format(
-          "PRAGMA journal_mode = OFF; PRAGMA application_id = {}; PRAGMA user_version = {}",
-          kApplicationId, kFormatVersion));
+      connection.execute(
+          fmt::format("PRAGMA journal_mode = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA "
+                      "application_id = {}; PRAGMA user_version = {}",
+                      kApplicationId, kFormatVersion));
       create_schema(connection, true);
       write_facts(connection, first_facts);
       return {};
@@ -95,18 +126,45 @@ Result<FileDescriptor> claim_store_file(const std::string& path, const Facts& fi
   }
   TRY_ASSIGN(FileDescriptor file, open_store_file(path));
   // Readers hold the lock for an instant, to see whether it is free.
-  for (const Deadline deadline = after(1s);
-       flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;) {
+  for (const Deadline deadline = after(1s); flock(file.get(), LOCK_EX | LOCK_NB) != 0;) {
+    if (errno != EWOULDBLOCK) return invalid("cannot lock {}: {}", path, errno_text());
     if (Clock::now() > deadline) return invalid("another server is writing to {}.", path);
     std::this_thread::sleep_for(5ms);
   }
+  // A host that has this disk over NFS sees locks on bytes, but not our flock.
+  if (!set_signal(file, kClaimedByte, true))
+    return invalid("cannot lock {}: {}", path, errno_text());
   return file;
 }
 
 bool is_claimed(const FileDescriptor& file) {
+  if (has_signal(file, kClaimedByte)) return true;
   if (flock(file.get(), LOCK_SH | LOCK_NB) != 0) return errno == EWOULDBLOCK;
   flock(file.get(), LOCK_UN);
   return false;
+}
+
+bool is_written_elsewhere(const std::string& path, const FileDescriptor& file) {
+  if (!is_on_network_disk(path)) return false;
+  // Many network disks keep each host's locks to itself.
+  std::error_code no_log;
+  const auto logged_at = fs::last_write_time(path + "-wal", no_log);
+  return is_claimed(file) || (!no_log && fs::file_size(path + "-wal", no_log) > 0 &&
+                              fs::file_time_type::clock::now() < logged_at + kSilenceOfAWriter);
+}
+
+void mark_paused(const FileDescriptor& file, bool paused) {
+  set_signal(file, kPausedByte, paused);
+}
+
+bool is_marked_paused(const FileDescriptor& file) {
+  return has_signal(file, kPausedByte);
+}
+
+std::int64_t free_bytes_beside(const std::string& path) {
+  std::error_code error;
+  const fs::space_info disk = fs::space(fs::absolute(path, error).parent_path(), error);
+  return error || disk.capacity == 0 ? INT64_MAX : static_cast<std::int64_t>(disk.available);
 }
 
 std::int64_t store_file_size(const std::string& path) {
@@ -125,10 +183,7 @@ void remove_store_file(const std::string& path) {
 Status export_store(Store& store, const std::string& destination) {
   return make_whole(destination, [&](const std::string& unfinished) -> Status {
     const bool has_ended = store.has_ended();
-    Connection source(store.path(), false);
-    SQLite::Statement copy(source.database(), "VACUUM INTO ?");
-    copy.bind(1, unfinished);
-    copy.exec();
+    compact_into(store.path(), unfinished);
     if (!has_ended) {
       Connection(unfinished, true)
           .execute(fmt::format("PRAGMA journal_mode = OFF; DELETE FROM facts WHERE name = '{}'",
@@ -138,38 +193,23 @@ Status export_store(Store& store, const std::string& destination) {
   });
 }
 
-std::unique_ptr<Connection> copy_into_memory(const std::string& path) {
-  auto memory = std::make_unique<Connection>("", true);
-  create_schema(*memory, true);
-  try {
-    SQLite::Statement attach(memory->database(), "ATTACH ? AS file");
-    attach.bind(1, path);
-    attach.exec();
-    std::vector<std::string> tables = {"strings", "facts"};
-    for (const ResourceSpec& spec : all_resources()) {
-      if (spec.resource != Resource::Tasks) tables.push_back(table_of(spec));
+Status replace_with_copy(const std::string& path, const std::string& destination,
+                         const Facts& facts) {
+  const auto fill = [&](const std::string& unfinished) -> Status {
+    compact_into(path, unfinished);
+    {
+      Connection copy(unfinished, true);
+      copy.execute("PRAGMA journal_mode = OFF");
+      write_facts(copy, facts);
     }
-    std::string sql = "BEGIN;";
-    for (const std::string& table : tables)
-      sql += fmt::format("INSERT OR REPLACE INTO main.{0} SELECT * FROM file.{0};", table);
-    memory->execute(
-        sql +
-        fmt::format(
-            "INSERT INTO main.task_rows SELECT * FROM file.task_rows WHERE live = 1 OR seq > "
-            "(SELECT max(seq) FROM file.task_rows) - {0};"
-            "INSERT INTO main.task_counts SELECT {1}, 0, stored + retired FROM file.task_counts;"
-            "INSERT INTO main.task_counts SELECT ifnull({2}, 0), count(*), 0 FROM main.task_rows "
-            "WHERE true GROUP BY {1} "
-            "ON CONFLICT DO UPDATE SET stored = excluded.stored, retired = retired - "
-            "excluded.stored; COMMIT",
-            kMaxTasksInMemory, join(kCountedColumns, ", "),
-            join(kCountedColumns, ", 0), ifnull(")));
-  } catch (const SQLite::Exception& error) {
-    log_error("cannot read {}: {}", path, error.what());
-    memory->database().tryExec("ROLLBACK");
-  }
-  memory->database().tryExec("DETACH file");
-  return memory;
+    const FileDescriptor file(open(unfinished.c_str(), O_RDONLY | O_CLOEXEC));
+    if (fsync(file.get()) != 0) return invalid("cannot write {}: {}", destination, errno_text());
+    // The log of the file that is replaced would be taken for this one's.
+    for (const char* suffix : std::span(kSuffixes).subspan(1))
+      unlink((destination + suffix).c_str());
+    return {};
+  };
+  return make_whole(destination, fill, true);
 }
 
 Facts read_facts(Connection& connection) {
@@ -188,6 +228,14 @@ void write_facts(Connection& connection, const Facts& facts) {
     bind_value(statement, 2, value);
     statement.exec();
   }
+}
+
+void add_to_fact(Connection& connection, const std::string& name, std::int64_t amount) {
+  if (amount == 0) return;
+  SQLite::Statement& add = connection.prepared(
+      "INSERT INTO facts VALUES (?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value");
+  SQLite::bind(add, name, amount);
+  add.exec();
 }
 
 }  // namespace rayscope

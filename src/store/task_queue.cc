@@ -4,6 +4,8 @@ namespace rayscope {
 namespace {
 
 constexpr std::size_t kUpdatesPerTransaction = 2500;
+// An update may change a page of each of two indexes, and every changed page is logged.
+constexpr std::int64_t kLogBytesPerUpdate = 8192;
 
 }  // namespace
 
@@ -19,6 +21,8 @@ Status TaskQueue::apply(std::span<const TaskUpdate> updates) {
 void TaskQueue::write_next(std::unique_lock<std::mutex>& lock) {
   std::vector<std::span<const TaskUpdate>> parts;
   std::size_t room = kUpdatesPerTransaction;
+  if (store_.cap().total > 0)
+    room = std::clamp<std::size_t>(store_.cap().transaction_bytes() / kLogBytesPerUpdate, 1, room);
   for (const Caller* caller : callers_) {
     if (room == 0) break;
     parts.push_back(caller->left.first(std::min(room, caller->left.size())));

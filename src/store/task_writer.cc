@@ -2,10 +2,18 @@
 
 #include <SQLiteCpp/Column.h>
 
+#include "base/counters.h"
 #include "base/text.h"
 #include "store/connection.h"
 
 namespace rayscope {
+namespace {
+
+LossCounter forgotten_tasks(
+    "unfinished_tasks_forgotten",
+    "Task attempts that the GCS evicted, or lost in a restart, before they had ended.");
+
+}  // namespace
 
 void TaskWriter::apply(std::span<const TaskUpdate> updates, TaskCensus* census) {
   const std::int64_t last_seq_before = fact("last_task_seq");
@@ -21,8 +29,10 @@ void TaskWriter::apply(std::span<const TaskUpdate> updates, TaskCensus* census) 
     const bool is_new = seq == 0;
     const bool is_first_news = update.source == TaskSource::Pushed && update.text[TaskText::Type];
     if (is_new && !is_first_news && was_retired(task)) continue;
-    // The GCS goes on holding for unfinished an orphan that was settled and retired here.
-    if (!is_new && task.inferred && !task.pushed && !before.ended() && was_retired(task)) {
+    // A retired task comes back unfinished in a worker's late report, or from the GCS if it is an
+    // orphan. To settle it again would count it twice.
+    const bool may_be_back = !task.pushed || before.text[TaskText::Type] == 0;
+    if (!is_new && task.inferred && may_be_back && !before.ended() && was_retired(task)) {
       flush_counts();
       remove_where(fmt::format("seq = {}", seq), false);
       continue;
@@ -55,14 +65,21 @@ void TaskWriter::end_census(const TaskCensus& census) {
     const std::int64_t seq = unfinished.getColumn(0).getInt64();
     if (!census.unfinished.contains(seq)) vanished.push_back(std::to_string(seq));
   }
-  if (!vanished.empty()) remove_where(fmt::format("seq IN ({})", join(vanished, ",")), false);
+  if (vanished.empty()) return;
+  const std::string is_vanished = fmt::format("seq IN ({})", join(vanished, ","));
+  const std::int64_t tasks =
+      connection_.number(fmt::format("SELECT count(*) FROM task_rows WHERE {} AND type != {}",
+                                     is_vanished, strings_.intern("DRIVER_TASK")));
+  remove_where(is_vanished, false);
+  set_fact("unfinished_tasks_forgotten", fact("unfinished_tasks_forgotten") + tasks);
+  forgotten_tasks.add(tasks);
 }
 
 void TaskWriter::forget() {
   state_ids_ = {};
   strings_.forget();
   count_changes_.clear();
-  retired_until_ = {};
+  watermarks_ = {};
 }
 
 StoredTask TaskWriter::intern(const TaskUpdate& update) {

@@ -21,6 +21,13 @@ struct TaskCensus {
   std::unordered_set<std::int64_t> unfinished;
 };
 
+// How an attempt ended, in the order in which retention deletes them.
+enum class Ending : std::uint8_t {
+  Finished,
+  Abandoned,  // FAILED only because it was cancelled, or its job ended
+  Failed,
+};
+
 // Keeps task_rows and task_counts in step. Every call runs inside the caller's transaction.
 class TaskWriter {
  public:
@@ -29,19 +36,41 @@ class TaskWriter {
 
   void apply(std::span<const TaskUpdate> updates, TaskCensus* census);
   TaskCensus begin_census();
-  // Deletes the unfinished tasks that the GCS has evicted, as their end will never be learnt.
+  // Deletes the unfinished tasks that the GCS no longer has, as their end will never be learnt.
+  // The fact `unfinished_tasks_forgotten` counts them.
   void end_census(const TaskCensus& census);
-  // Deletes the oldest ended tasks beyond `keep`, failures last. They stay in the counts.
-  // One call takes a bounded time, so it may leave more than `keep`.
+
+  // These four delete the oldest attempts, which stay in the counts. One call takes a bounded
+  // time, so it may delete fewer than it is asked to. Each returns how many it did.
+
+  // Those beyond `keep`, failures last.
   std::int64_t retire(std::int64_t keep);
+  std::int64_t retire_bytes(Ending ending, std::int64_t bytes);
+  std::int64_t retire_failures(std::int64_t bytes, std::int64_t kept_bytes);
+  // Those that are not shown, as their outcome is unknown.
+  std::int64_t retire_unknown();
 
   // The same for all that ended before this time.
   void retire_older(std::int64_t unix_ms);
+
+  // These two return whether they freed anything.
+  bool fold_counts(std::int64_t max_bytes);
+  bool collect_strings_of_retired();
+
+  // A condition for task_rows or task_counts.
+  std::string ended_as(Ending ending);
+  // For ended tasks that are counted here, and whose rows are in a table of another store.
+  void note_as_retired(const std::string& table, const std::string& condition);
   // Call after a rollback.
   void forget();
 
  private:
   using CountKey = std::array<std::int64_t, kCountedColumns.size()>;
+  // The latest times among the retired attempts of one ending.
+  struct Watermark {
+    std::int64_t ended_ms = 0;
+    std::int64_t created_ms = 0;
+  };
 
   StoredTask intern(const TaskUpdate& update);
   std::int64_t state_id(std::size_t state);
@@ -52,8 +81,15 @@ class TaskWriter {
   void flush_counts();
   // Deletes the rows that match `condition` and takes them out of `stored`.
   std::int64_t remove_where(const std::string& condition, bool retiring);
-  std::int64_t retire_until(std::size_t state, std::int64_t unix_ms, std::int64_t last_seq);
-  void collect_strings_after(std::int64_t retired);
+  std::int64_t retire_oldest(Ending ending, std::int64_t count);
+  std::int64_t retire_until(Ending ending, std::int64_t unix_ms, std::int64_t last_seq);
+  Watermark& watermark(Ending ending);
+  void raise_watermark(Ending ending, const std::string& table, const std::string& condition);
+  std::string may_go_as(Ending ending);
+  std::int64_t count_stored(const std::string& condition);
+  // Returns `retired`.
+  std::int64_t collect_strings_after(std::int64_t retired);
+  bool collect_strings();
   std::int64_t fact(const std::string& name);
   void set_fact(const std::string& name, std::int64_t value);
 
@@ -63,7 +99,7 @@ class TaskWriter {
   std::array<std::int64_t, kTaskStateNames.size()> state_ids_{};
   std::int64_t retired_since_collection_ = 0;
   std::map<CountKey, std::int64_t> count_changes_;
-  std::array<std::optional<std::int64_t>, kTaskStateNames.size()> retired_until_;
+  std::array<std::optional<Watermark>, 3> watermarks_;  // by Ending
 };
 
 }  // namespace rayscope

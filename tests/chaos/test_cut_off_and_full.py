@@ -70,11 +70,11 @@ def test_an_agent_that_is_cut_off_loses_only_what_it_counts(sandbox, overflows):
         wait_until_back_at(level, process)
 
 
-def test_a_disk_that_fills_stops_only_the_recording(sandbox):
+def test_a_disk_that_fills_pauses_only_the_recording(sandbox):
     small = sandbox.path / "small"
     small.mkdir()
     sandbox.env["RAYSCOPE_HISTORY_DIR"] = str(small)
-    mount = f'mount -t tmpfs -o size=50m none {small} && exec "$@"'
+    mount = f'mount -t tmpfs -o size=100m none {small} && exec "$@"'
     prefix = [*unshare("--mount"), "sh", "-c", mount, "sh", *RAYSCOPE_RUN]
     cluster = Cluster(sandbox, dashboard=False, prefix=prefix, num_cpus=1)
     cluster.add_node()
@@ -94,6 +94,10 @@ def test_a_disk_that_fills_stops_only_the_recording(sandbox):
         return "Recording stopped" in sandbox.rayscope("list", "nodes").stderr
 
     wait_for(says_so)
+    work.check()
+    Workload(cluster.driver, ask, "meanwhile").check()
+    cluster.run("os.remove(f'{folder}/filler')", folder=str(small))
+    wait_for(lambda: "Recording stopped" not in sandbox.rayscope("list", "nodes").stderr)
     work.check()
     Workload(cluster.driver, ask, "afterwards").check()
     for level, process in before:

@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 import shutil
 import sys
@@ -29,7 +30,11 @@ def good(text=None):
 def bad():
     raise ValueError("planted")
 
+submitted = 0
+
 def run(function, count):
+    global submitted
+    submitted += count
     for done in range(0, count, 1000):
         refs = [function.remote() for _ in range(min(1000, count - done))]
         ray.wait(refs, num_returns=len(refs))
@@ -141,15 +146,26 @@ def test_retention_keeps_failures_and_exact_counts(sandbox):
         shutil.copy(FIXTURES / "1.rayscope", folder / f"{name}.rayscope")
         if name != "session_recent":
             os.utime(folder / f"{name}.rayscope", (long_ago, long_ago))
-    # Beside the logs, there has to be room for the 1,000 tasks that are live at a time.
+    # Beside the logs, there has to be room for the tasks that are live at a time.
     sandbox.env["RAYSCOPE_RECORDING_MAX_SIZE"] = "2.5MB"
     cluster = NativeCluster(sandbox, dashboard=False)
     (sandbox.session_dir / "logs" / "crash.log").write_text("short and precious\n")
     (sandbox.session_dir / "logs" / "flood.log").write_text(os.urandom(3_000_000).hex("\n", 50))
-    cluster.run(TASKS + "run(bad, 5); run(good, 8000)")
+    cluster.run(
+        TASKS
+        + """
+run(bad, 5)
+for done in range(0, 8000, 500):
+    ray.get([good.options(name=f"t{done + i}").remote() for i in range(500)])
+"""
+    )
 
-    wait_for(lambda: cluster.api("tasks")["lost"].get("task_details_retired"))
     wait_for(lambda: counts(sandbox) == {"FAILED": 5, "FINISHED": 8000})
+    assert cluster.api("tasks")["lost"]["task_details_retired"] > 0
+    assert cluster.api("tasks/summary", name="t0")["lost"]["task_names_retired"] > 0
+    assert cluster.api("tasks/summary", func_or_class_name="good")["lost"] == {}
+    own = f"{sandbox.session_dir.name}.rayscope*"
+    wait_for(lambda: sum(file.stat().st_size for file in folder.glob(own)) <= 2_500_000)
     assert len(sandbox.rayscope_json("list", "tasks", "--state", "FAILED")) == 5
     assert "has a gap" in sandbox.rayscope("logs", "raw", "flood.log", "--history", "latest").stderr
     assert (
@@ -163,28 +179,82 @@ def test_retention_keeps_failures_and_exact_counts(sandbox):
     }
 
 
-def test_a_full_disk_stops_the_recording_and_not_the_answers(sandbox):
+def test_a_full_disk_pauses_the_recording_and_not_the_answers(sandbox):
     small = sandbox.path / "small"
     small.mkdir()
     sandbox.env["RAYSCOPE_HISTORY_DIR"] = str(small)
-    mount = [
-        *unshare("--mount"),
-        "sh",
-        "-c",
-        f'mount -t tmpfs -o size=3m none {small} && exec "$@"',
-        "sh",
-    ]
+    fill = f"head -c 100M /dev/zero > {small}/filler"
+    mount = f'mount -t tmpfs -o size=40m none {small} && {{ {fill}; exec "$@"; }}'
     cluster = Cluster(
         sandbox,
         dashboard=False,
-        prefix=[*mount, *RAYSCOPE_RUN],
+        prefix=[*unshare("--mount"), "sh", "-c", mount, "sh", *RAYSCOPE_RUN],
         _system_config={"task_events_max_num_task_in_gcs": 500},
     )
-    cluster.run(TASKS + "run(good, 8000)")
-    wait_for(lambda: counts(sandbox) == {"FINISHED": 8000})
-    wait_for(lambda: "Recording stopped" in sandbox.rayscope("list", "nodes").stderr)
-    cluster.run("run(bad, 3)")
-    wait_for(lambda: counts(sandbox) == {"FINISHED": 8000, "FAILED": 3})
+    cluster.run(TASKS + "import json, subprocess")
+
+    def beside_the_disk(*words):
+        """Only the driver's mount namespace has it."""
+        code = "subprocess.run(words, capture_output=True, text=True).stdout"
+        return json.loads(cluster.run(code, words=["rayscope", *words, "--format", "json"]) or "[]")
+
+    def states():
+        return [recording["state"] for recording in beside_the_disk("history")]
+
+    def has_stopped():
+        return "Recording stopped" in sandbox.rayscope("list", "nodes").stderr
+
+    def make_room():
+        cluster.run("os.remove(path)", path=f"{small}/filler")
+        wait_for(lambda: states() == ["RECORDING"] and not has_stopped())
+
+    # It was full from the start.
+    cluster.run("run(good, 10)")
+    wait_for(has_stopped)
+    make_room()
+
+    cluster.run("os.system(fill)", fill=fill)
+    wait_for(lambda: cluster.run("run(good, 1000)") or has_stopped())
+    total = cluster.run("run(bad, 3); ray.get(good.remote('in the dark')); submitted + 1")
+    expected = {"FINISHED": total - 3, "FAILED": 3}
+    wait_for(lambda: counts(sandbox) == expected)
+    assert states() == ["PAUSED"]
+
+    make_room()
+    recorded = ["--history", "latest"]
+    assert beside_the_disk("summary", "tasks", *recorded)["state_counts"] == expected
+    answer = json.loads(sandbox.rayscope("api", "tasks?state=FAILED").stdout)
+    assert (answer["matched"], answer["warnings"], answer["lost"]) == (3, [], {})
+    wait_for(lambda: beside_the_disk("logs", "grep", "^in the dark", *recorded))
+
+
+def test_a_folder_that_other_hosts_share_gets_only_whole_files(sandbox):
+    """The setting does for a local folder what a network disk brings about by itself."""
+    shared = history_folder(sandbox)
+    other_host = dict(sandbox.env)
+    live = sandbox.path / "live"
+    sandbox.env["RAYSCOPE_HISTORY_LIVE_DIR"] = str(live)
+    other_host["RAYSCOPE_HISTORY_LIVE_DIR"] = str(sandbox.path / "elsewhere")
+    cluster = NativeCluster(sandbox, dashboard=False)
+    cluster.run(TASKS + "run(bad, 2)")
+    wait_for(lambda: counts(sandbox, "--history", "latest") == {"FAILED": 2})
+    assert sandbox.rayscope_json("history")[0]["state"] == "RECORDING"
+
+    def seen_from_afar():
+        (listed,) = sandbox.rayscope_json("history", env=other_host)
+        return listed["state"], listed["failed_tasks"]
+
+    (copy,) = wait_for(lambda: list(shared.glob("*.rayscope")))
+    wait_for(lambda: seen_from_afar() == ("COPY", 2))
+    assert "while the cluster ran" in sandbox.rayscope("list", "nodes", "--history", copy).stderr
+    copy.unlink()  # as another host's sweep may
+    cluster.run("run(bad, 1)")
+    wait_for(lambda: counts(sandbox) == {"FAILED": 3})
+    cluster.run("ray.shutdown(); cluster.shutdown()")
+    wait_for(lambda: not list(live.glob("*/*")))
+    assert list(shared.iterdir()) == [copy]
+    state, failed = seen_from_afar()
+    assert (state != "COPY", failed) == (True, 3)
 
 
 def test_a_server_whose_recording_is_damaged_goes_on_beside_it_and_says_so(sandbox):

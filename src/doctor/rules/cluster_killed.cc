@@ -12,7 +12,7 @@ constexpr std::size_t kLinesShown = 3;
 Findings cluster_killed(const Snapshot& snapshot) {
   // With no node, it never was a cluster.
   if (!was_killed(snapshot.ending) || snapshot.nodes.empty()) return {};
-  const bool gcs_died = snapshot.ending == Ending::GcsDied;
+  const bool gcs_died = snapshot.ending == ClusterEnding::GcsDied;
   Finding finding{
       .severity = Severity::Error,
       .summary = gcs_died ? "The cluster was killed: its GCS died without having been told to stop."

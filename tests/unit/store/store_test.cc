@@ -73,7 +73,7 @@ TEST(Store, RetiringKeepsFailuresLongestAndCountsNothingTwice) {
 TEST(Store, RetentionByAgeSparesWhatIsLive) {
   const auto store = store_with(
       {sample_task(1, kFinished, 10), sample_task(2, kRunning, 10), sample_task(3, kFinished, 99)});
-  EXPECT_TRUE(enforce_retention(*store, {.max_bytes = 1 << 30, .oldest_ms = 50}));
+  EXPECT_TRUE(retire_older_than(*store, 50));
   EXPECT_EQ(stored_rows(*store, Resource::Tasks, {"state"}).size(), 2);
   EXPECT_THAT(counts_by_state(*store), ElementsAre(Pair("FINISHED", 2), Pair("RUNNING", 1)));
 }

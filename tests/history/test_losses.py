@@ -1,0 +1,87 @@
+"""What is lost on the way from Ray is counted in answers, and the recording keeps the count."""
+
+from harness import Cluster, Server, free_port, wait_for
+from harness.metrics import RawRpc
+from harness.native import NativeCluster
+
+ADD_EVENTS = "/ray.rpc.events.EventAggregatorService/AddEvents"
+
+TASKS = """
+@ray.remote(num_cpus=0.5)
+def work():
+    pass
+
+def run(count):
+    # Few at a time, so that the GCS always has a finished task to evict, and keeps other entries.
+    for _ in range(count // 50):
+        ray.get([work.remote() for _ in range(50)])
+"""
+
+
+def recorded_losses(sandbox, path):
+    with Server.of_recording(sandbox, path) as server:
+        return server.get("/api/v1/tasks")["lost"]
+
+
+def test_an_oversized_event_and_an_unknown_state(sandbox):
+    cluster = NativeCluster(sandbox, dashboard=False)
+    cluster.run(TASKS + "ray.get(work.options(name='a' + 'x' * (5 << 20) + 'z').remote())")
+    (task,) = wait_for(lambda: cluster.api("tasks", state="FINISHED")["rows"])
+    assert task["name"].replace("x", "") == "a[cut by rayscope]z"
+
+    # No Ray has such a state yet.
+    request = cluster.run(
+        """
+        from ray.core.generated.events_event_aggregator_service_pb2 import AddEventsRequest
+        request = AddEventsRequest()
+        event = request.events_data.events.add().task_lifecycle_event
+        event.task_id = bytes.fromhex(task_id)
+        event.state_transitions.add(state=99)
+        request.SerializeToString().hex()
+        """,
+        task_id=task["task_id"],
+    )
+    RawRpc(cluster.agent().grpc_address, cluster.token)(ADD_EVENTS, bytes.fromhex(request))
+    wait_for(lambda: cluster.api("tasks/summary")["lost"].get("unknown_task_states") == 1)
+    for lost in (cluster.api("tasks")["lost"], recorded_losses(sandbox, "latest")):
+        assert lost["oversized_task_events"] >= 1
+        assert lost["unknown_task_states"] == 1
+
+
+def test_a_restart_of_the_gcs_erases_no_loss_and_hides_none(sandbox):
+    port = free_port()
+    quiet = ["--save", "", "--logfile", "/dev/null"]
+    sandbox.start("redis-server", "--port", port, "--bind", "127.0.0.1", *quiet)
+    wait_for(lambda: sandbox.run("redis-cli", "-p", port, "ping"))
+    sandbox.env["RAY_REDIS_ADDRESS"] = f"127.0.0.1:{port}"
+    cluster = Cluster(
+        sandbox,
+        dashboard=False,
+        gcs_server_port=free_port(),
+        redis_username="",
+        redis_password="",
+        _system_config={"task_events_max_num_task_in_gcs": 100},
+    )
+    cluster.run(TASKS + "run(400); waiting = [work.options(num_gpus=1).remote() for _ in range(7)]")
+    path = sandbox.path / "attached.rayscope"
+
+    def accounted_for(server, total):
+        answer = server.get("/api/v1/tasks/summary")
+        lost = answer["lost"]
+        assert answer["matched"] + sum(lost.values()) - lost.get("gcs_restarts", 0) == total, lost
+        return lost
+
+    with Server(cluster, "--history", path) as server:
+        evicted = wait_for(lambda: accounted_for(server, 407))["tasks_evicted_by_gcs"]
+        cluster.run("cluster.head_node.kill_gcs_server(); cluster.head_node.start_gcs_server()")
+        expected = {
+            "tasks_evicted_before_gcs_restart": evicted,
+            "unfinished_tasks_forgotten": 7,
+            "gcs_restarts": 1,
+        }
+        wait_for(lambda: accounted_for(server, 407) == expected)
+    cluster.run("run(300)")
+    with Server(cluster, "--history", path) as server:
+        lost = wait_for(lambda: accounted_for(server, 707))
+    assert lost["tasks_evicted_by_gcs"] >= 200
+    assert recorded_losses(sandbox, path) == lost

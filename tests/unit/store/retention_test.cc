@@ -1,0 +1,225 @@
+#include <gmock/gmock.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <thread>
+
+#include "logs/scratch_folder.h"
+#include "state/sources.h"
+#include "store/connection.h"
+#include "store/log_archive.h"
+#include "store/sample_tasks.h"
+#include "store/store_file.h"
+#include "store/task_counts.h"
+
+namespace rayscope {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pair;
+
+constexpr std::int64_t kCap = 2 << 20;
+
+// Each has a name of its own, and ends at the time of its number.
+std::vector<TaskUpdate> tasks(int first, int count, std::size_t state, const char* error = "") {
+  std::vector<TaskUpdate> updates;
+  for (int number = first; number < first + count; ++number) {
+    TaskUpdate& task = updates.emplace_back(sample_task(number, state, number + 2));
+    task.text[TaskText::Name] = fmt::format("task-with-a-name-of-its-own-{}", number);
+    if (state == kFailed) task.text[TaskText::ErrorType] = error;
+  }
+  return updates;
+}
+
+// Returns the most that the store had on disk meanwhile.
+std::int64_t write(Store& store, const std::vector<TaskUpdate>& updates) {
+  std::int64_t peak = 0;
+  for (std::span left(updates); !left.empty();) {
+    const std::size_t count = std::min<std::size_t>(100, left.size());
+    EXPECT_TRUE(store.apply(left.first(count)));
+    left = left.subspan(count);
+    peak = std::max(peak, store_file_size(store.path()));
+  }
+  return peak;
+}
+
+std::int64_t rows_with(Store& store, const std::string& error_type) {
+  return std::ranges::count_if(
+      stored_rows(store, Resource::Tasks, {"error_type"}),
+      [&](const Record& task) { return task.text("error_type") == error_type; });
+}
+
+std::int64_t number(Store& store, const std::string& sql) {
+  std::int64_t value = -1;
+  EXPECT_TRUE(
+      store.read(after(10s), [&](Reader& reader) { value = reader.connection().number(sql); }));
+  return value;
+}
+
+// While it lives, no file of this process can be written.
+class NoRoom {
+ public:
+  NoRoom() : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
+    getrlimit(RLIMIT_FSIZE, &before_);
+    const rlimit none{0, before_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &none);
+  }
+  ~NoRoom() {
+    setrlimit(RLIMIT_FSIZE, &before_);
+    std::signal(SIGXFSZ, handler_);
+  }
+
+ private:
+  void (*handler_)(int);
+  rlimit before_{};
+};
+
+class Recording : public testing::Test {
+ protected:
+  void add_log() {
+    ASSERT_TRUE(LogArchive(*store_).append("folder", {{"inode", "a.log", 0, 5, "bytes"}}));
+  }
+
+  ScratchFolder folder_;
+  std::string path_ = folder_ / "a";
+  std::unique_ptr<Store> store_ = *Store::open({path_, true, {}, {kCap}});
+};
+
+TEST_F(Recording, UniqueNamesCostNeitherFailuresNorLogsNorTheCap) {
+  add_log();
+  write(*store_, tasks(0, 20, kFailed, "TASK_EXECUTION_EXCEPTION"));
+  EXPECT_LE(write(*store_, tasks(100, 30'000, kFinished)), kCap);
+  EXPECT_EQ(rows_with(*store_, "TASK_EXECUTION_EXCEPTION"), 20);
+  EXPECT_EQ(number(*store_, "SELECT count(*) FROM log_chunks"), 1);
+  EXPECT_THAT(counts_by_state(*store_), ElementsAre(Pair("FAILED", 20), Pair("FINISHED", 30'000)));
+
+  Notes by_name;
+  Notes by_function;
+  EXPECT_TRUE(store_->read(after(10s), [&](Reader& reader) {
+    note_folded_counts(reader, {"name"}, by_name);
+    note_folded_counts(reader, {"func_or_class_name"}, by_function);
+  }));
+  EXPECT_GT(by_name.lost["task_names_retired"], 20'000);
+  EXPECT_TRUE(by_function.lost.empty());
+}
+
+TEST_F(Recording, EndlessJobsAreFoldedToo) {
+  std::vector<TaskUpdate> updates = tasks(0, 15'000, kFinished);
+  for (TaskUpdate& task : updates) task.text[TaskText::JobId] = task.task_id;
+  EXPECT_LE(write(*store_, updates), kCap);
+  EXPECT_THAT(counts_by_state(*store_), ElementsAre(Pair("FINISHED", 15'000)));
+  EXPECT_TRUE(store_->read(after(10s), [](Reader& reader) {
+    EXPECT_GT(count_folded_tasks(reader.connection()).without_function_and_job, 0);
+  }));
+}
+
+TEST_F(Recording, CancelledAndLeftBehindTasksGoBeforeFailures) {
+  write(*store_, tasks(0, 1500, kFailed, "WORKER_DIED"));
+  write(*store_, tasks(2000, 6000, kFailed, "JOB_ENDED"));
+  write(*store_, tasks(8000, 6000, kFailed, "TASK_CANCELLED"));
+  EXPECT_EQ(rows_with(*store_, "WORKER_DIED"), 1500);
+  EXPECT_EQ(rows_with(*store_, "JOB_ENDED"), 0);
+
+  // The GCS gives a deleted one again, and a failure that is as old but is news.
+  std::vector<TaskUpdate> read = {tasks(2000, 1, kFailed, "JOB_ENDED").front(),
+                                  tasks(1600, 1, kFailed, "WORKER_DIED").front()};
+  for (TaskUpdate& task : read) task.source = TaskSource::Gcs;
+  write(*store_, read);
+  EXPECT_THAT(counts_by_state(*store_), ElementsAre(Pair("FAILED", 13'501)));
+}
+
+TEST_F(Recording, AFloodOfFailuresKeepsTheCapAndAShortLog) {
+  add_log();
+  EXPECT_LE(write(*store_, tasks(0, 12'000, kFailed, "WORKER_DIED")), kCap);
+  EXPECT_GT(rows_with(*store_, "WORKER_DIED"), 2000);
+  EXPECT_EQ(number(*store_, "SELECT count(*) FROM log_chunks"), 1);
+}
+
+TEST_F(Recording, LiveTasksBeyondTheCapSpareFailuresAndGiveTheRoomBack) {
+  write(*store_, tasks(0, 20, kFailed, "WORKER_DIED"));
+  EXPECT_GT(write(*store_, tasks(100, 12'000, kRunning)), kCap);
+  EXPECT_TRUE(store_->trim(Resource::Tasks, 1000));
+  EXPECT_EQ(rows_with(*store_, "WORKER_DIED"), 20);
+  write(*store_, tasks(100, 12'000, kFinished));
+  for (const Deadline deadline = after(60s); store_file_size(path_) > kCap;) {
+    ASSERT_LT(Clock::now(), deadline);
+    ASSERT_TRUE(store_->set_facts({{"last_seen_ms", unix_ms()}}));
+  }
+  EXPECT_EQ(rows_with(*store_, "WORKER_DIED"), 20);
+}
+
+TEST_F(Recording, AWorkersReportOfADeletedTaskDoesNotStayForEver) {
+  TaskUpdate late{sample_task(1, kRunning).task_id, 0, TaskSource::Pushed};
+  late.transitions[kRunning] = 5;
+  write(*store_, {late});
+  write(*store_, tasks(100, 8000, kFinished));
+  EXPECT_EQ(number(*store_, "SELECT count(*) FROM task_rows WHERE live = 1"), 0);
+}
+
+TEST_F(Recording, ResumesWithAllThatHappenedWhileThereWasNoRoom) {
+  add_log();
+  write(*store_, tasks(0, 20, kFailed, "WORKER_DIED"));
+  write(*store_, tasks(100, 2000, kFinished));
+  write(*store_, tasks(3000, 10, kRunning));
+  const auto reading = *Store::open_to_read(path_);
+  const Row actor = RowBuilder(Resource::Actors).text("actor_id", "a").text("state", "DEAD").take();
+  {
+    const NoRoom no_room;
+    write(*store_, tasks(3000, 5, kFinished));
+    // So many that memory deletes and folds tasks that the file still has.
+    write(*store_, tasks(4000, 10'000, kFinished));
+    write(*store_, tasks(20'000, 3, kFailed, "OUT_OF_MEMORY"));
+    EXPECT_TRUE(store_->write({Resource::Actors, {&actor, 1}, "", Clock::now(), true}));
+  }
+  EXPECT_THAT(store_->trouble(), HasSubstr("Recording stopped"));
+  EXPECT_TRUE(reading->is_paused() && !reading->has_ended());
+
+  store_->try_to_resume();
+  EXPECT_TRUE(store_->is_recording() && !reading->is_paused());
+  Notes notes;
+  EXPECT_TRUE(note_stored_losses(*reading, Resource::Tasks, after(10s), notes));
+  EXPECT_THAT(notes.warnings, ElementsAre());
+  EXPECT_EQ(store_->trouble(), "");
+  EXPECT_THAT(counts_by_state(*reading),
+              ElementsAre(Pair("FAILED", 23), Pair("FINISHED", 12'005), Pair("RUNNING", 5)));
+  EXPECT_EQ(rows_with(*reading, "WORKER_DIED"), 20);
+  EXPECT_EQ(rows_with(*reading, "OUT_OF_MEMORY"), 3);
+  for (const Record& task : stored_rows(*reading, Resource::Tasks, {"name", "task_id"})) {
+    const std::string own = std::to_string(*parse_int(*from_hex(task.text("task_id"))));
+    ASSERT_EQ(task.text("name"), "task-with-a-name-of-its-own-" + own);
+  }
+  EXPECT_EQ(number(*reading, "SELECT sum(stored) FROM task_counts"),
+            number(*reading, "SELECT count(*) FROM task_rows"));
+  EXPECT_EQ(number(*reading, "SELECT count(*) FROM state_changes"), 1);
+  EXPECT_EQ(number(*reading, "SELECT count(*) FROM log_chunks"), 1);
+}
+
+TEST_F(Recording, AQueryThatNeverEndsCostsNeitherTheCapNorATask) {
+  const auto reading = *Store::open_to_read(path_);
+  EXPECT_TRUE(reading->read(after(60s), [&](Reader& reader) {
+    read_facts(reader.connection());
+    EXPECT_LE(write(*store_, tasks(0, 3000, kFinished)), kCap);
+    store_->try_to_resume();
+    EXPECT_THAT(store_->trouble(), HasSubstr("a long query"));
+  }));
+  for (const Deadline deadline = after(60s); store_->is_paused(); store_->try_to_resume()) {
+    ASSERT_LT(Clock::now(), deadline);
+    std::this_thread::sleep_for(50ms);
+  }
+  EXPECT_THAT(counts_by_state(*reading), ElementsAre(Pair("FINISHED", 3000)));
+}
+
+TEST_F(Recording, ThatWasDeletedToMakeRoomIsMadeAgain) {
+  write(*store_, tasks(0, 10, kFinished));
+  {
+    const NoRoom no_room;
+    write(*store_, tasks(10, 10, kFinished));
+  }
+  remove_store_file(path_);
+  store_->try_to_resume();
+  EXPECT_THAT(counts_by_state(**Store::open_to_read(path_)), ElementsAre(Pair("FINISHED", 20)));
+}
+
+}  // namespace
+}  // namespace rayscope

@@ -9,7 +9,7 @@
 #include "api/route_lists.h"
 #include "base/text.h"
 #include "logs/log_search.h"
-#include "state/log_finder.h"
+#include "state/log_following.h"
 
 namespace rayscope {
 namespace {
@@ -68,19 +68,25 @@ std::string without_colours(std::string& held, std::string_view data) {
   return text;
 }
 
-Result<HttpResponse> stream_log(const Call& call, const LogAsk& ask, bool strips_colours) {
+// Ray's own stream never ends.
+Result<HttpResponse> stream_log(const Call& call, const LogAsk& ask, bool strips_colours,
+                                bool ends_with_subject) {
   LogFinder finder(call.state, call.deadline);
   const Millis patience = time_left(call.deadline);
   TRY_ASSIGN(auto parts, finder.locate(ask));
   HttpResponse response = streamed_answer("text/plain; charset=utf-8", finder.notes());
-  response.stream = [logs = NodeLogs(call.state), parts = std::move(parts), patience,
-                     strips_colours](BodyStream& body) -> Status {
+  response.stream = [&state = call.state, ask, parts = std::move(parts), patience,
+                     ends_with_subject, strips_colours](BodyStream& body) -> Status {
     std::string held;
     const auto write = [&](std::string_view data) {
       return strips_colours ? body.write(without_colours(held, data)) : body.write(data);
     };
-    for (const LogPart& part : parts)
-      TRY(logs.read(part, patience, write, [&] { return body.client_has_left(); }));
+    const auto has_left = [&] { return body.client_has_left(); };
+    if (ask.follow && ends_with_subject) {
+      TRY(follow_to_the_end(state, ask, parts, patience, write, has_left));
+    } else {
+      for (const LogPart& part : parts) TRY(NodeLogs(state).read(part, patience, write, has_left));
+    }
     return body.write(held);
   };
   return response;
@@ -126,7 +132,7 @@ Result<HttpResponse> read(const Call& call) {
   TRY_ASSIGN(ask.follow, call.flag("follow"));
   TRY_ASSIGN(ask.tail, call.integer("tail", -1, -1, kLargest));
   TRY_ASSIGN(const bool plain, call.flag("strip_colors"));
-  return stream_log(call, ask, plain);
+  return stream_log(call, ask, plain, true);
 }
 
 Result<LogWindow> chosen_window(const Call& call, LogWindows windows) {
@@ -144,7 +150,8 @@ Result<LogWindow> chosen_window(const Call& call, LogWindows windows) {
 }
 
 Result<HttpResponse> window(const Call& call) {
-  TRY_ASSIGN(const LogAsk ask, named_log(call));
+  TRY_ASSIGN(LogAsk ask, named_log(call));
+  ask.with_backups = false;  // positions, and the line numbers of a search, are of one file
   LogFinder finder(call.state, call.deadline);
   TRY_ASSIGN(const auto parts, finder.locate(ask));
   TRY_ASSIGN(const LogWindow found, chosen_window(call, {call.state, parts, call.deadline}));
@@ -198,13 +205,14 @@ Result<HttpResponse> read_as_ray(bool follow, const Call& call) {
              .job = text("submission_id"),
              .file = text("filename"),
              .err = text("suffix") == "err",
-             .follow = follow};
+             .follow = follow,
+             .with_backups = text("filename").empty()};
   TRY_ASSIGN(ask.attempt, call.integer("attempt_number", 0, 0, kLargest));
   TRY_ASSIGN(ask.pid, optional_number(call, "pid"));
   TRY_ASSIGN(ask.tail, call.integer("lines", 1000, -1, kLargest));
   if (ask.tail == 0) ask.tail = 1000;
   TRY_ASSIGN(const bool plain, call.flag("filter_ansi_code"));
-  TRY_ASSIGN(HttpResponse response, stream_log(call, ask, plain));
+  TRY_ASSIGN(HttpResponse response, stream_log(call, ask, plain, false));
   const std::string download =
       text("download_filename").empty() ? "file.txt" : percent_encode(text("download_filename"));
   response.headers.emplace_back("Content-Disposition",
@@ -232,14 +240,15 @@ void add_log_routes(std::vector<Route>& routes) {
                                {"err", "boolean", "Gives stderr instead of stdout."}});
     return more;
   };
-  routes.push_back({.path = "/api/v1/logs/read",
-                    .help = "The bytes of one log. Warnings come in the header X-Rayscope-Notes.",
-                    .handle = read,
-                    .parameters = naming_a_log(
-                        {{"tail", "integer", "Only the last lines; -1, the default, gives all."},
-                         {"follow", "boolean", "Goes on with what is written later."},
-                         {"strip_colors", "boolean", "Leaves out colour codes."}}),
-                    .content_type = "text/plain"});
+  routes.push_back(
+      {.path = "/api/v1/logs/read",
+       .help = "The bytes of one log. Warnings come in the header X-Rayscope-Notes.",
+       .handle = read,
+       .parameters = naming_a_log(
+           {{"tail", "integer", "Only the last lines; -1, the default, gives all."},
+            {"follow", "boolean", "Goes on until the job, actor, task or worker ends."},
+            {"strip_colors", "boolean", "Leaves out colour codes."}}),
+       .content_type = "text/plain"});
   routes.push_back(
       {"/api/v1/logs/window", "About 32 KiB of one log, and its size. Its end by default.", window,
        naming_a_log({{"start", "integer", "From this byte: the `end` of the window before."},

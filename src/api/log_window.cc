@@ -1,7 +1,6 @@
 #include "api/log_window.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "base/units.h"
 #include "store/log_archive.h"
@@ -10,13 +9,12 @@ namespace rayscope {
 namespace {
 
 constexpr std::int64_t kWindowBytes = 32 << 10;
-// Ray's log service has offsets of 31 bits.
-constexpr std::int64_t kReach = std::numeric_limits<std::int32_t>::max();
 constexpr std::int32_t kLinesOutOfReach = 300;
 
 std::int64_t reach_of(const LogPart& part) {
   return std::max<std::int64_t>(
-      0, std::min(part.range.end.value_or(kReach), kReach) - part.range.start.value_or(0));
+      0, std::min(part.range.end.value_or(kLogServiceReach), kLogServiceReach) -
+             part.range.start.value_or(0));
 }
 
 void drop_first_line(LogWindow& window) {
@@ -139,7 +137,8 @@ Result<LogWindow> LogWindows::starting_at_line(std::int64_t number) {
 Result<LogWindow> LogWindows::last() {
   TRY(measure(0));
   const LogPart* part = parts_.empty() ? nullptr : &parts_.back();
-  if (part == nullptr || part->recorded || sizes_.back() + part->range.start.value_or(0) < kReach)
+  if (part == nullptr || part->recorded ||
+      sizes_.back() + part->range.start.value_or(0) < kLogServiceReach)
     return ending_at(size_);
   // The file's last lines would be other tasks'.
   if (part->range.end) {

@@ -106,9 +106,15 @@ Result<int> export_recording(const Arguments& arguments) {
       arguments.get("file", std::filesystem::path(path).stem().string() + "-export.rayscope"));
   TRY(export_store(state->store(), destination));
   print_out(printable(destination) + "\n");
-  print_note("note",
-             fmt::format("it has {}. Logs are in it as they were written, with any secrets.",
-                         format_size(static_cast<double>(store_file_size(destination)))));
+  TRY_ASSIGN(const Facts facts, state->store().facts());
+  print_note(
+      "note",
+      fmt::format("it has {}. {}", format_size(static_cast<double>(store_file_size(destination))),
+                  facts.contains("logs_are_masked")
+                      ? "In its logs, Ray's token, passwords in URLs and the secrets of "
+                        "env_vars are masked. All else that programs printed is there."
+                      : "An older rayscope recorded it, which masked nothing in logs, and no "
+                        "password in a URL."));
   return 0;
 }
 

@@ -178,7 +178,7 @@ std::vector<Command> logs_commands() {
             {"--pid", "A worker's process id."},
             {"--attempt,--attempt-number,-a", "A task's attempt. The latest by default."},
             {"--tail", "Only the last N lines; -1 for all. 1000 by default."},
-            {"--follow,-f", "Go on with what is written later.", Kind::Flag},
+            {"--follow,-f", "Go on until the job, actor, task or worker ends.", Kind::Flag},
             {"--err", "Show stderr instead of stdout.", Kind::Flag},
             {"--node-id", "A node's id, a prefix of that, or its name."},
             {"--node-ip", "A node's address."},

@@ -10,6 +10,11 @@
 
 namespace rayscope {
 
+// Stands for the id of a head whose raylet never registered, so that its logs have a node.
+inline constexpr std::string_view kUnregisteredHead = "head";
+
+// Keeps the text's length.
+using LogMask = std::function<void(std::string&)>;
 using ByteSink = std::function<Status(std::string_view)>;
 
 struct LogRange {
@@ -39,21 +44,31 @@ struct LogMatches {
   std::int64_t unsearched_files = 0;  // for lack of time
 };
 
-// Part of a log file on its way into a recording. One of size 0 asks where to go on.
+// Part of a log file on its way into a recording. One of size 0 asks where to go on, or after
+// a gap says how long the file was.
 struct LogChunk {
   std::string stream;  // stays the same when the file is renamed
   std::string name;
   std::int64_t offset = 0;
   std::int64_t size = 0;
   std::string packed;
-  bool after_gap = false;  // the bytes before it were skipped on purpose
+  bool after_gap = false;  // the bytes before it were skipped, and may come later
   bool restarts = false;   // the file was truncated
+  bool has_whole_lines = false;
+};
+
+struct LogGap {
+  std::string stream;
+  std::int64_t start = 0;
+  std::int64_t end = 0;
 };
 
 struct LogReceipt {
   std::vector<std::int64_t> next_offsets;  // one for each chunk
   std::string store_id;                    // offsets mean nothing to another store
   bool wants_only_events = false;
+  bool is_busy = false;      // gaps should wait
+  std::vector<LogGap> gaps;  // of the files that asked where to go on
 };
 
 inline bool is_event_file(std::string_view name) {

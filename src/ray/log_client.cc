@@ -1,7 +1,5 @@
 #include "ray/log_client.h"
 
-#include <limits>
-
 #include "ray/agent_directory.h"
 #include "ray/log_service.pb.h"
 
@@ -26,7 +24,7 @@ Result<std::vector<std::string>> LogClient::list(std::string_view glob, Deadline
 Status LogClient::read(const LogRange& range, Deadline deadline,
                        const std::function<Status(std::string_view)>& on_data,
                        const std::function<bool()>& cancelled) const {
-  if (std::max(range.start, range.end) > std::numeric_limits<std::int32_t>::max()) {
+  if (std::max(range.start, range.end) > kLogServiceReach) {
     return fail(ErrorKind::Unsupported, "Ray's log service cannot seek past 2 GiB in {}",
                 range.file);
   }
@@ -55,13 +53,26 @@ Status LogClient::read(const LogRange& range, Deadline deadline,
 Result<std::string> LogClient::read_bytes(const std::string& file, std::int64_t start,
                                           std::int64_t count, Deadline deadline) const {
   std::string bytes;
-  const Status status = read({.file = file, .start = start, .end = start + count}, deadline,
-                             [&](std::string_view data) -> Status {
+  if (start == kLogServiceReach) return bytes;
+  const Status status = read({.file = file,
+                              .start = start,
+                              .end = std::min(start + count, std::max(start, kLogServiceReach))},
+                             deadline, [&](std::string_view data) -> Status {
                                bytes += data;
                                return {};
                              });
   if (!status && status.error().kind != ErrorKind::NotFound) return status.error();
   return bytes;
+}
+
+Result<std::int64_t> LogClient::size_of(const std::string& file, Millis patience) const {
+  std::int64_t least = 0;
+  for (std::int64_t beyond = kLogServiceReach + 1; least + 1 < beyond;) {
+    const std::int64_t size = std::min((least + beyond) / 2, 16 * least + 4096);
+    TRY_ASSIGN(const std::string byte, read_bytes(file, size - 1, 1, after(patience)));
+    (byte.empty() ? beyond : least) = size;
+  }
+  return least;
 }
 
 }  // namespace rayscope

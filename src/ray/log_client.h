@@ -12,6 +12,9 @@
 
 namespace rayscope {
 
+// Ray's log service has offsets of 31 bits.
+inline constexpr std::int64_t kLogServiceReach = (1LL << 31U) - 1;
+
 // The log service of one node's agent, Ray's or ours.
 class LogClient {
  public:
@@ -31,6 +34,9 @@ class LogClient {
   // Shorter than `count` at the end of the file, and empty if there is no such file.
   Result<std::string> read_bytes(const std::string& file, std::int64_t start, std::int64_t count,
                                  Deadline deadline) const;
+  // By probing, as the service tells no sizes. At most kLogServiceReach. `patience` is for each
+  // call.
+  Result<std::int64_t> size_of(const std::string& file, Millis patience) const;
 
   const RpcChannel& channel() const { return channel_; }
 

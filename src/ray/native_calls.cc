@@ -35,12 +35,19 @@ void serve_intake(RpcServer& server, const IntakeHandlers& handlers) {
         std::vector<LogChunk> chunks;
         for (const auto& sent : request.chunks()) {
           chunks.push_back({sent.stream(), sent.name(), sent.offset(), sent.size(), sent.packed(),
-                            sent.after_gap(), sent.restarts()});
+                            sent.after_gap(), sent.restarts(), sent.has_whole_lines()});
         }
         TRY_ASSIGN(const LogReceipt receipt, logs(request.log_folder(), chunks));
         reply.mutable_next_offsets()->Add(receipt.next_offsets.begin(), receipt.next_offsets.end());
         reply.set_store_id(receipt.store_id);
         reply.set_wants_only_events(receipt.wants_only_events);
+        reply.set_is_busy(receipt.is_busy);
+        for (const LogGap& gap : receipt.gaps) {
+          wire::PushLogsReply::Gap& sent = *reply.add_gaps();
+          sent.set_stream(gap.stream);
+          sent.set_start(gap.start);
+          sent.set_end(gap.end);
+        }
         return {};
       });
 }
@@ -90,13 +97,18 @@ Result<LogReceipt> IntakeClient::push_logs(const std::string& log_folder,
     sent.set_packed(chunk.packed);
     sent.set_after_gap(chunk.after_gap);
     sent.set_restarts(chunk.restarts);
+    sent.set_has_whole_lines(chunk.has_whole_lines);
   }
   TRY_ASSIGN(const std::string bytes, call(kPushLogs, request.SerializeAsString(), deadline));
   wire::PushLogsReply reply;
   TRY(RpcServer::parse_request(bytes, reply));
-  return LogReceipt{{reply.next_offsets().begin(), reply.next_offsets().end()},
-                    reply.store_id(),
-                    reply.wants_only_events()};
+  LogReceipt receipt{{reply.next_offsets().begin(), reply.next_offsets().end()},
+                     reply.store_id(),
+                     reply.wants_only_events(),
+                     reply.is_busy()};
+  for (const auto& gap : reply.gaps())
+    receipt.gaps.push_back({gap.stream(), gap.start(), gap.end()});
+  return receipt;
 }
 
 Result<std::string> IntakeClient::call(const char* method, std::string_view request,

@@ -20,9 +20,12 @@ void write_bytes(JsonWriter& out, const FieldDescriptor& field, const std::strin
   if (field.name().ends_with("_id")) {
     out.text(to_hex(bytes));
   } else if (field.name() == "serialized_exception") {
-    // A pickle cannot be masked, so one that may hold an environment is left out.
-    const bool safe = intake.show_env_vars || bytes.find("env_vars") == std::string::npos;
+    // A pickle cannot be masked, so one that may hold a secret is left out.
+    const bool safe = intake.show_env_vars ||
+                      (bytes.find("env_vars") == std::string::npos && intake.mask(bytes) == bytes);
     out.text(safe ? to_base64(bytes) : "");
+  } else if (field.name() == "serialized_runtime_env") {
+    out.text(intake.mask_runtime_env(bytes));
   } else {
     out.text(intake.mask(bytes));
   }
@@ -126,7 +129,7 @@ std::string field_json(const Message& message, const char* field, const Intake& 
 }
 
 std::string runtime_env_json(std::string_view serialized, const Intake& intake) {
-  const auto parsed = parse_json(intake.mask(serialized));
+  const auto parsed = parse_json(intake.mask_runtime_env(serialized));
   return parsed && parsed->is_object() ? to_json(*parsed) : "{}";
 }
 

@@ -23,7 +23,7 @@ Row actor_row(const rpc::ActorTableData& actor, const Intake& intake) {
       .text("name", actor.name())
       .integer("pid", actor.pid())
       .text("ray_namespace", actor.ray_namespace())
-      .text("serialized_runtime_env", intake.mask(actor.serialized_runtime_env()))
+      .text("serialized_runtime_env", intake.mask_runtime_env(actor.serialized_runtime_env()))
       .set("required_resources", field_json(actor, "required_resources", intake))
       .flag("is_detached", actor.is_detached())
       .text("repr_name", actor.repr_name())

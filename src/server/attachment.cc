@@ -58,8 +58,8 @@ Status Attachment::attach(Deadline deadline) {
       std::move(store), gcs, identity,
       SourceOptions{.show_env_vars = options_.show_env_vars, .tasks_are_pushed = pushed});
   attached->keeper = std::make_unique<Keeper>(
-      *attached->cluster,
-      KeeperOptions{options_.native, pushed, options_.native, options_.history});
+      *attached->cluster, KeeperOptions{options_.native, pushed, options_.native, options_.history,
+                                        options_.native ? options_.session_dir + "/logs" : ""});
   {
     const std::scoped_lock lock(mutex_);
     attached_.swap(attached);

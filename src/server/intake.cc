@@ -14,6 +14,8 @@ namespace {
 
 // Agents keep what is refused. After an outage, thousands of them have a full batch at once.
 constexpr std::size_t kMaxBytesInHand = 8U << 20U;
+// Logs and tasks share the store's one writer. Beyond this, agents send only their files' ends.
+constexpr std::int64_t kBusyLogBytes = 8 << 20;
 
 Error busy() {
   return {ErrorKind::Overloaded, "it is busy with the events of other nodes"};
@@ -33,8 +35,7 @@ Status PushIntake::hello(const AgentHello& hello) {
   const PushCoverage::News news = coverage_.note_hello(hello, Clock::now());
   if (news.is_new_node) {
     TRY(LogArchive(cluster_.store()).add_node(hello.node_id, hello.log_folder));
-    const std::scoped_lock lock(mutex_);
-    node_of_folder_.try_emplace(hello.log_folder, hello.node_id);
+    name_log_folder(hello.log_folder, hello.node_id);
   }
   if (news.newly_dropped > 0) TRY(count_unsent(hello));
   // An agent that was refused says hello before it sends its batch again.
@@ -89,10 +90,21 @@ Result<LogReceipt> PushIntake::take_logs(const std::string& folder,
     if (is_event_file(chunk.name) && chunk.size > 0) TRY(store_events(folder, chunk));
     if (receipt.wants_only_events) receipt.next_offsets.push_back(chunk.offset + chunk.size);
   }
-  if (!receipt.wants_only_events) {
-    TRY_ASSIGN(receipt.next_offsets, LogArchive(store).append(folder, chunks));
-  }
+  if (receipt.wants_only_events) return receipt;
+  std::int64_t bytes = 0;
+  for (const LogChunk& chunk : chunks)
+    bytes += std::clamp<std::int64_t>(chunk.size, 0, kBusyLogBytes);
+  receipt.is_busy = log_bytes_in_hand_.fetch_add(bytes) >= kBusyLogBytes;
+  auto next_offsets = logs_.append(folder, chunks);
+  log_bytes_in_hand_ -= bytes;
+  TRY_ASSIGN(receipt.next_offsets, std::move(next_offsets));
+  TRY_ASSIGN(receipt.gaps, LogArchive(store).gaps(folder, chunks, after(10s)));
   return receipt;
+}
+
+void PushIntake::name_log_folder(const std::string& folder, const std::string& node_id) {
+  const std::scoped_lock lock(mutex_);
+  if (std::string& known = node_of_folder_[folder]; known.empty()) known = node_id;
 }
 
 Status PushIntake::store_events(const std::string& folder, const LogChunk& chunk) {

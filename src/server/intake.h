@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ray/native_calls.h"
+#include "server/log_recorder.h"
 #include "state/live_cluster.h"
 #include "state/push_coverage.h"
 #include "store/task_queue.h"
@@ -11,13 +12,16 @@ namespace rayscope {
 class PushIntake {
  public:
   PushIntake(LiveCluster& cluster, bool records_logs)
-      : cluster_(cluster), records_logs_(records_logs), queue_(cluster.store()) {}
+      : cluster_(cluster), records_logs_(records_logs), queue_(cluster.store()), logs_(cluster) {}
 
   Status hello(const AgentHello& hello);
   Status take_tasks(std::string_view events);
   Result<LogReceipt> take_logs(const std::string& folder, const std::vector<LogChunk>& chunks);
+  // The node that the folder's events are from, unless it has one.
+  void name_log_folder(const std::string& folder, const std::string& node_id);
 
   PushCoverage& coverage() { return coverage_; }
+  LogRecorder& logs() { return logs_; }
 
  private:
   Status count_unsent(const AgentHello& hello);
@@ -27,6 +31,8 @@ class PushIntake {
   LiveCluster& cluster_;
   const bool records_logs_;
   TaskQueue queue_;
+  LogRecorder logs_;
+  std::atomic<std::int64_t> log_bytes_in_hand_ = 0;
   std::atomic<std::size_t> bytes_in_hand_ = 0;
   PushCoverage coverage_{Clock::now()};
   std::mutex mutex_;

@@ -23,7 +23,7 @@ Keeper::Keeper(LiveCluster& cluster, KeeperOptions options)
     : cluster_(cluster),
       options_(std::move(options)),
       intake_(cluster, options_.history.records_logs),
-      log_puller_(cluster) {
+      log_puller_(cluster, intake_.logs()) {
   cluster_.sources().follow_tables();
   if (options_.tasks_are_pushed)
     repeat("choose where tasks come from", 500ms, [this] { return choose_task_source(); });
@@ -39,6 +39,12 @@ Keeper::Keeper(LiveCluster& cluster, KeeperOptions options)
   });
   repeat("sample the objects", 30s, [this] { return sample_objects(); }, 300ms);
   repeat("record what no agent ships", 3s, [this] { return read_what_is_not_pushed(); });
+  if (!options_.history.records_logs) return;
+  repeat("mask the recorded logs", 1s,
+         [this] { return intake_.logs().mask_secrets_learnt_late(Deadline::max()); });
+  if (options_.log_folder.empty()) return;
+  head_logs_.emplace(cluster, intake_, options_.log_folder);
+  repeat("record the head's logs", 3s, [this] { return head_logs_->record(after(1s)); });
 }
 
 void Keeper::repeat(std::string_view what, Millis pause, std::function<Status()> job,
@@ -63,6 +69,8 @@ void Keeper::close() {
     std::ignore = settle_orphaned_tasks(cluster_.store(), {.only_jobs = true});
   if (const auto seen = cluster_.sources().last_seen_ms())
     std::ignore = cluster_.store().set_facts({{"last_seen_ms", *seen}});
+  if (head_logs_) std::ignore = head_logs_->record(after(2s), true);
+  std::ignore = intake_.logs().mask_secrets_learnt_late(after(1s));
   cluster_.store().end_log();
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/outage_log.h"
 #include "base/periodic.h"
+#include "server/head_logs.h"
 #include "server/history_folder.h"
 #include "server/intake.h"
 #include "server/log_puller.h"
@@ -15,6 +16,7 @@ struct KeeperOptions {
   bool tasks_are_pushed = false;
   bool sweeps_history_folder = false;
   HistorySettings history;
+  std::string log_folder;  // the head's, if the server runs on it
 };
 
 // The work that goes on for a cluster with nobody asking.
@@ -42,6 +44,7 @@ class Keeper {
   const KeeperOptions options_;
   PushIntake intake_;
   LogPuller log_puller_;
+  std::optional<HeadLogs> head_logs_;
   std::int64_t pull_rounds_ = 0;
   Clock::time_point swept_at_;
   std::list<Periodic> jobs_;

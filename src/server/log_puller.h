@@ -2,7 +2,9 @@
 
 #include <map>
 
+#include "server/log_recorder.h"
 #include "state/live_cluster.h"
+#include "state/polling_follower.h"
 
 namespace rayscope {
 
@@ -10,26 +12,27 @@ namespace rayscope {
 // grown, so each has to be asked for, and the quiet ones are asked less and less often.
 class LogPuller {
  public:
-  explicit LogPuller(LiveCluster& cluster) : cluster_(cluster) {}
+  LogPuller(LiveCluster& cluster, LogRecorder& recorder) : cluster_(cluster), recorder_(recorder) {}
 
   // One bounded round. From one thread at a time.
   void pull(const std::vector<NodeInfo>& nodes);
 
  private:
-  struct File {
-    std::optional<std::int64_t> next;
-    std::string last_bytes;
+  struct Log {
+    std::optional<LogCursor> cursor;
+    std::vector<LogGap> gaps;  // in the file that is being written
+    int backups = 0;
     int quiet_rounds = 0;
     std::int64_t due_in_round = 0;
   };
-  using Files = std::map<std::string, File>;
+  using Logs = std::map<std::string, Log>;
+  class Visit;
 
-  Status pull_node(const NodeInfo& node, Files& files);
-  Status pull_file(const class LogClient& agent, const NodeInfo& node, const std::string& name,
-                   File& file, std::int64_t& budget);
+  Status pull_node(const NodeInfo& node, Logs& logs);
 
   LiveCluster& cluster_;
-  std::map<std::string, Files> nodes_;
+  LogRecorder& recorder_;
+  std::map<std::string, Logs> nodes_;
   std::int64_t round_ = 0;
 };
 

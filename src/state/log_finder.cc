@@ -8,9 +8,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "logs/glob.h"
+#include "logs/log_backups.h"
 #include "logs/log_search.h"
 #include "model/short_id.h"
 #include "state/node_poll.h"
+#include "store/log_archive.h"
 
 namespace rayscope {
 namespace {
@@ -41,6 +43,12 @@ Result<std::vector<NodeInfo>> LogFinder::nodes(const std::string& typed) {
     for (const Record& row : rows)
       nodes_->push_back(
           {row.text("node_id"), row.text("node_ip"), row.flag("live"), row.flag("is_head_node")});
+    if (std::ranges::count(*nodes_, true, &NodeInfo::is_head) == 0) {
+      const NodeInfo head{std::string(kUnregisteredHead), "never registered", false, true};
+      TRY_ASSIGN(const std::string folder,
+                 LogArchive(state_.store()).folder_of(head.id, std::max(deadline_, after(1s))));
+      if (!folder.empty()) nodes_->push_back(head);
+    }
     std::ranges::stable_sort(
         *nodes_, {}, [](const NodeInfo& node) { return std::pair(!node.alive, !node.is_head); });
   }
@@ -140,11 +148,11 @@ Result<LogMatches> LogFinder::search(const LogAsk& where, LogSearch search) {
 Result<std::vector<std::string>> LogFinder::prestarted_workers_of(const std::string& job_id,
                                                                   const std::string& node) {
   TRY_ASSIGN(const LogMatches marks, search({.node = node}, {fmt::format("^:job_id:{}$", job_id),
-                                                             {"worker-*-ffffffff-*.out"},
+                                                             {"worker-*-ffffffff-*.out*"},
                                                              kMaxLogMatches}));
   std::vector<std::string> globs;
   for (const LogMatch& mark : marks.found)
-    globs.push_back(mark.file.substr(0, mark.file.rfind('.')) + ".*");
+    globs.push_back(mark.file.substr(0, mark.file.find('.')) + ".*");
   return globs;
 }
 
@@ -153,6 +161,13 @@ Result<Parts> LogFinder::locate(const LogAsk& ask) {
   for (LogPart& part : parts) {
     part.range.lines = ask.tail;
     part.range.follow = ask.follow && &part == &parts.back() && !part.range.end && !part.recorded;
+    if (ask.with_backups) {
+      TRY(logs_.include_backups(part, deadline_, notes_));
+    } else if (part.backups > 0) {
+      notes_.warnings.push_back(
+          fmt::format("The log was rotated. Its earlier lines are in {} and on.",
+                      generation_name(part.range.file, 1)));
+    }
     TRY(logs_.note_gaps(part, deadline_, notes_));
   }
   return parts;
@@ -165,7 +180,7 @@ Result<Parts> LogFinder::find_parts(const LogAsk& ask) {
   if (!ask.actor.empty()) {
     TRY_ASSIGN(workers, lives_of_actor(ask.actor));
     if (workers.empty())
-      notes_.warnings.emplace_back("The actor has never started, so it has no log.");
+      notes_.warnings.emplace_back("The actor has not had a worker, so it has no log.");
     if (workers.size() > 1)
       notes_.warnings.push_back(
           fmt::format("The actor has had {} lives. Their logs follow each other, oldest first, and "
@@ -192,10 +207,20 @@ Result<Parts> LogFinder::find_parts(const LogAsk& ask) {
 }
 
 Result<Parts> LogFinder::files(const NodeInfo& node, const std::string& glob) {
-  TRY_ASSIGN(const NodeFiles found, logs_.list(node, glob, deadline_, notes_));
+  TRY_ASSIGN(const NodeFiles found, logs_.list(node, glob + "*", deadline_, notes_));
+  const auto without_folder = [](std::string_view name) {
+    return name.substr(name.rfind('/') + 1);
+  };
   Parts parts;
   for (const std::string& name : found.names) {
-    if (!name.ends_with('/')) parts.push_back({node, {name}, found.recorded});
+    if (!name.ends_with('/') && glob_matches(without_folder(glob), without_folder(name)))
+      parts.push_back({node, {name}, found.recorded});
+  }
+  for (const std::string& name : found.names) {
+    const LogGeneration generation = generation_of(name);
+    for (LogPart& part : parts) {
+      if (part.range.file == generation.log) part.backups = std::max(part.backups, generation.age);
+    }
   }
   return parts;
 }
@@ -213,7 +238,8 @@ Result<Parts> LogFinder::of_workers(const std::vector<Worker>& workers, bool err
     if (found && found->empty())
       failure = fail(ErrorKind::NotFound, "worker {} has no log file on {}.", worker.id,
                      describe_node(*node));
-    if (found) std::ranges::move(*found, std::back_inserter(parts));
+    for (LogPart& part : found ? *std::move(found) : Parts())
+      parts.emplace_back(std::move(part)).worker_id = worker.id;
   }
   if (failure && parts.empty()) return *failure;
   if (failure) notes_.unreachable.push_back(failure->message);
@@ -241,10 +267,10 @@ Result<std::vector<LogFinder::Worker>> LogFinder::workers_with_pid(const LogAsk&
 }
 
 Result<std::vector<LogFinder::Worker>> LogFinder::lives_of_actor(const std::string& typed) {
-  TRY_ASSIGN(const Records rows,
-             state_.find(Resource::Actors, typed,
-                         {"actor_id", "node_id", "worker_id", "previous_workers", "num_restarts"},
-                         deadline_));
+  TRY_ASSIGN(const Records rows, state_.find(Resource::Actors, typed,
+                                             {"actor_id", "state", "node_id", "worker_id",
+                                              "previous_workers", "num_restarts"},
+                                             deadline_));
   const Record& actor = rows[0];
   std::vector<Worker> found;
   const Json previous = actor.json("previous_workers");
@@ -255,7 +281,7 @@ Result<std::vector<LogFinder::Worker>> LogFinder::lives_of_actor(const std::stri
     if (const auto logged = lives_in_gcs_log(actor.text("actor_id")))
       found.insert(found.begin(), logged->begin(), logged->end());
   }
-  found.push_back({actor.text("node_id"), actor.text("worker_id")});
+  found.push_back(current_life(actor));
 
   std::vector<Worker> lives;
   for (const Worker& life : found) {
@@ -270,6 +296,16 @@ Result<std::vector<LogFinder::Worker>> LogFinder::lives_of_actor(const std::stri
                     actor.integer("num_restarts"), lives.size()));
   }
   return lives;
+}
+
+// Ray gives an actor its worker before the constructor runs, and that worker's node only after it.
+LogFinder::Worker LogFinder::current_life(const Record& actor) {
+  Worker life{actor.text("node_id"), actor.text("worker_id")};
+  if (actor.text("state") == "ALIVE" || life.id.find_first_not_of('f') == std::string::npos)
+    return life;
+  if (const auto worker = state_.find(Resource::Workers, life.id, {"node_id"}, deadline_))
+    life.node_id = worker->front().text("node_id");
+  return life;
 }
 
 // Older Ray names an actor's earlier workers nowhere else.
@@ -316,6 +352,13 @@ Result<Parts> LogFinder::of_task(const LogAsk& ask) {
     return Parts();
   }
   TRY_ASSIGN(Parts parts, of_workers(workers, ask.err));
+  TRY_ASSIGN(const bool was_rotated, logs_.was_rotated(parts.back(), deadline_));
+  if (was_rotated) {
+    notes_.warnings.emplace_back(
+        "This is its worker's whole log: that was rotated, and Ray does not note which file has "
+        "the task's part.");
+    return parts;
+  }
   const Json info = task->json("task_log_info");
   LogRange& range = parts.back().range;
   range.start = integer_of(member(info, ask.err ? "stderr_start" : "stdout_start"));

@@ -17,6 +17,7 @@ struct LogAsk {
   bool err = false;
   std::int32_t tail = -1;
   bool follow = false;
+  bool with_backups = true;  // of a log that was rotated
 };
 
 // Finds the files behind a question about logs, and collects what has to be said about them.
@@ -55,6 +56,7 @@ class LogFinder {
   Result<std::vector<std::string>> prestarted_workers_of(const std::string& job_id,
                                                          const std::string& node);
 
+  Worker current_life(const Record& actor);
   Result<std::vector<Worker>> lives_in_gcs_log(const std::string& actor_id);
 
   StateService& state_;

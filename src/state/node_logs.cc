@@ -41,6 +41,23 @@ Result<LogMatches> search_with_agent(const LogClient& agent, const LogSearch& se
       deadline);
 }
 
+Status read_from_agent(const LogClient& agent, const LogRange& range, Millis patience,
+                       const ByteSink& sink, const std::function<bool()>& cancelled) {
+  // Ray's own agent goes on reading a file that has been rotated away, and reads 0 lines as 1,000.
+  if (range.follow && (range.lines == 0 || !vitals_from_agent(agent.channel(), after(patience)))) {
+    return follow_by_polling(agent, range, patience, sink, cancelled);
+  }
+  Deadline silent_until = after(patience);
+  const auto deliver = [&](std::string_view data) {
+    Status taken = sink(data);
+    silent_until = after(patience);
+    return taken;
+  };
+  return agent.read(range, after(24h * 365), deliver, [&] {
+    return (cancelled && cancelled()) || (!range.follow && Clock::now() > silent_until);
+  });
+}
+
 }  // namespace
 
 Result<std::vector<std::string>> NodeLogs::recorded_names(const NodeInfo& node,
@@ -100,16 +117,47 @@ Result<LogMatches> NodeLogs::search(const NodeInfo& node, const LogSearch& searc
   return search_logs(search, files, read_whole, deadline);
 }
 
+Result<bool> NodeLogs::was_rotated(const LogPart& part, Deadline deadline) const {
+  if (!part.recorded) return part.backups > 0;
+  TRY_ASSIGN(const auto sizes,
+             LogArchive(state_.store())
+                 .sizes(part.node.id, part.range.file, std::max(deadline, after(1s))));
+  return sizes.size() > 1;
+}
+
+Status NodeLogs::include_backups(LogPart& part, Deadline deadline, Notes& notes) const {
+  // Ray begins a worker's log with this.
+  constexpr std::string_view kFirstLine = ":job_id:";
+  if (part.recorded || part.backups == 0 || part.range.lines == 0) return {};
+  TRY_ASSIGN(const auto agent, LogClient::connect(*state_.sources().gcs(), part.node.id, deadline));
+  TRY_ASSIGN(BackupStart start, RotatedLog(*agent, part.range.file, time_left(deadline))
+                                    .find_start(part.range.lines, part.backups));
+  if (start.is_short && !start.first_bytes.starts_with(kFirstLine)) {
+    notes.warnings.push_back(
+        fmt::format("{} was rotated, and this begins with its oldest backup. Ray may have deleted "
+                    "earlier lines, which a recording keeps: try --history latest.",
+                    part.range.file));
+  }
+  if (start.age > 0) part.start_in_backups = std::move(start);
+  return {};
+}
+
 Status NodeLogs::note_gaps(const LogPart& part, Deadline deadline, Notes& notes) const {
   if (!part.recorded) return {};
-  TRY_ASSIGN(const std::int64_t missing,
-             LogArchive(state_.store())
-                 .missing_bytes(part.node.id, part.range, std::max(deadline, after(1s))));
+  LogArchive archive(state_.store());
+  deadline = std::max(deadline, after(1s));
+  TRY_ASSIGN(const auto sizes, archive.sizes(part.node.id, part.range.file, deadline));
+  if (std::ranges::count(sizes, kLogServiceReach) > 0) {
+    notes.warnings.push_back(fmt::format(
+        "{} lacks its end: Ray's own agent gives only a file's first 2 GiB.", part.range.file));
+  }
+  TRY_ASSIGN(const std::int64_t missing, archive.missing_bytes(part.node.id, part.range, deadline));
   if (missing == 0) return {};
   notes.lost["log_bytes_not_recorded"] += missing;
-  notes.warnings.push_back(fmt::format(
-      "{} has a gap of {}: that was written too fast to be recorded, or deleted by retention.",
-      part.range.file, format_size(static_cast<double>(missing))));
+  notes.warnings.push_back(
+      fmt::format("{} has a gap of {}: that was written faster than it could be recorded, or "
+                  "deleted by retention.",
+                  part.range.file, format_size(static_cast<double>(missing))));
   return {};
 }
 
@@ -121,19 +169,12 @@ Status NodeLogs::read(const LogPart& part, Millis patience, const ByteSink& sink
 
   TRY_ASSIGN(const auto agent,
              LogClient::connect(*state_.sources().gcs(), part.node.id, after(patience)));
-  // Ray's own agent goes on reading a file that has been rotated away, and reads 0 lines as 1,000.
-  if (range.follow && (range.lines == 0 || !vitals_from_agent(agent->channel(), after(patience)))) {
-    return follow_by_polling(*agent, range, patience, sink, cancelled);
-  }
-  Deadline silent_until = after(patience);
-  const auto deliver = [&](std::string_view data) {
-    Status taken = sink(data);
-    silent_until = after(patience);
-    return taken;
+  const auto read_file = [&](const LogRange& file, const ByteSink& take) {
+    return read_from_agent(*agent, file, patience, take, cancelled);
   };
-  return agent->read(range, after(24h * 365), deliver, [&] {
-    return (cancelled && cancelled()) || (!range.follow && Clock::now() > silent_until);
-  });
+  if (!part.start_in_backups) return read_file(range, sink);
+  return RotatedLog(*agent, range.file, patience)
+      .read(*part.start_in_backups, range.follow, read_file, sink);
 }
 
 }  // namespace rayscope

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/log.h"
+#include "state/rotated_log.h"
 #include "state/state_service.h"
 
 namespace rayscope {
@@ -15,6 +16,9 @@ struct LogPart {
   NodeInfo node;
   LogRange range;
   bool recorded = false;
+  std::string worker_id;  // if it is a worker's
+  int backups = 0;        // on the node; the recording has joined them to the log
+  std::optional<BackupStart> start_in_backups;
 };
 
 // The logs of one node at a time: from its agent, Ray's or ours, or else from the recording.
@@ -27,6 +31,9 @@ class NodeLogs {
                          Notes& notes) const;
   Result<LogMatches> search(const NodeInfo& node, const LogSearch& search, Deadline deadline,
                             Notes& notes) const;
+  Result<bool> was_rotated(const LogPart& part, Deadline deadline) const;
+  // Makes the part begin in a backup, if its file has fewer lines than it asks for.
+  Status include_backups(LogPart& part, Deadline deadline, Notes& notes) const;
   Status note_gaps(const LogPart& part, Deadline deadline, Notes& notes) const;
 
   // `patience` is for each silence, so a read may take as long as it makes progress.

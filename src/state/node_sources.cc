@@ -46,7 +46,7 @@ void note_outcome(Notes& notes, const ResourceSpec& spec, const NodePoll::Outcom
 
 NodeSources::NodeSources(Store& store, std::shared_ptr<const GcsClient> gcs, Intake intake,
                          Millis read_timeout)
-    : store_(store), gcs_(std::move(gcs)), intake_(intake), read_timeout_(read_timeout) {
+    : store_(store), gcs_(std::move(gcs)), intake_(std::move(intake)), read_timeout_(read_timeout) {
   for (const Resource resource :
        {Resource::Objects, Resource::RuntimeEnvs, Resource::ClusterEvents, Resource::NodeUsage,
         Resource::NodeHealth, Resource::NodeVitals}) {

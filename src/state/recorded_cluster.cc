@@ -47,6 +47,7 @@ Facts identity_facts(const ClusterIdentity& identity) {
           {"ray_version", identity.ray_version},
           {"python_version", identity.python_version},
           {"ray_commit", identity.ray_commit},
+          {"logs_are_masked", std::int64_t{1}},
           {"store_id", random_hex(8)},
           {"started_ms", unix_ms()},
           {"last_seen_ms", unix_ms()}};

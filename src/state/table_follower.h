@@ -14,7 +14,7 @@ namespace rayscope {
 class TableFollower {
  public:
   TableFollower(Store& store, Resource resource, Intake intake)
-      : store_(store), resource_(resource), intake_(intake) {}
+      : store_(store), resource_(resource), intake_(std::move(intake)) {}
 
   // Takes what a read that began at `read_at` gave, and returns whether anything was news.
   // Only one `whole` read may be taken at a time.

@@ -5,6 +5,7 @@
 #include "base/compression.h"
 #include "base/text.h"
 #include "store/connection.h"
+#include "store/log_masking.h"
 
 namespace rayscope {
 namespace {
@@ -32,26 +33,61 @@ StoredFile find_or_add(Connection& connection, const std::string& folder, const 
   return {connection.database().getLastInsertRowid()};
 }
 
-std::int64_t append_chunk(Connection& connection, const std::string& folder,
-                          const LogChunk& chunk) {
+bool lies_in_a_gap(Connection& connection, const StoredFile& file, const LogChunk& chunk) {
+  if (chunk.offset < 0 || chunk.size > file.size - chunk.offset) return false;
+  SQLite::Statement& before = connection.prepared(
+      "SELECT offset + size FROM log_chunks WHERE file = ? AND offset < ? ORDER BY offset DESC "
+      "LIMIT 1");
+  SQLite::bind(before, file.id, chunk.offset + chunk.size);
+  return !before.executeStep() || before.getColumn(0).getInt64() <= chunk.offset;
+}
+
+std::int64_t append_chunk(Connection& connection, const std::string& folder, const LogChunk& chunk,
+                          const LogMask& mask) {
   const StoredFile file = find_or_add(connection, folder, chunk);
   const bool follows = chunk.after_gap ? chunk.offset >= file.size : chunk.offset == file.size;
-  if (chunk.size <= 0 || !follows) return file.size;
-  SQLite::Statement& add = connection.prepared(
-      "INSERT INTO log_chunks (file, offset, size, time_ms, packed) VALUES (?, ?, ?, ?, ?)");
-  SQLite::bind(add, file.id, chunk.offset, chunk.size, unix_ms());
-  add.bind(5, chunk.packed.data(), static_cast<int>(chunk.packed.size()));
-  add.exec();
+  if (chunk.size > 0 && (follows || lies_in_a_gap(connection, file, chunk))) {
+    SQLite::Statement& add = connection.prepared(
+        "INSERT INTO log_chunks (file, offset, size, time_ms, packed) VALUES (?, ?, ?, ?, ?)");
+    SQLite::bind(add, file.id, chunk.offset, chunk.size, unix_ms());
+    add.bind(5, chunk.packed.data(), static_cast<int>(chunk.packed.size()));
+    add.exec();
+    if (mask && !chunk.has_whole_lines)
+      mask_stored_chunk(connection, connection.database().getLastInsertRowid(), mask);
+  }
+  if (!follows || chunk.offset + chunk.size <= file.size) return file.size;
   SQLite::Statement& grow = connection.prepared("UPDATE log_files SET size = ? WHERE id = ?");
   SQLite::bind(grow, chunk.offset + chunk.size, file.id);
   grow.exec();
   return chunk.offset + chunk.size;
 }
 
+void add_gaps(Connection& connection, const std::string& folder, const std::string& stream,
+              std::vector<LogGap>& gaps) {
+  SQLite::Statement& chunks = connection.prepared(
+      "SELECT offset, offset + chunk.size, latest.size FROM (SELECT id, size FROM log_files WHERE "
+      "folder = ? AND stream = ? ORDER BY id DESC LIMIT 1) AS latest JOIN log_chunks AS chunk ON "
+      "file = latest.id ORDER BY offset");
+  SQLite::bind(chunks, folder, stream);
+  std::optional<std::int64_t> end;
+  std::int64_t size = 0;
+  while (chunks.executeStep()) {
+    const std::int64_t offset = chunks.getColumn(0).getInt64();
+    if (end && *end < offset) gaps.push_back({stream, *end, offset});
+    end = chunks.getColumn(1).getInt64();
+    size = chunks.getColumn(2).getInt64();
+  }
+  if (end && *end < size) gaps.push_back({stream, *end, size});
+}
+
 }  // namespace
 
 Status LogArchive::add_node(const std::string& node_id, const std::string& folder) {
   return store_.change([&](Connection& connection, TaskWriter&) {
+    SQLite::Statement& named =
+        connection.prepared("DELETE FROM log_folders WHERE node_id = ? AND folder = ?");
+    SQLite::bind(named, std::string(kUnregisteredHead), folder);
+    named.exec();
     SQLite::Statement& add =
         connection.prepared("INSERT OR REPLACE INTO log_folders VALUES (?, ?)");
     SQLite::bind(add, node_id, folder);
@@ -60,13 +96,28 @@ Status LogArchive::add_node(const std::string& node_id, const std::string& folde
 }
 
 Result<std::vector<std::int64_t>> LogArchive::append(const std::string& folder,
-                                                     const std::vector<LogChunk>& chunks) {
+                                                     const std::vector<LogChunk>& chunks,
+                                                     const LogMask& mask) {
   std::vector<std::int64_t> next;
   TRY(store_.change([&](Connection& connection, TaskWriter&) {
     next.clear();
-    for (const LogChunk& chunk : chunks) next.push_back(append_chunk(connection, folder, chunk));
+    for (const LogChunk& chunk : chunks)
+      next.push_back(append_chunk(connection, folder, chunk, mask));
   }));
   return next;
+}
+
+Result<std::vector<LogGap>> LogArchive::gaps(const std::string& folder,
+                                             const std::vector<LogChunk>& chunks,
+                                             Deadline deadline) {
+  std::vector<LogGap> gaps;
+  if (std::ranges::count(chunks, 0, &LogChunk::size) == 0) return gaps;
+  TRY(store_.read(deadline, [&](Reader& reader) {
+    for (const LogChunk& chunk : chunks) {
+      if (chunk.size == 0) add_gaps(reader.connection(), folder, chunk.stream, gaps);
+    }
+  }));
+  return gaps;
 }
 
 Result<std::string> LogArchive::folder_of(const std::string& node_id, Deadline deadline) {
@@ -90,6 +141,19 @@ Result<std::vector<std::string>> LogArchive::names(const std::string& node_id, D
     while (list.executeStep()) names.push_back(list.getColumn(0).getString());
   }));
   return names;
+}
+
+Result<std::vector<std::int64_t>> LogArchive::sizes(const std::string& node_id,
+                                                    const std::string& name, Deadline deadline) {
+  std::vector<std::int64_t> sizes;
+  TRY(store_.read(deadline, [&](Reader& reader) {
+    SQLite::Statement& list = reader.connection().prepared(
+        "SELECT size FROM log_files JOIN log_folders USING (folder) WHERE node_id = ? AND name = ? "
+        "ORDER BY id");
+    SQLite::bind(list, node_id, name);
+    while (list.executeStep()) sizes.push_back(list.getColumn(0).getInt64());
+  }));
+  return sizes;
 }
 
 Result<LogArchive::Plan> LogArchive::plan(const std::string& node_id, const LogRange& range,

@@ -12,13 +12,22 @@ class LogArchive {
   explicit LogArchive(Store& store) : store_(store) {}
 
   Status add_node(const std::string& node_id, const std::string& folder);
-  // Takes each chunk that follows on from what is there, and returns where each file goes on.
+  // Takes each chunk that follows on from what is there or lies in a gap, and returns where each
+  // file goes on. `mask` is applied to the lines that chunks share.
   Result<std::vector<std::int64_t>> append(const std::string& folder,
-                                           const std::vector<LogChunk>& chunks);
+                                           const std::vector<LogChunk>& chunks,
+                                           const LogMask& mask = {});
+  // What can still be sent of the files that these chunks ask about. Retention takes a file's
+  // start, so that is no gap.
+  Result<std::vector<LogGap>> gaps(const std::string& folder, const std::vector<LogChunk>& chunks,
+                                   Deadline deadline);
 
   // Empty if the node has shipped nothing.
   Result<std::string> folder_of(const std::string& node_id, Deadline deadline);
   Result<std::vector<std::string>> names(const std::string& node_id, Deadline deadline);
+  // Of the files that have had this name, oldest first.
+  Result<std::vector<std::int64_t>> sizes(const std::string& node_id, const std::string& name,
+                                          Deadline deadline);
   // The bytes of the range that were skipped on the node or deleted here.
   Result<std::int64_t> missing_bytes(const std::string& node_id, const LogRange& range,
                                      Deadline deadline);

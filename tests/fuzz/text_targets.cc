@@ -50,14 +50,20 @@ void log_text(std::string_view input) {
 }
 
 void secrets(std::string_view input) {
-  mask_env_vars(input);
+  const std::vector<std::string> known = {"known!", std::string(input.substr(input.size() / 2))};
+  mask_cut_start(mask_secrets(input, known), known);
+  std::string log(input);
+  mask_log_text(log, known);
+  require(log.size() == input.size() && log.find("known!") == std::string::npos,
+          "a log keeps its length and no known secret");
+  Intake().mask_runtime_env(input);
   JsonWriter env;
   env.begin_object().key("env_vars").begin_object().key(input).text(fmt::format("{}s3cr3t", input));
   const std::string json = env.end_object().end_object().take();
   if (input.find("s3cr3t") != std::string_view::npos) return;
   JsonWriter quoted;
   for (const std::string& text : {json, quoted.text(json).take()})
-    require(mask_env_vars(text).find("s3cr3t") == std::string::npos, "a value is masked");
+    require(mask_secrets(text).find("s3cr3t") == std::string::npos, "a value is masked");
 }
 
 // A recording may come from anyone.
@@ -91,7 +97,11 @@ std::vector<Target> text_targets() {
         R"(ray_tasks{Name="f",State="RUNNING_IN_RAY_GET"} 1)",
         "ERROR: No matching distribution found for nothing",
         R"({"event_id": "1", "severity": "INFO", "timestamp": 1700000000, "message": "m"})"}},
-      {"secrets", secrets, {"plain", "a\\\"b'c\\", R"(env_vars={'A': "x", B: y})"}},
+      {"secrets",
+       secrets,
+       {"plain", "a\\\"b'c\\", R"(env_vars={'A': "x", B: y, **z})",
+        "x'}} known! https://me:pw@host/a?sig=1",
+        R"({"pip": ["s3://a:b%40cdefg@h"], "env_vars": {"KEY": "a\nbcdefgh"}})"}},
       {"packed_times", packed_times, {pack_spans({{5, 3, 1, 2}}), pack_transitions({0, 7, 9})}},
   };
 }

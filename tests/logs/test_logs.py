@@ -1,6 +1,7 @@
 """Each test that takes `node` runs against a native agent and against Ray's own."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -9,7 +10,7 @@ from harness import BIN, Sandbox, Server, wait_for
 from harness.native import NativeCluster
 
 WORKLOAD = """
-import os, sys
+import os, sys, time
 
 @ray.remote(num_cpus=0, max_retries=1, retry_exceptions=True)
 def speak(word, flag=None):
@@ -26,6 +27,26 @@ class Phoenix:
     def speak(self, word):
         print(word, flush=True)
         return os.getpid()
+
+def wait_until(flag):
+    while not os.path.exists(flag):
+        time.sleep(0.05)
+
+@ray.remote(num_cpus=0, max_restarts=1)
+class SlowStarter:
+    def __init__(self, flag):
+        print("building", flush=True)
+        wait_until(flag)
+
+    def leave(self):
+        print("leaving", flush=True)
+        os._exit(1)
+
+@ray.remote(num_cpus=0)
+def pause(flag):
+    print("before the pause", flush=True)
+    wait_until(flag)
+    print("after the pause", flush=True)
 
 def stage(kind, flag):
     there = {"resources": {kind: 0.1}}
@@ -153,6 +174,74 @@ def test_follow_gives_each_line_once_across_rotation_and_truncation(cluster, nod
     follower.kill()
 
 
+def follow(cluster, *words):
+    command = [BIN / "rayscope", "logs", *words, "--follow"]
+    follower = cluster.sandbox.start(*command, stdout=subprocess.PIPE, text=True)
+    return follower, (line.rstrip() for line in follower.stdout if not line.startswith(":"))
+
+
+def test_an_actor_has_a_log_in_its_constructor_and_is_followed_to_its_end(cluster, node):
+    name, flag = f"slow-{node.kind}", cluster.sandbox.path / f"built-{node.kind}"
+    cluster.run(
+        "slow = SlowStarter.options(name=name, resources={kind: 0.1}).remote(flag)",
+        name=name,
+        kind=node.kind,
+        flag=str(flag),
+    )
+    shows(["building"], lambda: said(node.logs("actor", name)))
+    assert cluster.sandbox.rayscope_json("get", "actor", name)["state"] == "PENDING_CREATION"
+    follower, lines = follow(cluster, "actor", name)
+    assert next(lines) == "building"
+    flag.touch()
+    cluster.run("ray.wait([slow.leave.remote()]); None")
+    assert [next(lines), next(lines)] == ["leaving", "building"]
+    cluster.run("ray.wait([slow.leave.remote()]); None")
+    assert (list(lines), follower.wait(60)) == (["leaving"], 0)
+
+
+@pytest.mark.parametrize("node", ["native"], indirect=True)
+def test_following_a_task_ends_with_it_and_shows_no_other(cluster, node):
+    flag = cluster.sandbox.path / "resume"
+    task_id = cluster.run("(ref := pause.remote(flag)).task_id().hex()", flag=str(flag))
+    shows(["before the pause"], lambda: said(node.logs("task", task_id)))
+    wait_for(lambda: node.logs("task", task_id).stderr == "")
+    follower, lines = follow(cluster, "task", task_id)
+    assert next(lines) == "before the pause"
+    flag.touch()
+    cluster.run("ray.get(ref); ray.get([speak.remote('next') for _ in range(20)])")
+    assert (list(lines), follower.wait(60)) == (["after the pause"], 0)
+
+
+def test_a_read_includes_the_backups_even_while_they_rotate(cluster, node):
+    # The first fills the buffers between the agent and this test. The third is recorded end first.
+    files = [(str(n) * 999 + "\n") * lines for n, lines in enumerate([8000, 5, 3000, 5])]
+    folder = cluster.sandbox.path / f"rotated-{node.kind}"
+    folder.mkdir()
+    for name, text in zip(["a.log.2", "a.log.1", "a.log"], files, strict=False):
+        (folder / name).write_text(text)
+    folder = folder.rename(cluster.logs / folder.name)
+    words = ["raw", f"{folder.name}/a.log", "--tail"]
+
+    def is_recorded(count):
+        return node.logs(*words, -1, "--history", "latest").stdout == "".join(files[:count])
+
+    tail = node.logs(*words, 3002)
+    assert (tail.stdout == files[1][:2000] + files[2], tail.stderr) == (True, "")
+    assert "may have deleted" in node.logs(*words, -1).stderr
+    wait_for(lambda: is_recorded(3), interval=1)
+
+    command = [BIN / "rayscope", "logs", *words, -1, "--node-id", node.id]
+    reader = cluster.sandbox.start(*command, stdout=subprocess.PIPE, text=True)
+    first = reader.stdout.readline()
+    for old, new in [("a.log.2", "a.log.3"), ("a.log.1", "a.log.2"), ("a.log", "a.log.1")]:
+        (folder / old).rename(folder / new)
+    (folder / "a.log").write_text(files[3])
+    is_whole = first + reader.stdout.read() == "".join(files)
+    assert is_whole
+    wait_for(lambda: is_recorded(4), interval=1)
+    shutil.rmtree(folder)
+
+
 @pytest.mark.parametrize(
     "name", ["../../../home/ray_bootstrap_config.yaml", "/etc/passwd", "../*", "events/../../*"]
 )
@@ -215,6 +304,18 @@ def test_a_submitted_jobs_log(cluster):
         "from the job"
         in cluster.sandbox.rayscope("logs", "grep", "^from", "--job", "my-job").stdout
     )
+
+
+def test_following_a_job_ends_with_it(cluster):
+    flag = cluster.sandbox.path / "finish"
+    script = f"echo started; until [ -e {flag} ]; do sleep 0.1; done; printf finished"
+    words = ["--address", cluster.dashboard, "--submission-id", "followed", "--no-wait"]
+    cluster.ray("job", "submit", *words, "--", "sh", "-c", script)
+    follower, lines = follow(cluster, "job", "followed")
+    assert "started" in lines
+    flag.touch()
+    assert (list(lines)[-1], follower.wait(60)) == ("finished", 0)
+    assert cluster.sandbox.rayscope("logs", "job", "followed", "-f").stdout.endswith("finished")
 
 
 def test_rays_own_client_reads_logs_from_our_server(cluster, node):

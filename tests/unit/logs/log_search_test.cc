@@ -2,10 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "base/compression.h"
 #include "logs/glob.h"
-#include "logs/log_harvester.h"
-#include "logs/scratch_folder.h"
 
 namespace rayscope {
 namespace {
@@ -46,42 +43,6 @@ TEST(Glob, MatchesNamesAsOnADisk) {
   EXPECT_FALSE(glob_matches("*", "x/a.log"));
   EXPECT_TRUE(glob_matches(escape_glob("a[1]*"), "a[1]*"));
   EXPECT_FALSE(glob_matches(escape_glob("a*"), "ab"));
-}
-
-// Plays the recording, and returns what it was sent: "|" for a truncation and "~" for a gap.
-std::string harvest(LogHarvester& harvester, std::map<std::string, std::int64_t>& sizes) {
-  std::string text;
-  for (int round = 0; round < 4; ++round) {
-    const auto chunks = harvester.gather(1 << 20);
-    LogReceipt receipt{.store_id = "store"};
-    for (const LogChunk& chunk : chunks) {
-      text += chunk.restarts ? "|" : (chunk.after_gap ? "~" : "");
-      if (chunk.size > 0) text += *decompress(chunk.packed, chunk.size);
-      if (chunk.size > 0 || chunk.restarts) sizes[chunk.stream] = chunk.offset + chunk.size;
-      receipt.next_offsets.push_back(sizes[chunk.stream]);
-    }
-    harvester.acknowledge(chunks, receipt);
-  }
-  return text;
-}
-
-TEST(LogHarvester, ShipsEachByteOnceThroughRestartsRotationTruncationAndFloods) {
-  const ScratchFolder folder;
-  std::map<std::string, std::int64_t> sizes;
-  folder.append("a.log", "one ");
-  std::filesystem::create_symlink("/etc/passwd", folder / "link.log");
-  LogHarvester first(folder.path());
-  EXPECT_EQ(harvest(first, sizes), "one ");
-
-  LogHarvester second(folder.path(), {.chunk_bytes = 3, .max_backlog = 64});
-  folder.append("a.log", "two ");
-  std::filesystem::rename(folder / "a.log", folder / "a.log.1");
-  EXPECT_EQ(harvest(second, sizes), "two ");
-  std::filesystem::resize_file(folder / "a.log.1", 0);
-  folder.append("a.log.1", "longer than before");
-  EXPECT_EQ(harvest(second, sizes), "|longer than before");
-  folder.append("a.log.1", std::string(100, 'x') + "last");
-  EXPECT_EQ(harvest(second, sizes), "~last");
 }
 
 }  // namespace

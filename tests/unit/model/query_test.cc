@@ -46,7 +46,7 @@ RC_GTEST_PROP(Secrets, AreHiddenAtAnyDepthOfQuoting,
                       {"pip", "kept"}};
   std::string text = to_json(plain);
   for (int depth = 0; depth < 3; ++depth) {
-    const std::string masked = mask_env_vars(text);
+    const std::string masked = mask_secrets(text);
     RC_ASSERT(masked.find("s3cr3t") == std::string::npos);
     RC_ASSERT(masked.find("kept") != std::string::npos);
     RC_ASSERT(parse_json(masked).ok());
@@ -55,8 +55,8 @@ RC_GTEST_PROP(Secrets, AreHiddenAtAnyDepthOfQuoting,
 }
 
 TEST(Secrets, AreHiddenInPythonsReprAndInTextThatIsCutShort) {
-  EXPECT_EQ(mask_env_vars("{'env_vars': {'A': 'x'}}"), "{'env_vars': {'A': '<hidden>'}}");
-  EXPECT_THAT(mask_env_vars(R"({"env_vars": {"A": "s3cr)"), testing::Not(HasSubstr("s3cr")));
+  EXPECT_EQ(mask_secrets("{'env_vars': {'A': 'x'}}"), "{'env_vars': {'A': '<hidden>'}}");
+  EXPECT_THAT(mask_secrets(R"({"env_vars": {"A": "s3cr)"), testing::Not(HasSubstr("s3cr")));
 }
 
 TEST(ShortId, SkipsTheRunsOfF) {

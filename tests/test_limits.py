@@ -1,13 +1,15 @@
 """Input past each limit in docs/limits.md is refused, by a server that has little memory."""
 
+import contextlib
 import resource
 import shutil
+import socket
 
 import grpc
 import psutil
 import pytest
 
-from harness import ROOT, Sandbox, Server
+from harness import BIN, ROOT, Sandbox, Server, wait_for
 from harness.metrics import RawRpc
 from harness.simulation import SimulatedCluster
 
@@ -54,6 +56,69 @@ def test_a_question_past_a_limit_is_refused(server, path, query, cause):
     reply = server.fetch(f"/api/v1/{path}", query)
     assert reply.status in (400, 413) and cause in reply.text
     assert server.get("/api/v1/tasks")["matched"] > 0
+
+
+def repeated(count, letter="a"):
+    return f"printf('%.*c', {count}, '{letter}')"
+
+
+MANY_KEYS = """(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 300000)
+                SELECT json_group_object('{}' || i, 1) FROM n)"""
+
+# Each is one step for SQLite, or a run of steps with no check between them, and takes minutes.
+SLOW_EXPRESSIONS = {
+    "instr": f"instr({repeated(8_000_000)}, {repeated(4_000_000)} || 'b')",
+    "replace": f"replace({repeated(8_000_000)}, {repeated(4_000_000)} || 'b', '')",
+    "like": f"{repeated(8_000_000)} LIKE '%' || {repeated(40_000)} || 'b'",
+    "glob": f"{repeated(8_000_000)} GLOB '*' || {repeated(40_000)} || 'b'",
+    "trim": f"trim({repeated(1_000_000)}, {repeated(1_000_000, 'b')} || 'a')",
+    "json_patch": f"json_patch({MANY_KEYS.format('a')}, {MANY_KEYS.format('b')})",
+    "many calls": f"(WITH t(x) AS MATERIALIZED (SELECT {repeated(30_000_000)})"
+    + f" SELECT {' + '.join(['length(hex(x))'] * 300)} FROM t)",
+}
+
+
+@pytest.mark.parametrize("name", SLOW_EXPRESSIONS)
+def test_sql_stops_at_its_timeout_whatever_it_is_doing(server, name):
+    query = {"query": f"SELECT {SLOW_EXPRESSIONS[name]}", "timeout": 1}
+    reply = server.fetch("/api/v1/sql", query, timeout=20)
+    assert reply.status == 504 and "timeout" in reply.text
+    assert psutil.Process(server.process.pid).children() == []
+
+
+def test_sql_ends_with_the_command_that_asked(sandbox):
+    recording = ROOT / "tests/history/formats/1.rayscope"
+    words = ["--history", shutil.copy(recording, sandbox.path), "--timeout", 600]
+    command = sandbox.start(BIN / "rayscope", "sql", f"SELECT {SLOW_EXPRESSIONS['trim']}", *words)
+    wait_for(psutil.Process(command.pid).children)
+    command.kill()
+    wait_for(lambda: not sandbox.processes())
+
+
+def test_an_answer_is_cut_by_its_size_as_json(server):
+    control_characters = f"replace({repeated(4_000_000)}, 'a', char(1))"
+    answer = server.get(
+        "/api/v1/sql", query=f"SELECT {control_characters} FROM (VALUES (1), (2), (3))"
+    )
+    assert answer["truncated"] and len(answer["rows"]) == 2
+
+
+def test_clients_that_do_not_read_take_bounded_memory(sandbox):
+    cluster = SimulatedCluster(sandbox, 100)
+    cluster.add_tasks("ended", 10_000)
+    server = cluster.server
+    path = "/api/v1/tasks?limit=10000&detail=true&timeout=120"
+    assert len(server.fetch(path).body) > 8_000_000
+    with contextlib.ExitStack() as stack:
+        idlers = []
+        for _ in range(40):
+            address = ("127.0.0.1", int(server.url.rsplit(":", 1)[1]))
+            idlers.append(stack.enter_context(socket.create_connection(address, timeout=120)))
+            idlers[-1].sendall(f"GET {path} HTTP/1.1\r\n\r\n".encode())
+        assert {idler.recv(12) for idler in idlers} <= {b"HTTP/1.1 200", b"HTTP/1.1 429"}
+        assert len(wait_for(lambda: server.get(path))["rows"]) == 10_000
+        assert server.metric("rayscope_http_slow_clients_cut_off_total") > 0
+    assert peak_mb(cluster.server_process.pid) < 550
 
 
 def field(number, body):

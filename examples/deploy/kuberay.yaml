@@ -17,6 +17,7 @@ spec:
   rayVersion: "2.54.0"
   headGroupSpec:
     rayStartParams:
+      # With auth off, browsers that come by an ingress need its name in RAYSCOPE_ALLOW_HOSTS.
       dashboard-host: "0.0.0.0"
     template:
       spec:
@@ -31,6 +32,7 @@ spec:
               - { name: gcs-server, containerPort: 6379 }
               - { name: dashboard, containerPort: 8265 }
               - { name: client, containerPort: 10001 }
+              - { name: intake, containerPort: 8267 } # a NetworkPolicy must let workers reach it
               - { name: dash-metrics, containerPort: 44227 }
             volumeMounts:
               - { name: history, mountPath: /home/ray/history }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "metrics/own_counters.h"
 #include "metrics/prometheus_text.h"
+#include "net/origin.h"
 #include "ray/metric_decoders.h"
 
 namespace rayscope {
@@ -39,7 +40,11 @@ void serve_metric_intake(RpcServer& server, Registry* registry) {
 
 HttpResponse answer_scrape(const HttpRequest& request, const Registry& registry,
                            const std::string& token) {
-  if (auto refusal = refuse_without_token(request, token)) return *std::move(refusal);
+  static const std::vector<std::string> kAllowedHosts = allowed_hosts_setting();
+  if (auto refusal = token.empty() ? check_origin(request, HostPolicy::Network, kAllowedHosts)
+                                   : refuse_without_token(request, token)) {
+    return *std::move(refusal);
+  }
   if (request.method != "GET" && request.method != "HEAD") {
     return text_response(405, "Metrics are read with GET.\n");
   }

@@ -57,9 +57,9 @@ Result<HttpResponse> get(const Call& call) {
 
 // The log is one JSON string, written a piece at a time.
 Result<HttpResponse> logs(const Call& call) {
-  TRY_ASSIGN(const Record job, find_job_exactly(call.state, call.id, call.deadline));
-  if (!job.has("submission_id"))
-    return invalid("job {} was not submitted, so it has no log here.", call.id);
+  TRY_ASSIGN(const Record job, find_submitted_job(call.state, call.id, call.deadline));
+  // No node has taken the job, so none has a log of it.
+  if (job.text("driver_agent_http_address").empty()) return HttpResponse{.body = R"({"logs":""})"};
   const Millis patience = time_left(call.deadline);
   TRY_ASSIGN(auto parts,
              LogFinder(call.state, call.deadline).locate({.job = job.text("submission_id")}));
@@ -98,7 +98,14 @@ Result<Record> find_job_exactly(StateService& state, const std::string& id, Dead
       if (!is_deleted(job.text("submission_id"))) return std::move(job);
     }
   }
-  return fail(ErrorKind::NotFound, "Job {} does not exist.", id);
+  // Clients look for these words.
+  return fail(ErrorKind::NotFound, "Job {} does not exist", id);
+}
+
+Result<Record> find_submitted_job(StateService& state, const std::string& id, Deadline deadline) {
+  TRY_ASSIGN(Record job, find_job_exactly(state, id, deadline));
+  if (job.has("submission_id")) return job;
+  return invalid("job {} was not submitted, so it has no log here.", id);
 }
 
 void add_job_routes(std::vector<Route>& routes) {

@@ -26,6 +26,38 @@ constexpr std::array<ErrorSpelling, 8> kErrors = {{
     {ErrorKind::Internal, "internal", 500},
 }};
 
+enum class ErrorShape : std::uint8_t { Ours, RaysEnvelope, RaysText };
+
+// Ray's clients tell an error from an answer by its shape: KubeRay's takes any JSON from
+// /api/jobs/ID for a job.
+ErrorShape error_shape_of(std::string_view target) {
+  // The router overlooks empty segments and letter case.
+  const auto parsed = parse_target(target.substr(0, target.find('?')));
+  const std::string path = to_lower(parsed ? parsed->path() : target);
+  if (target.empty() || (path.starts_with("/api/v1") && !path.starts_with("/api/v1/applications")))
+    return ErrorShape::Ours;
+  const bool has_envelope = path == "/api/task_events" ||
+                            (path.starts_with("/api/v0/") && !path.starts_with("/api/v0/logs/"));
+  return has_envelope ? ErrorShape::RaysEnvelope : ErrorShape::RaysText;
+}
+
+// Ray's libraries take a 500 for "ask again", and nothing else. A 404 from the routes of logs and
+// profiles would mean that there is no such route.
+int rays_status(std::string_view target, int status) {
+  const bool lacks_404 = target.starts_with("/api/v0/logs/") || target.starts_with("/task/") ||
+                         target.starts_with("/worker/");
+  return status > 500 || status == 401 || (status == 404 && lacks_404) ? 500 : status;
+}
+
+// Ray answers a wrong path or method in plain text everywhere.
+HttpResponse routing_error(std::string_view target, int status, const Error& error) {
+  HttpResponse response = error_shape_of(target) == ErrorShape::Ours
+                              ? error_response(target, error)
+                              : text_response(status, error.message);
+  response.status = status;
+  return response;
+}
+
 // Returns what stands for {id}, or nothing if the path is not this route's.
 std::optional<std::string> match(const Route& route, const std::vector<std::string>& segments) {
   const auto wanted = split(std::string_view(route.path).substr(1), '/');
@@ -64,8 +96,7 @@ Result<HttpResponse> dispatch(StateService& state, const HttpRequest& request) {
     if (!id) continue;
     if (request.method != "GET" && request.method != "HEAD") {
       HttpResponse refusal =
-          error_response(request.target, invalid("{} takes only GET.", route.path));
-      refusal.status = 405;
+          routing_error(request.target, 405, invalid("{} takes only GET.", route.path));
       refusal.headers.emplace_back("Allow", "GET, HEAD");
       return refusal;
     }
@@ -75,8 +106,10 @@ Result<HttpResponse> dispatch(StateService& state, const HttpRequest& request) {
     return route.handle({state, target.query, *id, after(timeout)});
   }
   const auto near = nearest(target.path(), paths);
-  return fail(ErrorKind::NotFound, "there is no route {}. {}", quote(target.path()),
-              near ? fmt::format("Did you mean {}?", *near) : "/api/v1/openapi.json lists them.");
+  return routing_error(
+      request.target, 404,
+      fail(ErrorKind::NotFound, "there is no route {}. {}", quote(target.path()),
+           near ? fmt::format("Did you mean {}?", *near) : "/api/v1/openapi.json lists them."));
 }
 
 }  // namespace
@@ -101,18 +134,21 @@ HttpResponse answer_api(StateService& state, const HttpRequest& request) {
 
 HttpResponse error_response(std::string_view target, const Error& error) {
   const ErrorSpelling& spelling = *std::ranges::find(kErrors, error.kind, &ErrorSpelling::kind);
-  HttpResponse response{.status = spelling.status};
+  const ErrorShape shape = error_shape_of(target);
+  HttpResponse response{.status = shape == ErrorShape::Ours ? spelling.status
+                                                            : rays_status(target, spelling.status)};
   JsonWriter out;
-  if (target.starts_with("/api/v0/")) {
-    // Ray's libraries take a 500 for "ask again", and nothing else.
-    if (response.status > 500 || response.status == 401) response.status = 500;
+  if (shape == ErrorShape::RaysText) {
+    response = text_response(response.status, valid_utf8(error.message));
+  } else if (shape == ErrorShape::RaysEnvelope) {
     out.begin_object().key("result").boolean(false).key("msg").text(error.message);
-    out.key("data").begin_object().key("result").null();
+    response.body =
+        out.key("data").begin_object().key("result").null().end_object().end_object().take();
   } else {
     out.begin_object().key("error").begin_object();
     out.key("kind").text(spelling.name).key("message").text(error.message);
+    response.body = out.end_object().end_object().take();
   }
-  response.body = out.end_object().end_object().take();
   if (error.kind == ErrorKind::Overloaded) response.headers.emplace_back("Retry-After", "1");
   return response;
 }

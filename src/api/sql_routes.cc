@@ -1,9 +1,9 @@
 #include "api/answer_json.h"
 #include "api/route_lists.h"
+#include "api/sql_process.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "net/admission.h"
-#include "store/user_sql.h"
 
 namespace rayscope {
 namespace {
@@ -31,7 +31,7 @@ Result<HttpResponse> sql(const Call& call) {
   TRY_ASSIGN(const std::int64_t limit, call.integer("limit", kMaxPageRows, 1, kMaxRows));
   const std::vector<Resource> named = resources_named_in(query);
   TRY_ASSIGN(Notes notes, call.state.refresh(named, call.deadline));
-  const AdmissionGate::Ticket ticket = few_at_once.enter();
+  const AdmissionGate::Ticket ticket = few_at_once.enter(call.deadline);
   if (!ticket)
     return Error{ErrorKind::Overloaded, "other SQL queries are running. Try again shortly."};
   if (std::ranges::count(named, Resource::Tasks) > 0) {
@@ -45,22 +45,15 @@ Result<HttpResponse> sql(const Call& call) {
         note_folded_counts(reader, {"name"}, notes);
     }));
   }
-  TRY_ASSIGN(const SqlRows result,
-             run_user_sql(call.state.store(), query, limit, std::max(call.deadline, after(1s))));
-  if (result.truncated)
+  TRY_ASSIGN(const SqlAnswer answer, run_sql_in_child(call.state.store(), query, limit,
+                                                      std::max(call.deadline, after(1s))));
+  if (answer.truncated)
     notes.warnings.push_back(
-        fmt::format("Only the first {} rows are given.", format_count(std::ssize(result.rows))));
+        fmt::format("Only the first {} rows are given.", format_count(answer.row_count)));
 
   JsonWriter out;
-  out.begin_object().key("columns").texts(result.columns).key("rows").begin_array();
-  for (const Row& row : result.rows) {
-    out.begin_array();
-    for (const Value& value : row) {
-      write_value(out, {.type = ColumnType::Text}, value);
-    }
-    out.end_array();
-  }
-  return finish_answer(out.end_array().key("truncated").boolean(result.truncated), notes);
+  out.begin_object().key("columns").raw(answer.columns_json).key("rows").raw(answer.rows_json);
+  return finish_answer(out.key("truncated").boolean(answer.truncated), notes);
 }
 
 }  // namespace

@@ -68,6 +68,10 @@ Result<ApiClient> connect(const Arguments& arguments, std::string_view default_t
   TRY_ASSIGN(const FoundCluster found,
              find_cluster(arguments.get("--address"), use_server, timeout));
   if (found.server) return ApiClient::remote(found.server->address, found.server->token, timeout);
+  if (!found.why_no_server.empty()) {
+    print_note("note", "reading the cluster directly, with only the tasks that the GCS holds: " +
+                           found.why_no_server);
+  }
   TRY_ASSIGN(const ClusterIdentity identity, found.gcs->identity(after(timeout)));
   const SourceOptions options{.show_env_vars = shows_env_vars(arguments), .read_timeout = timeout};
   TRY_ASSIGN(auto store, Store::open({}));

@@ -29,15 +29,17 @@ struct Probed {
   std::string token;
 };
 
-// Sends the token only if it is asked for, because Ray refuses one when auth is off.
+// Unless the cluster's token is known, one is sent only if it is asked for, because Ray refuses
+// one when auth is off. A cluster that is known to have none has an empty one.
 Result<Probed> probe(const Address& address, const std::string& target, Deadline deadline,
-                     std::string token = "") {
+                     const std::optional<std::string>& known_token = std::nullopt) {
+  std::string token = known_token.value_or("");
   const auto ask = [&] {
     return http_fetch(address, {.target = target, .headers = bearer_headers(token)}, deadline,
                       kMaxProbeBytes);
   };
   TRY_ASSIGN(HttpResponse response, ask());
-  if (response.status == 401 && token.empty()) {
+  if (response.status == 401 && !known_token) {
     const auto loaded = load_token();
     if (!loaded)
       return fail(ErrorKind::Unauthenticated, "{} needs a token: {}.", address.to_string(),
@@ -54,8 +56,9 @@ Result<Probed> probe(const Address& address, const std::string& target, Deadline
 }
 
 // Nothing if something else answers there.
-Result<std::optional<FoundServer>> probe_server(const Address& address, Deadline deadline,
-                                                const std::string& token = "") {
+Result<std::optional<FoundServer>> probe_server(
+    const Address& address, Deadline deadline,
+    const std::optional<std::string>& token = std::nullopt) {
   const auto probed = probe(address, "/api/v1/server", deadline, token);
   if (!probed) return probed.error();
   if (text_of(member(probed->body, "rayscope_version")).empty())
@@ -69,6 +72,19 @@ Result<std::optional<FoundServer>> probe_server(const Address& address, Deadline
 Address seen_from_here(Address address, const std::string& host) {
   if (is_loopback(address.host) && !is_loopback(host)) address.host = host;
   return address;
+}
+
+bool is_this_machine(const std::string& host) {
+  return Listener::bind({host, 0}).ok();
+}
+
+std::string why_out_of_reach(const Address& server, const Address& gcs) {
+  if (is_loopback(server.host) && !is_this_machine(gcs.host)) {
+    return "the cluster's rayscope server listens only on the loopback of its own machine. Run "
+           "this there, or start the cluster with token authentication or with "
+           "--dashboard-host=0.0.0.0.";
+  }
+  return fmt::format("the cluster's rayscope server does not answer at {}.", server.to_string());
 }
 
 Status check_listening(const Address& address, Deadline deadline) {
@@ -163,18 +179,29 @@ class Finder {
       if (actual != session)
         return fail(ErrorKind::Unavailable, "{} is another cluster's GCS", address.to_string());
     }
-    return FoundCluster{use_server_ ? server_of(*gcs) : std::nullopt, gcs};
+    FoundCluster found{.gcs = gcs};
+    if (!use_server_) return found;
+    if (const auto advertised = advertised_server(*gcs, deadline_); advertised && *advertised) {
+      found.server = server_of(*gcs, **advertised);
+      if (!found.server) found.why_no_server = why_out_of_reach(**advertised, address);
+    }
+    return found;
   }
 
   // The key outlives a server that was killed, and its port may be another's by now.
-  std::optional<FoundServer> server_of(const GcsClient& gcs) const {
-    const auto advertised = advertised_server(gcs, deadline_);
-    if (!advertised || !*advertised) return std::nullopt;
-    const auto server = probe_server(seen_from_here(**advertised, gcs.address().host),
-                                     guess_deadline(), gcs.credentials().token);
+  std::optional<FoundServer> server_of(const GcsClient& gcs, const Address& advertised) const {
+    const std::string& token = gcs.credentials().token;
+    std::vector<Address> places = {seen_from_here(advertised, gcs.address().host)};
+    // The loopback that it names may be this machine's. Whoever has that port on a machine other
+    // than the head is not shown the token.
+    if (places[0] != advertised && (token.empty() || is_this_machine(gcs.address().host)))
+      places.insert(places.begin(), advertised);
     const auto session = gcs.session_name(deadline_);
-    return server && *server && session && (*server)->session_name == *session ? *server
-                                                                               : std::nullopt;
+    for (const Address& place : places) {
+      const auto server = probe_server(place, guess_deadline(), token);
+      if (server && *server && session && (*server)->session_name == *session) return *server;
+    }
+    return std::nullopt;
   }
 
   // Ray's dashboard has no route that names its GCS, but it shows the raylets' command lines.

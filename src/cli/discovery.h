@@ -18,6 +18,7 @@ struct FoundServer {
 struct FoundCluster {
   std::optional<FoundServer> server;
   std::shared_ptr<const GcsClient> gcs;
+  std::string why_no_server;  // if one has registered, but cannot be used from here
 };
 
 // `flag` is what --address was given, if anything. With `use_server` off, the GCS is found,

@@ -5,6 +5,7 @@
 #include "cli/command_list.h"
 #include "cli/connection.h"
 #include "cli/discovery.h"
+#include "net/origin.h"
 #include "server/server.h"
 
 namespace rayscope {
@@ -25,10 +26,7 @@ Result<int> serve(const Arguments& arguments) {
   options.tasks_are_pushed = !arguments.has("--tasks-not-pushed");
   options.ray_commit = arguments.get("--ray-commit");
   if (options.native) options.allowed_hosts.push_back(options.node_ip);
-  if (const auto hosts = env("RAYSCOPE_ALLOW_HOSTS")) {
-    for (const std::string_view host : split(*hosts, ','))
-      options.allowed_hosts.emplace_back(trim(host));
-  }
+  std::ranges::move(allowed_hosts_setting(), std::back_inserter(options.allowed_hosts));
   if (arguments.has("--dashboard-host")) {
     const auto number = [&](const char* flag) {
       return static_cast<int>(parse_int(arguments.get(flag)).value_or(0));
@@ -37,7 +35,8 @@ Result<int> serve(const Arguments& arguments) {
                          number("--dashboard-port-retries"),
                          !arguments.has("--dashboard-off"),
                          arguments.get("--python"),
-                         arguments.all("--dashboard-flag")};
+                         arguments.all("--dashboard-flag"),
+                         arguments.has("--platform-events")};
   }
   options.history_file = arguments.get("--history");
   if (arguments.has("--history") && !arguments.has("--address")) {
@@ -87,6 +86,7 @@ std::vector<Command> serve_commands() {
         {"--dashboard-port-retries", ""},
         {"--dashboard-off", "", Kind::Flag},
         {"--dashboard-flag", "", Kind::Repeated},
+        {"--platform-events", "", Kind::Flag},
         {"--session-dir", ""}},
        serve}};
 }

@@ -1,6 +1,7 @@
 #include <iostream>
 #include <iterator>
 
+#include "api/sql_process.h"
 #include "base/text.h"
 #include "cli/command_list.h"
 #include "cli/connection.h"
@@ -62,12 +63,17 @@ Result<int> sql(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Command> sql_commands() {
-  return {{"sql", "Run a SELECT over tasks, actors, nodes and the other views.",
-           with_connection_options(
-               {{"query", "The statement, or - to read it from stdin.", Option::Kind::Single, true},
-                {"--limit", "The most rows. 10000 by default, at most 100000."},
-                {"--format", "table, json, yaml, csv or jsonl."}}),
-           sql}};
+  return {
+      {"sql", "Run a SELECT over tasks, actors, nodes and the other views.",
+       with_connection_options(
+           {{"query", "The statement, or - to read it from stdin.", Option::Kind::Single, true},
+            {"--limit", "The most rows. 10000 by default, at most 100000."},
+            {"--format", "table, json, yaml, csv or jsonl."}}),
+       sql},
+      {.name = kSqlProcessCommand,
+       .run =
+           [](const Arguments& arguments) { return answer_sql_for_parent(arguments.all("words")); },
+       .takes_raw_words = true}};
 }
 
 }  // namespace rayscope

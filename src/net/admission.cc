@@ -2,13 +2,13 @@
 
 namespace rayscope {
 
-AdmissionGate::Ticket AdmissionGate::enter() {
+AdmissionGate::Ticket AdmissionGate::enter(Deadline deadline) {
   std::unique_lock lock(mutex_);
   const auto has_room = [this] { return in_flight_ < max_in_flight_; };
   if (!has_room()) {
     if (waiting_ >= max_waiting_) return nullptr;
     ++waiting_;
-    const bool admitted = freed_.wait_for(lock, max_wait_, has_room);
+    const bool admitted = freed_.wait_until(lock, sooner(deadline, max_wait_), has_room);
     --waiting_;
     if (!admitted) return nullptr;
   }

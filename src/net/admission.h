@@ -21,7 +21,7 @@ class AdmissionGate {
       : max_in_flight_(max_in_flight), max_waiting_(max_waiting), max_wait_(max_wait) {}
 
   // Null if the queue is full or no place came free in time.
-  Ticket enter();
+  Ticket enter(Deadline deadline = Deadline::max());
   std::size_t in_flight() const;
 
  private:

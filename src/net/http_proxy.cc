@@ -1,5 +1,6 @@
 #include "net/http_proxy.h"
 
+#include <openssl/sha.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -7,6 +8,7 @@
 #include <array>
 #include <memory>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "net/http_wire.h"
 #include "net/socket.h"
@@ -54,6 +56,12 @@ class Relay {
         limits_.write_stall);
   }
 
+  // For when both sides have had their handshakes.
+  void run_upgraded(std::string_view unread) {
+    answer_start_ = kSwitchingProtocols;
+    run(unread);
+  }
+
  private:
   bool pass_on_once(std::string_view& unread) {
     // Before an upgrade, more from the client would be a request that our server has not checked.
@@ -97,7 +105,75 @@ class Relay {
   std::array<char, 16384> buffer_{};
 };
 
+// RFC 6455, section 4.2.2.
+std::string websocket_acceptance(std::string_view key) {
+  const std::string salted = fmt::format("{}258EAFA5-E914-47DA-95CA-C5AB0DC85B11", key);
+  std::string digest(SHA_DIGEST_LENGTH, '\0');
+  SHA1(reinterpret_cast<const unsigned char*>(salted.data()), salted.size(),
+       reinterpret_cast<unsigned char*>(digest.data()));
+  return fmt::format(
+      "{} Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+      "Sec-WebSocket-Accept: {}\r\n\r\n",
+      kSwitchingProtocols, to_base64(digest));
+}
+
+Status close_websocket(Socket& client, const ProxyLimits& limits) {
+  constexpr std::string_view kNormalClosure = "\x88\x02\x03\xe8";
+  TRY(client.write_all(kNormalClosure, limits.write_stall));
+  std::array<char, 256> its_own_closure{};
+  std::ignore = client.read_some(its_own_closure, after(limits.connect_time));
+  return {};
+}
+
+// Reads a byte at a time, so that the first frames stay in the socket.
+Result<Socket> open_websocket(const Address& upstream, const HttpRequest& request,
+                              const ProxyLimits& limits) {
+  constexpr std::size_t kMaxHead = 16384;
+  TRY_ASSIGN(Socket socket, Socket::connect(upstream, after(limits.connect_time)));
+  TRY(socket.write_all(upstream_head(request), limits.write_stall));
+  std::string head;
+  const Deadline deadline = after(limits.silence);
+  while (!head.ends_with("\r\n\r\n") && head.size() < kMaxHead) {
+    char byte = 0;
+    TRY_ASSIGN(const std::size_t count, socket.read_some({&byte, 1}, deadline));
+    if (count == 0) break;
+    head += byte;
+  }
+  if (head.starts_with(kSwitchingProtocols) && head.ends_with("\r\n\r\n")) return socket;
+  return fail(ErrorKind::Unavailable, "{} answered {}", upstream.to_string(), quote(head));
+}
+
 }  // namespace
+
+Result<HttpResponse> accept_websocket(const HttpRequest& request, UpstreamFinder find_upstream,
+                                      ProxyLimits limits) {
+  const auto key = find_field(request.headers, "Sec-WebSocket-Key");
+  if (!key ||
+      !equals_ignoring_case(find_field(request.headers, "Upgrade").value_or(""), "websocket"))
+    return invalid("this route takes a WebSocket.");
+  // The client is granted no extension or protocol, so the upstream must be asked for none.
+  HttpRequest passed{.target = request.target, .headers = request.headers};
+  std::erase_if(passed.headers, [](const auto& header) {
+    return equals_ignoring_case(header.first, "Sec-WebSocket-Extensions") ||
+           equals_ignoring_case(header.first, "Sec-WebSocket-Protocol");
+  });
+  auto serve = [acceptance = websocket_acceptance(*key), passed, limits,
+                find_upstream = std::move(find_upstream)](Socket& client,
+                                                          std::string_view unread) -> Status {
+    TRY(client.write_all(acceptance, limits.write_stall));
+    TRY_ASSIGN(const std::optional<Address> address, find_upstream(client));
+    if (client.peer_has_closed()) return {};
+    if (!address) return close_websocket(client, limits);
+    TRY_ASSIGN(Socket upstream, open_websocket(*address, passed, limits));
+    Relay(client, upstream, limits, true).run_upgraded(unread);
+    return {};
+  };
+  return HttpResponse{
+      .take_over = [serve = std::move(serve)](Socket& client, std::string_view unread) {
+        if (const Status served = serve(client, unread); !served)
+          log_warning("a WebSocket was cut off: {}", served.error().message);
+      }};
+}
 
 Result<HttpResponse> proxy_request(const Address& upstream, const HttpRequest& request,
                                    ProxyLimits limits) {

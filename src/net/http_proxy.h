@@ -18,4 +18,11 @@ struct ProxyLimits {
 Result<HttpResponse> proxy_request(const Address& upstream, const HttpRequest& request,
                                    ProxyLimits limits = {});
 
+// Accepts a WebSocket at once, and joins it to that of an upstream that may not exist yet.
+// `find_upstream` may wait for as long as the client stays. If it gives no address, the WebSocket
+// is closed in good order. After an error it is cut off, which clients cannot take for its end.
+using UpstreamFinder = std::function<Result<std::optional<Address>>(const Socket& client)>;
+Result<HttpResponse> accept_websocket(const HttpRequest& request, UpstreamFinder find_upstream,
+                                      ProxyLimits limits = {});
+
 }  // namespace rayscope

@@ -5,12 +5,24 @@
 #include "base/counters.h"
 #include "base/log.h"
 #include "net/http_wire.h"
+#include "net/send_budget.h"
 
 namespace rayscope {
 namespace {
 
 Counter refused_connections("http_connections_refused",
                             "Connections answered 429 because too many were open.");
+
+// Smaller answers are bounded by the number of connections.
+constexpr std::size_t kLargeBody = 128U << 10U;
+// For all ports of the process.
+SendBudget unsent_answers(128U << 20U, 2s);
+
+HttpResponse too_busy(std::string_view reason) {
+  HttpResponse response = text_response(429, fmt::format("{} Try again shortly.\n", reason));
+  response.headers.emplace_back("Retry-After", "1");
+  return response;
+}
 
 class ChunkedBody final : public BodyStream {
  public:
@@ -57,9 +69,7 @@ void HttpServer::accept_connections() {
     const auto socket = std::make_shared<Socket>(*std::move(accepted));
     if (workers_.submit([this, socket] { serve(*socket); })) continue;
     refused_connections.add();
-    HttpResponse busy = text_response(429, "Too many open connections. Try again shortly.\n");
-    busy.headers.emplace_back("Retry-After", "1");
-    std::ignore = send(*socket, busy, true, false);
+    std::ignore = send(*socket, too_busy("Too many open connections."), true, false);
   }
 }
 
@@ -112,6 +122,11 @@ Status HttpServer::send(Socket& socket, const HttpResponse& response, bool with_
   append_headers(head, response.headers);
   head += response.stream ? "Transfer-Encoding: chunked\r\n\r\n"
                           : fmt::format("Content-Length: {}\r\n\r\n", response.body.size());
+  if (with_body && response.body.size() > kLargeBody) {
+    Status sent = unsent_answers.send(socket, head, response.body, limits_.write_stall);
+    if (sent || sent.error().kind != ErrorKind::Overloaded) return sent;
+    return send(socket, too_busy(sent.error().message), true, keep_alive);
+  }
   TRY(socket.write_all(head, limits_.write_stall));
   if (!with_body) return {};
   if (!response.stream) return socket.write_all(response.body, limits_.write_stall);

@@ -46,7 +46,12 @@ Result<LazyHost::Lease> LazyHost::lease() {
 
 Result<HttpResponse> LazyHost::proxy(const HttpRequest& request) {
   TRY_ASSIGN(const Lease held, lease());
-  TRY_ASSIGN(HttpResponse response, proxy_request(held.address, request));
+  // The client's Host has been checked here, and the host takes only its own address for one.
+  HttpRequest passed = request;
+  for (auto& [name, value] : passed.headers) {
+    if (equals_ignoring_case(name, "Host")) value = held.address.to_string();
+  }
+  TRY_ASSIGN(HttpResponse response, proxy_request(held.address, passed));
   response.take_over = [held, relay = std::move(response.take_over)](
                            Socket& client, std::string_view unread) { relay(client, unread); };
   return response;

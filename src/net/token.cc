@@ -3,11 +3,9 @@
 #include <openssl/crypto.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/system.h"
 #include "base/text.h"
-#include "net/address.h"
 
 namespace rayscope {
 namespace {
@@ -79,45 +77,6 @@ std::optional<HttpResponse> check_token(const HttpRequest& request, std::string_
   }
   if (bearer_matches(*presented, token)) return std::nullopt;
   return text_response(403, "The token is not this cluster's.\n");
-}
-
-std::optional<HttpResponse> check_origin(const HttpRequest& request,
-                                         std::span<const std::string> allowed_hosts) {
-  const std::string_view host = find_field(request.headers, "Host").value_or("localhost");
-  const auto address = parse_address(host, 80);
-  const auto is_this_host = [&](const std::string& allowed) {
-    return equals_ignoring_case(allowed, address->host);
-  };
-  const bool is_allowed = address && (is_ip_address(address->host) || is_loopback(address->host) ||
-                                      std::ranges::count(allowed_hosts, "*") > 0 ||
-                                      std::ranges::any_of(allowed_hosts, is_this_host));
-  if (!is_allowed) {
-    return text_response(403, fmt::format("Host {} is refused while token authentication is off. "
-                                          "Use an IP address, or serve with --allow-host.\n",
-                                          quote(host)));
-  }
-  const auto origin = find_field(request.headers, "Origin");
-  if (origin && !equals_ignoring_case(*origin, fmt::format("http://{}", host)) &&
-      !equals_ignoring_case(*origin, fmt::format("https://{}", host))) {
-    return text_response(403, "Requests from another origin are refused.\n");
-  }
-  return std::nullopt;
-}
-
-bool is_from_browser(const HttpRequest& request) {
-  constexpr std::array kBrowserHeaders = {"Origin",
-                                          "Referer",
-                                          "Sec-Fetch-Dest",
-                                          "Sec-Fetch-Mode",
-                                          "Sec-Fetch-Site",
-                                          "Sec-Fetch-User",
-                                          "Access-Control-Request-Headers",
-                                          "Access-Control-Request-Method"};
-  const auto is_sent = [&](const char* name) {
-    return find_field(request.headers, name).has_value();
-  };
-  return find_field(request.headers, "User-Agent").value_or("").starts_with("Mozilla") ||
-         std::ranges::any_of(kBrowserHeaders, is_sent);
 }
 
 }  // namespace rayscope

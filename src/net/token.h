@@ -1,14 +1,13 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
 #include "base/result.h"
 #include "net/http.h"
 
-// Ray's token authentication, and what protects a server when that is off.
+// Ray's token authentication.
 namespace rayscope {
 
 // From RAY_AUTH_TOKEN, the file RAY_AUTH_TOKEN_PATH, or ~/.ray/auth_token, in that order.
@@ -26,13 +25,5 @@ bool bearer_matches(std::string_view authorization, std::string_view token);
 // The refusal for a request that lacks `token` (401) or has another (403), or nothing.
 // As in Ray, the token may come in Authorization, X-Ray-Authorization or a cookie.
 std::optional<HttpResponse> check_token(const HttpRequest& request, std::string_view token);
-
-// The refusal (403) for a request that a web page elsewhere made a browser send, or nothing.
-// Host must be an IP address, localhost or in `allowed_hosts` (* is any), which defeats DNS
-// rebinding, and Origin, if present, must be that same host.
-std::optional<HttpResponse> check_origin(const HttpRequest& request,
-                                         std::span<const std::string> allowed_hosts);
-
-bool is_from_browser(const HttpRequest& request);
 
 }  // namespace rayscope

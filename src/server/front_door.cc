@@ -18,7 +18,6 @@ Counter failures("api_requests_failed", "Requests answered with a status of 500 
 }  // namespace
 
 HttpResponse FrontDoor::answer(const HttpRequest& request, const Entrance& entrance) {
-  static const std::vector<std::string> kAnyHost = {"*"};
   const Served served = served_();
   const std::string_view path =
       std::string_view(request.target).substr(0, request.target.find('?'));
@@ -26,12 +25,11 @@ HttpResponse FrontDoor::answer(const HttpRequest& request, const Entrance& entra
   if (auto file = answer_web_ui(request.method, path)) return *std::move(file);
   const bool is_open = served.token.empty() || entrance.is_public ||
                        (path == "/metrics" && env_flag("RAY_AUTH_SKIP_METRICS"));
-  if (auto refusal =
-          is_open ? check_origin(request, entrance.allows_any_host ||
-                                                  (entrance.is_public && !served.token.empty())
-                                              ? kAnyHost
-                                              : allowed_hosts_)
-                  : check_token(request, served.token)) {
+  // With a token, a page elsewhere learns nothing from the public routes.
+  const HostPolicy hosts =
+      entrance.is_public && !served.token.empty() ? HostPolicy::Any : entrance.hosts;
+  if (auto refusal = is_open ? check_origin(request, hosts, allowed_hosts_)
+                             : check_token(request, served.token)) {
     return *std::move(refusal);
   }
   if (path == "/metrics") return own_metrics(served);
@@ -50,11 +48,13 @@ HttpResponse FrontDoor::answer(const HttpRequest& request, const Entrance& entra
   requests.add();
   if (response.status >= 500) failures.add();
   if (response.stream) {
-    const std::shared_ptr<AdmissionGate> place = streams_.enter();
+    const bool is_timeline = path.find("/timeline") != std::string_view::npos;
+    const std::shared_ptr<AdmissionGate> place = (is_timeline ? timelines_ : streams_).enter();
     if (!place) {
       busy_refusals.add();
       return error_response(
-          path, {ErrorKind::Overloaded, "the server is streaming too many logs. Try again later."});
+          path, fail(ErrorKind::Overloaded, "the server is streaming too many {}. Try again later.",
+                     is_timeline ? "timelines" : "logs"));
     }
     response.stream = [place, alive = served.state, stream = std::move(response.stream)](
                           BodyStream& body) { return stream(body); };

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "net/admission.h"
-#include "net/http.h"
+#include "net/origin.h"
 #include "server/finding_metrics.h"
 #include "state/state_service.h"
 
@@ -16,10 +16,10 @@ struct Served {
   std::string token;  // empty if auth is off
 };
 
-// How the dashboard's port differs from the server's own.
+// What differs between the server's ports.
 struct Entrance {
+  HostPolicy hosts = HostPolicy::Loopback;
   bool is_public = false;
-  bool allows_any_host = false;
   // Gets the request before the API does.
   std::function<std::optional<HttpResponse>()> first_try;
 };
@@ -30,7 +30,7 @@ class FrontDoor {
   FrontDoor(std::function<Served()> served, std::vector<std::string> allowed_hosts)
       : served_(std::move(served)), allowed_hosts_(std::move(allowed_hosts)) {}
 
-  HttpResponse answer(const HttpRequest& request, const Entrance& entrance = {});
+  HttpResponse answer(const HttpRequest& request, const Entrance& entrance);
 
  private:
   HttpResponse own_metrics(const Served& served);
@@ -41,6 +41,8 @@ class FrontDoor {
   AdmissionGate gate_{100, 100, 1s};
   // Counted apart, so that followed logs cannot shut out questions.
   AdmissionGate streams_{200, 0, 0s};
+  // Each holds a page of tasks for as long as its client does not read.
+  AdmissionGate timelines_{16, 0, 0s};
 };
 
 }  // namespace rayscope

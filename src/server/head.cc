@@ -53,10 +53,13 @@ Result<Listener> Head::bind_dashboard_port() const {
   return listener;
 }
 
-// Without it the server's metrics are still on its other ports.
+// On every interface, as Ray's head does: Prometheus may come by way of loopback or of another
+// network. Without this port the server's metrics are still on its others.
 std::optional<Address> Head::serve_metrics() {
+  const std::string& node_ip = options_.node_ip;
+  const std::string everywhere = node_ip.find(':') != std::string::npos ? "::" : "0.0.0.0";
   auto listener = Listener::bind(
-      {options_.node_ip,
+      {is_loopback(node_ip) ? node_ip : everywhere,
        static_cast<int>(
            parse_int(env("DASHBOARD_METRIC_PORT").value_or("")).value_or(kDefaultMetricsPort))});
   if (!listener) {
@@ -65,10 +68,10 @@ std::optional<Address> Head::serve_metrics() {
   }
   const auto scrape = [this](HttpRequest request) {
     request.target = "/metrics";
-    return door_.answer(request, {.allows_any_host = true});
+    return door_.answer(request, {.hosts = HostPolicy::Network});
   };
-  return metrics_.emplace(*std::move(listener), scrape, HttpLimits{.max_connections = 64})
-      .address();
+  metrics_.emplace(*std::move(listener), scrape, HttpLimits{.max_connections = 64});
+  return Address{node_ip, metrics_->address().port};
 }
 
 HttpResponse Head::answer(const HttpRequest& sent) {
@@ -78,10 +81,9 @@ HttpResponse Head::answer(const HttpRequest& sent) {
                                                : std::nullopt;
   const HttpRequest& request = of_ui ? *of_ui : sent;
   const auto attached = attachment_.current();
-  // Whoever opens the port to other hosts has it called by names that we cannot know.
-  return door_.answer(request, {.is_public = HeadRoutes::is_public(request),
-                                .allows_any_host = !is_loopback(options_.dashboard->listen.host),
-                                .first_try = [&] { return routes_.answer(*attached, request); }});
+  return door_.answer(request, {.hosts = host_policy_for(options_.dashboard->listen.host),
+                                .is_public = HeadRoutes::is_public(request),
+                                .first_try = [&] { return routes_.answer(attached, request); }});
 }
 
 }  // namespace rayscope

@@ -6,8 +6,8 @@
 #include "api/router.h"
 #include "base/text.h"
 #include "net/http_proxy.h"
+#include "net/origin.h"
 #include "net/socket.h"
-#include "net/token.h"
 #include "ray/agent_directory.h"
 #include "ray/event_reads.h"
 #include "ray/job_calls.h"
@@ -26,7 +26,7 @@ constexpr std::string_view kUiPage = "/ray-ui";
 
 constexpr std::array<std::string_view, 3> kServePaths = {"/api/serve", "/api/ray",
                                                          "/api/v1/applications"};
-constexpr std::array<std::string_view, 20> kDashboardPaths = {"/static",
+constexpr std::array<std::string_view, 19> kDashboardPaths = {"/static",
                                                               "/favicon.ico",
                                                               "/timezone",
                                                               "/nodes",
@@ -42,10 +42,12 @@ constexpr std::array<std::string_view, 20> kDashboardPaths = {"/static",
                                                               "/api/component_activities",
                                                               "/api/authenticate",
                                                               "/api/profiling_enabled",
-                                                              "/api/v0/platform_events",
                                                               "/api/v0/runtime_env_redaction",
                                                               "/api/task_events/query",
                                                               kUiPage};
+constexpr std::array<std::string_view, 6> kReadOnlyPaths = {
+    "/api/gcs_healthz",     "/-/healthz",  "/api/authentication_mode",
+    "/usage_stats_enabled", "/cluster_id", "/api/prometheus/sd"};
 constexpr std::array<std::string_view, 7> kPublicPaths = {"/ray",
                                                           kUiPage,
                                                           "/favicon.ico",
@@ -63,6 +65,12 @@ bool is_under(std::string_view path, std::span<const std::string_view> folders) 
 Answered answered(Result<HttpResponse> response) {
   if (!response) return response.error();
   return std::optional(*std::move(response));
+}
+
+HttpResponse wrong_method(std::string_view allowed) {
+  HttpResponse response = text_response(405, fmt::format("This route takes only {}.\n", allowed));
+  response.headers.emplace_back("Allow", allowed);
+  return response;
 }
 
 LazyHost::Options host_options(const ServerOptions& options, const std::string& modules) {
@@ -89,46 +97,67 @@ Result<Address> head_agent(LiveCluster& cluster) {
   }
 }
 
-// Ray's client takes a WebSocket that is still being opened in its stride, so the wait is here.
-Result<Address> agent_of_driver(LiveCluster& cluster, const std::string& id) {
-  for (const Deadline deadline = after(20min); Clock::now() < deadline;
-       std::this_thread::sleep_for(5 * kPollPause)) {
-    TRY_ASSIGN(const Record job, find_job_exactly(cluster.service(), id, after(kCallTime)));
-    const std::string url = job.text("driver_agent_http_address");
-    if (url.starts_with("http://")) return parse_address(url.substr(7));
-    if (job.text("status") != "PENDING") break;
+// Waits while the job is pending. Nothing if it ends before a node has taken it.
+Result<std::optional<Address>> agent_of_driver(LiveCluster& cluster, const std::string& id,
+                                               const Socket& client) {
+  constexpr std::string_view kScheme = "http://";
+  for (; !client.peer_has_closed(); std::this_thread::sleep_for(5 * kPollPause)) {
+    const auto job = find_job_exactly(cluster.service(), id, after(kCallTime));
+    if (!job && job.error().kind == ErrorKind::NotFound) break;
+    if (!job) continue;  // the job outlives a restart of the GCS
+    if (const std::string url = job->text("driver_agent_http_address"); url.starts_with(kScheme)) {
+      TRY_ASSIGN(Address agent, parse_address(url.substr(kScheme.size())));
+      return std::optional(std::move(agent));
+    }
+    if (job->text("status") != "PENDING") break;
   }
-  return head_agent(cluster);
+  return std::optional<Address>();
 }
 
 // A node's agent has the same routes, and does the work.
-Result<HttpResponse> pass_job_request(LiveCluster& cluster, HttpRequest request,
-                                      const RequestTarget& target) {
-  const bool is_tail = request.method == "GET";
-  TRY_ASSIGN(const Address agent,
-             is_tail ? agent_of_driver(cluster, target.segments[2]) : head_agent(cluster));
+HttpRequest for_job_agent(HttpRequest request, const RequestTarget& target) {
   request.target = "/api/job_agent/jobs/";
   for (std::size_t i = 2; i < target.segments.size(); ++i)
     request.target += (i > 2 ? "/" : "") + percent_encode(target.segments[i]);
-  return proxy_request(agent, request);
+  return request;
+}
+
+Result<HttpResponse> change_job(LiveCluster& cluster, const HttpRequest& request,
+                                const RequestTarget& target) {
+  TRY_ASSIGN(const Address agent, head_agent(cluster));
+  return proxy_request(agent, for_job_agent(request, target));
+}
+
+// Ray's client gives the handshake five minutes, and a job may be pending for longer.
+Result<HttpResponse> follow_job_log(const std::shared_ptr<Attached>& attached,
+                                    const HttpRequest& request, const RequestTarget& target) {
+  const std::string& id = target.segments[2];
+  TRY(find_submitted_job(attached->cluster->service(), id, after(kCallTime)));
+  return accept_websocket(for_job_agent(request, target), [attached, id](const Socket& client) {
+    return agent_of_driver(*attached->cluster, id, client);
+  });
 }
 
 Result<HttpResponse> package(const GcsClient& gcs, const HttpRequest& request,
                              const RequestTarget& target) {
-  if (target.segments.size() != 4 || target.segments[2] != "gcs")
-    return invalid("a package is at /api/packages/gcs/NAME.");
+  if (target.segments.size() != 4 || target.segments[2] != "gcs") {
+    return Error{target.segments.size() == 4 ? ErrorKind::InvalidArgument : ErrorKind::NotFound,
+                 "a package is at /api/packages/gcs/NAME."};
+  }
   const std::string uri = "gcs://" + target.segments[3];
   if (request.method == "PUT") {
     TRY(gcs.kv_put("", uri, request.body, after(5min)));
     return text_response(200, "");
   }
+  if (request.method != "GET" && request.method != "HEAD") return wrong_method("GET, HEAD, PUT");
   TRY_ASSIGN(const bool exists, pin_package(gcs, uri, after(kCallTime)));
   return exists ? text_response(200, "")
-                : text_response(404, fmt::format("There is no package {}.\n", uri));
+                : text_response(404, fmt::format("Package {} does not exist", uri));
 }
 
 Result<HttpResponse> take_events(LiveCluster& cluster, const HttpRequest& request) {
   TRY_ASSIGN(const Json lines, parse_json(request.body));
+  if (!lines.is_array()) return invalid("send a JSON array of events.");
   std::vector<Row> rows;
   for (const Json& line : elements(lines)) {
     if (auto row = event_row(text_of(line), "", cluster.sources().intake()))
@@ -142,7 +171,18 @@ Result<HttpResponse> take_events(LiveCluster& cluster, const HttpRequest& reques
 
 HeadRoutes::HeadRoutes(const ServerOptions& options)
     : serve_host_(host_options(options, "serve")),
-      dashboard_host_(host_options(options, "dashboard")) {}
+      dashboard_host_(host_options(options, "dashboard")) {
+  constexpr std::string_view kClusterId = "--cluster-id-hex=";
+  for (const std::string& flag : options.dashboard->flags) {
+    if (flag.starts_with(kClusterId)) cluster_id_ = flag.substr(kClusterId.size());
+  }
+  if (options.dashboard->watches_platform_events && options.dashboard->serves) {
+    LazyHost::Options platform = host_options(options, "platform");
+    platform.must_run = [] { return true; };
+    platform.may_stop = [] { return false; };
+    platform_host_.emplace(std::move(platform));
+  }
+}
 
 HttpRequest HeadRoutes::without_ui_prefix(HttpRequest request) {
   if (!request.target.starts_with(kUiPrefix)) return request;
@@ -159,19 +199,24 @@ bool HeadRoutes::is_public(const HttpRequest& request) {
          target->path().starts_with("/static/");
 }
 
-std::optional<HttpResponse> HeadRoutes::answer(Attached& attached, const HttpRequest& request) {
+std::optional<HttpResponse> HeadRoutes::answer(const std::shared_ptr<Attached>& attached,
+                                               const HttpRequest& request) {
   const auto target = parse_target(request.target);
   Answered response = target ? route(attached, request, *target) : target.error();
   return response ? *std::move(response) : error_response(request.target, response.error());
 }
 
-Answered HeadRoutes::route(Attached& attached, const HttpRequest& request,
+Answered HeadRoutes::route(const std::shared_ptr<Attached>& attached, const HttpRequest& request,
                            const RequestTarget& target) {
-  LiveCluster& cluster = *attached.cluster;
+  LiveCluster& cluster = *attached->cluster;
   const std::string path = target.path();
   const bool writes = request.method != "GET" && request.method != "HEAD";
   if (writes && path != "/api/authenticate" && is_from_browser(request))
-    return answered(text_response(403, "Browsers may only read.\n"));
+    return answered(text_response(405, "Browsers may only read.\n"));
+  if (writes && std::ranges::count(kReadOnlyPaths, path) > 0)
+    return answered(wrong_method("GET, HEAD"));
+  if (request.method != "POST" && (path == "/report_events" || path == "/api/task_events"))
+    return answered(wrong_method("POST"));
 
   if (path == "/ray")
     return answered(HttpResponse{.status = 302, .headers = {{"Location", "ray/"}}});
@@ -189,20 +234,31 @@ Answered HeadRoutes::route(Attached& attached, const HttpRequest& request,
     return answered(HttpResponse{
         .body =
             R"({"result":true,"msg":"","data":{"usageStatsEnabled":false,"usageStatsPromptEnabled":false}})"});
+  if (path == "/cluster_id") {
+    return answered(HttpResponse{
+        .body =
+            fmt::format(R"({{"result":true,"msg":"","data":{{"clusterId":"{}"}}}})", cluster_id_)});
+  }
   if (path == "/api/prometheus/sd") {
     TRY_ASSIGN(std::string targets, service_discovery(cluster, after(kCallTime)));
     return answered(
         HttpResponse{.headers = {{"Cache-Control", "no-store"}}, .body = std::move(targets)});
   }
   if (path.starts_with("/api/packages/")) return answered(package(cluster.gcs(), request, target));
-  if (path == "/report_events" && writes) return answered(take_events(cluster, request));
-  if (path == "/api/task_events" && writes) {
-    TRY(attached.keeper->intake().take_tasks(request.body));
+  if (path == "/report_events") return answered(take_events(cluster, request));
+  if (path == "/api/task_events") {
+    TRY(attached->keeper->intake().take_tasks(request.body));
     return answered(HttpResponse{.body = R"({"result":true,"msg":"","data":{}})"});
   }
-  const bool is_tail = target.segments.size() == 5 && path.ends_with("/logs/tail");
-  if ((path == "/api/jobs" || path.starts_with("/api/jobs/")) && (writes || is_tail))
-    return answered(pass_job_request(cluster, request, target));
+  if (path == "/api/jobs" || path.starts_with("/api/jobs/")) {
+    if (writes) return answered(change_job(cluster, request, target));
+    if (target.segments.size() == 5 && path.ends_with("/logs/tail"))
+      return answered(follow_job_log(attached, request, target));
+    if (target.segments.size() == 4 && path.ends_with("/stop"))
+      return answered(wrong_method("POST"));
+  }
+  if (path == "/api/v0/platform_events" && platform_host_)
+    return answered(platform_host_->proxy(request));
   if (is_under(path, kServePaths)) return answered(serve_host_.proxy(request));
   if (is_under(path, kDashboardPaths) ||
       (path == "/api/cluster_status" && find_field(target.query, "format") == "1")) {

@@ -17,15 +17,20 @@ class HeadRoutes {
   static bool is_public(const HttpRequest& request);
 
   // Nothing if it is the API's to answer.
-  std::optional<HttpResponse> answer(Attached& attached, const HttpRequest& request);
+  std::optional<HttpResponse> answer(const std::shared_ptr<Attached>& attached,
+                                     const HttpRequest& request);
 
  private:
-  Result<std::optional<HttpResponse>> route(Attached& attached, const HttpRequest& request,
+  Result<std::optional<HttpResponse>> route(const std::shared_ptr<Attached>& attached,
+                                            const HttpRequest& request,
                                             const RequestTarget& target);
 
   // Serve is asked all the time under Kubernetes, and must not keep the whole dashboard in memory.
   LazyHost serve_host_;
   LazyHost dashboard_host_;
+  // Runs all the time, as it gathers Kubernetes's events while they happen.
+  std::optional<LazyHost> platform_host_;
+  std::string cluster_id_;
 };
 
 }  // namespace rayscope

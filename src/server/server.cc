@@ -7,6 +7,7 @@
 #include "base/outage_log.h"
 #include "base/periodic.h"
 #include "base/system.h"
+#include "base/text.h"
 #include "net/http_server.h"
 #include "net/token.h"
 #include "ray/registry.h"
@@ -34,6 +35,16 @@ Result<Listener> listen_at(const Address& address) {
   auto listener = Listener::bind(address);
   if (!listener) return invalid("{}. Choose another --port or --host.", listener.error().message);
   return listener;
+}
+
+// A mistake in a setting must not cost a cluster its server.
+int intake_port_setting() {
+  const auto typed = env("RAYSCOPE_INTAKE_PORT");
+  if (!typed) return kDefaultIntakePort;
+  const auto port = parse_int(trim(*typed));
+  if (port && *port >= 0 && *port <= 65535) return static_cast<int>(*port);
+  log_error("ignoring RAYSCOPE_INTAKE_PORT: {} is not a number from 0 to 65535", quote(*typed));
+  return kDefaultIntakePort;
 }
 
 class Server {
@@ -80,18 +91,28 @@ class Server {
             attached->cluster->gcs().credentials().token};
   }
 
+  // With no token, reads reach no farther than the dashboard's do.
+  std::string native_host() const {
+    if (!credentials().token.empty()) return options_.node_ip;
+    // HTTP must not lay open to other hosts what the cluster guards with certificates alone.
+    if (credentials().tls) return "127.0.0.1";
+    const std::string& dashboard = options_.listen.host;
+    if (dashboard == "localhost") return "127.0.0.1";
+    return is_wildcard(dashboard) ? options_.node_ip : dashboard;
+  }
+
   Status listen() {
     Address address = options_.listen;
-    // HTTP must not lay open to other hosts what the cluster guards with certificates alone.
-    if (options_.native && (!credentials().tls || !credentials().token.empty()))
-      address.host = options_.node_ip;
+    if (options_.native) address.host = native_host();
     auto listener = listen_at(address);
     if (!listener && options_.native) listener = listen_at({address.host, 0});
     if (!listener) return listener.error();
     advertised_ = listener->address();
     if (is_wildcard(advertised_.host)) advertised_.host = host_toward(options_.gcs);
     http_.emplace(*std::move(listener),
-                  [this](const HttpRequest& request) { return door_.answer(request); });
+                  [this, hosts = host_policy_for(address.host)](const HttpRequest& request) {
+                    return door_.answer(request, {hosts});
+                  });
     return {};
   }
 
@@ -106,7 +127,15 @@ class Server {
                   [this](const auto& folder, const auto& chunks) {
                     return attachment_.current()->keeper->intake().take_logs(folder, chunks);
                   }});
-    TRY_ASSIGN(intake_port_, intake_->start({options_.node_ip}, 0));
+    auto port = intake_->start({options_.node_ip}, intake_port_setting());
+    if (!port) {
+      log_warning("{}; agents will be sent to another port. RAYSCOPE_INTAKE_PORT chooses one.",
+                  port.error().message);
+      port = intake_->start({options_.node_ip}, 0);
+    }
+    TRY_ASSIGN(intake_port_, port);
+    log_info("taking the agents' reports on {}",
+             Address{options_.node_ip, intake_port_}.to_string());
     return {};
   }
 
@@ -175,8 +204,9 @@ Error serve_recording(const ServerOptions& options) {
   auto listener = listen_at(options.listen);
   if (!listener) return listener.error();
   FrontDoor door([&] { return Served{*state, *token}; }, options.allowed_hosts);
-  const HttpServer http(*std::move(listener),
-                        [&](const HttpRequest& request) { return door.answer(request); });
+  const HttpServer http(*std::move(listener), [&](const HttpRequest& request) {
+    return door.answer(request, {host_policy_for(options.listen.host)});
+  });
   log_info("serving {} on http://{}", options.history_file, http.address().to_string());
   const Periodic trimming(return_free_memory);
   wait_for_stop_signal();

@@ -11,6 +11,7 @@
 namespace rayscope {
 
 inline constexpr int kDefaultServerPort = 8266;
+inline constexpr int kDefaultIntakePort = 8267;
 
 // What Ray would have started its own dashboard head with.
 struct DashboardOptions {
@@ -19,11 +20,12 @@ struct DashboardOptions {
   bool serves = true;  // off with --include-dashboard=false
   std::string python;
   std::vector<std::string> flags;
+  bool watches_platform_events = false;
 };
 
 struct ServerOptions {
   Address gcs;
-  Address listen{"127.0.0.1", kDefaultServerPort};
+  Address listen{"127.0.0.1", kDefaultServerPort};  // with a head node, the dashboard's host
   std::vector<std::string> allowed_hosts;
   bool show_env_vars = false;
   std::string history_file;

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "net/admission.h"
 #include "state/id_resolver.h"
 
 namespace rayscope {
@@ -52,6 +53,21 @@ void note_retired(Notes& notes, const Count& everything) {
                   format_count(retired)));
 }
 
+// A page of 10,000 rows takes tens of megabytes while it is made. A turn is taken only once the
+// sources have answered, so that a silent node keeps nobody else waiting.
+Result<AdmissionGate::Ticket> turn_to_read(Store& store, const Selection& everything,
+                                           std::int64_t limit, Deadline deadline) {
+  constexpr std::int64_t kFewRows = 1000;
+  static AdmissionGate few_at_once(2, 300, 1min);
+  std::int64_t stored = 0;
+  if (limit > kFewRows)
+    TRY(store.read(deadline, [&](Reader& reader) { stored = reader.count(everything).stored; }));
+  if (stored <= kFewRows) return AdmissionGate::Ticket();
+  AdmissionGate::Ticket ticket = few_at_once.enter(deadline);
+  if (ticket) return ticket;
+  return Error{ErrorKind::Overloaded, "other large answers are being made. Try again shortly."};
+}
+
 // Leaves a query time to run when its sources have used up the timeout.
 Deadline query_deadline(const AskOptions& options) {
   return std::max(options.deadline, after(1s));
@@ -63,6 +79,9 @@ Result<Answer<Page>> StateService::list(Query query, const AskOptions& options) 
   std::vector<const Column*> used = query.columns;
   for (const SortKey& key : query.sort) used.push_back(key.column);
   TRY_ASSIGN(Prepared prepared, prepare(query.selection, used, options));
+  TRY_ASSIGN(const auto turn,
+             turn_to_read(store_, prepared.everything, prepared.by_id ? 0 : query.limit,
+                          query_deadline(options)));
   Answer<Page> answer{.notes = std::move(prepared.notes)};
   Page& page = answer.content;
   Status paged;
@@ -123,6 +142,8 @@ Result<Answer<Lineage>> StateService::lineage(Selection tasks, LineageShape shap
                                               const AskOptions& options) {
   TRY_ASSIGN(Prepared prepared, prepare(tasks, {}, options));
   TRY(sources_.refresh(Resource::Actors, options.deadline));  // for their names
+  TRY_ASSIGN(const auto turn,
+             turn_to_read(store_, prepared.everything, kMaxLineageTasks, query_deadline(options)));
   Answer<Lineage> answer{.notes = std::move(prepared.notes)};
   std::int64_t matched = 0;
   TRY(store_.read(query_deadline(options), [&](Reader& reader) {

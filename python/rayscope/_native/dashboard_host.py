@@ -1,6 +1,6 @@
 """Runs Ray's own dashboard on a loopback port, for the routes that need Python.
 
-Usage: `serve` or `dashboard`, and then the flags that Ray would have started it with.
+Usage: `serve`, `platform` or `dashboard`, and then the flags that Ray would have started it with.
 """
 
 from __future__ import annotations
@@ -24,13 +24,29 @@ def _keep_it_private(head_class: Any, announce: Callable[[int], None]) -> None:
     async def metrics_without_a_port(*_: object) -> object:
         return DashboardPrometheusMetrics()
 
-    async def serve_and_go_no_further(head: Any, *args: object) -> None:
-        await configure(head, *args)
+    async def serve_and_go_no_further(head: Any, modules: list[Any], *args: object) -> None:
+        await configure(head, modules, *args)
         announce(head.http_server.get_address()[1])
-        await asyncio.Event().wait()
+        await asyncio.gather(asyncio.Event().wait(), *(module.run() for module in modules))
 
     head_class._setup_metrics = metrics_without_a_port
     head_class._configure_http_server = serve_and_go_no_further
+
+
+def _refuse_foreign_hosts() -> None:
+    """Otherwise a web page could read this port by DNS rebinding, past the server's own check."""
+    from aiohttp import web
+    from ray.dashboard.http_server_head import HttpServerDashboardHead
+
+    server_class: Any = HttpServerDashboardHead
+    rays_middleware = server_class.path_clean_middleware
+
+    async def check_host(server: Any, request: web.Request, handler: Any) -> Any:
+        if request.headers.get("Host", "127.0.0.1").partition(":")[0] != "127.0.0.1":
+            raise web.HTTPForbidden(text="Use the dashboard's port.")
+        return await rays_middleware(server, request, handler)
+
+    server_class.path_clean_middleware = web.middleware(check_host)
 
 
 def _module_names(kind: str) -> list[str]:
@@ -40,6 +56,8 @@ def _module_names(kind: str) -> list[str]:
 
     if kind == "serve":
         return ["ServeHead"]
+    if kind == "platform":
+        return ["PlatformEventsHead"]
     return sorted({module.__name__ for module in get_all_modules(SubprocessModule)} - {"ServeHead"})
 
 
@@ -48,6 +66,7 @@ def main() -> None:
     from ray.dashboard import head
 
     _keep_it_private(head.DashboardHead, announce)
+    _refuse_foreign_hosts()
     script = os.path.join(os.path.dirname(head.__file__), "dashboard.py")
     kind, *flags = sys.argv[1:]
     modules = ",".join(_module_names(kind))

@@ -20,11 +20,29 @@ _NOT_FOR_THE_HOST = (
 )
 
 
+def _dashboard_host(node: Any) -> str:
+    """KubeRay names 0.0.0.0 as the host even of a dashboard that is switched off."""
+    settings = node._ray_params
+    if settings.include_dashboard is False or not settings.dashboard_host:
+        return "127.0.0.1"
+    return str(settings.dashboard_host)
+
+
+def _is_on(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() in ("1", "true")
+
+
+def _wants_platform_events() -> bool:
+    module = os.path.join(sys.modules["ray"].__path__[0], "dashboard", "modules", "platform_events")
+    return _is_on("RAY_DASHBOARD_INGEST_PLATFORM_EVENTS") and os.path.isdir(module)
+
+
 def server_command(binary: str, node: Any, tasks_are_pushed: bool) -> list[str]:
     """The server follows the GCS's life."""
     gcs = node.all_processes["gcs_server"][0].process
     command = [binary, "supervise", f"--owner={gcs.pid}", "serve", "--address", node.gcs_address]
     command += ["--native", "--node-ip", node.node_ip_address]
+    command += ["--host", _dashboard_host(node)]
     command += ["--session-dir", node.get_session_dir_path()]
     command += ["--ray-commit", getattr(sys.modules["ray"], "__commit__", "")]
     return command if tasks_are_pushed else [*command, "--tasks-not-pushed"]
@@ -34,7 +52,7 @@ def dashboard_flags(rays_command: list[str]) -> list[str] | None:
     """Turns the command of Ray's head into the server's flags. None if Ray's head has to run."""
     flags = [word for word in rays_command if word.startswith("--")]
     values = dict(word.partition("=")[::2] for word in flags)
-    elects_leader = os.environ.get("RAY_ENABLE_GCS_LEADER_ELECTION", "").lower() in ("1", "true")
+    elects_leader = _is_on("RAY_ENABLE_GCS_LEADER_ELECTION")
     wants_stock = os.environ.get("RAYSCOPE_HEAD", "").lower() == "stock"
     if wants_stock or elects_leader or values.get("--proxy-server-url"):
         return None
@@ -43,6 +61,7 @@ def dashboard_flags(rays_command: list[str]) -> list[str] | None:
         f"--dashboard-port={values['--port']}",
         f"--dashboard-port-retries={values.get('--port-retries', 0)}",
         *(["--dashboard-off"] if values.keys() & {"--disable-frontend", "--minimal"} else []),
+        *(["--platform-events"] if _wants_platform_events() else []),
         f"--python={sys.executable}",
         *[f"--dashboard-flag={word}" for word in flags if not word.startswith(_NOT_FOR_THE_HOST)],
     ]

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <array>
+#include <future>
 
 #include "net/http_client.h"
 #include "net/http_server.h"
@@ -72,6 +73,47 @@ TEST_F(HttpProxyTest, ARefusedUpgradeLetsNoSecondRequestThrough) {
   Socket socket = send("GET / HTTP/1.1\r\nUpgrade: websocket\r\n\r\nPUT / HTTP/1.1\r\n\r\n");
   EXPECT_THAT(read_until(socket, "never"), EndsWith("GET"));
   EXPECT_EQ(requests, 1);
+}
+
+constexpr std::string_view kHandshake =
+    "GET /socket HTTP/1.1\r\nUpgrade: websocket\r\nSec-WebSocket-Key: "
+    "dGhlIHNhbXBsZSBub25jZQ==\r\n\r\n";
+
+class LateWebSocketTest : public HttpProxyTest {
+ protected:
+  // Returns once the handshake is answered, which is before any upstream is known.
+  Socket open() const {
+    Socket socket = *Socket::connect(waiting.address(), after(60s));
+    EXPECT_TRUE(socket.write_all(kHandshake, 60s));
+    // The example of RFC 6455.
+    EXPECT_THAT(read_until(socket, "\r\n\r\n"), EndsWith("s3pPLMBiTxaQ9kYGzzhZRbK+xOo=\r\n\r\n"));
+    return socket;
+  }
+
+  std::promise<Result<std::optional<Address>>> found;
+  HttpServer waiting{*Listener::bind({"127.0.0.1", 0}), [this](const HttpRequest& request) {
+                       return *accept_websocket(
+                           request, [this](const Socket&) { return found.get_future().get(); });
+                     }};
+};
+
+TEST_F(LateWebSocketTest, IsJoinedToAnUpstreamThatComesLater) {
+  Socket socket = open();
+  EXPECT_TRUE(socket.write_all("early.", 60s));
+  found.set_value(std::optional(upstream.address()));
+  EXPECT_EQ(read_until(socket, "."), "heard early.");
+}
+
+TEST_F(LateWebSocketTest, IsClosedInGoodOrderIfNoneComes) {
+  Socket socket = open();
+  found.set_value(std::optional<Address>());
+  EXPECT_EQ(read_until(socket, "\xe8"), "\x88\x02\x03\xe8");
+}
+
+TEST_F(LateWebSocketTest, IsCutOffAfterAnError) {
+  Socket socket = open();
+  found.set_value(invalid("no such address"));
+  EXPECT_EQ(read_until(socket, "never"), "");
 }
 
 }  // namespace

@@ -13,7 +13,6 @@ namespace rayscope {
 namespace {
 
 constexpr Millis kCallTime = 5s;
-constexpr Millis kGpuTime = 10s;
 // The agent is up before its raylet listens.
 constexpr Millis kQuickRound = 500ms;
 constexpr int kQuickRounds = 10;
@@ -49,6 +48,10 @@ NodeReporter::NodeReporter(const AgentOptions& options, const GcsClient& gcs, in
       disks_(roots_),
       network_(roots_),
       processes_(roots_),
+      accelerators_({.nvidia_smi = find_program("nvidia-smi").value_or(""),
+                     .python = options.python,
+                     .reads_gpus = options.collect_gpu_metrics,
+                     .interval = round_}),
       quick_rounds_left_(kQuickRounds),
       thread_([this] { return report(); }) {}
 
@@ -79,8 +82,6 @@ NodeStats NodeReporter::read_host(Clock::time_point now) {
     // A pod is as old as its first process.
     const auto first = in_pod() ? processes_.collect(now, {1}) : std::map<int, ProcessStats>();
     boot_time_ = first.empty() ? read_boot_time(roots_) : first.at(1).start_time;
-    const auto program = options_.collect_gpu_metrics ? find_program("nvidia-smi") : std::nullopt;
-    if (program && !gpus_) gpus_.emplace(*program, round_, kGpuTime);
   }
   NodeStats stats;
   stats.time = static_cast<double>(unix_ms()) / 1000;
@@ -92,7 +93,7 @@ NodeStats NodeReporter::read_host(Clock::time_point now) {
   }
   stats.disk_traffic = disks_.collect(now);
   stats.network = network_.collect(now);
-  if (gpus_) stats.gpus = gpus_->latest();
+  stats.accelerators = accelerators_.collect(now);
   return stats;
 }
 

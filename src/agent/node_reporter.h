@@ -6,6 +6,7 @@
 #include "agent/agent_options.h"
 #include "base/outage_log.h"
 #include "base/periodic.h"
+#include "metrics/accelerators/collector.h"
 #include "metrics/node_stats.h"
 #include "metrics/registry.h"
 #include "model/vitals.h"
@@ -45,7 +46,7 @@ class NodeReporter {
   DiskTrafficCollector disks_;
   NetworkCollector network_;
   ProcessCollector processes_;
-  std::optional<GpuMonitor> gpus_;
+  AcceleratorCollector accelerators_;
   mutable std::mutex vitals_mutex_;
   Vitals vitals_;
   double boot_time_ = 0;

@@ -1,7 +1,11 @@
+#include <algorithm>
+
 #include "metrics/node_stats.h"
 
 namespace rayscope {
 namespace {
+
+constexpr double kMiB = 1U << 20U;
 
 // Reports figures that share their labels.
 class Figures {
@@ -14,13 +18,15 @@ class Figures {
     return {sink_, std::move(labels)};
   }
 
-  void put(std::string_view name, double value, std::string_view help,
+  // A figure that is not there has no series.
+  void put(std::string_view name, Figure value, std::string_view help,
            MetricKind kind = MetricKind::Gauge) const {
+    if (!value) return;
     sink_.begin({name, help, kind, MetricOrigin::Agent, true, {}});
     MetricPoint point;
     point.label_hash = hash_;
     point.labels = [this] { return labels_; };
-    point.value = value;
+    point.value = *value;
     sink_.add(point);
   }
 
@@ -75,32 +81,69 @@ void report_network(const Figures& node, const NetworkTraffic& network) {
            "Bytes received per second.");
 }
 
+Figure left_of(Figure total, Figure used) {
+  return total && used ? Figure(std::max(*total - *used, 0.0)) : std::nullopt;
+}
+
 void report_gpu(const Figures& node, const GpuStats& stats) {
   const std::string index = std::to_string(stats.index);
   const Figures gpu =
       node.with({{"GpuIndex", index}, {"GpuDeviceName", stats.name}, {"GpuUuid", stats.uuid}});
   gpu.put("ray_node_gpus_available", 1, "1 for each GPU.");
-  gpu.put("ray_node_gpus_utilization", stats.percent.value_or(0), "Percent of time the GPU works.");
+  gpu.put("ray_node_gpus_utilization", stats.percent, "Percent of time the GPU works.");
   gpu.put("ray_node_gram_used", stats.used_mib, "MiB of GPU memory in use.");
-  gpu.put("ray_node_gram_available", stats.total_mib - stats.used_mib, "MiB of GPU memory left.");
-  if (stats.watts) gpu.put("ray_node_gpu_power_milliwatts", *stats.watts * 1000, "GPU power draw.");
-  if (stats.celsius)
-    gpu.put("ray_node_gpu_temperature_celsius", *stats.celsius, "GPU temperature.");
+  gpu.put("ray_node_gram_available", left_of(stats.total_mib, stats.used_mib),
+          "MiB of GPU memory left.");
+  gpu.put("ray_node_gpu_power_milliwatts", stats.milliwatts, "GPU power draw.");
+  gpu.put("ray_node_gpu_temperature_celsius", stats.celsius, "GPU temperature.");
+}
+
+void report_npu(const Figures& node, const NpuStats& stats) {
+  const std::string index = std::to_string(stats.index);
+  const std::string card = std::to_string(stats.card_id);
+  const std::string device = std::to_string(stats.device_id);
+  const std::string physical = stats.physical_id ? std::to_string(*stats.physical_id) : "";
+  const Figures npu = node.with({{"NpuIndex", index},
+                                 {"NpuCardId", card},
+                                 {"NpuDeviceId", device},
+                                 {"NpuPhysicalId", physical},
+                                 {"NpuDeviceName", stats.name}});
+  npu.put("ray_node_npus_available", 1, "1 for each NPU.");
+  npu.put("ray_node_npus_utilization", stats.percent, "Percent of time the NPU's cores work.");
+  npu.put("ray_node_npu_hbm_used", stats.used_bytes, "Bytes of NPU memory in use.");
+  npu.put("ray_node_npu_hbm_available", left_of(stats.total_bytes, stats.used_bytes),
+          "Bytes of NPU memory left.");
+  npu.put("ray_node_npu_power_milliwatts", stats.milliwatts, "Power draw of the NPU's card.");
+  npu.put("ray_node_npu_temperature_celsius", stats.celsius, "NPU temperature.");
+  npu.put("ray_node_npu_health", stats.health, "From 0 (well) to 3 (critical); 4 is unknown.");
+}
+
+void report_tpu(const Figures& node, const TpuStats& stats) {
+  const std::string index = std::to_string(stats.index);
+  const Figures tpu = node.with({{"TpuIndex", index},
+                                 {"TpuDeviceName", stats.name},
+                                 {"TpuType", stats.type},
+                                 {"TpuTopology", stats.topology}});
+  tpu.put("ray_tpu_tensorcore_utilization", stats.tensorcore_percent,
+          "Percent of the tensor cores in use.");
+  tpu.put("ray_tpu_memory_bandwidth_utilization", stats.bandwidth_percent,
+          "Percent of the TPU's memory bandwidth in use.");
+  tpu.put("ray_tpu_duty_cycle", stats.duty_percent, "Percent of time the TPU works.");
+  tpu.put("ray_tpu_memory_used", stats.used_bytes, "Bytes of TPU memory in use.");
+  tpu.put("ray_tpu_memory_total", stats.total_bytes, "Bytes of TPU memory.");
 }
 
 // The sum over the processes of one component.
 struct ComponentUse {
   ProcessStats cpu_and_memory;
-  GpuProcess gpu;
+  AcceleratorUse of_accelerators;
 
-  void add(const ProcessStats& process, const std::vector<GpuStats>& gpus) {
+  void add(const ProcessStats& process, const Accelerators& accelerators) {
     cpu_and_memory.cpu_percent += process.cpu_percent;
     cpu_and_memory.resident_bytes += process.resident_bytes;
     cpu_and_memory.shared_bytes += process.shared_bytes;
     cpu_and_memory.open_files += process.open_files;
-    const GpuProcess use = gpu_use_of(process.pid, gpus);
-    gpu.used_mib += use.used_mib;
-    gpu.percent += use.percent;
+    of_accelerators.add(accelerators.use_of(process.pid));
   }
 };
 
@@ -115,16 +158,18 @@ void report_component(const Figures& component, const ComponentUse& use) {
   component.put("ray_component_shared_bytes", sum.shared_bytes, "Shared resident memory.");
   component.put("ray_component_mem_shared_bytes", sum.shared_bytes, "Shared resident memory.");
   component.put("ray_component_num_fds", sum.open_files, "Open file descriptors.");
-  if (use.gpu.used_mib + use.gpu.percent == 0) return;
-  component.put("ray_component_gpu_memory_mb", use.gpu.used_mib, "MiB of GPU memory in use.");
-  component.put("ray_component_gpu_percentage", use.gpu.percent, "GPU use; 100 is one GPU.");
+  const auto& [gpu_mib, gpu_percent, npu_bytes] = use.of_accelerators;
+  component.put("ray_component_gpu_memory_mb", gpu_mib, "MiB of GPU memory in use.");
+  component.put("ray_component_gpu_percentage", gpu_percent, "GPU use; 100 is one GPU.");
+  if (npu_bytes)
+    component.put("ray_component_npu_memory_mb", *npu_bytes / kMiB, "MiB of NPU memory in use.");
 }
 
 void report_components(const Figures& host, const NodeStats& stats) {
   const auto report_one = [&](std::string_view name, const std::optional<ProcessStats>& process) {
     if (!process) return;
     ComponentUse use;
-    use.add(*process, stats.gpus);
+    use.add(*process, stats.accelerators);
     const std::string pid = std::to_string(process->pid);
     report_component(host.with({{"Component", name}, {"pid", pid}}), use);
   };
@@ -134,7 +179,7 @@ void report_components(const Figures& host, const NodeStats& stats) {
 
   std::map<std::string_view, ComponentUse> by_title;
   for (const ProcessStats& worker : stats.workers) {
-    if (!worker.command.empty()) by_title[worker.command.front()].add(worker, stats.gpus);
+    if (!worker.command.empty()) by_title[worker.command.front()].add(worker, stats.accelerators);
   }
   for (const auto& [title, use] : by_title)
     report_component(host.with({{"Component", title}}), use);
@@ -173,7 +218,9 @@ void report_node_metrics(const NodeIdentity& node, const NodeStats& stats, Metri
   report_memory(whole, stats.memory);
   report_disks(whole, stats);
   report_network(whole, stats.network);
-  for (const GpuStats& gpu : stats.gpus) report_gpu(whole, gpu);
+  for (const GpuStats& gpu : stats.accelerators.gpus) report_gpu(whole, gpu);
+  for (const NpuStats& npu : stats.accelerators.npus) report_npu(whole, npu);
+  for (const TpuStats& tpu : stats.accelerators.tpus) report_tpu(whole, tpu);
   report_components(host, stats);
   report_cluster(session, stats.cluster);
   if (stats.agent) report_agent_process({sink, {}}, *stats.agent);

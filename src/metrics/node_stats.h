@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "metrics/accelerators/accelerators.h"
 #include "metrics/host/cpu.h"
 #include "metrics/host/disk.h"
-#include "metrics/host/gpu.h"
 #include "metrics/host/memory.h"
 #include "metrics/host/network.h"
 #include "metrics/host/processes.h"
@@ -32,7 +32,7 @@ struct NodeStats {
   std::map<std::string, DiskSpace> disks;  // by path
   DiskTraffic disk_traffic;
   NetworkTraffic network;
-  std::vector<GpuStats> gpus;
+  Accelerators accelerators;
 
   std::optional<ProcessStats> gcs;
   std::optional<ProcessStats> raylet;
@@ -42,7 +42,7 @@ struct NodeStats {
   NodeCensus cluster;  // on the head
 };
 
-// As Ray's `ray_node_*`, `ray_component_*` and `ray_cluster_*` families.
+// As Ray's `ray_node_*`, `ray_tpu_*`, `ray_component_*` and `ray_cluster_*` families.
 void report_node_metrics(const NodeIdentity& node, const NodeStats& stats, MetricSink& sink);
 
 // The document from which Ray's dashboard fills its node and worker pages.

@@ -31,7 +31,7 @@ void write_wholes(JsonWriter& out, std::initializer_list<double> numbers) {
 }
 
 void write_process(JsonWriter& out, const std::optional<ProcessStats>& process,
-                   const std::vector<GpuStats>& gpus) {
+                   const Accelerators& accelerators) {
   if (!process) {
     out.null();
     return;
@@ -53,28 +53,83 @@ void write_process(JsonWriter& out, const std::optional<ProcessStats>& process,
   begin_memory("memoryFullInfo");
   out.key("uss").number(process->unshared_bytes()).end_object();
   write_whole(out.key("numFds"), process->open_files);
-  const GpuProcess gpu = gpu_use_of(process->pid, gpus);
-  write_whole(out.key("gpuMemoryUsage"), gpu.used_mib);
-  write_whole(out.key("gpuUtilization"), gpu.percent);
-  out.key("npuMemoryUsage").integer(0).end_object();
+  const AcceleratorUse use = accelerators.use_or_zero(process->pid);
+  write_whole(out.key("gpuMemoryUsage"), use.gpu_mib);
+  write_whole(out.key("gpuUtilization"), use.gpu_percent);
+  write_whole(out.key("npuMemoryUsage"), use.npu_bytes);
+  out.end_object();
+}
+
+// Ray's dashboard refuses the whole document over a null in a field that it requires. So a GPU,
+// or a device's process, whose memory is unknown is left out.
+void write_device_processes(JsonWriter& out, const DeviceProcesses& processes) {
+  out.key("processesPids");
+  if (!processes) {
+    out.null();
+    return;
+  }
+  out.begin_array();
+  for (const auto& [pid, use] : *processes) {
+    if (!use.gpu_mib && !use.npu_bytes) continue;
+    out.begin_object().key("pid").integer(pid);
+    if (use.npu_bytes) {
+      write_whole(out.key("npuMemoryUsage"), use.npu_bytes);
+    } else {
+      write_whole(out.key("gpuMemoryUsage"), use.gpu_mib);
+      write_whole(out.key("gpuUtilization"), use.gpu_percent);
+    }
+    out.end_object();
+  }
+  out.end_array();
 }
 
 void write_gpu(JsonWriter& out, const GpuStats& gpu) {
+  if (!gpu.used_mib || !gpu.total_mib) return;
   out.begin_object().key("index").integer(gpu.index);
   out.key("name").text(gpu.name).key("uuid").text(gpu.uuid);
   write_whole(out.key("utilizationGpu"), gpu.percent);
   write_whole(out.key("memoryUsed"), gpu.used_mib);
   write_whole(out.key("memoryTotal"), gpu.total_mib);
-  write_whole(out.key("powerMw"), gpu.watts ? std::optional(*gpu.watts * 1000) : std::nullopt);
+  write_whole(out.key("powerMw"), gpu.milliwatts);
   write_whole(out.key("temperatureC"), gpu.celsius);
-  out.key("processesPids").begin_array();
-  for (const auto& [pid, use] : gpu.processes) {
-    out.begin_object().key("pid").integer(pid);
-    write_whole(out.key("gpuMemoryUsage"), use.used_mib);
-    write_whole(out.key("gpuUtilization"), use.percent);
-    out.end_object();
-  }
-  out.end_array().end_object();
+  write_device_processes(out, gpu.processes);
+  out.end_object();
+}
+
+void write_npu(JsonWriter& out, const NpuStats& npu) {
+  out.begin_object().key("index").integer(npu.index).key("name").text(npu.name);
+  out.key("cardId").integer(npu.card_id).key("deviceId").integer(npu.device_id);
+  write_whole(out.key("physicalId"), npu.physical_id);
+  write_whole(out.key("utilizationAicore"), npu.percent);
+  write_whole(out.key("memoryUsed"), npu.used_bytes);
+  write_whole(out.key("memoryTotal"), npu.total_bytes);
+  write_whole(out.key("healthStatus"), npu.health);
+  write_whole(out.key("powerMw"), npu.milliwatts);
+  write_whole(out.key("temperatureC"), npu.celsius);
+  write_device_processes(out, npu.processes);
+  out.end_object();
+}
+
+// Some kinds of TPU never give their memory or duty cycle. They stay on the page, with Ray's zeros.
+void write_tpu(JsonWriter& out, const TpuStats& tpu) {
+  out.begin_object().key("index").integer(tpu.index).key("name").text(tpu.name);
+  out.key("tpuType").text(tpu.type).key("tpuTopology").text(tpu.topology);
+  out.key("tensorcoreUtilization").number(tpu.tensorcore_percent.value_or(0));
+  out.key("hbmUtilization").number(tpu.bandwidth_percent.value_or(0));
+  out.key("dutyCycle").number(tpu.duty_percent.value_or(0));
+  write_whole(out.key("memoryUsed"), tpu.used_bytes.value_or(0));
+  write_whole(out.key("memoryTotal"), tpu.total_bytes.value_or(0));
+  out.end_object();
+}
+
+void write_accelerators(JsonWriter& out, const Accelerators& accelerators) {
+  out.key("gpus").begin_array();
+  for (const GpuStats& gpu : accelerators.gpus) write_gpu(out, gpu);
+  out.end_array().key("npus").begin_array();
+  for (const NpuStats& npu : accelerators.npus) write_npu(out, npu);
+  out.end_array().key("tpus").begin_array();
+  for (const TpuStats& tpu : accelerators.tpus) write_tpu(out, tpu);
+  out.end_array();
 }
 
 void write_cpu(JsonWriter& out, const CpuStats& cpu) {
@@ -136,16 +191,14 @@ std::string node_stats_json(const NodeIdentity& node, const NodeStats& stats) {
   write_wholes(out.key("network"), {sent.total, received.total});
   write_numbers(out.key("networkSpeed"), {sent.per_second, received.per_second});
 
-  out.key("gpus").begin_array();
-  for (const GpuStats& gpu : stats.gpus) write_gpu(out, gpu);
-  out.end_array().key("tpus").raw("[]").key("npus").raw("[]");
+  write_accelerators(out, stats.accelerators);
 
   out.key("workers").begin_array();
-  for (const ProcessStats& worker : stats.workers) write_process(out, worker, stats.gpus);
+  for (const ProcessStats& worker : stats.workers) write_process(out, worker, stats.accelerators);
   out.end_array();
-  write_process(out.key("raylet"), stats.raylet, stats.gpus);
-  write_process(out.key("agent"), stats.agent, stats.gpus);
-  write_process(out.key("gcs"), stats.gcs, stats.gpus);
+  write_process(out.key("raylet"), stats.raylet, stats.accelerators);
+  write_process(out.key("agent"), stats.agent, stats.accelerators);
+  write_process(out.key("gcs"), stats.gcs, stats.accelerators);
   out.key("cmdline").texts(stats.raylet.value_or(ProcessStats()).command);
   return out.end_object().take();
 }

@@ -4,6 +4,7 @@
 
 #include "api/job_routes.h"
 #include "api/router.h"
+#include "api/timeline_routes.h"
 #include "base/text.h"
 #include "net/http_proxy.h"
 #include "net/origin.h"
@@ -43,7 +44,6 @@ constexpr std::array<std::string_view, 19> kDashboardPaths = {"/static",
                                                               "/api/authenticate",
                                                               "/api/profiling_enabled",
                                                               "/api/v0/runtime_env_redaction",
-                                                              "/api/task_events/query",
                                                               kUiPage};
 constexpr std::array<std::string_view, 6> kReadOnlyPaths = {
     "/api/gcs_healthz",     "/-/healthz",  "/api/authentication_mode",
@@ -250,6 +250,8 @@ Answered HeadRoutes::route(const std::shared_ptr<Attached>& attached, const Http
     TRY(attached->keeper->intake().take_tasks(request.body));
     return answered(HttpResponse{.body = R"({"result":true,"msg":"","data":{}})"});
   }
+  if (path == "/api/task_events/query" && writes)
+    return answered(answer_task_events_query(cluster.service(), request));
   if (path == "/api/jobs" || path.starts_with("/api/jobs/")) {
     if (writes) return answered(change_job(cluster, request, target));
     if (target.segments.size() == 5 && path.ends_with("/logs/tail"))

@@ -6,6 +6,8 @@
 #include "doctor/error_text.h"
 #include "doctor/stack_text.h"
 #include "fuzz/targets.h"
+#include "metrics/accelerators/collector.h"
+#include "metrics/node_stats.h"
 #include "model/secrets.h"
 #include "model/short_id.h"
 #include "model/traceback.h"
@@ -66,6 +68,16 @@ void secrets(std::string_view input) {
     require(mask_secrets(text).find("s3cr3t") == std::string::npos, "a value is masked");
 }
 
+void accelerator_readings(std::string_view input) {
+  NodeStats stats;
+  if (auto reading = parse_provider_reading(input)) stats.accelerators = *std::move(reading);
+  auto& gpus = stats.accelerators.gpus;
+  std::ranges::move(parse_nvidia_cards(input), std::back_inserter(gpus));
+  add_nvidia_process_memory(input, gpus);
+  add_nvidia_process_load(input, gpus);
+  require(parse_json(node_stats_json({}, stats)).ok(), "the dashboard's document is JSON");
+}
+
 // A recording may come from anyone.
 void packed_times(std::string_view input) {
   const Transitions transitions = unpack_transitions(input);
@@ -102,6 +114,11 @@ std::vector<Target> text_targets() {
        {"plain", "a\\\"b'c\\", R"(env_vars={'A': "x", B: y, **z})",
         "x'}} known! https://me:pw@host/a?sig=1",
         R"({"pip": ["s3://a:b%40cdefg@h"], "env_vars": {"KEY": "a\nbcdefgh"}})"}},
+      {"accelerator_readings",
+       accelerator_readings,
+       {"0, GPU-a, [N/A], 100, 800, 70.5, 61, Card, Rev 2\nGPU-a, 7, 90\n0 7 C 35 -\n",
+        R"({"gpus": [{"memory_used": -1, "processes_pids": {"7": {"pid": 7}}}],)"
+        R"( "npus": [{"physical_id": 3}], "tpus": [{"memory_total": 1e9, "duty_cycle": 0}]})"}},
       {"packed_times", packed_times, {pack_spans({{5, 3, 1, 2}}), pack_transitions({0, 7, 9})}},
   };
 }

@@ -78,6 +78,25 @@ def test_gpu_figures_have_rays_names(sandbox, lone_agent):
     assert agent.scrape().values("ray_node_gpu_power_milliwatts", **card) == [70500]
 
 
+@pytest.mark.parametrize("missing", ["[N/A]", "[Not Supported]", "[Unknown Error]", "N/A"])
+def test_what_nvidia_smi_does_not_give_has_no_series(sandbox, lone_agent, missing):
+    script = f"""case $1 in
+    --query-gpu=index*) echo "0{f", {missing}" * 7}"; echo "1, GPU-b, 0, {missing}, 800, 9, 40, Card";;
+    --query-compute-apps=*) echo "GPU-b, $PPID, {missing}";;
+    pmon) echo "1 $PPID C 35 -";;
+    esac"""
+    agent = lone_agent(env=nvidia_smi(sandbox, script))
+    wait_for(
+        lambda: agent.scrape().values("ray_component_gpu_percentage", Component="agent") == [35]
+    )
+    scrape = agent.scrape()
+    assert [s.name for s in scrape.samples if s.labels.get("GpuIndex") == "0"] == [
+        "ray_node_gpus_available"
+    ]
+    assert scrape.values("ray_node_gpus_utilization") == [0]
+    assert not any(text in scrape.text for text in (missing, "ray_node_gram_", "gpu_memory_mb"))
+
+
 @pytest.mark.parametrize(
     ("script", "cause"),
     [

@@ -274,6 +274,8 @@ def test_task_events_may_bypass_the_gcs(sandbox, head):
         timeout=20,
     )
     if to_dashboard:
+        spans = "[event['cat'] for event in ray.timeline()].count('task::bypassing')"
+        wait_for(lambda: cluster.run(spans) == 5)
         wait_for(
             lambda: (
                 fetch(f"{cluster.dashboard}/api/v0/tasks", token=cluster.token).text.count(

@@ -7,6 +7,7 @@ import subprocess
 import uuid
 
 import grpc
+import psutil
 import pytest
 from ray.core.generated import reporter_pb2, reporter_pb2_grpc
 
@@ -239,7 +240,15 @@ def submit(cluster, entrypoint):
 
 
 def hosts(agent):
-    return [child for child in agent.process.children() if "python" in child.name()]
+    """Not the process that looks for accelerators when the agent starts."""
+
+    def is_host(child):
+        try:
+            return "rayscope._native.host" in " ".join(child.cmdline())
+        except psutil.NoSuchProcess:
+            return False
+
+    return list(filter(is_host, agent.process.children()))
 
 
 def test_ray_job_submit_follows_the_output_to_the_end(cluster):

@@ -52,6 +52,24 @@ def test_the_first_30_are_found_behind_12000(busy, mode):
     assert len({task["task_id"] for task in everything}) == len(everything) == 12_030
 
 
+def test_the_sdk_lists_every_row_unless_it_says_otherwise(busy):
+    code = """
+        import warnings
+        from rayscope import state
+
+        with warnings.catch_warnings(record=True) as warned:
+            counts = [len(state.list_tasks()), len(state.list_tasks(limit=10_001))]
+        [counts, [str(warning.message).partition(".")[0] for warning in warned]]
+    """
+    assert busy.run(code) == [[12_030, 10_001], ["Only 10,001 of 12,030 tasks are given"]]
+
+
+@pytest.mark.parametrize("format", ["table", "json", "yaml", "csv", "jsonl"])
+def test_every_format_says_that_a_list_is_cut(busy, format):
+    done = busy.sandbox.rayscope("list", "tasks", "--format", format)
+    assert "showing 100 of 12,030 tasks" in done.stderr
+
+
 def test_rays_sdk_gets_complete_answers_and_does_not_raise(busy):
     code = 'from ray.util import state; len(state.list_tasks(address=url, filters=[("func_or_class_name", "=", "bad")]))'
     assert busy.run(code, url=busy.server.url) == 30

@@ -38,15 +38,29 @@ def test_every_list_gives_its_class():
 
 
 def test_filters_detail_and_limit():
-    failed = state.list_tasks(
-        filters=[("name", "=", "bad"), ("state", "=", "FAILED")], detail=True, limit=2
-    )
+    with pytest.warns(state.StateWarning, match="Only 2 of 3 tasks") as warned:
+        failed = state.list_tasks(
+            filters=[("name", "=", "bad"), ("state", "=", "FAILED")], detail=True, limit=2
+        )
+    assert [warning.filename for warning in warned] == [__file__]
     assert ["planted fault" in task.error_message for task in failed] == [True, True]
     assert failed[0]["name"] == failed[0].get("name") == dict(failed[0])["name"] == "bad"
     assert state.list_tasks(filters=[("name", "=", "bad")])[0].error_message is None
     assert len(state.list_tasks(filters=[("name", "=", ["crash", HOSTILE_NAME])])) == 2
     assert state.list_tasks(filters=[("name", "=", "bad,crash")]) == []
     assert len(state.list_nodes(filters=[("is_head_node", "=", True), "age>0s"])) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_limit_that_cuts_nothing_gives_no_warning():
+    assert len(state.list_tasks(filters=["name=bad"], limit=3)) == 3
+
+
+@pytest.mark.filterwarnings("ignore:.*is dead")
+@pytest.mark.parametrize("name", [name for name in state.__all__ if name.startswith("iter_")])
+def test_every_list_says_when_it_is_cut(name):
+    with pytest.warns(state.StateWarning, match=rf"Only 0 of [1-9].*{name}\(\)"):
+        assert getattr(state, name.replace("iter_", "list_"))(limit=0) == []
 
 
 def test_iterators_page_through_everything():
@@ -71,8 +85,9 @@ def test_gets(cluster):
     assert state.get_job("job-ok").metadata == {"team": "a"}
     assert len(state.get_placement_group("created").bundles) == 2
     assert state.get_actor("ab" * 16) is None
-    with pytest.warns(state.StateWarning, match="is dead"):
+    with pytest.warns(state.StateWarning, match="is dead") as warned:
         assert state.get_objects(cluster.facts["big"])[0].object_size > 12_000_000
+    assert {warning.filename for warning in warned} == {__file__}
 
 
 @pytest.mark.filterwarnings("ignore:.*is dead")

@@ -1,3 +1,9 @@
+import itertools
+import sys
+import traceback
+import warnings
+
+
 class RayStateApiException(Exception):
     """The base of every error that the SDK raises."""
 
@@ -20,3 +26,15 @@ class DataSourceUnavailable(RayStateApiException):
 
 class StateWarning(UserWarning):
     """Something that an answer lacks, such as tasks that Ray had evicted."""
+
+
+def warn(message: str) -> None:
+    """Blames the SDK's caller. Python shows a warning once for each line that it is blamed on, so a
+    line of the SDK's own would hide it from every caller but the first."""
+    modules = (
+        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe())
+    )
+    own = itertools.takewhile(
+        lambda name: name.startswith(("rayscope.state.", "contextlib")), modules
+    )
+    warnings.warn(message, StateWarning, stacklevel=len(list(own)) + 1)

@@ -3,7 +3,7 @@ from __future__ import annotations
 from typing import Any, Generic
 
 from rayscope.state import _rows
-from rayscope.state._errors import NotFound
+from rayscope.state._errors import NotFound, warn
 from rayscope.state._record import R
 from rayscope.state._transport import DEFAULT_TIMEOUT, Connection
 
@@ -15,6 +15,11 @@ def _rows_of(resource: str, row_class: type[R], id: Any, connection: Connection)
         answer = connection.ask(f"{resource}/-", query, accept_partial=True)
     except NotFound:
         return []
+    if len(answer["rows"]) < answer["matched"]:
+        warn(
+            f"Only {len(answer['rows']):,} of {answer['matched']:,} rows are given. "
+            f"iter_{resource}() with a filter on the id gives them all."
+        )
     return [row_class.from_json(row) for row in answer["rows"]]
 
 

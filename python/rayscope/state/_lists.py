@@ -1,19 +1,20 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 from collections.abc import Generator, Iterable
 from typing import Generic, Union
 
 from rayscope.state import _rows
-from rayscope.state._errors import InvalidArgument
+from rayscope.state._errors import InvalidArgument, warn
 from rayscope.state._record import R
-from rayscope.state._transport import DEFAULT_TIMEOUT, Connection
+from rayscope.state._transport import DEFAULT_TIMEOUT, Connection, Query
 
 # ("state", "=", "FAILED"), ("state", "=", ["FAILED", "RUNNING"]) or "duration>30s".
 Filter = Union[str, tuple[str, str, object]]
 
 _PAGE_ROWS = 10_000
+# A list is held in the caller's memory, and a recording may have millions of tasks.
+_DEFAULT_LIMIT = 100_000
 
 
 def filter_query(filters: Iterable[Filter] | None) -> list[tuple[str, object]]:
@@ -44,6 +45,12 @@ def _text(value: object) -> str:
     return "" if value is None else str(value)
 
 
+def _page_query(
+    filters: Iterable[Filter] | None, detail: bool, sort: str | None, rows: int
+) -> Query:
+    return [*filter_query(filters), ("detail", detail), ("sort", sort), ("limit", rows)]
+
+
 class _Iterate(Generic[R]):
     def __init__(self, resource: str, row_class: type[R]) -> None:
         self.resource = resource
@@ -61,7 +68,7 @@ class _Iterate(Generic[R]):
         page_size: int = _PAGE_ROWS,
     ) -> Generator[R, None, None]:
         """Every matching row, newest first, read a page at a time."""
-        query = [*filter_query(filters), ("detail", detail), ("sort", sort), ("limit", page_size)]
+        query = _page_query(filters, detail, sort, page_size)
         pages = Connection(address, timeout).pages(
             self.resource, query, not raise_on_missing_output
         )
@@ -72,13 +79,14 @@ class _Iterate(Generic[R]):
 
 class _List(Generic[R]):
     def __init__(self, iterate: _Iterate[R]) -> None:
-        self._iterate = iterate
+        self._resource = iterate.resource
+        self._row_class = iterate.row_class
 
     def __call__(
         self,
         address: str | None = None,
         filters: Iterable[Filter] | None = None,
-        limit: int = 100,
+        limit: int = _DEFAULT_LIMIT,
         timeout: float = DEFAULT_TIMEOUT,
         detail: bool = False,
         raise_on_missing_output: bool = True,
@@ -86,21 +94,29 @@ class _List(Generic[R]):
         *,
         sort: str | None = None,
     ) -> list[R]:
-        """The newest `limit` matching rows. Without `detail`, the detail fields are None."""
+        """The matching rows, newest first, with a StateWarning if `limit` leaves some out.
+
+        Without `detail`, the detail fields are None.
+        """
         if limit < 0:
             raise InvalidArgument(f"limit must not be negative, and is {limit}")
-        page_size = min(limit, _PAGE_ROWS)
-        rows = self._iterate(
-            address,
-            filters,
-            timeout,
-            detail,
-            raise_on_missing_output,
-            sort=sort,
-            page_size=page_size,
+        query = _page_query(filters, detail, sort, min(limit, _PAGE_ROWS))
+        pages = Connection(address, timeout).pages(
+            self._resource, query, not raise_on_missing_output
         )
-        with contextlib.closing(rows):
-            return list(itertools.islice(rows, limit))
+        rows: list[R] = []
+        with contextlib.closing(pages):
+            for page in pages:
+                rows += map(self._row_class.from_json, page["rows"][: limit - len(rows)])
+                if len(rows) < limit:
+                    continue
+                if page["matched"] > limit:
+                    warn(
+                        f"Only {limit:,} of {page['matched']:,} {self._resource.replace('_', ' ')} "
+                        f"are given. Raise `limit`, or use iter_{self._resource}()."
+                    )
+                break
+        return rows
 
 
 iter_actors = _Iterate("actors", _rows.ActorState)

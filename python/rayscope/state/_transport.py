@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import warnings
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -22,7 +21,7 @@ from rayscope.state._errors import (
     NotFound,
     RayStateApiException,
     ServerUnavailable,
-    StateWarning,
+    warn,
 )
 
 DEFAULT_TIMEOUT = 30
@@ -86,7 +85,7 @@ class Connection:
             raise _error_from(stderr, process.returncode)
         for line in stderr.split("\n"):
             if line.startswith(_WARNING_MARK):
-                warnings.warn(line[len(_WARNING_MARK) :], StateWarning, stacklevel=4)
+                warn(line[len(_WARNING_MARK) :])
 
     def _flags(self) -> list[str]:
         address = self.address or _own_cluster()
@@ -125,4 +124,4 @@ def _heed_notes(answer: Any, accept_partial: bool) -> None:
     if answer.get("partial") and not accept_partial:
         raise DataSourceUnavailable(" ".join(answer["warnings"]))
     for warning in answer.get("warnings", []):
-        warnings.warn(warning, StateWarning, stacklevel=4)
+        warn(warning)

@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <thread>
-
+#include "base/format.h"
 #include "logs/scratch_folder.h"
 #include "metrics/node_stats.h"
 
@@ -139,31 +138,6 @@ TEST_F(Host, ProcessesWithOddNamesSecretsAndReusedPids) {
   EXPECT_TRUE(processes.collect(start + 6s, {7}).empty());
   EXPECT_TRUE(process_is_zombie(roots, 7));
   EXPECT_FALSE(process_is_zombie(roots, 8));
-}
-
-TEST_F(Host, GpusComeBackAfterNvidiaSmiHasHung) {
-  write("nvidia-smi", R"(#!/bin/sh
-mkdir "$0.ran" 2>/dev/null && exec sleep 600
-case $1 in
---query-gpu=*) printf '0, GPU-a, 40, 100, 800, 70.5, 61, Card, Rev 2\n'
-               printf '1, GPU-b, [N/A], 5, 800, [Not Supported], [N/A], Old\n';;
---query-compute-apps=*) printf 'GPU-a, 7, 90\nGPU-b, 7, 4\nGPU-b, 8, [N/A]\n';;
-pmon) printf '# gpu pid type sm\n 0 7 C 35 1\n 1 - - - -\n';;
-esac
-)");
-  std::filesystem::permissions(folder / "nvidia-smi", std::filesystem::perms::owner_all);
-  const GpuMonitor monitor(folder / "nvidia-smi", 10ms, 1s);
-  std::vector<GpuStats> gpus;
-  for (const Deadline end = after(60s); gpu_use_of(7, gpus).percent == 0 && Clock::now() < end;) {
-    std::this_thread::sleep_for(5ms);
-    gpus = monitor.latest();
-  }
-  ASSERT_EQ(gpus.size(), 2);
-  EXPECT_EQ(gpus[0].name, "Card, Rev 2");
-  EXPECT_EQ(gpus[0].watts, 70.5);
-  EXPECT_EQ(gpus[1].percent, std::nullopt);
-  EXPECT_EQ(gpu_use_of(7, gpus).used_mib, 94);
-  EXPECT_EQ(gpu_use_of(7, gpus).percent, 35);
 }
 
 }  // namespace

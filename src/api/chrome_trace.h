@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+
+#include "api/answer_json.h"
+#include "api/trace_lanes.h"
+
+namespace rayscope {
+
+// Tasks as the events of a Chrome trace: a process for each node's address, and for each worker as
+// many threads as it had work going on at once.
+class ChromeTrace {
+ public:
+  // The columns that add() reads.
+  static std::vector<const Column*> columns();
+
+  // `node_ips` is by node id.
+  explicit ChromeTrace(std::map<std::string, std::string> node_ips)
+      : node_ips_(std::move(node_ips)) {}
+
+  void add(const Record& task);
+  // The events since the last call, to go between the brackets of a JSON array.
+  std::string take() { return std::exchange(text_, ""); }
+
+ private:
+  struct Thread {
+    std::int64_t pid;
+    std::int64_t tid;
+  };
+  struct Worker {
+    TraceLanes lanes;
+    std::vector<Thread> threads;  // by lane
+  };
+
+  std::int64_t pid_of(const std::string& ip);
+  static JsonWriter begin(const Thread& thread, std::string_view phase, std::string_view name);
+  void finish(JsonWriter& out);
+  void write_name(const Thread& thread, std::string_view kind, const std::string& name);
+
+  std::map<std::string, std::string> node_ips_;
+  std::map<std::string, std::int64_t> pids_;
+  std::map<std::pair<std::int64_t, std::string>, Worker> workers_;  // by pid and name
+  std::int64_t next_tid_ = 1'000'000;  // viewers take a tid that equals a pid for its main thread
+  std::string text_;
+  bool is_first_ = true;
+};
+
+}  // namespace rayscope

@@ -1,0 +1,27 @@
+#include "metrics/accelerators/accelerators.h"
+
+#include <algorithm>
+
+namespace rayscope {
+
+AcceleratorUse Accelerators::use_of(int pid) const {
+  AcceleratorUse sum;
+  const auto add = [&](const DeviceProcesses& processes) {
+    if (processes && processes->contains(pid)) sum.add(processes->at(pid));
+  };
+  for (const GpuStats& gpu : gpus) add(gpu.processes);
+  for (const NpuStats& npu : npus) add(npu.processes);
+  return sum;
+}
+
+AcceleratorUse Accelerators::use_or_zero(int pid) const {
+  const auto is_without = [pid](const auto& device) {
+    return device.processes && !device.processes->contains(pid);
+  };
+  AcceleratorUse use = use_of(pid);
+  if (std::ranges::all_of(gpus, is_without)) use.gpu_mib = use.gpu_percent = 0;
+  if (std::ranges::all_of(npus, is_without)) use.npu_bytes = 0;
+  return use;
+}
+
+}  // namespace rayscope

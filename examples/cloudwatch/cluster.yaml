@@ -1,5 +1,5 @@
 # From this folder, with rayscope's wheel in ./dist:
-#   rayscope cloudwatch iam cluster.yaml    # and again after renaming a log group or namespace
+#   rayscope cloudwatch iam cluster.yaml    # and again after naming a new log group, namespace or alarm action
 #   ray up cluster.yaml                     # and again after each edit under monitoring/
 cluster_name: observed
 max_workers: 4
@@ -7,8 +7,8 @@ max_workers: 4
 provider:
   type: aws
   region: us-west-2
-  # Name this key rayscope_cloudwatch, and Ray's launcher does not look for Amazon's agent.
-  cloudwatch:
+  # Under the name `cloudwatch`, Ray's launcher would also start Amazon's agent on these files.
+  rayscope_cloudwatch:
     agent:
       config: monitoring/agent.json
     dashboard:
@@ -16,6 +16,12 @@ provider:
       config: monitoring/dashboard.json
     alarm:
       config: monitoring/alarms.json
+
+# The container brings Python and Ray, so the machine's image needs only Docker. `latest_dlami` is
+# Ray's choice of Deep Learning AMI for the region; any AMI with Docker can take its place.
+docker:
+  image: rayproject/ray:2.54.0
+  container_name: ray
 
 auth:
   ssh_user: ubuntu
@@ -25,6 +31,8 @@ available_node_types:
     resources: {}
     node_config:
       InstanceType: m5.large
+      ImageId: latest_dlami
+      BlockDeviceMappings: [{ DeviceName: /dev/sda1, Ebs: { VolumeSize: 256 } }]
       IamInstanceProfile: { Name: ray-autoscaler-cloudwatch-v1 }
   worker:
     min_workers: 1
@@ -32,6 +40,8 @@ available_node_types:
     resources: {}
     node_config:
       InstanceType: m5.xlarge
+      ImageId: latest_dlami
+      BlockDeviceMappings: [{ DeviceName: /dev/sda1, Ebs: { VolumeSize: 256 } }]
       IamInstanceProfile: { Name: ray-autoscaler-cloudwatch-v1 }
 head_node_type: head
 
@@ -42,10 +52,13 @@ file_mounts:
 
 cluster_synced_files: []
 
+# Each of these lists takes the place of Ray's default one, which installs Ray and, on the head,
+# the boto3 that the autoscaler needs.
 setup_commands:
-  - pip install "ray[default]==2.54.0" ~/rayscope-wheel/*.whl
+  - pip install ~/rayscope-wheel/*.whl
 
 head_setup_commands:
+  - pip install boto3
   - rayscope cloudwatch apply ~/ray_bootstrap_config.yaml
 
 head_start_ray_commands:

@@ -8,18 +8,30 @@ provider:
   type: aws
   region: us-west-2
 
+# The container brings Python and Ray, so the machine's image needs only Docker. `latest_dlami` is
+# Ray's choice of Deep Learning AMI for the region; any AMI with Docker can take its place.
+docker:
+  image: rayproject/ray:2.54.0
+  container_name: ray
+
 auth:
   ssh_user: ubuntu
 
 available_node_types:
   head:
     resources: {}
-    node_config: { InstanceType: m5.large }
+    node_config:
+      InstanceType: m5.large
+      ImageId: latest_dlami
+      BlockDeviceMappings: [{ DeviceName: /dev/sda1, Ebs: { VolumeSize: 256 } }]
   worker:
     min_workers: 1
     max_workers: 4
     resources: {}
-    node_config: { InstanceType: m5.xlarge }
+    node_config:
+      InstanceType: m5.xlarge
+      ImageId: latest_dlami
+      BlockDeviceMappings: [{ DeviceName: /dev/sda1, Ebs: { VolumeSize: 256 } }]
 head_node_type: head
 
 file_mounts:
@@ -27,8 +39,13 @@ file_mounts:
 
 cluster_synced_files: []
 
+# Each of these lists takes the place of Ray's default one, which installs Ray and, on the head,
+# the boto3 that the autoscaler needs.
 setup_commands:
-  - pip install "ray[default]==2.54.0" ~/rayscope-wheel/*.whl
+  - pip install ~/rayscope-wheel/*.whl
+
+head_setup_commands:
+  - pip install boto3
 
 head_start_ray_commands:
   - ray stop

@@ -2,12 +2,14 @@
 #include "cli/command_list.h"
 #include "cli/formats.h"
 #include "cli/terminal.h"
+#include "cloudwatch/config/config_set.h"
 #include "cloudwatch/setup/setup.h"
 
 namespace rayscope {
 namespace {
 
-constexpr std::array<std::string_view, 5> kActions{"init", "apply", "status", "destroy", "iam"};
+constexpr auto kActions =
+    std::to_array<std::string_view>({"init", "apply", "status", "destroy", "iam", "endpoints"});
 
 void print_item(const cloudwatch::Item& item) {
   print_out(printable(fmt::format("{:<10} {:<10} {}", item.state, item.kind, item.name)) + "\n");
@@ -24,9 +26,13 @@ Status act(const std::string& action, const Arguments& arguments,
   }
   const std::string path = arguments.get("path", action == "init" ? "." : "cluster.yaml");
   if (action == "init") return cloudwatch::write_starter_files(path, progress);
+  if (const auto cluster = cloudwatch::load_cluster_file(path); cluster && !cluster->is_named) {
+    progress.warning(path + " has no cluster_name, so it is `default`, as in Ray.");
+  }
   if (action == "apply") return cloudwatch::apply(path, progress);
   if (action == "status") return cloudwatch::show_status(path, progress);
   if (action == "destroy") return cloudwatch::destroy(path, arguments.has("--logs"), progress);
+  if (action == "endpoints") return cloudwatch::show_endpoints(path, progress);
   if (!arguments.has("--print")) return cloudwatch::set_up_role(path, progress);
   TRY_ASSIGN(const std::string policy, cloudwatch::least_policy(path));
   print_out(document_in(Format::Json, *parse_json(policy)));
@@ -49,7 +55,7 @@ std::vector<Command> cloudwatch_commands() {
       {"cloudwatch",
        "Set up a cluster's logs, metrics, dashboard and alarms in Amazon CloudWatch.",
        {{"action",
-         "init, apply, status, destroy or iam.",
+         "init, apply, status, destroy, iam or endpoints.",
          Option::Kind::Single,
          true,
          {kActions.begin(), kActions.end()}},

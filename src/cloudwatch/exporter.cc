@@ -9,17 +9,18 @@
 #include "cloudwatch/alarms.h"
 #include "cloudwatch/aws/backoff.h"
 #include "cloudwatch/config/alarm_file.h"
-#include "cloudwatch/config/parameters.h"
 #include "cloudwatch/logs/log_export.h"
 #include "cloudwatch/metrics/host_readings.h"
-#include "cloudwatch/metrics/ray_selection.h"
 #include "cloudwatch/node_facts.h"
+#include "model/secrets.h"
 
 namespace rayscope::cloudwatch {
 namespace {
 
 constexpr std::string_view kParameterPrefix = "ssm:";
 constexpr Millis kTick = 1s;
+// A worker reads Parameter Store itself once the head has missed about this many looks.
+constexpr int kPollsOfPatience = 2;
 constexpr Millis kAlarmWritePause = 400ms;  // AWS allows three a second
 
 Counter config_loads("cloudwatch_configs_loaded",
@@ -83,6 +84,7 @@ class Job {
 class Exporter::Jobs {
  public:
   explicit Jobs(ExportOptions options) : options_(std::move(options)) {
+    for (const ScrapeTarget& target : options_.scrape_targets) scrapes_.emplace_back(target);
     jobs_.emplace_back("read the CloudWatch config", [this] {
       auto pause = follow_config();
       if (!pause) config_failures.add();
@@ -97,10 +99,18 @@ class Exporter::Jobs {
             if (pause != 0ms) return {};
           }
         });
+    // An environment may come and go between two rounds of logs.
+    jobs_.emplace_back("learn which secrets to mask for CloudWatch", [this]() -> Result<Millis> {
+      TRY(secrets_.refresh());
+      return kTick;
+    });
     jobs_.emplace_back("read metrics for CloudWatch", [this] { return sample(); });
     jobs_.emplace_back(
         "keep the CloudWatch alarms", [this] { return keep_alarms(); },
-        [this] { return settings() ? alarms_.remove_all(settings()->aws) : Status(); });
+        [this] {
+          if (settings()) alarms_.remove_all(settings()->aws);
+          return Status();
+        });
   }
 
   void begin_stop() {
@@ -122,7 +132,8 @@ class Exporter::Jobs {
       TRY_ASSIGN(const std::string region, default_region());
       aws_.emplace(region, 1);
     }
-    return fetch_config_set(*aws_, cluster);
+    return parameters_.read({cluster, aws_->region()},
+                            [&] { return fetch_config_set(*aws_, cluster); });
   }
 
   // While the config is broken, the last good one stays in force.
@@ -165,7 +176,12 @@ class Exporter::Jobs {
       logs_.emplace(options_.temp_dir, now->cluster);
     }
     log_settings_ = now;
-    TRY_ASSIGN(const bool has_more, logs_->ship(now->aws, now->agent.logs, last));
+    // Asked once the files are measured, so that it knows of every worker that wrote to them.
+    const auto secrets = [&] {
+      if (!last) std::ignore = secrets_.refresh();  // its own job reports a failure
+      return secrets_.list();
+    };
+    TRY_ASSIGN(const bool has_more, logs_->ship(now->aws, now->agent.logs, secrets, last));
     if (has_more) return 0ms;
     logs_due_ = after(now->agent.log_interval);
     return kTick;
@@ -186,7 +202,7 @@ class Exporter::Jobs {
     const RayMetricsConfig& ray = now->agent.ray;
     if (std::exchange(metric_settings_, now) != now) {
       samples_due_.clear();
-      selection_.emplace(ray, now->instance_id);
+      selection_.emplace(ray, now->instance_id, options_.session_name);
     }
     for (const HostSection& section : host.sections) {
       if (!is_due(section.name, section.interval)) continue;
@@ -194,13 +210,24 @@ class Exporter::Jobs {
                       section.interval);
     }
     if (options_.registry != nullptr && !ray.declarations.empty() && is_due("ray", ray.interval)) {
+      // These few come first, so that a node's many series cannot crowd them out.
+      for (HeadScrape& scrape : scrapes_) scrape.read_into(*selection_);
       TRY(options_.registry->scrape([&](std::string_view text) {
         selection_->read(text);
         return Status();
       }));
-      ray_queue_.add(ray.space, selection_->finish_round(), ray.interval);
+      ray_queue_.add(ray.space, masked(selection_->finish_round()), ray.interval);
     }
     return send_points(now->aws);
+  }
+
+  // Labels hold names that users chose, which may be URLs.
+  std::vector<Point> masked(std::vector<Point> points) const {
+    const KnownSecrets::List secrets = secrets_.list();
+    for (Point& point : points) {
+      for (auto& [name, value] : point.dimensions) mask_log_text(value, *secrets);
+    }
+    return points;
   }
 
   Millis send_points(const Aws& aws) {
@@ -219,20 +246,22 @@ class Exporter::Jobs {
     const SharedSettings now = settings();
     if (!now) return kTick;
     TRY(options_.announce(now->instance_id));
-    if (!options_.live_instances) return poll_;
+    if (!options_.is_head) return poll_;
     TRY_ASSIGN(const auto instances, options_.live_instances());
-    TRY_ASSIGN(const bool has_more, alarms_.keep(now->aws, now->cluster, now->alarms, instances));
-    return has_more ? kAlarmWritePause : poll_ / 2;
+    const Deadline next = alarms_.keep(now->aws, now->cluster, now->alarms, instances);
+    return std::max(kAlarmWritePause, time_left(sooner(next, poll_ / 2)));
   }
 
   const ExportOptions options_;
   const Millis poll_ = poll_interval();
   std::mutex mutex_;
   SharedSettings settings_;
+  NodeSecrets secrets_{options_.token, options_.runtime_envs};
 
   // Each group below belongs to one job.
   Placeholders facts_;
   std::optional<Aws> aws_;
+  SharedParameters parameters_{options_.store, options_.is_head, kPollsOfPatience * poll_};
   std::string version_;
 
   SharedSettings log_settings_;
@@ -243,6 +272,7 @@ class Exporter::Jobs {
   std::map<std::string, Deadline> samples_due_;
   HostReader host_;
   std::optional<RaySelection> selection_;
+  std::list<HeadScrape> scrapes_;
   MetricQueue host_queue_;
   MetricQueue ray_queue_;
   Backoff send_backoff_;

@@ -5,6 +5,9 @@
 #include <set>
 #include <string>
 
+#include "cloudwatch/config/shared_parameters.h"
+#include "cloudwatch/metrics/head_scrapes.h"
+#include "cloudwatch/node_secrets.h"
 #include "metrics/registry.h"
 
 namespace rayscope::cloudwatch {
@@ -13,10 +16,16 @@ struct ExportOptions {
   std::string source;  // the path of a cluster YAML, or ssm:CLUSTER_NAME
   std::string node_ip;
   std::string temp_dir;
+  std::string session_name;
+  bool is_head = false;
   const Registry* registry = nullptr;
+  std::string token;  // the cluster's, to be masked
+  RuntimeEnvReader runtime_envs;
+  ClusterStore store;
+  std::vector<ScrapeTarget> scrape_targets;
   // Tells the head this node's instance id.
   std::function<Status(const std::string&)> announce;
-  // Only on the head: the ids that live nodes have announced.
+  // The ids that live nodes have announced.
   std::function<Result<std::set<std::string>>()> live_instances;
 };
 

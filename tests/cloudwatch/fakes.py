@@ -63,7 +63,7 @@ class Moto:
             env = {"MOTO_IAM_LOAD_MANAGED_POLICIES": "true"}
             sandbox.start(*words, env=env, stdout=log, stderr=log)
         wait_for(lambda: fetch(f"{self.url}/moto-api/"))
-        self.logs, self.metrics, self.ssm, self.iam = (
+        self.logs, self.metrics, self.ssm, self.iam, self.ec2 = (
             botocore.session.Session().create_client(
                 service,
                 REGION,
@@ -72,7 +72,7 @@ class Moto:
                 aws_secret_access_key="reader",
                 config=Config(proxies={}, defaults_mode="legacy"),
             )
-            for service in ["logs", "cloudwatch", "ssm", "iam"]
+            for service in ["logs", "cloudwatch", "ssm", "iam", "ec2"]
         )
         # Moto loads a service at its first call, which takes long on a busy machine.
         self.logs.describe_log_groups()
@@ -80,12 +80,19 @@ class Moto:
         self.ssm.describe_parameters()
 
     def events(self, group, stream):
+        return [event["message"] for event in self.timed_events(group, stream)]
+
+    def timed_events(self, group, stream):
         pages = self.logs.get_paginator("filter_log_events")
         try:
             found = pages.paginate(logGroupName=group, logStreamNames=[stream]).search("events[]")
-            return [event["message"] for event in found]
+            return list(found)
         except self.logs.exceptions.ResourceNotFoundException:
             return []
+
+    def instance_tags(self, instance):
+        found = self.ec2.describe_instances(InstanceIds=[instance])["Reservations"]
+        return {tag["Key"]: tag["Value"] for tag in found[0]["Instances"][0]["Tags"]}
 
     def alarms(self, prefix):
         found = self.metrics.describe_alarms(AlarmNamePrefix=prefix)["MetricAlarms"]
@@ -113,11 +120,15 @@ class Gate(Listener):
 
     def answer(self, request):
         target = request.headers.get("X-Amz-Target", "").partition(".")[2]
+        key, service = (
+            self.check_signature(request) if "Authorization" in request.headers else (None, None)
+        )
         call = SimpleNamespace(
             operation=target or parse_qs(request.body.decode())["Action"][0],
             body=request.body,
             token=request.headers["X-Amz-Security-Token"],
-            key=self.check_signature(request) if "Authorization" in request.headers else None,
+            key=key,
+            service=service,
         )
         self.calls.append(call)
         if (reply := self.fault(call)) is not False:
@@ -140,7 +151,7 @@ class Gate(Listener):
         text = signer.string_to_sign(again, signer.canonical_request(again))
         if signer.signature(text, again) != signature:
             self.wrongly_signed.append(request.headers["X-Amz-Target"])
-        return key
+        return key, service
 
 
 class Metadata(Listener):

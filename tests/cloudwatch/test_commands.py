@@ -6,9 +6,7 @@ import ssl
 import pytest
 import yaml
 
-from cloudwatch.fakes import REGION, Gate, Metadata, Project, refusal, secret_of
-
-ROLE = "ray-autoscaler-cloudwatch-v1"
+from cloudwatch.fakes import Gate, Metadata, Project, refusal, secret_of
 
 
 @pytest.fixture
@@ -55,7 +53,7 @@ def test_ray_accepts_the_file_and_its_set_up_command_works(project, sandbox):
     validate_config(config)
     # What `ray up` leaves on the head.
     (project.folder / "ray_bootstrap_config.yaml").write_text(json.dumps(config))
-    (command,) = config["head_setup_commands"]
+    command = config["head_setup_commands"][-1]
     assert "create" in sandbox.run("sh", "-c", command, env={"HOME": str(project.folder)}).stdout
 
 
@@ -80,19 +78,26 @@ def test_throttling_is_retried_and_no_key_is_shown(project, gate):
     assert "InvalidSignatureException I got [hidden]." in ran.stderr
 
 
-def test_iam_makes_the_role_once(project, moto):
-    policy = json.loads(project.run("iam", "--print").stdout)
-    moto.iam.list_roles()
-    assert project.states("iam")[ROLE] == "create"
-    assert project.states("iam")[ROLE] == "keep"
-    profile = moto.iam.get_instance_profile(InstanceProfileName=ROLE)["InstanceProfile"]
-    assert [role["RoleName"] for role in profile["Roles"]] == [ROLE]
-    stored = moto.iam.get_role_policy(
-        RoleName=ROLE, PolicyName=f"rayscope-{REGION}-{project.folder.name}"
-    )
-    assert stored["PolicyDocument"] == policy
-    attached = moto.iam.list_attached_role_policies(RoleName=ROLE)["AttachedPolicies"]
-    assert "AmazonEC2FullAccess" in [entry["PolicyName"] for entry in attached]
+def test_a_blank_name_is_refused_and_a_missing_one_is_pointed_out(project, gate):
+    project.edit("cluster.yaml", f"cluster_name: {project.folder.name}", "cluster_name:")
+    gate.calls.clear()
+    ran = project.run("destroy", check=False)
+    assert (ran.returncode, gate.calls) == (2, [])
+    assert "cluster.yaml:4: cluster_name has no value" in ran.stderr
+    project.edit("cluster.yaml", "cluster_name:", "")
+    assert "has no cluster_name" in project.run("destroy", "--dry-run").stderr
+
+
+def test_an_alarm_on_a_series_that_is_not_sent_is_pointed_out(project):
+    assert project.run("apply", "--dry-run").stderr.count("warning") == 0
+    path = project.folder / "monitoring/alarms.json"
+    _, disk, _ = json.loads(path.read_text())
+    named = {"path": "/", "fstype": "ext4", "device": "nvme0n1p1"}
+    disk["Dimensions"] += [{"Name": name, "Value": value} for name, value in named.items()]
+    path.write_text(json.dumps([disk]))
+    assert "no disk_used_percent with just those" in project.run("apply", "--dry-run").stderr
+    project.edit("agent.json", '"drop_original_metrics": ["used_percent"]', '"drop_device": false')
+    assert project.run("apply", "--dry-run").stderr.count("warning") == 0
 
 
 def test_each_source_of_credentials(project, gate, sandbox):

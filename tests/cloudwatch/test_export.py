@@ -2,12 +2,14 @@
 
 import datetime
 import json
+import re
 import sys
 from types import SimpleNamespace
 
 import pytest
 
-from cloudwatch.fakes import REGION, Metadata, Project, refusal
+from cloudwatch.fakes import REGION, Metadata, Project, refusal, secret_of
+from cloudwatch.policy import refused
 from harness import Interpreter, Sandbox, free_port, wait_for
 from harness.metrics import Scrape
 from harness.native import (
@@ -20,6 +22,29 @@ from harness.native import (
 
 HEAD, WORKER = Metadata.INSTANCE, "worker-1"
 OUT, ERR = "farm-ray_logs_out", "farm-ray_logs_err"
+
+
+def join(interpreter, address, ip, **options):
+    """Starts a node, and returns its id. `ray start` would look for a route out first."""
+    return interpreter.run(
+        """
+        from ray._private.node import Node
+        from ray._private.parameter import RayParams
+        node = Node(RayParams(**options), head=False)
+        node.node_id
+        """,
+        options={
+            "gcs_address": address,
+            "node_ip_address": ip,
+            "num_cpus": 1,
+            "object_store_memory": 200 << 20,
+            "dashboard_agent_listen_port": free_port(),
+            "node_manager_port": 0,
+            "min_worker_port": 0,
+            "max_worker_port": 0,
+            **options,
+        },
+    )
 
 
 @pytest.fixture(scope="module")
@@ -42,25 +67,7 @@ def farm(gate):
             [*unshare("--mount", "sh", "-c", mount, "sh"), *RAYSCOPE_RUN],
             env={"RAY_CLOUD_INSTANCE_ID": WORKER, "RAYSCOPE_CLOUDWATCH": str(project.yaml)},
         )
-        # `ray start` would look for a route out before it joined.
-        worker.run(
-            """
-            from ray._private.node import Node
-            from ray._private.parameter import RayParams
-            node = Node(RayParams(**options), head=False); None
-            """,
-            options={
-                "gcs_address": address,
-                "node_ip_address": "127.0.0.2",
-                "num_cpus": 1,
-                "resources": {"far": 1},
-                "object_store_memory": 200 << 20,
-                "dashboard_agent_listen_port": free_port(),
-                "node_manager_port": 0,
-                "min_worker_port": 0,
-                "max_worker_port": 0,
-            },
-        )
+        join(worker, address, "127.0.0.2", resources={"far": 1})
         driver = Interpreter(sandbox)
         ids = driver.run(
             """
@@ -73,6 +80,7 @@ def farm(gate):
         yield SimpleNamespace(
             sandbox=sandbox,
             project=project,
+            address=address,
             driver=driver,
             logs=sandbox.session_dir / "logs",
             head=Agent(sandbox, ids["near"], "127.0.0.1", sandbox.token),
@@ -119,6 +127,43 @@ def test_each_node_has_its_streams_and_a_traceback_is_one_event(farm, moto):
     wait_for(lambda: arrived(HEAD, "near") and arrived(WORKER, "far"), interval=1)
 
 
+def test_events_have_their_own_time(farm, moto):
+    def written_at(event):
+        return datetime.datetime.strptime(event["message"][1:24], "%Y-%m-%d %H:%M:%S,%f")
+
+    events = [e for e in moto.timed_events(OUT, HEAD) if re.match(r"\[\d{4}-", e["message"])]
+    assert len({event["timestamp"] for event in events}) > 10
+    for event in events:
+        assert event["timestamp"] == round(written_at(event).timestamp() * 1000)
+
+
+def test_secrets_are_masked(farm, moto):
+    farm.driver.run(
+        """
+        @ray.remote(resources={"far": 0.1}, runtime_env={"env_vars": {"HF_TOKEN": "hf_abcdefg"}})
+        class Careless:
+            def tell(self, token):
+                import os
+                values = os.environ["HF_TOKEN"], os.environ["AWS_SECRET_ACCESS_KEY"], token
+                print("told https://me:hunter2@127.0.0.1/a.zip", *values, flush=True)
+                # This one lies across the point where a long line is split.
+                print("x" * ((256 << 10) - 5) + values[0] + " the end", flush=True)
+
+        careless = Careless.remote()
+        ray.get(careless.tell.remote(token))
+        """,
+        token=farm.sandbox.token or "",
+    )
+    wait_for(lambda: any(e.endswith(" the end") for e in moto.events(OUT, WORKER)), interval=1)
+    *_, told, first, rest = [e for e in moto.events(OUT, WORKER) if "**" in e]
+    hidden = ["*" * len(s) for s in ["hf_abcdefg", secret_of("USER"), farm.sandbox.token or ""]]
+    assert told == " ".join(["told https://me:*******@127.0.0.1/a.zip", *hidden])
+    assert (first[-6:], rest) == ("x*****", "***** the end")
+    farm.driver.run("del careless")
+    for log in farm.logs.glob("runtime_env_agent.*"):
+        assert "get_runtime_envs_info" not in log.read_text()
+
+
 def test_the_series_are_those_that_apply_announced(farm, moto):
     host = ["cpu_usage_active", "mem_used_percent", "disk_used_percent"]
     host += ["processes_running", "processes_sleeping"]
@@ -163,6 +208,51 @@ def test_a_changed_config_takes_effect_without_a_restart(farm, moto):
     assert farm.head.process.pid == pid
 
 
+def test_the_printed_policy_allows_every_call_so_far(farm, gate):
+    policy = json.loads(farm.project.run("iam", "--print").stdout)
+    calls = list(gate.calls)
+    assert {c.operation for c in calls} >= {"CreateLogStream", "PutMetricAlarm", "PutDashboard"}
+    assert refused([policy], calls) == []
+
+
+def test_the_head_sends_the_autoscalers_and_the_dashboards_metrics(farm, moto):
+    declarations = """"metric_declaration": [
+        {"dimensions": [["instance"]], "metric_selectors": ["^autoscaler_"]},
+        {"dimensions": [["Component"]], "metric_selectors": ["^ray_component_cpu_percentage$"]},
+    """
+    farm.project.edit("agent.json", '"metric_declaration": [', declarations)
+    farm.project.run("apply")
+    expected = {
+        ("autoscaler_cluster_resources", f"instance={HEAD}"),
+        ("ray_component_cpu_percentage", "Component=dashboard"),
+    }
+    wait_for(lambda: expected <= series_in(moto, "farm-ray-prometheus"), interval=1)
+    sent = [s for s in series_in(moto, "farm-ray-prometheus") if s[0].startswith("autoscaler_")]
+    assert {instance for _, instance in sent} == {f"instance={HEAD}"}
+    assert [name for name, _ in sent if name.endswith("_created")] == []
+    farm.project.edit("agent.json", declarations, '"metric_declaration": [')
+
+
+def test_an_alarm_that_cannot_be_deleted_holds_up_no_other(farm, gate, moto):
+    stuck = f"farm-high-disk-{HEAD}"
+
+    def disk_alarms():
+        return {name for name in moto.alarms("farm-") if "disk" in name}
+
+    gate.fault = lambda call: (
+        call.operation == "DeleteAlarms"
+        and stuck.encode() in call.body
+        and refusal(400, "ValidationError", "It is used in a composite alarm.")
+    )
+    farm.project.edit("alarms.json", "high-disk", "full-disk")
+    farm.project.run("apply")
+    renamed = {f"farm-full-disk-{node}" for node in [HEAD, WORKER]}
+    wait_for(lambda: disk_alarms() == {stuck, *renamed}, interval=0.5)
+    assert "used in a composite alarm" in (farm.logs / "dashboard_agent.log").read_text()
+    gate.fault = lambda call: False
+    wait_for(lambda: disk_alarms() == renamed, interval=0.5)
+
+
 def test_what_is_forbidden_holds_up_nothing_else(farm, gate, moto):
     def forbid(call):
         is_forbidden = (call.operation, True) in [
@@ -190,6 +280,7 @@ def test_what_rays_helper_stores_is_followed_and_a_broken_config_is_not(farm, mo
         import yaml
         from ray.autoscaler._private.aws.cloudwatch.cloudwatch_helper import CloudwatchHelper
         provider = yaml.safe_load(open("cluster.yaml"))["provider"]
+        provider["cloudwatch"] = provider["rayscope_cloudwatch"]
         helper = CloudwatchHelper(provider, "i-{"f" * 17}", "farm")
         helper._upload_config_to_ssm(helper._replace_cwa_config_vars("agent"), "agent")
     """
@@ -267,6 +358,15 @@ def test_instance_keys_are_renewed_and_never_logged(farm, gate):
     log = (farm.logs / "dashboard_agent.log").read_text()
     assert f"exporting to CloudWatch as {HEAD}" in log
     assert "INSTANCE" not in log
+
+
+def test_a_worker_gets_the_parameters_from_the_head(farm, gate):
+    env = {"AWS_ACCESS_KEY_ID": "LATE", "AWS_SECRET_ACCESS_KEY": secret_of("LATE")}
+    env |= {"AWS_REGION": REGION, "RAY_CLOUD_INSTANCE_ID": "late", "RAYSCOPE_CLOUDWATCH_POLL": "1m"}
+    node_id = join(Interpreter(farm.sandbox, RAYSCOPE_RUN, env=env), farm.address, "127.0.0.3")
+    wait_for(lambda: any(c.key == "LATE" and b"-renamed" in c.body for c in gate.calls))
+    Agent(farm.sandbox, node_id, "127.0.0.3", farm.sandbox.token).process.terminate()
+    assert [call for call in gate.calls if (call.key, call.service) == ("LATE", "ssm")] == []
 
 
 def test_alarms_leave_with_their_node_and_logs_stay_until_told(farm, moto):

@@ -7,6 +7,7 @@
 #include "cloudwatch/config/cluster_file.h"
 #include "cloudwatch/config/dashboard_file.h"
 #include "cloudwatch/logs/events.h"
+#include "cloudwatch/logs/timestamps.h"
 #include "fuzz/targets.h"
 
 namespace rayscope::fuzz {
@@ -61,6 +62,17 @@ void log_events(std::string_view input) {
   require(end == input.size(), "all of a finished log is in some event");
 }
 
+// The first line is a format, and the rest a log line.
+void log_timestamps(std::string_view input) {
+  constexpr std::int64_t kNowMs = 1'800'000'000'000;
+  constexpr std::int64_t kYear10001Ms = 253'434'000'000'000;
+  const std::size_t newline = std::min(input.find('\n'), input.size());
+  const auto format = TimestampFormat::parse(input.substr(0, newline), false);
+  const auto time =
+      (format ? *format : TimestampFormat::common(false)).find(trim(input.substr(newline)), kNowMs);
+  require(!time || *time < kYear10001Ms, "a time is in a year of four digits");
+}
+
 }  // namespace
 
 std::vector<Target> config_targets() {
@@ -70,6 +82,10 @@ std::vector<Target> config_targets() {
       {"aws_profiles",
        aws_profiles,
        {"[profile a]\r\nregion = x ; note\n s3 =\n  b=c\n[default]\n"}},
+      {"log_timestamps",
+       log_timestamps,
+       {"%a %b %-d %I:%M:%S%f %p %z %y\nTue Dec 1 05:06:07.89 PM -01:30 26",
+        "\n[2026-01-02 03:04:05,678 I"}},
       {"log_events",
        log_events,
        {"a\n\nTraceback (most recent call last):\n  File\nError: \xff\nb"}},

@@ -4,6 +4,7 @@ import json
 import os
 
 import kubernetes_validate
+import pytest
 import yaml
 
 from harness import ROOT
@@ -46,7 +47,13 @@ def test_kubernetes_accepts_the_claim_and_the_pods():
         )
 
 
-def test_ray_accepts_the_cluster_file():
-    from ray.autoscaler._private.util import validate_config
+@pytest.mark.parametrize("name", ["deploy/ray-up.yaml", "cloudwatch/cluster.yaml"])
+def test_a_cluster_file_gives_each_node_what_rays_defaults_would(name):
+    from ray.autoscaler._private.util import prepare_config, validate_config
 
-    validate_config(yaml.safe_load((DEPLOY / "ray-up.yaml").read_text()))
+    config = prepare_config(yaml.safe_load((ROOT / "examples" / name).read_text()))
+    validate_config(config)
+    assert f"FROM {config['docker']['image']}\n" in (DEPLOY / "Dockerfile").read_text()
+    assert "pip install boto3" in config["head_setup_commands"]
+    for node_type in config["available_node_types"].values():
+        assert {"ImageId", "BlockDeviceMappings"} <= set(node_type["node_config"])

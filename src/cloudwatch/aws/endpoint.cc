@@ -65,9 +65,4 @@ Result<HttpResponse> Endpoint::fetch(const HttpRequest& request, Deadline deadli
   return https_fetch(server, trust, request, deadline, kMaxReplyBytes);
 }
 
-std::string_view partition_of(std::string_view region) {
-  if (region.starts_with("cn-")) return "aws-cn";
-  return region.starts_with("us-gov-") ? "aws-us-gov" : "aws";
-}
-
 }  // namespace rayscope::cloudwatch

@@ -22,7 +22,4 @@ struct Endpoint {
   Result<HttpResponse> fetch(const HttpRequest& request, Deadline deadline) const;
 };
 
-// "aws", "aws-cn" or "aws-us-gov".
-std::string_view partition_of(std::string_view region);
-
 }  // namespace rayscope::cloudwatch

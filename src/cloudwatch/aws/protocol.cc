@@ -1,57 +1,13 @@
 #include "cloudwatch/aws/protocol.h"
 
-#include <array>
-
 #include "base/json.h"
-#include "base/system.h"
 #include "base/text.h"
-#include "cloudwatch/aws/endpoint.h"
 
 namespace rayscope::cloudwatch {
 namespace {
 
 constexpr Millis kCallTime = 20s;
 constexpr std::size_t kMaxMessageBytes = 400;
-
-struct ServiceSpec {
-  std::string_view name;
-  const char* url_variable;
-  std::string_view json_version;  // empty for the Query protocol
-  std::string_view api;
-};
-
-// In the order of Service.
-constexpr std::array<ServiceSpec, 5> kServices{{
-    {"logs", "AWS_ENDPOINT_URL_CLOUDWATCH_LOGS", "1.1", "Logs_20140328"},
-    {"monitoring", "AWS_ENDPOINT_URL_CLOUDWATCH", "1.0", "GraniteServiceVersion20100801"},
-    {"ssm", "AWS_ENDPOINT_URL_SSM", "1.1", "AmazonSSM"},
-    {"iam", "AWS_ENDPOINT_URL_IAM", "", "2010-05-08"},
-    {"sts", "AWS_ENDPOINT_URL_STS", "", "2011-06-15"},
-}};
-
-// IAM has one home in each partition.
-std::string signing_region(Service service, const std::string& region) {
-  if (service != Service::Iam) return region;
-  if (partition_of(region) == "aws") return "us-east-1";
-  return partition_of(region) == "aws-cn" ? "cn-north-1" : "us-gov-west-1";
-}
-
-Result<Endpoint> endpoint_of(const ServiceSpec& spec, const std::string& region) {
-  for (const char* variable : {spec.url_variable, "AWS_ENDPOINT_URL"}) {
-    const auto url = env(variable);
-    if (!url) continue;
-    auto endpoint = Endpoint::parse(*url);
-    if (endpoint) return endpoint;
-    return fail(ErrorKind::Unsupported, "{}: {}", variable, endpoint.error().message);
-  }
-  const std::string_view partition = partition_of(region);
-  if (spec.name == "iam" && partition != "aws-cn") {
-    return Endpoint::parse(partition == "aws" ? "https://iam.amazonaws.com"
-                                              : "https://iam.us-gov.amazonaws.com");
-  }
-  return Endpoint::parse(fmt::format("https://{}.{}.amazonaws.com{}", spec.name, region,
-                                     partition == "aws-cn" ? ".cn" : ""));
-}
 
 void encode(const Call& call, const ServiceSpec& spec, HttpRequest& request) {
   if (spec.json_version.empty()) {
@@ -123,9 +79,9 @@ std::string without_secrets(std::string message, const Call& call, const Keys* k
 }  // namespace
 
 Result<std::string> send(const Call& call, const std::string& region, const Keys* keys) {
-  const ServiceSpec& spec = kServices.at(static_cast<std::size_t>(call.service));
+  const ServiceSpec& spec = spec_of(call.service);
   const std::string home = signing_region(call.service, region);
-  TRY_ASSIGN(const Endpoint endpoint, endpoint_of(spec, home));
+  TRY_ASSIGN(const Endpoint endpoint, endpoint_of(call.service, region));
   HttpRequest request = endpoint.request("POST");
   encode(call, spec, request);
   if (keys != nullptr) sign(request, *keys, home, spec.name, unix_ms());

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <cstdint>
-
+#include "cloudwatch/aws/services.h"
 #include "cloudwatch/aws/signing.h"
 
 // One attempt at one call, in AWS's JSON and Query protocols.
 namespace rayscope::cloudwatch {
-
-enum class Service : std::uint8_t { Logs, Monitoring, Ssm, Iam, Sts };
 
 struct Call {
   Service service;

@@ -104,6 +104,18 @@ void add_dimensions(const Setting& setting, Dimensions& dimensions) {
   }
 }
 
+TimestampFormat read_timestamp_format(const Setting& entry) {
+  const std::string zone = to_lower(entry["timezone"].text("local"));
+  if (zone != "local" && zone != "utc")
+    entry["timezone"].warn("is neither UTC nor Local, and has no effect");
+  if (const Setting format = entry["timestamp_format"]) {
+    const auto parsed = TimestampFormat::parse(format.text(), zone == "utc");
+    if (parsed) return *parsed;
+    format.warn(parsed.error().message + ", and has no effect");
+  }
+  return TimestampFormat::common(zone == "utc");
+}
+
 LogSource read_log_source(const Setting& entry, const std::string& default_stream) {
   LogSource source;
   source.glob = entry.required("file_path").text();
@@ -116,11 +128,14 @@ LogSource read_log_source(const Setting& entry, const std::string& default_strea
   if (std::ranges::count(kRetentionDays, source.retention_days) == 0) {
     retention.reject("must be a period that CloudWatch offers, such as 1, 7, 14, 30, 90 or 365");
   }
+  source.timestamps = read_timestamp_format(entry);
   if (const Setting start = entry["multi_line_start_pattern"]) {
-    if (start.text() == "{timestamp_format}") {
-      start.warn("cannot be {timestamp_format}, and has no effect");
-    } else {
+    if (start.text() != "{timestamp_format}") {
       source.event_start = read_pattern(start);
+    } else if (source.timestamps.is_configured()) {
+      source.event_start = source.timestamps.pattern();
+    } else {
+      start.warn("has no effect without a timestamp_format");
     }
   }
   return source;

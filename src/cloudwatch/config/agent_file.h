@@ -5,10 +5,7 @@
 
 #include "base/clock.h"
 #include "cloudwatch/config/json_file.h"
-
-namespace re2 {
-class RE2;
-}
+#include "cloudwatch/logs/timestamps.h"
 
 // The config file of Amazon's CloudWatch agent, as far as rayscope follows it.
 namespace rayscope::cloudwatch {
@@ -23,6 +20,7 @@ struct LogSource {
   std::string stream;
   std::int64_t retention_days = -1;  // -1 leaves it as it is
   Pattern event_start;               // null: by indents and tracebacks
+  TimestampFormat timestamps = TimestampFormat::common(false);
 };
 
 struct Measurement {

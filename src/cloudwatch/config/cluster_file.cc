@@ -39,13 +39,15 @@ Result<YAML::Node> load(const ConfigText& file) {
   return *first;
 }
 
+using Entry = std::pair<YAML::Node, YAML::Node>;  // a key and its value
+
 // Also looks through merge keys (`<<: *anchor`), which yaml-cpp leaves as they are.
-std::optional<YAML::Node> child(const YAML::Node& parent, std::string_view key, int& merges_left) {
+std::optional<Entry> child(const YAML::Node& parent, std::string_view key, int& merges_left) {
   if (!parent.IsMap()) return std::nullopt;
-  std::optional<YAML::Node> found;
+  std::optional<Entry> found;
   std::vector<YAML::Node> merged;
   for (const auto& entry : parent) {
-    if (entry.first.Scalar() == key) found.emplace(entry.second);
+    if (entry.first.Scalar() == key) found.emplace(entry.first, entry.second);
     if (entry.first.Scalar() != "<<") continue;
     if (entry.second.IsMap()) merged.push_back(entry.second);
     if (!entry.second.IsSequence()) continue;
@@ -62,16 +64,22 @@ class Reader {
  public:
   Reader(std::string name, const YAML::Node& root) : name_(std::move(name)), root_(root) {}
 
-  // Empty if it is absent.
+  // Empty if it is absent. A key that was left blank is an error, as a default would hide the slip.
   Result<std::string> text(std::string_view path, bool must_be_plain = false) const {
     std::optional<YAML::Node> node(root_);
+    std::optional<YAML::Node> key_node(root_);
     for (const std::string_view key : split(path, '.')) {
+      if (node->IsNull()) return std::string();
       if (!node->IsMap())
         return complain(*node, fmt::format("there must be keys here, for {}", path));
       int merges_left = kMaxMerges;
       const auto next = child(*node, key, merges_left);
-      if (!next || next->IsNull()) return std::string();
-      node.emplace(*next);
+      if (!next) return std::string();
+      key_node.emplace(next->first);
+      node.emplace(next->second);
+    }
+    if (node->IsNull() || (node->IsScalar() && trim(node->Scalar()).empty())) {
+      return complain(*key_node, fmt::format("{} has no value", path));
     }
     if (!node->IsScalar()) return complain(*node, fmt::format("{} must be one value", path));
     if (must_be_plain && !is_plain_name(node->Scalar())) {
@@ -100,12 +108,18 @@ Result<ClusterFile> parse_cluster_file(const ConfigText& file) {
   const Reader reader(file.name, root);
   ClusterFile cluster;
   TRY_ASSIGN(cluster.name, reader.text("cluster_name", true));
-  if (cluster.name.empty()) cluster.name = "default";  // as in Ray
+  cluster.is_named = !cluster.name.empty();
+  if (!cluster.is_named) cluster.name = "default";  // as in Ray
   TRY_ASSIGN(cluster.region, reader.text("provider.region", true));
   if (cluster.region.empty()) return invalid("{} lacks provider.region.", file.name);
   TRY_ASSIGN(const std::string max_workers, reader.text("max_workers"));
   cluster.max_workers = parse_int(max_workers);
 
+  for (const char* kind : {"agent", "dashboard", "alarm"}) {
+    TRY_ASSIGN(const std::string path,
+               reader.text(fmt::format("provider.cloudwatch.{}.config", kind)));
+    cluster.uses_rays_integration = cluster.uses_rays_integration || !path.empty();
+  }
   // Ray's launcher acts on the second key, and passes over the first.
   for (const std::string key : {"provider.rayscope_cloudwatch", "provider.cloudwatch"}) {
     TRY_ASSIGN(cluster.agent_path, reader.text(key + ".agent.config"));

@@ -16,6 +16,9 @@ struct ClusterFile {
   std::string agent_path;
   std::string dashboard_path;
   std::string alarm_path;
+  bool is_named = true;
+  // Whether the files are under provider.cloudwatch, where Ray's launcher acts on them too.
+  bool uses_rays_integration = false;
 };
 
 Result<ClusterFile> parse_cluster_file(const ConfigText& file);

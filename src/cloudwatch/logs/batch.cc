@@ -9,8 +9,8 @@ namespace {
 constexpr std::size_t kMaxEvents = 10'000;
 constexpr std::size_t kMaxBytes = 1'048'576;
 constexpr std::size_t kBytesPerEvent = 26;
-// A batch may span a day, and a group may keep no more than that.
-constexpr Millis kOldest = 23h;
+constexpr Millis kLongestSpan = 24h;
+constexpr std::int64_t kOldestDays = 14;
 
 Counter sent("cloudwatch_log_events_sent", "Log events that CloudWatch has taken.");
 LossCounter rejected("cloudwatch_log_events_rejected", "Log events that CloudWatch refused.");
@@ -30,6 +30,14 @@ Status create_stream(const Aws& aws, const std::string& cluster, const LogSource
   return made ? stream.error() : made.error();
 }
 
+// CloudWatch drops an event that is older than 14 days or than the group keeps. A later time on it
+// is the lesser harm.
+std::int64_t oldest_time(const LogSource& source, std::int64_t now_ms) {
+  const std::int64_t days =
+      source.retention_days > 0 ? std::min(source.retention_days, kOldestDays) : kOldestDays;
+  return now_ms - to_ms(days * 24h - 1h);
+}
+
 std::int64_t count_rejected(const Json& info, std::int64_t count) {
   const auto index = [&](std::string_view key, std::int64_t fallback) {
     return std::clamp<std::int64_t>(integer_of(member(info, key)).value_or(fallback), 0, count);
@@ -45,6 +53,11 @@ bool LogBatch::add(std::string_view message, std::int64_t time_ms) {
   if (message.empty()) return true;
   const std::size_t size = message.size() + kBytesPerEvent;
   if (events_.size() == kMaxEvents || bytes_ + size > kMaxBytes) return false;
+  const std::int64_t first = events_.empty() ? time_ms : std::min(first_ms_, time_ms);
+  const std::int64_t last = events_.empty() ? time_ms : std::max(last_ms_, time_ms);
+  if (last - first >= kLongestSpan.count()) return false;
+  first_ms_ = first;
+  last_ms_ = last;
   bytes_ += size;
   events_.emplace_back(time_ms, message);
   return true;
@@ -54,11 +67,12 @@ Status LogBatch::send(const Aws& aws, const std::string& cluster, const LogSourc
   if (events_.empty()) return {};
   std::ranges::stable_sort(events_, {}, [](const auto& event) { return event.first; });
   const std::int64_t now = unix_ms();
+  const std::int64_t oldest = oldest_time(source, now);
   JsonWriter out;
   out.begin_object().key("logGroupName").text(source.group);
   out.key("logStreamName").text(source.stream).key("logEvents").begin_array();
   for (const auto& [time, message] : events_) {
-    out.begin_object().key("timestamp").integer(std::clamp(time, now - kOldest.count(), now));
+    out.begin_object().key("timestamp").integer(std::clamp(time, oldest, now));
     out.key("message").text(message).end_object();
   }
   const Call call{Service::Logs, "PutLogEvents", out.end_array().end_object().take()};

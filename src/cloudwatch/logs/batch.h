@@ -11,7 +11,7 @@ inline constexpr const char* kOwnerTag = "rayscope-cluster";
 // The events of one PutLogEvents call, within its limits.
 class LogBatch {
  public:
-  // False if there is no room for it.
+  // False if there is no room for it, or it is too far in time from the others.
   bool add(std::string_view message, std::int64_t time_ms);
   // Makes the group and the stream if they are missing. Events that AWS will never take are
   // counted as lost, which is a success.
@@ -20,6 +20,8 @@ class LogBatch {
  private:
   std::vector<std::pair<std::int64_t, std::string>> events_;
   std::size_t bytes_ = 0;
+  std::int64_t first_ms_ = 0;
+  std::int64_t last_ms_ = 0;
 };
 
 }  // namespace rayscope::cloudwatch

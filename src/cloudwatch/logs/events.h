@@ -12,6 +12,7 @@ inline constexpr std::size_t kMaxEventBytes = 256 << 10;
 struct LogEvent {
   std::string message;  // valid UTF-8; empty for blank lines, which CloudWatch does not take
   std::size_t end = 0;  // in the bytes
+  std::int64_t time_ms = 0;
 };
 
 // Splits at most kMaxEventBytes into events. The last is left out, as it may go on, unless the

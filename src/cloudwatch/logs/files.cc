@@ -68,13 +68,16 @@ std::optional<FoundFile> inspect_file(const std::string& path) {
     return std::nullopt;
   }
   // A device's number may change at a reboot, so it counts only without a time of birth.
+  const bool has_birth = (status.stx_mask & STATX_BTIME) != 0;
   const std::string origin =
-      (status.stx_mask & STATX_BTIME) != 0
-          ? fmt::format("{}.{}", status.stx_btime.tv_sec, status.stx_btime.tv_nsec)
-          : fmt::format("{}:{}", status.stx_dev_major, status.stx_dev_minor);
-  return FoundFile{fmt::format("{}.{}", status.stx_ino, origin), path, status.stx_ino,
+      has_birth ? fmt::format("{}.{}", status.stx_btime.tv_sec, status.stx_btime.tv_nsec)
+                : fmt::format("{}:{}", status.stx_dev_major, status.stx_dev_minor);
+  return FoundFile{fmt::format("{}.{}", status.stx_ino, origin),
+                   path,
+                   status.stx_ino,
                    static_cast<std::int64_t>(status.stx_size),
-                   status.stx_mtime.tv_sec * 1000 + status.stx_mtime.tv_nsec / 1'000'000};
+                   status.stx_mtime.tv_sec * 1000 + status.stx_mtime.tv_nsec / 1'000'000,
+                   has_birth ? status.stx_btime.tv_sec * 1000 : 0};
 }
 
 std::vector<FoundFile> find_files(const std::string& glob) {

@@ -13,6 +13,7 @@ struct FoundFile {
   std::uint64_t inode = 0;
   std::int64_t size = 0;
   std::int64_t modified_ms = 0;
+  std::int64_t born_ms = 0;  // 0 if the file system does not say
 };
 
 // Nothing unless it is a regular file.

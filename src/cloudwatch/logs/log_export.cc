@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "cloudwatch/logs/events.h"
 #include "logs/log_file.h"
+#include "model/secrets.h"
 
 namespace rayscope::cloudwatch {
 namespace {
@@ -18,6 +19,7 @@ namespace {
 constexpr std::string_view kDefaultTempDir = "/tmp/ray/";
 // So that one flood delays no other file for long.
 constexpr std::int64_t kBytesPerTurn = 2 << 20;
+constexpr std::int64_t kLongestSecret = 8 << 10;
 constexpr std::int64_t kCheckedBytes = 64;
 // After this much silence, the last event of a file counts as whole.
 constexpr Millis kQuietTime = 3s;
@@ -36,11 +38,21 @@ std::int64_t check_before(const LogFile& file, std::int64_t offset) {
   return bytes && count > 0 ? static_cast<std::int64_t>(stable_hash(*bytes) >> 1U) : 0;
 }
 
+// A read may start or end inside a secret, so the masking sees the bytes around it too.
+Result<std::string> read_masked(const LogFile& file, std::int64_t offset, std::int64_t count,
+                                std::span<const std::string> secrets) {
+  const std::int64_t lead = std::min(offset, kLongestSecret);
+  TRY_ASSIGN(std::string bytes, file.read(offset - lead, lead + count + kLongestSecret));
+  mask_log_text(bytes, secrets);
+  return bytes.substr(std::min(lead, std::ssize(bytes)), count);
+}
+
 }  // namespace
 
 struct LogExport::Round {
   const Aws& aws;
   const LogSource& source;
+  KnownSecrets::List secrets;
   bool is_last;
   bool has_more = false;
   LogBatch batch;
@@ -52,13 +64,15 @@ LogExport::LogExport(std::string temp_dir, std::string cluster)
       cluster_(std::move(cluster)),
       state_path_(fmt::format("{}/rayscope-cloudwatch-{}.json", temp_dir_, cluster_)) {}
 
-Result<bool> LogExport::ship(const Aws& aws, const std::vector<LogSource>& sources, bool last) {
+Result<bool> LogExport::ship(const Aws& aws, const std::vector<LogSource>& sources,
+                             const std::function<KnownSecrets::List()>& secrets, bool last) {
   if (sources.empty() || !take_over_offsets()) return false;
   const auto behind = scan(sources);
+  const KnownSecrets::List known = secrets();
   Status outcome;
   bool has_more = false;
   for (std::size_t index = 0; index < sources.size(); ++index) {
-    Round round{aws, sources[index], last};
+    Round round{aws, sources[index], known, last};
     Status sent;
     for (Tracked* file : behind[index]) sent = sent ? ship_file(*file, round) : sent;
     if (sent) sent = flush(round);
@@ -134,6 +148,9 @@ std::vector<std::vector<LogExport::Tracked*>> LogExport::scan(
         unsent_bytes.add(std::max<std::int64_t>(file.seen.size - file.sent.offset, 0));
         file.sent = {};
       }
+      if (found.size < file.seen.size || file.written.empty())
+        file.written = WriteTimes(found.born_ms);
+      file.written.note(found.size, found.modified_ms);
       file.times_missed = 0;
       file.seen = std::move(found);
       if (file.seen.size != file.sent.offset || file.seen.modified_ms != file.read_at_ms) {
@@ -166,7 +183,11 @@ Status LogExport::ship_file(Tracked& file, Round& round) {
     return {};
   }
   const LogFile log(std::move(descriptor), {status.st_dev, status.st_ino});
-  if (check_before(log, file.sent.offset) != file.sent.check) file.sent = {};
+  if (check_before(log, file.sent.offset) != file.sent.check) {
+    file.sent = {};
+    file.written = WriteTimes(file.seen.born_ms);
+    file.written.note(file.seen.size, file.seen.modified_ms);
+  }
   file.read_at_ms = file.seen.modified_ms;
 
   const bool is_quiet =
@@ -175,18 +196,20 @@ Status LogExport::ship_file(Tracked& file, Round& round) {
   const std::int64_t end_of_turn = offset + kBytesPerTurn;
   while (offset < std::min(file.seen.size, end_of_turn)) {
     const std::int64_t start = offset;
-    const auto bytes =
-        log.read(start, std::min<std::int64_t>(kMaxEventBytes, file.seen.size - start));
+    const auto bytes = read_masked(
+        log, start, std::min<std::int64_t>(kMaxEventBytes, file.seen.size - start), *round.secrets);
     if (!bytes) {
       unreadable.add();
       return {};
     }
-    const bool has_finished = is_quiet && start + std::ssize(*bytes) == file.seen.size;
-    for (const LogEvent& event : split_events(*bytes, has_finished, round.source.event_start)) {
-      if (!round.batch.add(event.message, file.seen.modified_ms)) {
+    const bool goes_on = start + std::ssize(*bytes) != file.seen.size;
+    auto events = split_events(*bytes, is_quiet && !goes_on, round.source.event_start);
+    date_events(events, start, goes_on, file.written, round.source.timestamps);
+    for (const LogEvent& event : events) {
+      if (!round.batch.add(event.message, event.time_ms)) {
         round.in_batch[&file] = {offset, check_before(log, offset)};
         TRY(flush(round));
-        round.batch.add(event.message, file.seen.modified_ms);
+        round.batch.add(event.message, event.time_ms);
       }
       offset = start + static_cast<std::int64_t>(event.end);
     }
@@ -201,6 +224,7 @@ Status LogExport::flush(Round& round) {
   TRY(round.batch.send(round.aws, cluster_, round.source));
   for (const auto& [file, position] : std::exchange(round.in_batch, {})) {
     file->sent = position;
+    file->written.forget_up_to(position.offset);
     has_moved_ = true;
   }
   return {};

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <functional>
+
 #include "base/file_descriptor.h"
 #include "base/outage_log.h"
 #include "cloudwatch/logs/batch.h"
+#include "cloudwatch/logs/event_times.h"
 #include "cloudwatch/logs/files.h"
+#include "model/known_secrets.h"
 
 namespace rayscope::cloudwatch {
 
@@ -14,7 +18,8 @@ class LogExport {
   LogExport(std::string temp_dir, std::string cluster);
 
   // Returns whether more is waiting. The `last` round holds no unfinished event back.
-  Result<bool> ship(const Aws& aws, const std::vector<LogSource>& sources, bool last);
+  Result<bool> ship(const Aws& aws, const std::vector<LogSource>& sources,
+                    const std::function<KnownSecrets::List()>& secrets, bool last);
 
  private:
   struct Position {
@@ -26,6 +31,7 @@ class LogExport {
     FoundFile seen;
     std::int64_t read_at_ms = 0;  // its time of change when it was last read
     int times_missed = 0;
+    WriteTimes written;
   };
   struct Round;
 

@@ -19,18 +19,34 @@ Reading memory_reading(const MemoryUse& use) {
                      {"available_percent", 100 - use.percent()}}};
 }
 
+// A root that the kernel mounted by itself, as on Ubuntu's images, is listed as /dev/root.
+// Amazon's agent gives the real device, so that is what alarms name.
+std::string device_name(const HostRoots& roots, std::string_view source, std::string_view number) {
+  if (source == "/dev/root") {
+    std::error_code error;
+    const auto device =
+        std::filesystem::read_symlink(fmt::format("{}/dev/block/{}", roots.sys, number), error);
+    if (!error) return device.filename();
+  }
+  return replace_all(source, "/dev/", "");
+}
+
 std::vector<Reading> read_disks(const HostRoots& roots, const HostSection& section) {
   std::map<std::string, Dimensions> mounts;
-  const std::string table = read_host_file(roots.proc + "/self/mounts");
+  const std::string table = read_host_file(roots.proc + "/self/mountinfo");
   for (const std::string_view line : split(table, '\n')) {
-    const auto words = words_of(line);
-    if (words.size() < 3 || std::ranges::count(section.ignored_file_systems, words[2]) > 0)
-      continue;
-    const std::string path = replace_all(words[1], "\\040", " ");
+    // ID PARENT MAJOR:MINOR ROOT PATH OPTIONS... - TYPE SOURCE OPTIONS
+    const std::size_t dash = std::min(line.find(" - "), line.size());
+    const auto mount = words_of(line.substr(0, dash));
+    const auto file_system = words_of(line.substr(dash));
+    if (mount.size() < 5 || file_system.size() < 3) continue;
+    const std::string type(file_system[1]);
+    const std::string path = replace_all(mount[4], "\\040", " ");
+    if (std::ranges::count(section.ignored_file_systems, type) > 0) continue;
     if (!section.takes_all_resources() && std::ranges::count(section.resources, path) == 0)
       continue;
-    mounts[path] = {{"path", path}, {"fstype", std::string(words[2])}};
-    if (!section.drop_device) mounts[path]["device"] = replace_all(words[0], "/dev/", "");
+    mounts[path] = {{"path", path}, {"fstype", type}};
+    if (!section.drop_device) mounts[path]["device"] = device_name(roots, file_system[2], mount[2]);
   }
   std::vector<Reading> readings;
   for (const auto& [path, dimensions] : mounts) {

@@ -26,18 +26,29 @@ Dimensions parse_labels(std::string_view text) {
 
 }  // namespace
 
-void RaySelection::read(std::string_view text) {
+void RaySelection::read(std::string_view text, const std::string& source) {
+  Totals& totals = totals_[source];
+  totals.was_read = true;
   for (const std::string_view line : split(text, '\n')) {
     if (line.starts_with("# TYPE ")) {
-      is_histogram_ = line.ends_with(" histogram");
-      is_cumulative_ = !line.ends_with(" gauge");
+      read_type(line);
     } else if (!line.empty() && !line.starts_with('#')) {
-      read_sample(line);
+      read_sample(line, source.empty(), totals);
     }
   }
 }
 
-void RaySelection::read_sample(std::string_view line) {
+void RaySelection::read_type(std::string_view line) {
+  is_histogram_ = line.ends_with(" histogram");
+  is_cumulative_ = !line.ends_with(" gauge") && !line.ends_with(" untyped");
+  if (!is_cumulative_) return;
+  // Python's client follows each such family with the time that it was made, which is no metric.
+  std::string_view family = split(line, ' ').at(2);
+  if (family.ends_with("_total")) family = family.substr(0, family.rfind('_'));
+  creation_time_name_ = fmt::format("{}_created", family);
+}
+
+void RaySelection::read_sample(std::string_view line, bool is_own, Totals& totals) {
   const std::string_view series = line.substr(0, line.rfind(' '));
   if (const std::string_view name = series.substr(0, series.find('{')); name != name_) {
     name_ = name;
@@ -48,15 +59,20 @@ void RaySelection::read_sample(std::string_view line) {
     }
   }
   if (selecting_name_.empty() || (is_histogram_ && name_.ends_with("_bucket"))) return;
+  if (!is_own && name_ == creation_time_name_) return;
+  Dimensions labels = parse_labels(series.substr(name_.size()));
+  // Another cluster on this machine may have taken the port that ours advertises.
+  const auto session = labels.find("SessionName");
+  if (!is_own && session != labels.end() && session->second != session_) return;
   double value = parse_double(trim(line.substr(series.size()))).value_or(NAN);
   if (is_cumulative_) {
     const std::uint64_t id = stable_hash(series);
-    totals_[id] = value;
-    if (is_first_round_) return;
-    const auto before = previous_totals_.find(id);
-    if (before != previous_totals_.end() && before->second <= value) value -= before->second;
+    totals.now[id] = value;
+    if (!totals.has_before) return;
+    const auto before = totals.before.find(id);
+    if (before != totals.before.end() && before->second <= value) value -= before->second;
   }
-  for (const Dimensions& dimensions : dimensions_for(series.substr(name_.size()))) {
+  for (const Dimensions& dimensions : dimensions_for(std::move(labels))) {
     const std::pair key(name_, dimensions);
     if (sums_.size() < kMaxRaySeries || sums_.contains(key)) {
       sums_[key] += value;
@@ -66,8 +82,7 @@ void RaySelection::read_sample(std::string_view line) {
   }
 }
 
-std::set<Dimensions> RaySelection::dimensions_for(std::string_view label_text) const {
-  Dimensions labels = parse_labels(label_text);
+std::set<Dimensions> RaySelection::dimensions_for(Dimensions labels) const {
   labels["job"] = "ray";
   labels["instance"] = instance_id_;
   std::set<Dimensions> all;
@@ -89,8 +104,12 @@ std::vector<Point> RaySelection::finish_round() {
     points.push_back(
         {key.first, key.second, unit == config_.units.end() ? "None" : unit->second, sum});
   }
-  previous_totals_ = std::exchange(totals_, {});
-  is_first_round_ = false;
+  // A source that missed this round keeps its totals, so that its next rise is a true one.
+  for (auto& [source, totals] : totals_) {
+    if (!std::exchange(totals.was_read, false)) continue;
+    totals.before = std::exchange(totals.now, {});
+    totals.has_before = true;
+  }
   return points;
 }
 

@@ -166,7 +166,7 @@ Status apply(const std::string& path, const Progress& progress) {
     if (!progress.dry_run) TRY(store_created(aws, plan.cluster.name, created));
   }
   const std::vector<std::string> series = estimate_series(plan);
-  progress.item({"alarms", fmt::format("{} a node", plan.alarms_per_node), "expect"});
+  progress.item({"alarms", fmt::format("{} a node", plan.alarms.size()), "expect"});
   progress.item({"series", series[0], "expect", {series.begin() + 1, series.end()}});
   return {};
 }

@@ -42,8 +42,11 @@ Status add_dashboard(Plan& plan, const ConfigText& file, const Placeholders& pla
   return {};
 }
 
-std::size_t count_host_series(const HostMetricsConfig& host, int cores, int disks) {
-  std::set<std::pair<std::string, Dimensions>> series;
+using Series = std::pair<std::string, Dimensions>;
+
+// Of a made-up machine.
+std::set<Series> host_series(const HostMetricsConfig& host, int cores, int disks) {
+  std::set<Series> series;
   for (const HostSection& section : host.sections) {
     std::vector<Reading> readings(1);
     if (section.name == "cpu" || section.name == "disk") {
@@ -52,7 +55,10 @@ std::size_t count_host_series(const HostMetricsConfig& host, int cores, int disk
       readings.resize((section.takes_all_resources() ? (is_cpu ? cores : disks) : named) +
                       (is_cpu && section.total_cpu ? 1 : 0));
       for (std::size_t index = 0; index < readings.size(); ++index) {
-        readings[index].dimensions[is_cpu ? "cpu" : "path"] = std::to_string(index);
+        Dimensions& dimensions = readings[index].dimensions;
+        dimensions[is_cpu ? "cpu" : "path"] = std::to_string(index);
+        if (!is_cpu) dimensions["fstype"] = "ext4";
+        if (!is_cpu && !section.drop_device) dimensions["device"] = std::to_string(index);
       }
     }
     for (Reading& reading : readings) {
@@ -62,7 +68,38 @@ std::size_t count_host_series(const HostMetricsConfig& host, int cores, int disk
       series.emplace(point.name, point.dimensions);
     }
   }
-  return series.size();
+  return series;
+}
+
+// An alarm names all of a series' dimensions. One with an `${aws:...}` value may be left out.
+bool watches(const Json& alarm, const Series& series) {
+  if (text_of(member(alarm, "MetricName")) != series.first) return false;
+  Dimensions unnamed = series.second;
+  for (const Json& dimension : elements(member(alarm, "Dimensions"))) {
+    if (unnamed.erase(std::string(text_of(member(dimension, "Name")))) == 0) return false;
+  }
+  return std::ranges::all_of(unnamed, [](const auto& dimension) {
+    return dimension.second.starts_with("${aws:") && dimension.second != "${aws:InstanceId}";
+  });
+}
+
+// CloudWatch takes an alarm on a series that nothing sends, and it never fires.
+void warn_of_blind_alarms(Plan& plan, const std::string& file) {
+  const std::set<Series> sent = host_series(plan.agent.host, 1, 1);
+  for (const Json& alarm : plan.alarms) {
+    const std::string_view space = text_of(member(alarm, "Namespace"));
+    const bool is_ours = space == plan.agent.host.space;
+    if ((!is_ours && space != "CWAgent") || space == plan.agent.ray.space) continue;
+    if (is_ours &&
+        std::ranges::any_of(sent, [&](const Series& one) { return watches(alarm, one); }))
+      continue;
+    plan.warnings.push_back(fmt::format(
+        "{}: the alarm {} will get no data from the agents, which send {}.", file,
+        text_of(member(alarm, "AlarmName")),
+        is_ours
+            ? fmt::format("no {} with just those dimensions", text_of(member(alarm, "MetricName")))
+            : "to the namespace " + plan.agent.host.space));
+  }
 }
 
 }  // namespace
@@ -76,8 +113,8 @@ Result<Plan> make_plan(const std::string& path) {
     TRY(add_parameter(plan, "agent", *set.agent, set.placeholders()));
   }
   if (set.alarms) {
-    TRY_ASSIGN(const auto alarms, parse_alarm_file(*set.alarms, set.placeholders()));
-    plan.alarms_per_node = alarms.size();
+    TRY_ASSIGN(plan.alarms, parse_alarm_file(*set.alarms, set.placeholders()));
+    if (set.agent) warn_of_blind_alarms(plan, set.alarms->name);
     TRY(add_parameter(plan, "alarm", *set.alarms, set.placeholders()));
   }
   if (set.dashboard) TRY(add_dashboard(plan, *set.dashboard, set.placeholders()));
@@ -86,11 +123,11 @@ Result<Plan> make_plan(const std::string& path) {
 
 std::vector<std::string> estimate_series(const Plan& plan) {
   std::vector<std::string> lines(1);
-  const std::size_t host = count_host_series(plan.agent.host, 1, 1);
-  if (const auto more = count_host_series(plan.agent.host, 2, 1) - host; more > 0) {
+  const std::size_t host = host_series(plan.agent.host, 1, 1).size();
+  if (const auto more = host_series(plan.agent.host, 2, 1).size() - host; more > 0) {
     lines.push_back(fmt::format("and {} for each CPU after the first", more));
   }
-  if (const auto more = count_host_series(plan.agent.host, 1, 2) - host; more > 0) {
+  if (const auto more = host_series(plan.agent.host, 1, 2).size() - host; more > 0) {
     lines.push_back(fmt::format("and {} for each mount after the first", more));
   }
   std::set<std::pair<std::string, std::vector<std::string>>> exact;

@@ -12,8 +12,8 @@ struct Plan {
   ClusterFile cluster;
   AgentConfig agent;
   std::map<std::string, std::string> parameters;
-  std::string dashboard;  // its body, if there is one
-  std::size_t alarms_per_node = 0;
+  std::string dashboard;     // its body, if there is one
+  std::vector<Json> alarms;  // of each node
   std::vector<std::string> warnings;
 };
 

@@ -30,6 +30,8 @@ Status write_starter_files(const std::string& folder, const Progress& progress);
 Status apply(const std::string& path, const Progress& progress);
 Status show_status(const std::string& path, const Progress& progress);
 Status destroy(const std::string& path, bool with_logs, const Progress& progress);
+// Where each service is called, and for which region the call is signed. Makes no call.
+Status show_endpoints(const std::string& path, const Progress& progress);
 
 // All that the agents and `apply` need, as JSON.
 Result<std::string> least_policy(const std::string& path);

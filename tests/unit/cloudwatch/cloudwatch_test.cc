@@ -4,6 +4,7 @@
 #include "cloudwatch/config/agent_file.h"
 #include "cloudwatch/config/alarm_file.h"
 #include "cloudwatch/config/cluster_file.h"
+#include "cloudwatch/config/shared_parameters.h"
 #include "cloudwatch/logs/events.h"
 #include "cloudwatch/logs/files.h"
 #include "cloudwatch/metrics/host_readings.h"
@@ -104,6 +105,70 @@ TEST(CloudWatchConfig, MarksTabsAndCarriageReturnsChangeNothing) {
               HasSubstr("c.yaml:2:"));
 }
 
+TEST(CloudWatchConfig, AKeyLeftBlankIsAnError) {
+  const auto parse = [](std::string_view name, std::string_view alarm) {
+    const auto parsed = parse_cluster_file(
+        {"c.yaml",
+         fmt::format("{}\nprovider:\n  region: r\n  cloudwatch:\n    agent: {{config: a}}\n"
+                     "    alarm:\n      {}\n",
+                     name, alarm)});
+    return parsed ? parsed->name : parsed.error().message;
+  };
+  for (const char* blank : {"cluster_name:", "cluster_name: ''", "cluster_name: ~ # to do"}) {
+    EXPECT_EQ(parse(blank, ""), "c.yaml:1: cluster_name has no value.");
+  }
+  EXPECT_EQ(parse("", "config:"), "c.yaml:7: provider.cloudwatch.alarm.config has no value.");
+  EXPECT_EQ(parse("", "# config: b"), "default");
+}
+
+class CloudWatchParameters : public testing::Test {
+ protected:
+  // The agent file that a node gets, or its error.
+  std::string read(bool is_head) {
+    const ClusterStore store{[&](const std::string& key) -> Result<std::optional<std::string>> {
+                               return keys_.contains(key) ? std::optional(keys_[key])
+                                                          : std::nullopt;
+                             },
+                             [&](const std::string& key, const std::string& value) {
+                               keys_[key] = value;
+                               return Status();
+                             }};
+    const auto set =
+        SharedParameters(store, is_head, 1h).read({"farm", "r"}, [&]() -> Result<ConfigSet> {
+          ++fetches_;
+          if (stored_.empty()) return Error{ErrorKind::Overloaded, "throttled"};
+          return ConfigSet{.agent = ConfigText{"agent", stored_}};
+        });
+    return set ? set->agent.value_or(ConfigText()).bytes : set.error().message;
+  }
+
+  void let_hours_pass() {
+    keys_.at("cloudwatch_config/r/farm/tried_at") = std::to_string(unix_ms() - to_ms(2h));
+  }
+
+  std::map<std::string, std::string> keys_;
+  std::string stored_ = "first";
+  int fetches_ = 0;
+};
+
+TEST_F(CloudWatchParameters, OnlyTheHeadReadsThem) {
+  for (const char* version : {"first", "second"}) {
+    stored_ = version;
+    EXPECT_EQ(read(true), version);
+    for (int worker = 0; worker < 1000; ++worker) ASSERT_EQ(read(false), version);
+  }
+  EXPECT_EQ(fetches_, 2);
+}
+
+TEST_F(CloudWatchParameters, OneWorkerStandsInForTheHeadEvenIfItFails) {
+  EXPECT_EQ(read(false), "first");
+  let_hours_pass();
+  stored_.clear();
+  EXPECT_EQ(read(false), "throttled");
+  EXPECT_EQ(read(false), "first");
+  EXPECT_EQ(fetches_, 2);
+}
+
 TEST(CloudWatchConfig, AnAlarmsActionIsAWholeArn) {
   const auto takes = [](std::string_view action) {
     const std::string alarm =
@@ -149,7 +214,7 @@ TEST(CloudWatchLogs, AFileKeepsItsKeyThroughLinksAndRotation) {
 }
 
 TEST(CloudWatchMetrics, SeriesAreSummedAndCountersGiveTheirRise) {
-  RaySelection selection(agent_config().ray, "n1");
+  RaySelection selection(agent_config().ray, "n1", "s1");
   const auto round = [&](int total) {
     selection.read(
         fmt::format("# TYPE ray_tasks gauge\nray_tasks{{Name=\"a,\\\"\",State=\"RUN\"}} "
@@ -164,6 +229,36 @@ TEST(CloudWatchMetrics, SeriesAreSummedAndCountersGiveTheirRise) {
   };
   EXPECT_THAT(round(10), ElementsAre("RUN 5 Count"));
   EXPECT_THAT(round(14), ElementsAre("RUN 5 Count", "OK 4 None"));
+}
+
+TEST(CloudWatchMetrics, AScrapedProcessKeepsItsOwnTotalsThroughAMissedRound) {
+  RaySelection selection(agent_config().ray, "n1", "s1");
+  const auto round = [&](std::optional<int> scraped) {
+    const auto counter = [](std::string_view session, int total) {
+      return fmt::format(
+          "# TYPE x_total counter\nx_total{{SessionName=\"{}\",State=\"OK\"}} {}.0\n", session,
+          total);
+    };
+    selection.read(counter("s1", 1000));
+    if (scraped)
+      selection.read(counter("s1", *scraped) + counter("s2", 50 * *scraped), "autoscaler");
+    const auto points = selection.finish_round();
+    return points.empty() ? -1 : points[0].value;
+  };
+  EXPECT_THAT((std::vector{round({}), round(10), round(13), round({}), round(18)}),
+              ElementsAre(-1, 0, 3, 0, 5));
+}
+
+TEST(CloudWatchMetrics, TheRootDiskHasItsRealName) {
+  const ScratchFolder host;
+  host.append("proc/self/mountinfo",
+              "24 1 259:1 / / rw,relatime shared:1 master:2 - ext4 /dev/root rw,discard\n");
+  std::filesystem::create_directories(host / "sys/dev/block");
+  std::filesystem::create_symlink("../../devices/nvme0n1/nvme0n1p1", host / "sys/dev/block/259:1");
+  const auto readings = HostReader({host / "proc", host / "sys"}).read({.name = "disk"});
+  ASSERT_EQ(readings.size(), 1U);
+  EXPECT_EQ(readings[0].dimensions,
+            (Dimensions{{"device", "nvme0n1p1"}, {"fstype", "ext4"}, {"path", "/"}}));
 }
 
 TEST(CloudWatchMetrics, CpuUseIsThatBetweenTwoReadings) {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace rayscope::cloudwatch {
+
+// A group of regions with its own accounts, ARNs and domains.
+struct Partition {
+  std::string_view name;  // as in an ARN
+  std::string_view region_prefix;
+  std::string_view domain;
+  std::string_view dual_stack_domain;
+  // IAM has one home in each partition, and its hosts follow no rule. They are given without the
+  // domain: plain, dual-stack, FIPS, and both.
+  std::string_view iam_region;
+  std::array<std::string_view, 4> iam_hosts;
+};
+
+const Partition& partition_of(std::string_view region);
+
+}  // namespace rayscope::cloudwatch

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "cloudwatch/setup/plan.h"
+
+// What a cluster's nodes may do in AWS.
+namespace rayscope::cloudwatch {
+
+inline constexpr const char* kRole = "ray-autoscaler-cloudwatch-v1";
+
+// One statement that allows. Without resources it is left out.
+struct Grant {
+  std::vector<std::string> actions;
+  std::vector<std::string> resources;
+  std::string condition_key;  // empty, or a key that must be like one of the values
+  std::vector<std::string> condition_values;
+};
+using Grants = std::vector<Grant>;
+
+// For rayscope's agents and `apply`.
+Grants exporter_grants(const Plan& plan);
+
+// For Ray's autoscaler on the head: to launch, stop and end the instances of this cluster alone.
+Grants autoscaler_grants(const Plan& plan);
+
+// What every cluster's autoscaler needs besides. It is stored once, as a role has 10 KB for all of
+// its policies.
+Grants common_autoscaler_grants(std::string_view region);
+
+// The same for Ray's own integration, which drives Amazon's agent through Systems Manager.
+Grants common_integration_grants(std::string_view region);
+
+std::string policy_document(const Grants& grants);
+
+}  // namespace rayscope::cloudwatch

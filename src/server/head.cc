@@ -81,9 +81,10 @@ HttpResponse Head::answer(const HttpRequest& sent) {
                                                : std::nullopt;
   const HttpRequest& request = of_ui ? *of_ui : sent;
   const auto attached = attachment_.current();
-  HttpResponse response = door_.answer(request, {.hosts = host_policy_for(options_.dashboard->listen.host),
-                                .is_public = HeadRoutes::is_public(request),
-                                .first_try = [&] { return routes_.answer(attached, request); }});
+  HttpResponse response =
+      door_.answer(request, {.hosts = host_policy_for(options_.dashboard->listen.host),
+                             .is_public = HeadRoutes::is_public(request),
+                             .first_try = [&] { return routes_.answer(attached, request); }});
   if (response.stream) {
     // A stream may read the cluster after another has taken its place.
     response.stream = [attached, stream = std::move(response.stream)](BodyStream& body) {

@@ -32,7 +32,8 @@ ClusterEnding observe_ending(const GcsClient& gcs, const std::string& session_di
   const auto log = end_of_file(session_dir + "/logs/gcs_server.out");
   if (!log) return ClusterEnding::Unknown;
   if (log->find("GCS server received SIGTERM") != std::string::npos) return ClusterEnding::Stopped;
-  return Socket::connect(gcs.address(), after(200ms)) ? ClusterEnding::Unknown : ClusterEnding::GcsDied;
+  return Socket::connect(gcs.address(), after(200ms)) ? ClusterEnding::Unknown
+                                                      : ClusterEnding::GcsDied;
 }
 
 Result<ClusterEnding> stored_ending(Store& store) {
@@ -41,7 +42,8 @@ Result<ClusterEnding> stored_ending(Store& store) {
   // The original of a copy may still be written, on another host.
   if (!text_in(facts["copy_of"]).empty()) return ClusterEnding::Unknown;
   const auto* const name = std::ranges::find(kNames, text_in(facts[kEndingFact]));
-  return name == kNames.end() ? ClusterEnding::Unknown : static_cast<ClusterEnding>(name - kNames.begin());
+  return name == kNames.end() ? ClusterEnding::Unknown
+                              : static_cast<ClusterEnding>(name - kNames.begin());
 }
 
 }  // namespace rayscope

@@ -1,5 +1,6 @@
 """What a recording keeps of logs, and what it must not."""
 
+import json
 import socket
 
 import pytest
@@ -203,3 +204,8 @@ def test_a_head_whose_raylet_aborts_at_start_leaves_its_logs(sandbox):
         recorded = sandbox.rayscope("logs", *words, "--tail", -1, *RECORDED).stdout
         assert recorded == (logs / name).read_text()
     assert [node["node_id"] for node in sandbox.rayscope_json("logs", *RECORDED)] == ["head"]
+    (finding,) = json.loads(
+        sandbox.rayscope("doctor", "--format", "json", *RECORDED, check=False).stdout
+    )["findings"]
+    assert finding["code"] == "head-failed"
+    assert str(port) in "\n".join(finding["evidence"])

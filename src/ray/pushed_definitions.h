@@ -13,7 +13,7 @@ namespace rayscope {
 // The tasks of one function differ only in their ids, so the rest of a definition is decoded once.
 class PushedDefinitions {
  public:
-  explicit PushedDefinitions(Intake intake) : intake_(intake) {}
+  explicit PushedDefinitions(Intake intake) : intake_(std::move(intake)) {}
 
   // `event` is a TaskDefinitionEvent or an ActorTaskDefinitionEvent. False if it is neither.
   bool decode(std::string_view event, bool is_actor_task, TaskUpdate& task);

@@ -13,7 +13,7 @@ namespace rayscope {
 // long and mostly the same.
 class TaskDecoder {
  public:
-  explicit TaskDecoder(Intake intake) : intake_(intake) {}
+  explicit TaskDecoder(Intake intake) : intake_(std::move(intake)) {}
 
   TaskUpdate decode(const ray::rpc::TaskEvents& events);
 

@@ -20,7 +20,8 @@ void task_events(std::string_view input) {
   if (const auto count = count_events(input)) {
     std::int64_t in_pieces = 0;
     split_events(input, 64, [&](std::string_view piece, std::int64_t events) {
-      require(count_events(piece).value_or(-1) == events, "a piece is a request");
+      const auto recounted = count_events(piece);
+      require(recounted && *recounted == events, "a piece is a request");
       in_pieces += events;
     });
     require(in_pieces == *count, "splitting loses no event");

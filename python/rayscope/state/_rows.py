@@ -74,6 +74,10 @@ class TaskState(Record):
     call_site: Optional[str] = None
     label_selector: Optional[dict[str, Any]] = None
     fallback_strategy: Optional[dict[str, Any]] = None
+    exception_type: Optional[str] = None
+    exception_site: Optional[str] = None
+    whole_traceback: Optional[str] = None
+    retried: Optional[bool] = None
     ray_namespace: Optional[str] = None
     live: Optional[bool] = None
     age_ms: Optional[int] = None

@@ -73,8 +73,8 @@ SLOW_EXPRESSIONS = {
     "glob": f"{repeated(8_000_000)} GLOB '*' || {repeated(40_000)} || 'b'",
     "trim": f"trim({repeated(1_000_000)}, {repeated(1_000_000, 'b')} || 'a')",
     "json_patch": f"json_patch({MANY_KEYS.format('a')}, {MANY_KEYS.format('b')})",
-    "many calls": f"(WITH t(x) AS MATERIALIZED (SELECT {repeated(30_000_000)})"
-    + f" SELECT {' + '.join(['length(hex(x))'] * 300)} FROM t)",
+    "many calls": f"(WITH t(x) AS MATERIALIZED (SELECT {repeated(100_000)})"
+    + f" SELECT {' + '.join(['instr(x, substr(x, 50000) || 0)'] * 500)} FROM t)",
 }
 
 

@@ -25,36 +25,19 @@ constexpr std::string_view kUiPrefix = "/ray/";
 // Stands for the UI's first page, as / itself is ours.
 constexpr std::string_view kUiPage = "/ray-ui";
 
-constexpr std::array<std::string_view, 3> kServePaths = {"/api/serve", "/api/ray",
-                                                         "/api/v1/applications"};
-constexpr std::array<std::string_view, 19> kDashboardPaths = {"/static",
-                                                              "/favicon.ico",
-                                                              "/timezone",
-                                                              "/nodes",
-                                                              "/logical",
-                                                              "/events",
-                                                              "/memory_profile",
-                                                              "/worker/gpu_profile",
-                                                              "/worker/jax_profile",
-                                                              "/api/data",
-                                                              "/api/train",
-                                                              "/api/grafana_health",
-                                                              "/api/prometheus_health",
-                                                              "/api/component_activities",
-                                                              "/api/authenticate",
-                                                              "/api/profiling_enabled",
-                                                              "/api/v0/runtime_env_redaction",
-                                                              kUiPage};
-constexpr std::array<std::string_view, 6> kReadOnlyPaths = {
-    "/api/gcs_healthz",     "/-/healthz",  "/api/authentication_mode",
-    "/usage_stats_enabled", "/cluster_id", "/api/prometheus/sd"};
-constexpr std::array<std::string_view, 7> kPublicPaths = {"/ray",
-                                                          kUiPage,
-                                                          "/favicon.ico",
-                                                          "/api/authentication_mode",
-                                                          "/api/authenticate",
-                                                          "/api/gcs_healthz",
-                                                          "/-/healthz"};
+constexpr auto kServePaths =
+    std::to_array<std::string_view>({"/api/serve", "/api/ray", "/api/v1/applications"});
+constexpr auto kDashboardPaths = std::to_array<std::string_view>(
+    {"/static", "/favicon.ico", "/timezone", "/nodes", "/logical", "/events", "/memory_profile",
+     "/worker/gpu_profile", "/worker/jax_profile", "/api/data", "/api/train", "/api/grafana_health",
+     "/api/prometheus_health", "/api/component_activities", "/api/authenticate",
+     "/api/profiling_enabled", "/api/v0/runtime_env_redaction", kUiPage});
+constexpr auto kReadOnlyPaths =
+    std::to_array<std::string_view>({"/api/gcs_healthz", "/-/healthz", "/api/authentication_mode",
+                                     "/usage_stats_enabled", "/cluster_id", "/api/prometheus/sd"});
+constexpr auto kPublicPaths =
+    std::to_array<std::string_view>({"/ray", kUiPage, "/favicon.ico", "/api/authentication_mode",
+                                     "/api/authenticate", "/api/gcs_healthz", "/-/healthz"});
 
 bool is_under(std::string_view path, std::span<const std::string_view> folders) {
   return std::ranges::any_of(folders, [&](std::string_view folder) {

@@ -65,23 +65,31 @@ def test_a_restart_of_the_gcs_erases_no_loss_and_hides_none(sandbox):
     cluster.run(TASKS + "run(400); waiting = [work.options(num_gpus=1).remote() for _ in range(7)]")
     path = sandbox.path / "attached.rayscope"
 
-    def accounted_for(server, total):
+    def all_has_reached_the_gcs(name):
+        """Otherwise the server may see a task unfinished that the GCS then finishes and evicts."""
+        cluster.run("last = work.options(name=name, num_gpus=1).remote()", name=name)
+        wait_for(lambda: sandbox.rayscope_json("list", "tasks", "--direct", "-f", f"name={name}"))
+
+    def accounted_for(server, *totals):
         answer = server.get("/api/v1/tasks/summary")
         lost = answer["lost"]
-        assert answer["matched"] + sum(lost.values()) - lost.get("gcs_restarts", 0) == total, lost
+        assert answer["matched"] + sum(lost.values()) - lost.get("gcs_restarts", 0) in totals, lost
         return lost
 
+    all_has_reached_the_gcs("first")
     with Server(cluster, "--history", path) as server:
-        evicted = wait_for(lambda: accounted_for(server, 407))["tasks_evicted_by_gcs"]
+        evicted = wait_for(lambda: accounted_for(server, 408))["tasks_evicted_by_gcs"]
         cluster.run("cluster.head_node.kill_gcs_server(); cluster.head_node.start_gcs_server()")
         expected = {
             "tasks_evicted_before_gcs_restart": evicted,
-            "unfinished_tasks_forgotten": 7,
+            "unfinished_tasks_forgotten": 8,
             "gcs_restarts": 1,
         }
-        wait_for(lambda: accounted_for(server, 407) == expected)
+        wait_for(lambda: accounted_for(server, 408) == expected)
     cluster.run("run(300)")
+    all_has_reached_the_gcs("second")
     with Server(cluster, "--history", path) as server:
-        lost = wait_for(lambda: accounted_for(server, 707))
+        # The new GCS may also evict its entry for the driver, which then passes for a task.
+        lost = wait_for(lambda: accounted_for(server, 709, 710))
     assert lost["tasks_evicted_by_gcs"] >= 200
     assert recorded_losses(sandbox, path) == lost

@@ -61,6 +61,22 @@ def in_end_order(row):
     return row
 
 
+def end_with_their_nodes(cluster, workers, detail):
+    """Ray holds the workers of a dead node for alive."""
+    for node in ask(cluster, cluster.dashboard, "nodes", detail=True)["result"]:
+        ended = {"is_alive": False, "exit_type": "INTENDED_SYSTEM_EXIT"}
+        if detail:
+            ended["end_time_ms"] = node["end_time_ms"]
+            ended["exit_detail"] = f"Its node died. {node['state_message']}"
+        for worker in workers:
+            if (node["state"], node["node_id"], True) == (
+                "DEAD",
+                worker["node_id"],
+                worker["is_alive"],
+            ):
+                worker.update(ended)
+
+
 @pytest.mark.parametrize("detail", [False, True])
 @pytest.mark.parametrize("resource", [name for name in KEYS if name != "cluster_events"])
 def test_every_field_is_rays(cluster, unmasked, resource, detail):
@@ -78,6 +94,8 @@ def test_every_field_is_rays(cluster, unmasked, resource, detail):
             for url in (cluster.dashboard, unmasked.url)
         )
         assert theirs.keys() == ours.keys() != set()
+        if resource == "workers":
+            end_with_their_nodes(cluster, theirs.values(), detail)
         found = {line for key in theirs for line in differences(theirs[key], ours[key])}
         assert not found, "\n".join(sorted(found)[:30])
         return True

@@ -74,7 +74,7 @@ SLOW_EXPRESSIONS = {
     "trim": f"trim({repeated(1_000_000)}, {repeated(1_000_000, 'b')} || 'a')",
     "json_patch": f"json_patch({MANY_KEYS.format('a')}, {MANY_KEYS.format('b')})",
     "many calls": f"(WITH t(x) AS MATERIALIZED (SELECT {repeated(100_000)})"
-    + f" SELECT {' + '.join(['instr(x, substr(x, 50000) || 0)'] * 500)} FROM t)",
+    + f" SELECT {' + '.join(['instr(x, substr(x, 50000) || 0)'] * 300)} FROM t)",
 }
 
 

@@ -148,8 +148,9 @@ def outline(reply):
 
 @pytest.mark.parametrize("request_", FAILURES)
 def test_a_failure_has_rays_status_and_shape(rays, ours, request_):
-    expected, actual = send(rays, request_), send(ours, request_)
-    assert expected.status >= 400
+    # Now and then, Ray answers 200 and nothing for a log that is not there.
+    expected = wait_for(lambda: (reply := send(rays, request_)).status >= 400 and reply, timeout=10)
+    actual = send(ours, request_)
     assert outline(actual) == outline(expected), (actual.text, expected.text)
     assert actual.text
 

@@ -30,7 +30,8 @@ def test_a_period_has_the_tasks_that_reach_into_it(scene):
 
 def test_throughput_counts_each_ended_task_once(scene):
     points = scene.get("throughput").json()["points"]
-    assert [sum(point[name] for point in points) for name in ("finished", "failed")] == [3223, 3]
+    # One of the three attempts that failed was retried.
+    assert [sum(point[name] for point in points) for name in ("finished", "failed")] == [3223, 2]
 
 
 @pytest.mark.parametrize(

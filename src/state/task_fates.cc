@@ -1,7 +1,9 @@
 #include "state/task_fates.h"
 
+#include "base/counters.h"
 #include "base/text.h"
 #include "model/short_id.h"
+#include "model/task_ids.h"
 #include "state/task_judge.h"
 #include "store/unreported_tasks.h"
 
@@ -11,6 +13,9 @@ namespace {
 constexpr std::int64_t kMaxGroups = 200'000;
 constexpr std::size_t kOrphansPerSearch = 200'000;
 constexpr std::size_t kOrphansPerWrite = 1000;
+
+LossCounter missing_tails("job_tails_missing",
+                          "Jobs whose driver exited before Ray had sent all its task events.");
 
 struct Orphan {
   Attempt attempt;
@@ -25,8 +30,10 @@ struct Orphan {
       update.text[TaskText::ErrorType] = fate->error_type;
       update.text[TaskText::ErrorMessage] = fate->message;
     }
-    if (fate->kind == Fate::Kind::Unknown)
-      updates.push_back({attempt.task_id, attempt.number, TaskSource::Dropped});
+    if (fate->kind != Fate::Kind::Unknown) return;
+    updates.push_back({attempt.task_id, attempt.number, TaskSource::Dropped});
+    if (const std::string id = to_hex(attempt.task_id); id == driver_task_id(job_id_in(id)))
+      missing_tails.add();
   }
 };
 

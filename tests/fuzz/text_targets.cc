@@ -100,12 +100,9 @@ std::vector<Target> text_targets() {
       {"log_text",
        log_text,
        {"Traceback (most recent call last):\n  File \"a.py\", line 3, in f\n    g()\nKeyError: 'x'",
-        "*** SIGSEGV received\nFatal Python error: Segmentation fault\n\nStack (most recent call "
-        "first):\n  File \"a.py\", line 1 in f\n",
-        "User exception:\nray::f() (pid=1)\nray.exceptions.RayTaskError(KeyError): ray::g() "
-        "(pid=2)",
-        "Thread 1 (idle): \"MainThread\"\n    get_objects (ray/_private/worker.py:1)\n    f "
-        "(a.py:2)",
+        "*** SIGSEGV received\nFatal Python error: Aborted\n\n  File \"a.py\", line 1 in f\n",
+        "User exception:\nray::f() (pid=1)\nray.exceptions.RayTaskError(KeyError): ray::g() (pid=",
+        "Thread 1 (idle)\n    get_objects (ray/_private/worker.py:1)\n    f (a.py:2)",
         R"(ray_tasks{Name="f",State="RUNNING_IN_RAY_GET"} 1)",
         "ERROR: No matching distribution found for nothing",
         R"({"event_id": "1", "severity": "INFO", "timestamp": 1700000000, "message": "m"})"}},

@@ -57,3 +57,4 @@ def test_with_small_batches_the_workers_word_counts_and_the_loss_is_stated(sandb
     # Only a server hears of the tasks whose definitions the driver never sent.
     wait_for(lambda: settled() == 3000, timeout=60)
     assert cluster.api("tasks")["lost"]["job_tails_missing"] == 1
+    assert cluster.server_metric("rayscope_lost_total", kind="job_tails_missing") == 1

@@ -63,6 +63,10 @@ void prepare_process() {
   __nss_configure_lookup("hosts", "files dns");
   // glibc would give each thread a heap of its own, and keep them all.
   mallopt(M_ARENA_MAX, 2);
+  // It would also raise these as large answers come and go, and then keep their memory. A batch of
+  // task events is smaller, and so stays cheap.
+  mallopt(M_MMAP_THRESHOLD, 3 << 20);
+  mallopt(M_TRIM_THRESHOLD, 6 << 20);
   rlimit files{};
   if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));

@@ -32,6 +32,7 @@ WorkerReport read_worker_report(Connection& connection, const std::vector<Stored
     if (is_interruption(text_of(member(*extra, "type")))) return {};
     if (report.traceback.empty())
       report.traceback = without_colours(text_of(member(*extra, "traceback")));
+    report.has_returned = report.has_returned || name == "task:store_outputs";
     if (!name.starts_with(kWholeTask)) continue;
     report.end_ms = span.end_ns / 1'000'000;
     report.name = name.substr(kWholeTask.size());
@@ -46,7 +47,9 @@ void TaskWriter::apply_worker_report(std::string_view task_id, StoredTask& task)
   if (report.end_ms == 0) return;
   auto& text = task.text;
   const bool has_raised = !report.traceback.empty();
-  task.dropped = false;
+  // Ray 2.54 pushes only some of a task's spans.
+  task.dropped = !has_raised && !report.has_returned;
+  if (task.dropped) return;
   task.transitions[kFinished] = has_raised ? 0 : report.end_ms;
   task.transitions[kFailed] = has_raised ? report.end_ms : 0;
   text[TaskText::ErrorType] = has_raised ? strings_.intern("TASK_EXECUTION_EXCEPTION") : 0;

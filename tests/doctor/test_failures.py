@@ -138,10 +138,14 @@ def test_a_dead_owner_is_named_with_how_it_ended(cluster):
         """,
         owner=owner,
     )
-    words = ["list", "actors", "-f", f"class_name={owner}", "--direct"]
-    wait_for(lambda: cluster.sandbox.rayscope_json(*words)[0]["state"] == "DEAD")
-    (dead,) = cluster.sandbox.rayscope_json(*words)
-    wait_for(lambda: not os.path.exists(f"/proc/{dead['pid']}"))
+    is_gone = """
+        try:
+            gone = not ray.get(box[0])
+        except ray.exceptions.OwnerDiedError:
+            gone = True
+        gone
+    """
+    wait_for(lambda: cluster.run(is_gone))
     cluster.run(
         "settled(*[task(reader, lambda box: ray.get(box[0])).remote(box) for _ in range(3)])",
         reader=reader,

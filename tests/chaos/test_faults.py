@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from chaos.workload import CODE, SEED, Workload, levels, wait_until_back_at
-from harness import Sandbox, free_port, frozen, wait_for
+from harness import Sandbox, frozen, wait_for
+from harness.cluster import start_redis
 from harness.native import NativeCluster, supervisors
 
 
@@ -26,19 +27,7 @@ class Chaos(NativeCluster):
 @pytest.fixture(scope="module")
 def cluster():
     with Sandbox() as sandbox:
-        port = free_port()
-        quiet = ["--save", "", "--logfile", "/dev/null"]
-        sandbox.start("redis-server", "--port", port, "--bind", "127.0.0.1", *quiet)
-        wait_for(lambda: sandbox.run("redis-cli", "-p", port, "ping"))
-        sandbox.env["RAY_REDIS_ADDRESS"] = f"127.0.0.1:{port}"
-        cluster = Chaos(
-            sandbox,
-            dashboard=False,
-            num_cpus=1,
-            gcs_server_port=free_port(),
-            redis_username="",
-            redis_password="",
-        )
+        cluster = Chaos(sandbox, dashboard=False, num_cpus=1, **start_redis(sandbox))
         for _ in range(2):
             cluster.add_node()
         cluster.worker_driver = cluster.connect_driver()

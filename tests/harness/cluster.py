@@ -2,6 +2,7 @@ import secrets
 
 from harness.interpreter import Interpreter
 from harness.sandbox import RAY_VERSION, free_port
+from harness.waiting import wait_for
 
 _START_HEAD = """
 import inspect, os, time
@@ -18,6 +19,16 @@ def add_node(**options):
     nodes[node.node_id] = node
     return node.node_id
 """
+
+
+def start_redis(sandbox):
+    """Returns the options of a head whose GCS keeps its state there, and so can be restarted."""
+    port = free_port()
+    quiet = ["--save", "", "--logfile", "/dev/null"]
+    sandbox.start("redis-server", "--port", port, "--bind", "127.0.0.1", *quiet)
+    wait_for(lambda: sandbox.run("redis-cli", "-p", port, "ping"))
+    sandbox.env["RAY_REDIS_ADDRESS"] = f"127.0.0.1:{port}"
+    return {"gcs_server_port": free_port(), "redis_username": "", "redis_password": ""}
 
 
 class Cluster:

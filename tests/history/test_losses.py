@@ -1,6 +1,7 @@
 """What is lost on the way from Ray is counted in answers, and the recording keeps the count."""
 
-from harness import Cluster, Server, free_port, wait_for
+from harness import Cluster, Server, wait_for
+from harness.cluster import start_redis
 from harness.metrics import RawRpc
 from harness.native import NativeCluster
 
@@ -49,19 +50,8 @@ def test_an_oversized_event_and_an_unknown_state(sandbox):
 
 
 def test_a_restart_of_the_gcs_erases_no_loss_and_hides_none(sandbox):
-    port = free_port()
-    quiet = ["--save", "", "--logfile", "/dev/null"]
-    sandbox.start("redis-server", "--port", port, "--bind", "127.0.0.1", *quiet)
-    wait_for(lambda: sandbox.run("redis-cli", "-p", port, "ping"))
-    sandbox.env["RAY_REDIS_ADDRESS"] = f"127.0.0.1:{port}"
-    cluster = Cluster(
-        sandbox,
-        dashboard=False,
-        gcs_server_port=free_port(),
-        redis_username="",
-        redis_password="",
-        _system_config={"task_events_max_num_task_in_gcs": 100},
-    )
+    config = {"task_events_max_num_task_in_gcs": 100}
+    cluster = Cluster(sandbox, dashboard=False, _system_config=config, **start_redis(sandbox))
     cluster.run(TASKS + "run(400); waiting = [work.options(num_gpus=1).remote() for _ in range(7)]")
     path = sandbox.path / "attached.rayscope"
 

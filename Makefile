@@ -1,13 +1,18 @@
 # `make demo` and `make test` install all that they need. Apart from Debian's packages, everything
-# goes under build/.
+# goes under build/, and what can be used again by another checkout goes under CACHE.
 
-RAY ?= latest
+# Pinned, so that a release of Ray cannot fail the tests of an unchanged tree. RAY=latest tries one.
+RAY ?= 2.61.0
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rayscope
 TESTS ?= $(if $(filter 2.39.%,$(RAY)),tests/old_ray,tests --ignore=tests/old_ray --ignore=tests/chaos)
 FUZZ_SECONDS ?= 30
 VENV := build/venv-$(RAY)
 PYTHON := $(VENV)/bin/python
 
-export CCACHE_DIR ?= $(CURDIR)/build/ccache
+export RAYSCOPE_BUILD_CACHE := $(CACHE)
+export CCACHE_DIR ?= $(CACHE)/ccache
+export UV_CACHE_DIR ?= $(CACHE)/uv
+export npm_config_cache ?= $(CACHE)/npm
 export PYTHONPATH := $(CURDIR)/tests
 export RC_PARAMS ?= seed=9
 

@@ -22,4 +22,5 @@ target_compile_options(rayscope_warnings INTERFACE
   -Wall -Wextra
   -Wno-missing-field-initializers  # designated initializers leave the rest at their defaults
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>  # false alarms in GCC 12
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>  # takes the files of a unity build for headers
   $<$<BOOL:${RAYSCOPE_WERROR}>:-Werror>)

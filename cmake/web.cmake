@@ -8,8 +8,6 @@ endif()
 
 set(web_source ${PROJECT_SOURCE_DIR}/web)
 set(web_copy ${PROJECT_BINARY_DIR}/web)
-set(npm_cache ${PROJECT_SOURCE_DIR}/build/npm-cache CACHE PATH "Where npm keeps its downloads")
-set(npm ${CMAKE_COMMAND} -E env npm_config_cache=${npm_cache} ${NPM})
 
 set(web_manifests ${web_source}/.npmrc ${web_source}/package.json ${web_source}/package-lock.json)
 file(GLOB web_settings CONFIGURE_DEPENDS
@@ -19,7 +17,7 @@ file(MAKE_DIRECTORY ${web_copy})
 
 add_custom_command(OUTPUT ${web_copy}/node_modules/.package-lock.json
   COMMAND ${CMAKE_COMMAND} -E copy ${web_manifests} .
-  COMMAND ${npm} ci --prefer-offline --loglevel=error
+  COMMAND ${NPM} ci --prefer-offline --loglevel=error
   DEPENDS ${web_manifests}
   WORKING_DIRECTORY ${web_copy}
   COMMENT "Installing the web UI's packages"
@@ -29,7 +27,7 @@ add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/web_assets.cc
   COMMAND ${CMAKE_COMMAND} -E rm -rf src
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${web_source}/src src
   COMMAND ${CMAKE_COMMAND} -E copy ${web_settings} .
-  COMMAND ${npm} run --silent build
+  COMMAND ${NPM} run --silent build
   COMMAND node embed.js dist ${PROJECT_BINARY_DIR}/web_assets.cc
   DEPENDS ${web_copy}/node_modules/.package-lock.json ${web_settings} ${web_code}
   WORKING_DIRECTORY ${web_copy}

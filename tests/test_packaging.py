@@ -30,7 +30,6 @@ def wheel(tmp_path_factory):
     # With the development build's settings, the compiler's cache has every object already.
     settings = ["-C", "cmake.define.RAYSCOPE_WERROR=ON", "-C", "build-dir=build/release"]
     settings += ["-C", "cmake.define.CMAKE_CXX_COMPILER=c++"]
-    settings += ["-C", f"cmake.define.npm_cache={ROOT / 'build/npm-cache'}"]
     pip = [
         sys.executable,
         "-m",

@@ -4,7 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "ray/rpc_server.h"
+#include "ray/rpc/rpc_server.h"
 #include "simulation/cluster.h"
 
 namespace rayscope::simulation {

@@ -11,8 +11,8 @@
 #include "base/json_writer.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "ray/agent_directory.h"
-#include "ray/pushed_tasks.h"
+#include "ray/gcs/agent_directory.h"
+#include "ray/tasks/pushed_tasks.h"
 #include "simulation/nodes.h"
 #include "simulation/task_events.h"
 
@@ -44,9 +44,9 @@ class Simulation {
   }
 
   Status obey(std::string_view command, int count, JsonWriter& out) {
-    if (command == "queued") return report(count, Fate::Queued, out);
-    if (command == "running") return report(count, Fate::Running, out);
-    if (command == "ended") return report(count, Fate::Ended, out);
+    if (command == "queued") return report(count, InferredOutcome::Queued, out);
+    if (command == "running") return report(count, InferredOutcome::Running, out);
+    if (command == "ended") return report(count, InferredOutcome::Ended, out);
     if (command == "greet") {
       nodes_.greet_server(*client_);
     } else if (command == "hold") {
@@ -62,7 +62,7 @@ class Simulation {
   }
 
  private:
-  Status report(int count, Fate fate, JsonWriter& out) {
+  Status report(int count, InferredOutcome outcome, JsonWriter& out) {
     for (int node = static_cast<int>(agents_.size()); node < kRealAgents; ++node) {
       TRY_ASSIGN(const AgentAddress agent, find_agent(*client_, to_hex(node_id(node)), after(30s)));
       agents_.emplace_back(agent.grpc, Credentials());
@@ -70,10 +70,10 @@ class Simulation {
     TaskReports reports;
     std::int64_t bytes = 0;
     for (; count > 0; count -= kTasksPerReport) {
-      reports = tasks_.next(std::min(count, kTasksPerReport), fate);
+      reports = tasks_.next(std::min(count, kTasksPerReport), outcome);
       bytes += std::ssize(reports.by_owner) + std::ssize(reports.by_workers);
       TRY(agents_[0].call_raw(kAddEvents, reports.by_owner, after(60s)));
-      if (fate != Fate::Queued)
+      if (outcome != InferredOutcome::Queued)
         TRY(agents_[1].call_raw(kAddEvents, reports.by_workers, after(60s)));
     }
     out.key("last_task_id").text(to_hex(reports.last_task_id)).key("bytes").integer(bytes);

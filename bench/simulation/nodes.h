@@ -6,7 +6,7 @@
 
 #include "base/periodic.h"
 #include "net/socket.h"
-#include "ray/native_calls.h"
+#include "ray/agent/native_calls.h"
 #include "simulation/gcs.h"
 
 namespace rayscope::simulation {
@@ -30,7 +30,7 @@ class Nodes {
   std::atomic<std::uint64_t> objects_made_ = 0;
   std::optional<Listener> frozen_;
   RpcServer server_{{}};
-  std::deque<IntakeClient> agents_;
+  std::deque<PushClient> agents_;
   std::optional<Periodic> greeter_;
 };
 

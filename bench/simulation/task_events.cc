@@ -69,13 +69,13 @@ class TaskEvents::Maker {
     for (int i = 0; i < 3; ++i) profile_.mutable_profile_events()->add_events();
   }
 
-  Task next_task(Fate fate) {
+  Task next_task(InferredOutcome outcome) {
     const std::uint64_t number = made_++;
     Task task{.id = random_bytes('t', number, 8),
               .function = fmt::format("step_{}", number / 5 % kFunctions),
               .worker = size_.actors + static_cast<int>(number * 7 % size_.running_tasks),
-              .fails = fate == Fate::Ended && number % 100 == 1};
-    if (fate != Fate::Ended || number % 5 != 0) {
+              .fails = outcome == InferredOutcome::Ended && number % 100 == 1};
+    if (outcome != InferredOutcome::Ended || number % 5 != 0) {
       task.id.append(12, '\xff').append(kJobId);
       return task;
     }
@@ -86,7 +86,7 @@ class TaskEvents::Maker {
     return task;
   }
 
-  void report_as_owner(const Task& task, Fate fate, std::string& events) {
+  void report_as_owner(const Task& task, InferredOutcome outcome, std::string& events) {
     if (task.owner_class.empty()) {
       definition_.set_task_name(task.name());
       define(task, definition_, *definition_.mutable_task_func());
@@ -99,11 +99,13 @@ class TaskEvents::Maker {
     }
     states_.set_task_id(task.id);
     states_.clear_ray_error_info();
-    states_.set_node_id(fate == Fate::Queued ? "" : node_id(size_.node_of(task.worker)));
-    states_.set_worker_id(fate == Fate::Queued ? "" : worker_id(task.worker));
+    states_.set_node_id(outcome == InferredOutcome::Queued ? ""
+                                                           : node_id(size_.node_of(task.worker)));
+    states_.set_worker_id(outcome == InferredOutcome::Queued ? "" : worker_id(task.worker));
     std::vector states = {rpc::PENDING_ARGS_AVAIL, rpc::PENDING_NODE_ASSIGNMENT};
-    if (fate != Fate::Queued) states.push_back(rpc::SUBMITTED_TO_WORKER);
-    if (fate == Fate::Ended) states.push_back(task.fails ? rpc::FAILED : rpc::FINISHED);
+    if (outcome != InferredOutcome::Queued) states.push_back(rpc::SUBMITTED_TO_WORKER);
+    if (outcome == InferredOutcome::Ended)
+      states.push_back(task.fails ? rpc::FAILED : rpc::FINISHED);
     set_states(states_, states);
     if (task.fails) {
       states_.mutable_ray_error_info()->set_error_type(rpc::TASK_EXECUTION_EXCEPTION);
@@ -112,7 +114,7 @@ class TaskEvents::Maker {
     add(events, RayEvent::kTaskLifecycleEventFieldNumber, states_);
   }
 
-  void report_as_worker(const Task& task, Fate fate, std::string& events) {
+  void report_as_worker(const Task& task, InferredOutcome outcome, std::string& events) {
     start_.set_task_id(task.id);
     start_.set_worker_pid(1000 + task.worker);
     set_states(start_, {rpc::RUNNING});
@@ -122,9 +124,9 @@ class TaskEvents::Maker {
     log.set_stdout_file(file + ".out");
     log.set_stderr_file(file + ".err");
     log.set_stdout_start(made_ % 4096);
-    log.set_stdout_end(fate == Fate::Ended ? made_ % 4096 + 20 : 0);
+    log.set_stdout_end(outcome == InferredOutcome::Ended ? made_ % 4096 + 20 : 0);
     add(events, RayEvent::kTaskLifecycleEventFieldNumber, start_);
-    if (fate != Fate::Ended) return;
+    if (outcome != InferredOutcome::Ended) return;
     fill_profile(task);
     add(events, RayEvent::kTaskProfileEventsFieldNumber, profile_);
   }
@@ -217,20 +219,21 @@ TaskEvents::TaskEvents(ClusterSize size) : maker_(std::make_unique<Maker>(size))
 
 TaskEvents::~TaskEvents() = default;
 
-TaskReports TaskEvents::next(int count, Fate fate) {
+TaskReports TaskEvents::next(int count, InferredOutcome outcome) {
   maker_->now_ms = unix_ms();
   TaskReports reports;
   for (int i = 0; i < count; ++i) {
-    const Task task = maker_->next_task(fate);
-    maker_->report_as_owner(task, fate, reports.by_owner);
-    if (fate != Fate::Queued) maker_->report_as_worker(task, fate, reports.by_workers);
+    const Task task = maker_->next_task(outcome);
+    maker_->report_as_owner(task, outcome, reports.by_owner);
+    if (outcome != InferredOutcome::Queued)
+      maker_->report_as_worker(task, outcome, reports.by_workers);
     reports.last_task_id = task.id;
   }
   return {as_request(reports.by_owner), as_request(reports.by_workers), reports.last_task_id};
 }
 
 std::string TaskEvents::next_for_gcs() {
-  return maker_->as_in_gcs(maker_->next_task(Fate::Ended));
+  return maker_->as_in_gcs(maker_->next_task(InferredOutcome::Ended));
 }
 
 }  // namespace rayscope::simulation

@@ -7,7 +7,7 @@
 namespace rayscope::simulation {
 
 // What becomes of a task. Of those that end, a fifth are actors' calls, and one in a hundred fails.
-enum class Fate : std::uint8_t { Queued, Running, Ended };
+enum class InferredOutcome : std::uint8_t { Queued, Running, Ended };
 
 // Two AddEventsRequests.
 struct TaskReports {
@@ -23,7 +23,7 @@ class TaskEvents {
   explicit TaskEvents(ClusterSize size);
   ~TaskEvents();
 
-  TaskReports next(int count, Fate fate);
+  TaskReports next(int count, InferredOutcome outcome);
   // A task that has ended, as the GCS's table holds it.
   std::string next_for_gcs();
 

@@ -4,22 +4,22 @@
 #include <thread>
 
 #include "agent/agent_auth.h"
-#include "agent/agent_log.h"
 #include "agent/agent_ports.h"
 #include "agent/cloudwatch_link.h"
-#include "agent/event_forwarding.h"
-#include "agent/health_routes.h"
-#include "agent/log_shipping.h"
-#include "agent/metrics_service.h"
-#include "agent/node_reporter.h"
-#include "agent/node_services.h"
-#include "agent/raylet_watch.h"
-#include "agent/registration.h"
+#include "agent/events/event_forwarding.h"
+#include "agent/logs/log_shipping.h"
+#include "agent/metrics/metrics_service.h"
+#include "agent/metrics/node_reporter.h"
+#include "agent/process/agent_log.h"
+#include "agent/process/raylet_watch.h"
+#include "agent/process/registration.h"
+#include "agent/services/health_routes.h"
+#include "agent/services/node_services.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "net/http_server.h"
-#include "ray/pushed_tasks.h"
+#include "net/http/http_server.h"
+#include "ray/tasks/pushed_tasks.h"
 
 namespace rayscope {
 namespace {
@@ -56,7 +56,7 @@ class Agent {
   Status start() {
     rpc_.add_raw("/ray.rpc.ReporterService/HealthCheck",
                  [](std::string_view) { return std::string(); });
-    serve_metric_intake(rpc_, registry_.get());
+    serve_metric_reports(rpc_, registry_.get());
     services_.emplace(options_, rpc_, gcs_.credentials());
     const AgentHello hello{options_.session_name, options_.node_id, random_hex(8), 0,
                            log_folder_id(options_.log_dir)};
@@ -131,7 +131,7 @@ class Agent {
     if (registry_ && advertised > 0 && advertised != metrics_port_.number() &&
         !has_advertised_port_) {
       auto listeners = listen_on_all(hosts_.metrics, advertised);
-      has_advertised_port_ = listeners.ok();
+      has_advertised_port_ = listeners.has_value();
       port_is_taken_ = !listeners;
       if (listeners) {
         log_info("port {} has come free, and serves metrics too", advertised);

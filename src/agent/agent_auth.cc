@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/system.h"
-#include "net/origin.h"
+#include "net/http/origin.h"
 #include "net/token.h"
 
 namespace rayscope {

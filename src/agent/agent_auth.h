@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "agent/agent_options.h"
-#include "net/http.h"
-#include "ray/rpc.h"
+#include "net/http/http.h"
+#include "ray/rpc/rpc_channel.h"
 
 // Who may call the agent, by the rules of the Ray version that started it.
 namespace rayscope {

@@ -79,7 +79,9 @@ Result<std::vector<Listener>> listen_on_all(const std::vector<std::string>& host
 ListenHosts listen_hosts_for(const std::string& node_ip) {
   const bool is_v6 = node_ip.find(':') != std::string::npos;
   const std::string everywhere = is_v6 ? "::" : "0.0.0.0";
-  const auto is_here = [](const std::string& host) { return Listener::bind({host, 0}).ok(); };
+  const auto is_here = [](const std::string& host) {
+    return Listener::bind({host, 0}).has_value();
+  };
   // Ray's processes and Kubernetes probes come by way of loopback.
   std::vector<std::string> hosts = {"127.0.0.1"};
   if (is_v6 && node_ip != "::1" && is_here("::1")) hosts.emplace_back("::1");

@@ -5,7 +5,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "net/token.h"
-#include "ray/node_reads.h"
+#include "ray/nodes/node_reads.h"
 
 namespace rayscope {
 namespace {

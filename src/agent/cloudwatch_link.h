@@ -2,7 +2,7 @@
 
 #include "agent/agent_options.h"
 #include "cloudwatch/exporter.h"
-#include "ray/gcs_client.h"
+#include "ray/gcs/gcs_client.h"
 
 namespace rayscope {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/json_writer.h"
-#include "net/http.h"
+#include "net/http/http.h"
 #include "state/state_service.h"
 
 // The parts that answers share.

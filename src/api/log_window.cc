@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/units.h"
-#include "store/log_archive.h"
+#include "store/logs/log_archive.h"
 
 namespace rayscope {
 namespace {

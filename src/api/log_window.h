@@ -1,6 +1,6 @@
 #pragma once
 
-#include "state/node_logs.h"
+#include "state/logs/node_logs.h"
 
 namespace rayscope {
 

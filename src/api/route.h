@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "net/http.h"
+#include "net/http/http.h"
 #include "state/state_service.h"
 
 namespace rayscope {

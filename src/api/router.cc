@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/route_lists.h"
+#include "api/routes/route_lists.h"
 #include "base/json.h"
 #include "base/text.h"
 

@@ -10,8 +10,8 @@
 #include "base/child_process.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "store/store_copy.h"
-#include "store/user_sql.h"
+#include "store/file/store_copy.h"
+#include "store/query/user_sql.h"
 
 // The child prints four lines: the columns, whether rows were left out, their number, and the rows.
 // After a failure it prints the message, and its exit code gives the kind.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/json_writer.h"
-#include "state/lineage.h"
 #include "state/summary.h"
+#include "state/tasks/lineage.h"
 
 namespace rayscope {
 

@@ -18,7 +18,7 @@ class OutageLog {
     if (!outcome && !is_failing_) log_warning("cannot {}: {}", job_, outcome.error().message);
     if (outcome && is_failing_) log_info("can {} again", job_);
     is_failing_ = !outcome;
-    return outcome.ok();
+    return outcome.has_value();
   }
 
  private:

@@ -9,7 +9,7 @@ Periodic::Periodic(std::function<Clock::duration()> step)
 
 Periodic::~Periodic() {
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     stopping_ = true;
   }
   changed_.notify_all();
@@ -17,7 +17,7 @@ Periodic::~Periodic() {
 }
 
 void Periodic::wake() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   woken_ = true;
   changed_.notify_all();
 }
@@ -30,8 +30,10 @@ void Periodic::run() {
     } catch (const std::exception& error) {
       log_error("a background step failed: {}", error.what());
     }
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, pause, [this] { return woken_ || stopping_; });
+    const MutexLock lock(mutex_);
+    changed_.wait_for(mutex_, pause, [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return woken_ || stopping_;
+    });
     if (stopping_) return;
     woken_ = false;
   }

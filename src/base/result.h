@@ -1,9 +1,9 @@
 #pragma once
 
+#include <boost/system/result.hpp>
 #include <cstdint>
 #include <string>
 #include <utility>
-#include <variant>
 
 #include "base/format.h"
 
@@ -36,29 +36,17 @@ Error invalid(fmt::format_string<Args...> format, Args&&... args) {
   return fail(ErrorKind::InvalidArgument, format, std::forward<Args>(args)...);
 }
 
+// A value or an Error. This is not an alias, because Boost's type may be dropped without a warning.
 template <typename T>
-class [[nodiscard]] Result {
- public:
-  Result() = default;
-  Result(T value) : state_(std::in_place_index<0>, std::move(value)) {}
-  Result(Error error) : state_(std::in_place_index<1>, std::move(error)) {}
-
-  bool ok() const { return state_.index() == 0; }
-  explicit operator bool() const { return ok(); }
-
-  T& operator*() & { return std::get<0>(state_); }
-  const T& operator*() const& { return std::get<0>(state_); }
-  T&& operator*() && { return std::get<0>(std::move(state_)); }
-  T* operator->() { return &std::get<0>(state_); }
-  const T* operator->() const { return &std::get<0>(state_); }
-  const Error& error() const { return std::get<1>(state_); }
-
- private:
-  std::variant<T, Error> state_;
+struct [[nodiscard]] Result : boost::system::result<T, Error> {
+  using boost::system::result<T, Error>::result;
+  // Boost would refuse an Error if T could be made from one too, as a YAML node can.
+  Result(Error error)  // NOLINT(google-explicit-constructor)
+      : boost::system::result<T, Error>(boost::system::in_place_error, std::move(error)) {}
 };
 
 // `return {};` is success.
-using Status = Result<std::monostate>;
+using Status = Result<void>;
 
 }  // namespace rayscope
 

@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "base/version.h"
-#include "cli/command_list.h"
-#include "cli/terminal.h"
-#include "ray/rpc.h"
+#include "cli/commands/command_list.h"
+#include "cli/output/terminal.h"
+#include "ray/rpc/rpc_channel.h"
 
 namespace rayscope {
 namespace {

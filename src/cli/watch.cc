@@ -5,8 +5,8 @@
 #include "api/route.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/connection.h"
-#include "cli/terminal.h"
+#include "cli/client/connection.h"
+#include "cli/output/terminal.h"
 
 namespace rayscope {
 

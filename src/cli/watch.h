@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/api_client.h"
+#include "cli/client/api_client.h"
 #include "cli/command.h"
 
 namespace rayscope {

@@ -50,8 +50,8 @@ Status delete_alarms(const Aws& aws, const std::vector<std::string>& names) {
   return {};
 }
 
-std::vector<std::string> AlarmKeeper::Retries::pick(const std::vector<std::string>& pending,
-                                                    std::size_t most) {
+std::vector<std::string> AlarmSync::Retries::pick(const std::vector<std::string>& pending,
+                                                  std::size_t most) {
   const std::set<std::string_view> is_pending(pending.begin(), pending.end());
   std::erase_if(failures_, [&](const auto& entry) { return !is_pending.contains(entry.first); });
   next_try_ = pending.empty() ? Deadline::max() : paused_until_;
@@ -68,7 +68,7 @@ std::vector<std::string> AlarmKeeper::Retries::pick(const std::vector<std::strin
   return picked;
 }
 
-bool AlarmKeeper::Retries::note(const std::vector<std::string>& tried, const Status& outcome) {
+bool AlarmSync::Retries::note(const std::vector<std::string>& tried, const Status& outcome) {
   if (outage_.note(outcome)) {
     backoff_.reset();
     return true;
@@ -85,9 +85,9 @@ bool AlarmKeeper::Retries::note(const std::vector<std::string>& tried, const Sta
   return false;
 }
 
-Deadline AlarmKeeper::keep(const Aws& aws, const std::string& cluster,
-                           const std::vector<Json>& templates,
-                           const std::set<std::string>& instances) {
+Deadline AlarmSync::keep(const Aws& aws, const std::string& cluster,
+                         const std::vector<Json>& templates,
+                         const std::set<std::string>& instances) {
   if (std::exchange(cluster_, cluster) != cluster) {
     descriptions_.clear();
     next_listing_ = {};
@@ -107,7 +107,7 @@ Deadline AlarmKeeper::keep(const Aws& aws, const std::string& cluster,
 }
 
 // Without a listing, the alarms that this process has put are all that it knows of.
-void AlarmKeeper::refresh_listing(const Aws& aws) {
+void AlarmSync::refresh_listing(const Aws& aws) {
   const auto listed = list_alarms(aws, cluster_);
   if (!listing_outage_.note(listed)) {
     next_listing_ = after(listing_backoff_.next());
@@ -122,7 +122,7 @@ void AlarmKeeper::refresh_listing(const Aws& aws) {
   next_listing_ = after(kListingPause);
 }
 
-bool AlarmKeeper::delete_some(const Aws& aws, const std::map<std::string, Json>& wanted) {
+bool AlarmSync::delete_some(const Aws& aws, const std::map<std::string, Json>& wanted) {
   std::vector<std::string> stale;
   for (const auto& [name, description] : descriptions_) {
     if (!wanted.contains(name)) stale.push_back(name);
@@ -135,7 +135,7 @@ bool AlarmKeeper::delete_some(const Aws& aws, const std::map<std::string, Json>&
   return true;
 }
 
-bool AlarmKeeper::put_one(const Aws& aws, const std::map<std::string, Json>& wanted) {
+bool AlarmSync::put_one(const Aws& aws, const std::map<std::string, Json>& wanted) {
   // A description holds a hash of its whole alarm, so an alarm that was refused starts afresh once
   // it is edited.
   std::map<std::string, const Json*> by_description;
@@ -159,7 +159,7 @@ bool AlarmKeeper::put_one(const Aws& aws, const std::map<std::string, Json>& wan
   return true;
 }
 
-void AlarmKeeper::remove_all(const Aws& aws) {
+void AlarmSync::remove_all(const Aws& aws) {
   // The agent's exit bounds this.
   while (delete_some(aws, {})) continue;
 }

@@ -16,7 +16,7 @@ Status delete_alarms(const Aws& aws, const std::vector<std::string>& names);
 // Keeps one alarm for each template and live node, and no others. Only the head does it, so a node
 // that dies needs no say in it, and one writer keeps to AWS's rate. Listing, deleting and putting
 // fail apart, and so does each alarm: no failure holds up the rest.
-class AlarmKeeper {
+class AlarmSync {
  public:
   // Makes at most one call of each kind. Returns when there is more to do.
   Deadline keep(const Aws& aws, const std::string& cluster, const std::vector<Json>& templates,

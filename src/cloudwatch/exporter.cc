@@ -279,7 +279,7 @@ class Exporter::Jobs {
   Deadline next_send_;
   OutageLog send_outage_{"send metrics to CloudWatch"};
 
-  AlarmKeeper alarms_;
+  AlarmSync alarms_;
 
   std::list<Job> jobs_;
 };

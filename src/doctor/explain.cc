@@ -3,7 +3,7 @@
 #include "doctor/explain.h"
 
 #include "base/text.h"
-#include "doctor/gather.h"
+#include "doctor/gather/gather.h"
 #include "doctor/rules.h"
 
 namespace rayscope {

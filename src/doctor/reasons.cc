@@ -1,9 +1,9 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "doctor/evidence/lost_objects.h"
+#include "doctor/evidence/placement.h"
 #include "doctor/explain.h"
-#include "doctor/lost_objects.h"
-#include "doctor/placement.h"
 
 namespace rayscope {
 namespace {

@@ -1,7 +1,7 @@
 #include "doctor/rules.h"
 
 #include "base/text.h"
-#include "doctor/accounting.h"
+#include "doctor/evidence/accounting.h"
 
 namespace rayscope {
 namespace {

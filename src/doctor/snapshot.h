@@ -6,7 +6,7 @@
 
 #include "model/traceback.h"
 #include "state/cluster_ending.h"
-#include "state/task_tally.h"
+#include "state/tasks/task_tally.h"
 #include "state/usage.h"
 
 // All that the rules may look at. Times are Unix milliseconds, and 0 if there is none.

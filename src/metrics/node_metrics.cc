@@ -185,8 +185,8 @@ void report_components(const Figures& host, const NodeStats& stats) {
     report_component(host.with({{"Component", title}}), use);
 }
 
-void report_cluster(const Figures& session, const NodeCensus& census) {
-  const auto put = [&](std::string_view name, const NodeCensus::Counts& counts, const char* help) {
+void report_cluster(const Figures& session, const NodeCounts& census) {
+  const auto put = [&](std::string_view name, const NodeCounts::Counts& counts, const char* help) {
     for (const auto& [type, count] : counts)
       session.with({{"node_type", type}}).put(name, count, help);
   };

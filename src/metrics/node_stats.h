@@ -11,7 +11,7 @@
 #include "metrics/host/network.h"
 #include "metrics/host/processes.h"
 #include "model/metric_report.h"
-#include "model/node_census.h"
+#include "model/node_counts.h"
 
 namespace rayscope {
 
@@ -39,7 +39,7 @@ struct NodeStats {
   std::optional<ProcessStats> agent;
   std::vector<ProcessStats> workers;  // with drivers and the raylet's agents
 
-  NodeCensus cluster;  // on the head
+  NodeCounts cluster;  // on the head
 };
 
 // As Ray's `ray_node_*`, `ray_tpu_*`, `ray_component_*` and `ray_cluster_*` families.

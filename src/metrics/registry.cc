@@ -78,14 +78,14 @@ Registry::~Registry() = default;
 
 Status Registry::record(Clock::time_point now, const std::function<Status(MetricSink&)>& report) {
   const std::scoped_lock lock(state_->mutex);
-  Intake intake(*state_, now);
-  return report(intake);
+  Update update(*state_, now);
+  return report(update);
 }
 
 void Registry::replace_own(Clock::time_point now, const std::function<void(MetricSink&)>& report) {
   const std::scoped_lock lock(state_->mutex);
-  Intake intake(*state_, now);
-  report(intake);
+  Update update(*state_, now);
+  report(update);
   for (const auto& [name, family] : state_->families) {
     if (!family->is_agents) continue;
     state_->remove_shares(*family, [now](const Share& share) { return share.updated != now; });

@@ -31,7 +31,7 @@ class Registry {
   Status scrape(const std::function<Status(std::string_view)>& write) const;
 
  private:
-  class Intake;
+  class Update;
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -30,10 +30,10 @@ struct Registry::State {
 };
 
 // Applies one report to the state, whose mutex the caller holds.
-class Registry::Intake final : public MetricSink {
+class Registry::Update final : public MetricSink {
  public:
-  Intake(State& state, Clock::time_point now) : state_(state), now_(now) {}
-  ~Intake() override;
+  Update(State& state, Clock::time_point now) : state_(state), now_(now) {}
+  ~Update() override;
 
   void begin(const MetricInfo& info) override;
   void add(const MetricPoint& point) override;

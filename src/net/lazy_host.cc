@@ -5,7 +5,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "net/http_proxy.h"
+#include "net/http/http_proxy.h"
 
 namespace rayscope {
 namespace {

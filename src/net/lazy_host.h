@@ -8,7 +8,7 @@
 #include "base/child_process.h"
 #include "base/periodic.h"
 #include "net/address.h"
-#include "net/http.h"
+#include "net/http/http.h"
 
 namespace rayscope {
 

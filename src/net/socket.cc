@@ -101,7 +101,7 @@ std::string Socket::local_host() const {
 }
 
 bool Socket::peer_has_closed() const {
-  return wait_for(POLLRDHUP, Clock::now()).ok();
+  return wait_for(POLLRDHUP, Clock::now()).has_value();
 }
 
 void Socket::shut_down() {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "net/http.h"
+#include "net/http/http.h"
 
 // Ray's token authentication.
 namespace rayscope {

@@ -1,6 +1,6 @@
 #include "server/finding_metrics.h"
 
-#include "doctor/gather.h"
+#include "doctor/gather/gather.h"
 #include "doctor/rules.h"
 
 namespace rayscope {

@@ -8,12 +8,12 @@
 #include "base/periodic.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "net/http_server.h"
+#include "net/http/http_server.h"
 #include "net/token.h"
-#include "ray/registry.h"
-#include "server/attachment.h"
-#include "server/front_door.h"
-#include "server/head.h"
+#include "ray/gcs/server_registry.h"
+#include "server/cluster_connection.h"
+#include "server/head/head.h"
+#include "server/request_handler.h"
 #include "state/recorded_cluster.h"
 
 namespace rayscope {
@@ -23,7 +23,7 @@ constexpr Millis kGcsCallTime = 2s;
 constexpr Millis kCheckPause = 1s;
 constexpr Millis kAdvertisePause = 10s;
 // An agent's batch may be one of Ray's largest messages. Pushes wait for the store's one writer.
-constexpr RpcLimits kIntakeLimits{.max_message = 32U << 20U, .max_calls = 64};
+constexpr RpcLimits kPushLimits{.max_message = 32U << 20U, .max_calls = 64};
 
 // Otherwise a burst of large answers would stay in the heap for good.
 Clock::duration return_free_memory() {
@@ -51,19 +51,19 @@ class Server {
  public:
   explicit Server(const ServerOptions& options)
       : options_(options),
-        attachment_(options),
-        door_([this] { return served(); }, options.allowed_hosts) {}
+        connection_(options),
+        handler_([this] { return served(); }, options.allowed_hosts) {}
 
   Status start() {
-    TRY(attachment_.check(after(kGcsCallTime)));
-    if (options_.dashboard) TRY(head_.emplace(options_, attachment_, door_).start());
+    TRY(connection_.check(after(kGcsCallTime)));
+    if (options_.dashboard) TRY(head_.emplace(options_, connection_, handler_).start());
     TRY(listen());
     if (options_.native) TRY(listen_to_agents());
     std::ignore = stay_findable();
     upkeep_.emplace([this] {
-      const auto before = attachment_.current();
-      const bool is_up = gcs_outage_.note(attachment_.check(after(kGcsCallTime)));
-      if (!is_up || before != attachment_.current()) advertise_at_ = {};
+      const auto before = connection_.current();
+      const bool is_up = gcs_outage_.note(connection_.check(after(kGcsCallTime)));
+      if (!is_up || before != connection_.current()) advertise_at_ = {};
       if (is_up) std::ignore = stay_findable();
       return kCheckPause;
     });
@@ -73,22 +73,21 @@ class Server {
 
   void prepare_to_exit() {
     stopping_ = true;
-    attachment_.close();
-    const auto attached = attachment_.current();
+    connection_.close();
+    const auto session = connection_.current();
     const Deadline deadline = after(300ms);
-    if (const auto known = advertised_server(attached->cluster->gcs(), deadline);
+    if (const auto known = advertised_server(session->cluster->gcs(), deadline);
         known && *known == advertised_) {
-      std::ignore = withdraw_server(attached->cluster->gcs(), deadline);
+      std::ignore = withdraw_server(session->cluster->gcs(), deadline);
     }
   }
 
  private:
-  Credentials credentials() const { return attachment_.current()->cluster->gcs().credentials(); }
+  Credentials credentials() const { return connection_.current()->cluster->gcs().credentials(); }
 
-  Served served() const {
-    const auto attached = attachment_.current();
-    return {{attached, &attached->cluster->service()},
-            attached->cluster->gcs().credentials().token};
+  RequestContext served() const {
+    const auto session = connection_.current();
+    return {{session, &session->cluster->service()}, session->cluster->gcs().credentials().token};
   }
 
   // With no token, reads reach no farther than the dashboard's do.
@@ -111,27 +110,27 @@ class Server {
     if (is_wildcard(advertised_.host)) advertised_.host = host_toward(options_.gcs);
     http_.emplace(*std::move(listener),
                   [this, hosts = host_policy_for(address.host)](const HttpRequest& request) {
-                    return door_.answer(request, {hosts});
+                    return handler_.answer(request, {hosts});
                   });
     return {};
   }
 
   Status listen_to_agents() {
-    serve_intake(intake_.emplace(credentials(), kIntakeLimits),
+    serve_pushes(push_server_.emplace(credentials(), kPushLimits),
                  {[this](const AgentHello& hello) {
-                    return attachment_.current()->keeper->intake().hello(hello);
+                    return connection_.current()->jobs->receiver().hello(hello);
                   },
                   [this](std::string_view events) {
-                    return attachment_.current()->keeper->intake().take_tasks(events);
+                    return connection_.current()->jobs->receiver().take_tasks(events);
                   },
                   [this](const auto& folder, const auto& chunks) {
-                    return attachment_.current()->keeper->intake().take_logs(folder, chunks);
+                    return connection_.current()->jobs->receiver().take_logs(folder, chunks);
                   }});
-    auto port = intake_->start({options_.node_ip}, intake_port_setting());
+    auto port = push_server_->start({options_.node_ip}, intake_port_setting());
     if (!port) {
       log_warning("{}; agents will be sent to another port. RAYSCOPE_INTAKE_PORT chooses one.",
                   port.error().message);
-      port = intake_->start({options_.node_ip}, 0);
+      port = push_server_->start({options_.node_ip}, 0);
     }
     TRY_ASSIGN(intake_port_, port);
     log_info("taking the agents' reports on {}",
@@ -146,7 +145,7 @@ class Server {
 
   Status stay_findable() {
     if (stopping_ || Clock::now() < advertise_at_) return {};
-    TRY(advertise(attachment_.current()->cluster->gcs(), after(kGcsCallTime)));
+    TRY(advertise(connection_.current()->cluster->gcs(), after(kGcsCallTime)));
     advertise_at_ = after(kAdvertisePause);
     return {};
   }
@@ -170,8 +169,8 @@ class Server {
   }
 
   const ServerOptions options_;
-  Attachment attachment_;
-  FrontDoor door_;
+  ClusterConnection connection_;
+  RequestHandler handler_;
   Address advertised_;
   std::optional<Address> replaced_;
   Clock::time_point advertise_at_;
@@ -180,7 +179,7 @@ class Server {
   OutageLog gcs_outage_{"reach the cluster"};
   std::optional<Head> head_;
   std::optional<HttpServer> http_;
-  std::optional<RpcServer> intake_;
+  std::optional<RpcServer> push_server_;
   std::optional<Periodic> upkeep_;
 };
 
@@ -203,9 +202,9 @@ Error serve_recording(const ServerOptions& options) {
   if (!token) return token.error();
   auto listener = listen_at(options.listen);
   if (!listener) return listener.error();
-  FrontDoor door([&] { return Served{*state, *token}; }, options.allowed_hosts);
+  RequestHandler handler([&] { return RequestContext{*state, *token}; }, options.allowed_hosts);
   const HttpServer http(*std::move(listener), [&](const HttpRequest& request) {
-    return door.answer(request, {host_policy_for(options.listen.host)});
+    return handler.answer(request, {host_policy_for(options.listen.host)});
   });
   log_info("serving {} on http://{}", options.history_file, http.address().to_string());
   const Periodic trimming(return_free_memory);

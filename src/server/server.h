@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 #include "net/address.h"
-#include "server/history_folder.h"
+#include "server/recording/history_folder.h"
 
 namespace rayscope {
 

@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "net/socket.h"
-#include "store/store_file.h"
+#include "store/file/store_file.h"
 
 namespace rayscope {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ray/gcs_client.h"
+#include "ray/gcs/gcs_client.h"
 #include "store/store.h"
 
 namespace rayscope {

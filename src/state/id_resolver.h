@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "model/query.h"
-#include "state/sources.h"
+#include "state/sources/sources.h"
 #include "store/store.h"
 
 namespace rayscope {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "state/live_sources.h"
+#include "state/sources/live_sources.h"
 #include "state/state_service.h"
 
 namespace rayscope {

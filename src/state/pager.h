@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "store/reader.h"
+#include "store/query/reader.h"
 
 namespace rayscope {
 

@@ -5,7 +5,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "net/admission.h"
+#include "net/http/admission.h"
 #include "state/id_resolver.h"
 
 namespace rayscope {
@@ -69,13 +69,13 @@ Result<AdmissionGate::Ticket> turn_to_read(Store& store, const Selection& everyt
 }
 
 // Leaves a query time to run when its sources have used up the timeout.
-Deadline query_deadline(const AskOptions& options) {
+Deadline query_deadline(const QueryOptions& options) {
   return std::max(options.deadline, after(1s));
 }
 
 }  // namespace
 
-Result<Answer<Page>> StateService::list(Query query, const AskOptions& options) {
+Result<Answer<Page>> StateService::list(Query query, const QueryOptions& options) {
   std::vector<const Column*> used = query.columns;
   for (const SortKey& key : query.sort) used.push_back(key.column);
   TRY_ASSIGN(Prepared prepared, prepare(query.selection, used, options));
@@ -102,7 +102,7 @@ Result<Answer<Page>> StateService::list(Query query, const AskOptions& options) 
   return answer;
 }
 
-Result<Answer<Page>> StateService::get(Query query, std::string_view id, AskOptions options) {
+Result<Answer<Page>> StateService::get(Query query, std::string_view id, QueryOptions options) {
   const ResourceSpec& spec = *query.selection.spec;
   TRY_ASSIGN(query.selection.filters.emplace_back(),
              IdResolver(store_, sources_, options.deadline).resolve(spec, id));
@@ -116,7 +116,7 @@ Result<Answer<Page>> StateService::get(Query query, std::string_view id, AskOpti
 }
 
 Result<Answer<Summary>> StateService::summary(Selection selection, const Column& by,
-                                              const AskOptions& options) {
+                                              const QueryOptions& options) {
   TRY_ASSIGN(Prepared prepared, prepare(selection, {&by}, options));
   Answer<Summary> answer{.notes = std::move(prepared.notes)};
   TRY(store_.read(query_deadline(options), [&](Reader& reader) {
@@ -139,7 +139,7 @@ Result<Answer<Summary>> StateService::summary(Selection selection, const Column&
 }
 
 Result<Answer<Lineage>> StateService::lineage(Selection tasks, LineageShape shape,
-                                              const AskOptions& options) {
+                                              const QueryOptions& options) {
   TRY_ASSIGN(Prepared prepared, prepare(tasks, {}, options));
   TRY(sources_.refresh(Resource::Actors, options.deadline));  // for their names
   TRY_ASSIGN(const auto turn,
@@ -162,7 +162,7 @@ Result<Answer<Lineage>> StateService::lineage(Selection tasks, LineageShape shap
 
 Result<StateService::Prepared> StateService::prepare(Selection& selection,
                                                      std::vector<const Column*> used,
-                                                     const AskOptions& options) {
+                                                     const QueryOptions& options) {
   const ResourceSpec& spec = *selection.spec;
   if (options.resolve_ids)
     TRY(IdResolver(store_, sources_, options.deadline).resolve_filters(selection));

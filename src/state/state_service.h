@@ -4,15 +4,15 @@
 #include <string>
 #include <string_view>
 
-#include "state/lineage.h"
 #include "state/pager.h"
-#include "state/sources.h"
+#include "state/sources/sources.h"
 #include "state/summary.h"
+#include "state/tasks/lineage.h"
 #include "store/store.h"
 
 namespace rayscope {
 
-struct AskOptions {
+struct QueryOptions {
   Deadline deadline;
   bool resolve_ids = true;  // whether id filters may hold short ids and names
   // Otherwise they show only if a filter on type or task_id asks for them.
@@ -35,11 +35,12 @@ class StateService {
 
   const ClusterIdentity& identity() const { return sources_.identity(); }
 
-  Result<Answer<Page>> list(Query query, const AskOptions& options);
+  Result<Answer<Page>> list(Query query, const QueryOptions& options);
   // Current, and never empty: fails with NotFound only if the cluster says there is no such thing.
-  Result<Answer<Page>> get(Query query, std::string_view id, AskOptions options);
-  Result<Answer<Summary>> summary(Selection selection, const Column& by, const AskOptions& options);
-  Result<Answer<Lineage>> lineage(Selection tasks, LineageShape shape, const AskOptions& options);
+  Result<Answer<Page>> get(Query query, std::string_view id, QueryOptions options);
+  Result<Answer<Summary>> summary(Selection selection, const Column& by,
+                                  const QueryOptions& options);
+  Result<Answer<Lineage>> lineage(Selection tasks, LineageShape shape, const QueryOptions& options);
 
   // For the answers that are built from several resources: refresh those, then read what is stored.
   Result<Notes> refresh(const std::vector<Resource>& resources, Deadline deadline);
@@ -61,7 +62,7 @@ class StateService {
 
   // Brings up to date what the question needs, and completes `selection`.
   Result<Prepared> prepare(Selection& selection, std::vector<const Column*> used,
-                           const AskOptions& options);
+                           const QueryOptions& options);
 
   void remember(Resource resource, const Prepared& prepared);
   Notes recall(Resource resource);

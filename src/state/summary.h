@@ -8,7 +8,7 @@
 
 #include "model/query.h"
 #include "state/notes.h"
-#include "store/reader.h"
+#include "store/query/reader.h"
 
 namespace rayscope {
 

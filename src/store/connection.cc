@@ -3,8 +3,8 @@
 #include <SQLiteCpp/Column.h>
 #include <sqlite3.h>
 
-#include "store/memory_budget.h"
-#include "store/sql_functions.h"
+#include "store/query/memory_budget.h"
+#include "store/query/sql_functions.h"
 
 namespace rayscope {
 namespace {

@@ -142,24 +142,24 @@ std::string_view visible_rows(const ResourceSpec& spec) {
   return spec.resource == Resource::Tasks ? "t.type > 0 AND t.live != 2" : "1";
 }
 
-ColumnSql column_sql(const ResourceSpec& spec, const Column& column, const Moment& moment) {
+ColumnSql column_sql(const ResourceSpec& spec, const Column& column, const ViewTime& view_time) {
   const bool is_task = spec.resource == Resource::Tasks;
   if (column.name == "age_ms")
-    return {fmt::format("max(0, {} - t.{})", moment.now_ms, spec.created_column)};
+    return {fmt::format("max(0, {} - t.{})", view_time.now_ms, spec.created_column)};
   if (column.name == "duration_ms") {
     return {fmt::format("max(0, coalesce(t.{}, iif(t.live, {}, NULL)) - t.{})", spec.ended_column,
-                        moment.now_ms, spec.started_column)};
+                        view_time.now_ms, spec.started_column)};
   }
   if (column.name == "last_seen_ms")
-    return {fmt::format("iif(t.live AND {:d}, {}, NULL)", moment.interrupted, moment.now_ms)};
+    return {fmt::format("iif(t.live AND {:d}, {}, NULL)", view_time.interrupted, view_time.now_ms)};
   if (column.name == "last_state") return column_sql(spec, spec.column(spec.state_column), {});
   if (column.name == "ray_namespace" && column.has(column_flags::kComputed)) {
     return {fmt::format("(SELECT {} FROM driver_rows d WHERE d.job_id = {})", column.name,
-                        column_sql(spec, spec.column("job_id"), moment).readable())};
+                        column_sql(spec, spec.column("job_id"), view_time).readable())};
   }
   ColumnSql sql =
       is_task ? task_column_sql(column.name) : ColumnSql{fmt::format("t.{}", column.name)};
-  if (moment.interrupted && column.name == spec.state_column &&
+  if (view_time.interrupted && column.name == spec.state_column &&
       spec.find("last_state") != nullptr) {
     sql.stored = fmt::format(
         "iif(t.live, {}, {})",

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "model/resource.h"
-#include "store/moment.h"
+#include "store/query/view_time.h"
 
 namespace rayscope {
 
@@ -45,7 +45,7 @@ struct ColumnSql {
 };
 
 // In both, the resource's table is called `t`.
-ColumnSql column_sql(const ResourceSpec& spec, const Column& column, const Moment& moment);
+ColumnSql column_sql(const ResourceSpec& spec, const Column& column, const ViewTime& view_time);
 // A task is shown once its definition has arrived.
 std::string_view visible_rows(const ResourceSpec& spec);
 

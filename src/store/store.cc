@@ -5,11 +5,11 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "store/checkpointer.h"
 #include "store/connection.h"
-#include "store/retention.h"
+#include "store/file/checkpointer.h"
+#include "store/file/retention.h"
+#include "store/file/store_file.h"
 #include "store/schema.h"
-#include "store/store_file.h"
 
 namespace rayscope {
 namespace {
@@ -158,10 +158,10 @@ Status Store::read_on(Connection& connection, Deadline deadline,
   try {
     connection.execute("BEGIN");
     connection.set_deadline(deadline);
-    Moment moment{unix_ms(), has_ended()};
-    if (moment.interrupted)
-      moment.now_ms = integer_in(read_facts(connection)["last_seen_ms"]).value_or(0);
-    Reader reader(connection, moment);
+    ViewTime view_time{unix_ms(), has_ended()};
+    if (view_time.interrupted)
+      view_time.now_ms = integer_in(read_facts(connection)["last_seen_ms"]).value_or(0);
+    Reader reader(connection, view_time);
     use(reader);
   } catch (const SQLite::Exception& error) {
     status = Clock::now() >= deadline
@@ -186,22 +186,22 @@ Status Store::write(const RowBatch& batch) {
       [&](Connection& connection, TaskWriter&) { write_rows(connection, batch, keeps_history()); });
 }
 
-Status Store::apply(std::span<const TaskUpdate> updates, TaskCensus* census) {
-  return change([&](Connection&, TaskWriter& tasks) { tasks.apply(updates, census); });
+Status Store::apply(std::span<const TaskUpdate> updates, FullTaskScan* scan) {
+  return change([&](Connection&, TaskWriter& tasks) { tasks.apply(updates, scan); });
 }
 
 Status Store::set_facts(const Facts& facts) {
   return change([&](Connection& connection, TaskWriter&) { write_facts(connection, facts); });
 }
 
-Result<TaskCensus> Store::begin_census() {
-  TaskCensus census;
-  TRY(change([&](Connection&, TaskWriter& tasks) { census = tasks.begin_census(); }));
-  return census;
+Result<FullTaskScan> Store::begin_full_scan() {
+  FullTaskScan scan;
+  TRY(change([&](Connection&, TaskWriter& tasks) { scan = tasks.begin_full_scan(); }));
+  return scan;
 }
 
-Status Store::end_census(const TaskCensus& census) {
-  return change([&](Connection&, TaskWriter& tasks) { tasks.end_census(census); });
+Status Store::end_full_scan(const FullTaskScan& scan) {
+  return change([&](Connection&, TaskWriter& tasks) { tasks.end_full_scan(scan); });
 }
 
 Result<std::int64_t> Store::trim(Resource resource, std::int64_t keep) {

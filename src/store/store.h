@@ -9,10 +9,10 @@
 #include "base/clock.h"
 #include "base/fair_mutex.h"
 #include "base/file_descriptor.h"
-#include "store/reader.h"
-#include "store/row_writer.h"
-#include "store/size_cap.h"
-#include "store/task_writer.h"
+#include "store/file/size_cap.h"
+#include "store/query/reader.h"
+#include "store/tables/row_writer.h"
+#include "store/tasks/task_writer.h"
 
 namespace rayscope {
 
@@ -45,10 +45,10 @@ class Store {
   Result<Facts> facts();
 
   Status write(const RowBatch& batch);
-  Status apply(std::span<const TaskUpdate> updates, TaskCensus* census = nullptr);
+  Status apply(std::span<const TaskUpdate> updates, FullTaskScan* scan = nullptr);
   Status set_facts(const Facts& facts);
-  Result<TaskCensus> begin_census();
-  Status end_census(const TaskCensus& census);
+  Result<FullTaskScan> begin_full_scan();
+  Status end_full_scan(const FullTaskScan& scan);
   // Keeps at most `keep` tasks or cluster events, and returns how many it deleted.
   Result<std::int64_t> trim(Resource resource, std::int64_t keep);
   // One transaction, for the rest of store/. It may be run a second time.

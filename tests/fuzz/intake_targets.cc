@@ -1,12 +1,12 @@
 // What Ray's processes send, and what an agent finds of it on disk.
 
-#include "agent/outbox.h"
+#include "agent/events/outbox.h"
 #include "fuzz/targets.h"
 #include "logs/scratch_folder.h"
 #include "metrics/registry.h"
-#include "ray/metric_decoders.h"
-#include "ray/pushed_tasks.h"
-#include "ray/table_reads.h"
+#include "ray/agent/metric_decoders.h"
+#include "ray/gcs/table_reads.h"
+#include "ray/tasks/pushed_tasks.h"
 #include "simulation/task_events.h"
 #include "store/sample_tasks.h"
 
@@ -27,7 +27,7 @@ void task_events(std::string_view input) {
     require(in_pieces == *count, "splitting loses no event");
   }
   require(decode_pushed_tasks(input, {{2, 61}}, [](auto updates) { return store->apply(updates); })
-              .ok(),
+              .has_value(),
           "no event makes the store refuse its batch");
   const ResourceSpec& spec = spec_of(Resource::Tasks);
   std::map<std::string, std::int64_t> recount;
@@ -38,7 +38,7 @@ void task_events(std::string_view input) {
       return ++stored > 0;
     });
   });
-  require(read.ok(), "whatever was stored can be read");
+  require(read.has_value(), "whatever was stored can be read");
   require(recount == counts_by_state(*store), "the kept counts equal a recount");
   static int runs = 0;
   if (stored > 20 || ++runs % 500 == 0) store = *Store::open({});
@@ -125,8 +125,8 @@ std::string opencensus_seed() {
 }  // namespace
 
 std::vector<Target> intake_targets() {
-  const auto reports =
-      simulation::TaskEvents(simulation::ClusterSize(100)).next(2, simulation::Fate::Ended);
+  const auto reports = simulation::TaskEvents(simulation::ClusterSize(100))
+                           .next(2, simulation::InferredOutcome::Ended);
   const std::string dropped = field(1, field(2, field(2, field(1, reports.last_task_id))));
   return {
       {"task_events",

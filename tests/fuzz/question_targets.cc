@@ -6,7 +6,7 @@
 #include "logs/glob.h"
 #include "logs/log_folder.h"
 #include "logs/scratch_folder.h"
-#include "ray/pushed_tasks.h"
+#include "ray/tasks/pushed_tasks.h"
 #include "simulation/task_events.h"
 #include "state/recorded_cluster.h"
 
@@ -18,11 +18,12 @@ StateService& small_recording() {
   static const auto kState = [] {
     auto store = *Store::open({kFolder / "recording", true, identity_facts({"session", "2.61.0"})});
     simulation::TaskEvents events(simulation::ClusterSize(100));
-    for (const auto fate : {simulation::Fate::Ended, simulation::Fate::Running}) {
-      const auto reports = events.next(6, fate);
+    for (const auto outcome :
+         {simulation::InferredOutcome::Ended, simulation::InferredOutcome::Running}) {
+      const auto reports = events.next(6, outcome);
       require(decode_pushed_tasks(reports.by_owner + reports.by_workers, {},
                                   [&](auto updates) { return store->apply(updates); })
-                  .ok(),
+                  .has_value(),
               "the sample tasks are stored");
     }
     store.reset();
@@ -35,7 +36,7 @@ Json ask(const std::string& target) {
   const HttpResponse response = answer_api(small_recording(), {.target = target});
   require(response.status < 500, "a bad question is the asker's fault: " + response.body);
   auto body = parse_json(response.body);
-  require(body.ok() && valid_utf8(response.body) == response.body, "every answer is JSON");
+  require(body.has_value() && valid_utf8(response.body) == response.body, "every answer is JSON");
   return *std::move(body);
 }
 

@@ -3,8 +3,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "doctor/error_text.h"
-#include "doctor/stack_text.h"
+#include "doctor/evidence/error_text.h"
+#include "doctor/evidence/stack_text.h"
 #include "fuzz/targets.h"
 #include "metrics/accelerators/collector.h"
 #include "metrics/node_stats.h"
@@ -12,9 +12,9 @@
 #include "model/short_id.h"
 #include "model/traceback.h"
 #include "net/address.h"
-#include "ray/event_reads.h"
-#include "ray/task_gauges.h"
-#include "store/packing.h"
+#include "ray/nodes/event_reads.h"
+#include "ray/tasks/task_gauges.h"
+#include "store/tasks/packing.h"
 
 namespace rayscope::fuzz {
 namespace {
@@ -31,7 +31,7 @@ void typed_values(std::string_view input) {
 void saved_text(std::string_view input) {
   const std::string text = decode_saved_text(input);
   if (const auto json = parse_json(text))
-    require(parse_json(to_json(*json)).ok(), "JSON that was read can be written");
+    require(parse_json(to_json(*json)).has_value(), "JSON that was read can be written");
   const std::string clean = valid_utf8(input);
   require(valid_utf8(clean) == clean, "repaired text is valid");
 }
@@ -58,7 +58,7 @@ void secrets(std::string_view input) {
   mask_log_text(log, known);
   require(log.size() == input.size() && log.find("known!") == std::string::npos,
           "a log keeps its length and no known secret");
-  Intake().mask_runtime_env(input);
+  DecodeContext().mask_runtime_env(input);
   JsonWriter env;
   env.begin_object().key("env_vars").begin_object().key(input).text(fmt::format("{}s3cr3t", input));
   const std::string json = env.end_object().end_object().take();
@@ -75,7 +75,7 @@ void accelerator_readings(std::string_view input) {
   std::ranges::move(parse_nvidia_cards(input), std::back_inserter(gpus));
   add_nvidia_process_memory(input, gpus);
   add_nvidia_process_load(input, gpus);
-  require(parse_json(node_stats_json({}, stats)).ok(), "the dashboard's document is JSON");
+  require(parse_json(node_stats_json({}, stats)).has_value(), "the dashboard's document is JSON");
 }
 
 // A recording may come from anyone.

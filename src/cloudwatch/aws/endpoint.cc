@@ -4,7 +4,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "net/http_client.h"
+#include "net/http/http_client.h"
 #include "net/tls.h"
 
 namespace rayscope::cloudwatch {

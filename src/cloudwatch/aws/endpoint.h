@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "net/address.h"
-#include "net/http.h"
+#include "net/http/http.h"
 
 namespace rayscope::cloudwatch {
 

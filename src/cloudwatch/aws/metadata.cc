@@ -6,7 +6,7 @@
 namespace rayscope::cloudwatch {
 namespace {
 
-constexpr Millis kCallTime = 2s;
+constexpr Millis kMetadataCallTime = 2s;
 
 std::string service_url() {
   const bool uses_ipv6 =
@@ -28,7 +28,7 @@ Result<InstanceMetadata> InstanceMetadata::open() {
   request.target += "latest/api/token";
   request.headers.emplace_back("X-aws-ec2-metadata-token-ttl-seconds", "300");
   // The token does not reach a container that is one hop too far. Version 1 needs none.
-  const auto reply = session.endpoint_.fetch(request, after(kCallTime));
+  const auto reply = session.endpoint_.fetch(request, after(kMetadataCallTime));
   if (reply && reply->status == 200) {
     session.token_ = trim(reply->body);
   } else {
@@ -41,7 +41,7 @@ Result<std::string> InstanceMetadata::get(std::string_view path) const {
   HttpRequest request = endpoint_.request("GET");
   request.target.append("latest/meta-data/").append(path);
   if (!token_.empty()) request.headers.emplace_back("X-aws-ec2-metadata-token", token_);
-  const auto reply = endpoint_.fetch(request, after(kCallTime));
+  const auto reply = endpoint_.fetch(request, after(kMetadataCallTime));
   if (reply && reply->status == 200) return std::string(trim(reply->body));
   return fail(ErrorKind::Unavailable, "the metadata service gave no {}: {}", path,
               reply ? fmt::format("HTTP {}", reply->status) : reply.error().message);

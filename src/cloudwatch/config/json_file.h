@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/json.h"
-#include "net/http.h"
+#include "net/http/http.h"
 
 // Reading a JSON file that a person wrote, so that each complaint names its line and key.
 namespace rayscope::cloudwatch {

@@ -76,7 +76,7 @@ Result<bool> LogExport::ship(const Aws& aws, const std::vector<LogSource>& sourc
     Status sent;
     for (Tracked* file : behind[index]) sent = sent ? ship_file(*file, round) : sent;
     if (sent) sent = flush(round);
-    has_more = has_more || (sent.ok() && round.has_more);
+    has_more = has_more || (sent.has_value() && round.has_more);
     if (sent) sent = set_retention(aws, round.source);
     if (outcome) outcome = sent;
   }

@@ -1,7 +1,7 @@
 #include "cloudwatch/metrics/head_scrapes.h"
 
 #include "base/counters.h"
-#include "net/http_client.h"
+#include "net/http/http_client.h"
 
 namespace rayscope::cloudwatch {
 namespace {

@@ -1,11 +1,11 @@
 #include "base/units.h"
-#include "doctor/error_text.h"
+#include "doctor/evidence/error_text.h"
 #include "doctor/rules.h"
 
 namespace rayscope {
 namespace {
 
-constexpr std::size_t kLinesShown = 3;
+constexpr std::size_t kKillLinesShown = 3;
 
 }  // namespace
 
@@ -30,7 +30,7 @@ Findings cluster_killed(const Snapshot& snapshot) {
       fmt::format("Cut off with it: {}, {} and {}.",
                   count_of(std::ranges::count_if(snapshot.jobs, &JobFact::is_live), "job"),
                   count_of(actors, "actor"), count_of(tasks, "task")));
-  for (const std::string& line : last_lines(snapshot.last_words_of_gcs, kLinesShown))
+  for (const std::string& line : last_lines(snapshot.last_words_of_gcs, kKillLinesShown))
     finding.evidence.push_back("  " + line);
   for (const JobFact& job : snapshot.jobs) {
     if (job.is_live()) finding.add(job);

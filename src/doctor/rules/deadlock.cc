@@ -1,6 +1,6 @@
 #include "base/text.h"
+#include "doctor/evidence/wait_graph.h"
 #include "doctor/rules.h"
-#include "doctor/wait_graph.h"
 
 namespace rayscope {
 namespace {

@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "doctor/blame.h"
+#include "doctor/evidence/blame.h"
 #include "doctor/rules.h"
 
 namespace rayscope {
@@ -9,7 +9,7 @@ constexpr double kRayStopsSpilling = 0.95;
 constexpr double kFilling = 0.90;
 constexpr double kLittleRoom = 5e9;  // a tenth of a large disk is plenty
 
-constexpr const char* kRemedy =
+constexpr const char* kDiskRemedy =
     "Free space under Ray's temp folder (old sessions, logs, spilled objects), or put it on a "
     "larger disk with --temp-dir.";
 
@@ -30,7 +30,7 @@ Findings disk_pressure(const Snapshot& snapshot) {
             .evidence = {fmt::format(
                 "{} of {} are free. From 95% on, Ray fails objects that it would have spilled.",
                 format_size(free), format_size(total))},
-            .remedy = kRemedy})
+            .remedy = kDiskRemedy})
         .add(node);
   }
   for (const auto& [node_id, victims] : victims_by_culprit(snapshot, Cause::Disk)) {
@@ -39,7 +39,7 @@ Findings disk_pressure(const Snapshot& snapshot) {
         .summary =
             fmt::format("{} failed because a disk was too full to spill to.", victims.mention()),
         .evidence = {first_sentence(victims.tasks.back()->error_message)},
-        .remedy = kRemedy}));
+        .remedy = kDiskRemedy}));
   }
   return findings;
 }

@@ -1,4 +1,4 @@
-#include "doctor/error_text.h"
+#include "doctor/evidence/error_text.h"
 #include "doctor/rules.h"
 
 namespace rayscope {

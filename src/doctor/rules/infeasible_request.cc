@@ -1,5 +1,5 @@
-#include "doctor/blame.h"
-#include "doctor/placement.h"
+#include "doctor/evidence/blame.h"
+#include "doctor/evidence/placement.h"
 #include "doctor/rules.h"
 
 namespace rayscope {

@@ -1,8 +1,8 @@
 #include <ranges>
 
 #include "base/units.h"
-#include "doctor/lost_objects.h"
-#include "doctor/placement.h"
+#include "doctor/evidence/lost_objects.h"
+#include "doctor/evidence/placement.h"
 #include "doctor/rules.h"
 #include "model/short_id.h"
 

@@ -1,6 +1,6 @@
 #include <ranges>
 
-#include "doctor/blame.h"
+#include "doctor/evidence/blame.h"
 #include "doctor/rules.h"
 
 namespace rayscope {

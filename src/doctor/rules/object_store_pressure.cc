@@ -7,7 +7,7 @@ namespace rayscope {
 namespace {
 
 constexpr double kFull = 0.8;  // where Ray begins to spill
-constexpr std::size_t kHoldersShown = 4;
+constexpr std::size_t kOwnersShown = 4;
 
 std::string size(std::int64_t bytes) {
   return format_size(static_cast<double>(bytes));
@@ -43,7 +43,7 @@ Findings object_store_pressure(const Snapshot& snapshot) {
       continue;
     pressed.capacity += store.capacity;
     pressed.spilled_bytes += store.spilled_bytes;
-    if (finding.evidence.size() < kHoldersShown) {
+    if (finding.evidence.size() < kOwnersShown) {
       finding.evidence.push_back(fmt::format("{} has {} of {} in its store, and has spilled {}.",
                                              mention_node(snapshot, node.id), size(store.used),
                                              size(store.capacity), size(store.spilled_bytes)));
@@ -61,7 +61,7 @@ Findings object_store_pressure(const Snapshot& snapshot) {
                     size(pressed.spilled_bytes));
     return pressed.spilled_bytes > 0 ? Findings{finding} : Findings();
   }
-  for (const ObjectHolder& holder : snapshot.object_holders | std::views::take(kHoldersShown)) {
+  for (const ObjectHolder& holder : snapshot.object_holders | std::views::take(kOwnersShown)) {
     const std::string name = name_of(snapshot, holder, finding);
     if (finding.summary.empty()) {
       finding.summary =

@@ -1,7 +1,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "doctor/blame.h"
+#include "doctor/evidence/blame.h"
 #include "doctor/rules.h"
 
 namespace rayscope {

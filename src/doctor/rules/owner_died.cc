@@ -1,4 +1,4 @@
-#include "doctor/lost_objects.h"
+#include "doctor/evidence/lost_objects.h"
 #include "doctor/rules.h"
 
 namespace rayscope {

@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "doctor/placement.h"
+#include "doctor/evidence/placement.h"
 #include "doctor/rules.h"
 
 namespace rayscope {

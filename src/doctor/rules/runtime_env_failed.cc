@@ -1,4 +1,4 @@
-#include "doctor/blame.h"
+#include "doctor/evidence/blame.h"
 #include "doctor/rules.h"
 
 namespace rayscope {

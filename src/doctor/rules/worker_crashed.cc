@@ -1,6 +1,6 @@
 #include <re2/re2.h>
 
-#include "doctor/blame.h"
+#include "doctor/evidence/blame.h"
 #include "doctor/rules.h"
 #include "model/short_id.h"
 

@@ -12,7 +12,7 @@
 namespace rayscope {
 namespace {
 
-constexpr std::size_t kMaxOutputBytes = 1U << 20U;
+constexpr std::size_t kMaxSmiOutputBytes = 1U << 20U;
 constexpr const char* kCsv = "--format=csv,noheader,nounits";
 // The name is last, because it may hold a comma.
 constexpr const char* kCardQuery =
@@ -21,7 +21,7 @@ constexpr const char* kCardQuery =
 constexpr const char* kMigQuery = "--query-gpu=mig.mode.current";
 constexpr const char* kProcessQuery = "--query-compute-apps=gpu_uuid,pid,used_memory";
 
-LossCounter failed_readings("gpu_reading", "Rounds in which nvidia-smi failed or hung.");
+LossCounter failed_gpu_readings("gpu_reading", "Rounds in which nvidia-smi failed or hung.");
 
 // A missing figure is spelled "[N/A]", "[Not Supported]", "[Unknown Error]", "-" and so on.
 Figure figure(std::string_view cell) {
@@ -100,7 +100,7 @@ Clock::duration NvidiaSmi::refresh() {
   auto cards = collect();
   if (cards && failures_ > 0) log_info("{} works again", program_);
   if (!cards && !stopping_) {
-    failed_readings.add();
+    failed_gpu_readings.add();
     if (failures_ == 0) log_warning("no GPU metrics from {}: {}", program_, cards.error().message);
   }
   failures_ = cards ? 0 : std::min(failures_ + 1, kLongestPauseInIntervals);
@@ -138,7 +138,7 @@ Result<std::string> NvidiaSmi::ask(std::vector<std::string> arguments) const {
     const auto more = child->read_some(sooner(deadline, kStopCheck));
     if (!more) continue;
     output += *more;
-    if (output.size() > kMaxOutputBytes) return invalid("it writes without end");
+    if (output.size() > kMaxSmiOutputBytes) return invalid("it writes without end");
     if (!more->empty()) continue;
     const auto code = child->exit_code(sooner(deadline, kStopCheck));
     if (code == 0) return output;

@@ -1,4 +1,4 @@
-#include "agent/agent_log.h"
+#include "agent/process/agent_log.h"
 
 #include <gtest/gtest.h>
 
@@ -24,7 +24,7 @@ TEST(AgentLogDeathTest, KeepsRaysNumberOfBackups) {
   EXPECT_EQ(*read_file(folder / "dashboard_agent.log"), "4\n");
   EXPECT_EQ(*read_file(folder / "dashboard_agent.log.1"), "three\n");
   EXPECT_EQ(*read_file(folder / "dashboard_agent.log.2"), "two\n");
-  EXPECT_FALSE(read_file(folder / "dashboard_agent.log.3").ok());
+  EXPECT_FALSE(read_file(folder / "dashboard_agent.log.3").has_value());
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ Result<AgentOptions> parse_with(std::vector<std::string> extra) {
 TEST(AgentOptions, ReadsTheRayletsFlagsAndSkipsUnknownOnes) {
   const auto options = parse_with(
       {"--head", "--grpc-port=70", "--future=1", "--session-name=a=b", "--ray-version=2.54.0"});
-  ASSERT_TRUE(options.ok());
+  ASSERT_TRUE(options.has_value());
   EXPECT_TRUE(options->is_head);
   EXPECT_EQ(options->grpc_port, 70);
   EXPECT_EQ(options->gcs, (Address{"10.0.0.1", 6379}));

@@ -1,4 +1,4 @@
-#include "agent/cluster_events.h"
+#include "agent/events/cluster_events.h"
 
 #include <gmock/gmock.h>
 

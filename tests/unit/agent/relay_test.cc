@@ -1,4 +1,4 @@
-#include "agent/relay.h"
+#include "agent/events/relay.h"
 
 #include <gmock/gmock.h>
 

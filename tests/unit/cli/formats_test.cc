@@ -1,12 +1,12 @@
-#include "cli/formats.h"
+#include "cli/output/formats.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 #include <yaml-cpp/yaml.h>
 
 #include "base/text.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
+#include "cli/output/table.h"
+#include "cli/output/terminal.h"
 
 namespace rayscope {
 namespace {

@@ -173,7 +173,7 @@ TEST(CloudWatchConfig, AnAlarmsActionIsAWholeArn) {
   const auto takes = [](std::string_view action) {
     const std::string alarm =
         replace_all(kAlarm, "arn:aws:sns:us-west-2:123456789012:page", action);
-    return parse_alarm_file({"a.json", "[" + alarm + "]"}, kFacts).ok();
+    return parse_alarm_file({"a.json", "[" + alarm + "]"}, kFacts).has_value();
   };
   EXPECT_TRUE(takes("arn:aws:automate:us-west-2:ec2:reboot"));
   EXPECT_TRUE(takes("arn:aws:ssm:us-west-2:123456789012:opsitem:2"));

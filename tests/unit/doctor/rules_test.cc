@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "doctor/gather.h"
-#include "doctor/placement.h"
-#include "doctor/stack_text.h"
+#include "doctor/evidence/placement.h"
+#include "doctor/evidence/stack_text.h"
+#include "doctor/gather/gather.h"
 
 namespace rayscope {
 namespace {

@@ -28,7 +28,7 @@ class Metrics {
       sink.add({hash_of(labels), [&] { return labels; }, value, bounds, buckets});
       return {};
     });
-    EXPECT_TRUE(taken.ok());
+    EXPECT_TRUE(taken.has_value());
   }
 
   void wait(Clock::duration time) {
@@ -42,7 +42,7 @@ class Metrics {
       all += piece;
       return {};
     });
-    EXPECT_TRUE(written.ok());
+    EXPECT_TRUE(written.has_value());
     return all;
   }
 
@@ -215,7 +215,7 @@ TEST(Registry, ChangesDuringAScrapeNeitherRepeatNorSkipALastingSeries) {
     metrics.wait(0s);
     return {};
   });
-  EXPECT_TRUE(scraped.ok());
+  EXPECT_TRUE(scraped.has_value());
   EXPECT_GT(pieces, 2);
   EXPECT_EQ(lasting.size(), 5000);
   EXPECT_EQ(std::ranges::adjacent_find(lasting), lasting.end());

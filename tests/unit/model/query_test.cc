@@ -49,7 +49,7 @@ RC_GTEST_PROP(Secrets, AreHiddenAtAnyDepthOfQuoting,
     const std::string masked = mask_secrets(text);
     RC_ASSERT(masked.find("s3cr3t") == std::string::npos);
     RC_ASSERT(masked.find("kept") != std::string::npos);
-    RC_ASSERT(parse_json(masked).ok());
+    RC_ASSERT(parse_json(masked).has_value());
     text = to_json(Json(text));
   }
 }

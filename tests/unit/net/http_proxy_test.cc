@@ -1,12 +1,12 @@
-#include "net/http_proxy.h"
+#include "net/http/http_proxy.h"
 
 #include <gmock/gmock.h>
 
 #include <array>
 #include <future>
 
-#include "net/http_client.h"
-#include "net/http_server.h"
+#include "net/http/http_client.h"
+#include "net/http/http_server.h"
 
 namespace rayscope {
 namespace {

@@ -1,4 +1,4 @@
-#include "net/send_budget.h"
+#include "net/http/send_budget.h"
 
 #include <gtest/gtest.h>
 

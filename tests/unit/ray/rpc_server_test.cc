@@ -1,4 +1,4 @@
-#include "ray/rpc_server.h"
+#include "ray/rpc/rpc_server.h"
 
 #include <gtest/gtest.h>
 
@@ -41,14 +41,14 @@ TEST(RpcServer, RefusesAWrongTokenAndAnOversizedMessage) {
   EXPECT_EQ(call_echo(address, "x", "other").error().kind, ErrorKind::Unauthenticated);
   EXPECT_EQ(call_echo(address, std::string(101, 'x'), "secret").error().kind,
             ErrorKind::Overloaded);
-  EXPECT_TRUE(call_echo(address, "x", "secret").ok());
+  EXPECT_TRUE(call_echo(address, "x", "secret").has_value());
 }
 
 TEST(RpcServer, CanStartAgainAfterATakenPort) {
   const auto taken = Listener::bind({"127.0.0.1", 0});
   RpcServer server({});
   server.add_raw(kEcho, echo);
-  EXPECT_FALSE(server.start({"127.0.0.1"}, taken->address().port).ok());
+  EXPECT_FALSE(server.start({"127.0.0.1"}, taken->address().port).has_value());
   EXPECT_EQ(*call_echo({"127.0.0.1", *server.start({"127.0.0.1"}, 0)}, "x"), "x");
 }
 
@@ -73,7 +73,7 @@ TEST(RpcServer, AStreamSendsMetadataAndSeesItsClientLeave) {
     seen += message;
     return invalid("enough");
   };
-  EXPECT_FALSE(channel.stream(kFollow, ray::rpc::Address(), after(10s), reader).ok());
+  EXPECT_FALSE(channel.stream(kFollow, ray::rpc::Address(), after(10s), reader).has_value());
   EXPECT_EQ(seen, "caf??first");
   EXPECT_EQ(ended.get_future().wait_for(10s), std::future_status::ready);
 }

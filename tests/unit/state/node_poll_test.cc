@@ -1,4 +1,4 @@
-#include "state/node_poll.h"
+#include "state/sources/node_poll.h"
 
 #include <gtest/gtest.h>
 
@@ -23,7 +23,7 @@ TEST(NodePoll, FrozenNodesKeepNoOtherFromItsTurnAndAreAskedOnce) {
   });
   for (int round = 0; round < 2; ++round) {
     for (const NodePoll::Outcome& outcome : poll.poll(nodes, 2s, after(1min)))
-      EXPECT_EQ(outcome.left_out.ok(), outcome.node.ip == "well") << outcome.node.id;
+      EXPECT_EQ(outcome.left_out.has_value(), outcome.node.ip == "well") << outcome.node.id;
   }
   EXPECT_EQ(frozen_calls, 40);
   thaw.count_down();
@@ -44,7 +44,7 @@ TEST(NodePoll, ASlowStoreLetsNoMoreRepliesPileUp) {
   EXPECT_LE(replies, 64);  // 32, unless the machine stalls for a whole turn
   stored.count_down();
   for (const NodePoll::Outcome& outcome : poll.poll(nodes, 1min, after(1min)))
-    EXPECT_TRUE(outcome.left_out.ok());
+    EXPECT_TRUE(outcome.left_out.has_value());
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <semaphore>
 
-#include "state/paced_read.h"
-#include "state/push_coverage.h"
+#include "state/sources/paced_read.h"
+#include "state/sources/push_coverage.h"
 #include "state/usage.h"
 
 namespace rayscope {

@@ -1,4 +1,4 @@
-#include "state/table_follower.h"
+#include "state/sources/table_follower.h"
 
 #include <gmock/gmock.h>
 

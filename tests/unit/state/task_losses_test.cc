@@ -1,8 +1,8 @@
-#include "state/task_losses.h"
+#include "state/tasks/task_losses.h"
 
 #include <gmock/gmock.h>
 
-#include "state/sources.h"
+#include "state/sources/sources.h"
 #include "store/sample_tasks.h"
 
 namespace rayscope {
@@ -19,9 +19,9 @@ class TaskLosses : public testing::Test {
       updates.push_back(sample_task(first + i, i < count - running ? kFinished : kRunning));
       updates.back().source = TaskSource::Gcs;
     }
-    TaskCensus census = *store_->begin_census();
+    FullTaskScan census = *store_->begin_full_scan();
     EXPECT_TRUE(store_->apply(updates, &census));
-    EXPECT_TRUE(store_->end_census(census));
+    EXPECT_TRUE(store_->end_full_scan(census));
     const TaskRead read{.received = count, .missing = evicted, .unknown_states = unknown};
     EXPECT_TRUE(record_gcs_losses(*store_, {read, pid, pushed_, [] { return std::int64_t{0}; }}));
     Notes notes;

@@ -5,17 +5,17 @@
 #include <thread>
 
 #include "logs/scratch_folder.h"
-#include "ray/pushed_tasks.h"
+#include "ray/tasks/pushed_tasks.h"
 #include "simulation/task_events.h"
 #include "state/pager.h"
 #include "store/sample_tasks.h"
-#include "store/task_queue.h"
+#include "store/tasks/task_queue.h"
 
 namespace rayscope {
 namespace {
 
 using Counts = std::map<std::string, std::int64_t>;
-using simulation::Fate;
+using simulation::InferredOutcome;
 
 const ResourceSpec& tasks() {
   return spec_of(Resource::Tasks);
@@ -23,8 +23,8 @@ const ResourceSpec& tasks() {
 
 std::vector<Row> all_rows(Store& store, const Query& query) {
   std::vector<Row> rows;
-  RC_ASSERT(
-      store.read(after(1min), [&](Reader& reader) { rows = reader.select(query).rows; }).ok());
+  RC_ASSERT(store.read(after(1min), [&](Reader& reader) { rows = reader.select(query).rows; })
+                .has_value());
   return rows;
 }
 
@@ -32,7 +32,9 @@ std::vector<Row> all_rows(Store& store, const Query& query) {
 std::vector<Row> whole_state(const std::vector<std::string>& requests) {
   const auto store = *Store::open({});
   for (const std::string& request : requests)
-    RC_ASSERT(decode_pushed_tasks(request, {}, [&](auto part) { return store->apply(part); }).ok());
+    RC_ASSERT(decode_pushed_tasks(request, {}, [&](auto part) {
+                return store->apply(part);
+              }).has_value());
   return all_rows(*store, {{&tasks()},
                            columns_without(tasks(), column_flags::kComputed),
                            {{&tasks().column("task_id")}},
@@ -53,8 +55,9 @@ TaskUpdate any_update(std::mt19937& random) {
 RC_GTEST_PROP(Properties, AnyOrderOrRepetitionOfEventsGivesTheSameState, (unsigned seed)) {
   simulation::TaskEvents events(simulation::ClusterSize(100));
   std::vector<std::string> requests;
-  for (const Fate fate : {Fate::Ended, Fate::Running, Fate::Queued, Fate::Ended}) {
-    const auto reports = events.next(2, fate);
+  for (const InferredOutcome outcome : {InferredOutcome::Ended, InferredOutcome::Running,
+                                        InferredOutcome::Queued, InferredOutcome::Ended}) {
+    const auto reports = events.next(2, outcome);
     requests.insert(requests.end(), {reports.by_owner, reports.by_workers});
   }
   const std::vector<Row> expected = whole_state(requests);
@@ -70,8 +73,8 @@ RC_GTEST_PROP(Properties, KeptCountsEqualARecount, (unsigned seed)) {
   const auto store = *Store::open({});
   std::mt19937 random(seed);
   for (int step = 0; step < 60; ++step) {
-    RC_ASSERT(store->apply(std::vector{any_update(random), any_update(random)}).ok());
-    if (random() % 20 == 0) RC_ASSERT(store->trim(Resource::Tasks, 10).ok());
+    RC_ASSERT(store->apply(std::vector{any_update(random), any_update(random)}).has_value());
+    if (random() % 20 == 0) RC_ASSERT(store->trim(Resource::Tasks, 10).has_value());
   }
   std::map<Row, std::int64_t> recount;
   for (const Row& row : all_rows(*store, {{&tasks()}, columns_named(tasks(), {"name", "state"})}))
@@ -98,7 +101,7 @@ RC_GTEST_PROP(Properties, PagingEqualsOneScanWhileTasksChange, (unsigned seed)) 
     return store->apply(std::vector{sample_task(number, random() % 2 == 0 ? kRunning : kFinished, 5,
                                                 fmt::format("f{}", number % 3))});
   };
-  for (int i = 0; i < 40; ++i) RC_ASSERT(progress(30).ok());
+  for (int i = 0; i < 40; ++i) RC_ASSERT(progress(30).has_value());
   constexpr std::array kSorts = {"", "state", "-name,task_id", "-live"};
   Query query{{&tasks()},
               columns_named(tasks(), {"task_id"}),
@@ -116,10 +119,10 @@ RC_GTEST_PROP(Properties, PagingEqualsOneScanWhileTasksChange, (unsigned seed)) 
     std::ignore = store->read(after(1min), [&](Reader& reader) {
       status = pager.read(reader, query, position, true, page);
     });
-    RC_ASSERT(status.ok());
+    RC_ASSERT(status.has_value());
     paged.insert(paged.end(), page.rows.begin(), page.rows.end());
     position = page.next;
-    RC_ASSERT(progress(60).ok());
+    RC_ASSERT(progress(60).has_value());
   } while (!position.empty());
   RC_ASSERT(paged == scanned);
 }

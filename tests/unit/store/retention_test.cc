@@ -5,12 +5,12 @@
 #include <thread>
 
 #include "logs/scratch_folder.h"
-#include "state/sources.h"
+#include "state/sources/sources.h"
 #include "store/connection.h"
-#include "store/log_archive.h"
+#include "store/file/store_file.h"
+#include "store/logs/log_archive.h"
 #include "store/sample_tasks.h"
-#include "store/store_file.h"
-#include "store/task_counts.h"
+#include "store/tasks/task_counts.h"
 
 namespace rayscope {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/compression.h"
 #include "logs/scratch_folder.h"
-#include "store/log_archive.h"
-#include "store/retention.h"
+#include "store/file/retention.h"
+#include "store/logs/log_archive.h"
 #include "store/sample_tasks.h"
 
 namespace rayscope {

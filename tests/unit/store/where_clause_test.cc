@@ -1,4 +1,4 @@
-#include "store/where_clause.h"
+#include "store/query/where_clause.h"
 
 #include <SQLiteCpp/Column.h>
 #include <gmock/gmock.h>
@@ -30,7 +30,7 @@ class IndexChoice : public testing::Test {
       tasks.filters.push_back(*parse_filter(*tasks.spec, filter));
     std::string plan;
     EXPECT_TRUE(store_->read(after(10s), [&](Reader& reader) {
-      const WhereClause where(reader.connection(), tasks, reader.moment());
+      const WhereClause where(reader.connection(), tasks, reader.view_time());
       SQLite::Statement explained(reader.connection().database(),
                                   "EXPLAIN QUERY PLAN SELECT * FROM task_rows t WHERE " +
                                       where.sql() + " ORDER BY t.seq DESC");

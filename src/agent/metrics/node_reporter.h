@@ -1,0 +1,62 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "agent/agent_options.h"
+#include "base/outage_log.h"
+#include "base/periodic.h"
+#include "metrics/accelerators/collector.h"
+#include "metrics/node_stats.h"
+#include "metrics/registry.h"
+#include "model/node_usage.h"
+#include "ray/gcs/gcs_publisher.h"
+
+namespace rayscope {
+
+GcsPublisher publisher_for(const AgentOptions& options, const GcsClient& gcs);
+
+// Reads the node every few seconds, for the registry and for Ray's dashboard. A source that fails
+// costs only its own figures.
+class NodeReporter {
+ public:
+  // `registry` is null if metrics are off.
+  NodeReporter(const AgentOptions& options, const GcsClient& gcs, int raylet_pid,
+               Registry* registry);
+
+  Vitals vitals() const;
+
+ private:
+  Clock::duration report();
+  NodeStats read_host(Clock::time_point now);
+  void read_processes(NodeStats& stats);
+  void read_cluster(NodeStats& stats);
+  Millis report_interval();
+
+  const AgentOptions& options_;
+  const GcsClient& gcs_;
+  const int raylet_pid_;
+  Registry* const registry_;
+  const Millis round_;
+  const NodeIdentity identity_;
+  const HostRoots roots_;
+  RpcChannel raylet_;
+  GcsPublisher publisher_;
+  CpuCollector cpu_;
+  DiskTrafficCollector disks_;
+  NetworkCollector network_;
+  ProcessCollector processes_;
+  AcceleratorCollector accelerators_;
+  mutable std::mutex vitals_mutex_;
+  Vitals vitals_;
+  double boot_time_ = 0;
+  int gcs_pid_ = 0;
+  int quick_rounds_left_;
+  std::optional<Millis> report_interval_;
+  OutageLog raylet_outage_{"list the raylet's workers"};
+  OutageLog node_counts_outage_{"count the cluster's nodes"};
+  OutageLog publish_outage_{"publish this node's statistics"};
+  Periodic thread_;
+};
+
+}  // namespace rayscope

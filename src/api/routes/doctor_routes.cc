@@ -1,0 +1,218 @@
+#include "api/answer_json.h"
+#include "api/routes/route_lists.h"
+#include "base/text.h"
+#include "doctor/explain.h"
+#include "doctor/gather/gather.h"
+#include "doctor/rules.h"
+
+namespace rayscope {
+namespace {
+
+constexpr std::size_t kListed = 100;
+
+void write_subject(JsonWriter& out, const Subject& subject) {
+  out.begin_object()
+      .key("kind")
+      .text(subject.kind)
+      .key("id")
+      .text(subject.id)
+      .key("name")
+      .text(subject.name)
+      .end_object();
+}
+
+void write_findings(JsonWriter& out, const Findings& findings) {
+  out.key("findings").begin_array();
+  for (const Finding& finding : findings) {
+    out.begin_object()
+        .key("code")
+        .text(finding.code)
+        .key("severity")
+        .text(kSeverityNames.at(static_cast<std::size_t>(finding.severity)));
+    out.key("summary").text(finding.summary).key("subjects").begin_array();
+    for (const Subject& subject : finding.subjects) write_subject(out, subject);
+    out.end_array()
+        .key("evidence")
+        .texts(finding.evidence)
+        .key("remedy")
+        .text(finding.remedy)
+        .end_object();
+  }
+  out.end_array();
+}
+
+void write_jobs(JsonWriter& out, const Snapshot& snapshot, const std::string& only) {
+  std::vector<const JobFact*> jobs;
+  for (const JobFact& job : snapshot.jobs) {
+    if (only.empty() || job.id == only || job.submission_id == only) jobs.push_back(&job);
+  }
+  std::ranges::stable_sort(jobs, std::greater(), [](const JobFact* job) {
+    return std::pair(job->is_live(), job->start_ms);
+  });
+  jobs.resize(std::min(jobs.size(), kListed));
+  out.key("jobs").begin_array();
+  for (const JobFact* job : jobs) {
+    out.begin_object()
+        .key("job")
+        .text(job->name())
+        .key("job_id")
+        .text(job->id)
+        .key("status")
+        .text(job->status)
+        .key("entrypoint")
+        .text(job->entrypoint);
+    const TaskTally tally = snapshot.tally(*job);
+    out.key("finished_tasks").integer(tally.finished).key("failed_tasks").integer(tally.failed);
+    out.key("retried_tasks").integer(tally.retried).key("cancelled_tasks").integer(tally.cancelled);
+    out.key("left_behind_tasks").integer(tally.left_behind).key("live_tasks").integer(tally.live);
+    const auto ended = static_cast<double>(tally.finished + tally.failed);
+    (ended > 0 ? out.key("success_rate").number(static_cast<double>(tally.finished) / ended)
+               : out.key("success_rate").null())
+        .end_object();
+  }
+  out.end_array();
+}
+
+void write_actors(JsonWriter& out, const Snapshot& snapshot, const std::string& job_id) {
+  std::map<std::string, Tally> by_class;
+  std::size_t listed = 0;
+  out.key("named_actors").begin_array();
+  for (const auto& [id, actor] : snapshot.actors) {
+    if (!job_id.empty() && actor.job_id != job_id) continue;
+    ++by_class[actor.class_name][actor.state];
+    if (actor.state == "DEAD" || (actor.name.empty() && !actor.detached) || ++listed > kListed)
+      continue;
+    out.begin_object()
+        .key("actor_id")
+        .text(id)
+        .key("name")
+        .text(actor.name)
+        .key("ray_namespace")
+        .text(actor.ray_namespace);
+    out.key("class_name")
+        .text(actor.class_name)
+        .key("is_detached")
+        .boolean(actor.detached)
+        .end_object();
+  }
+  out.end_array().key("actors").begin_object();
+  for (const auto& [name, states] : by_class) {
+    out.key(name).begin_object();
+    for (const auto& [state, count] : states) out.key(state).integer(count);
+    out.end_object();
+  }
+  out.end_object();
+}
+
+void write_picture(JsonWriter& out, StateService& state, const Snapshot& snapshot,
+                   const std::string& job_id) {
+  const ClusterIdentity& identity = state.identity();
+  out.key("cluster")
+      .begin_object()
+      .key("session_name")
+      .text(identity.session_name)
+      .key("ray_version")
+      .text(identity.ray_version);
+  out.key("python_version")
+      .text(identity.python_version)
+      .key("time_ms")
+      .integer(snapshot.now_ms)
+      .key("has_ended")
+      .boolean(state.store().has_ended())
+      .key("was_killed")
+      .boolean(was_killed(snapshot.ending));
+  const auto alive =
+      std::ranges::count_if(snapshot.nodes, [](const auto& node) { return node.second.alive; });
+  out.key("alive_nodes")
+      .integer(alive)
+      .key("dead_nodes")
+      .integer(std::ssize(snapshot.nodes) - alive)
+      .key("resources")
+      .begin_object();
+  for (const auto& [name, use] : snapshot.usage.resources)
+    out.key(name)
+        .begin_object()
+        .key("used")
+        .number(use.used)
+        .key("total")
+        .number(use.total)
+        .end_object();
+  std::int64_t waiting = 0;
+  for (const TaskFact& task : snapshot.waiting) waiting += task.count;
+  out.end_object()
+      .key("running_tasks")
+      .integer(std::ssize(snapshot.running))
+      .key("waiting_tasks")
+      .integer(waiting);
+  out.key("tasks_ended_last_minute").integer(snapshot.finished_last_minute);
+  write_jobs(out, snapshot, job_id);
+  write_actors(out, snapshot, job_id);
+  out.end_object();
+}
+
+Result<HttpResponse> doctor(const Call& call) {
+  std::set<std::string> ignored;
+  for (const auto& [name, value] : call.query) {
+    for (const std::string_view code :
+         split(equals_ignoring_case(name, "ignore") ? std::string_view(value) : "", ','))
+      ignored.insert(replace_all(to_lower(trim(code)), "_", "-"));
+  }
+  ignored.erase("");
+  TRY(check_codes(ignored));
+  std::string job_id;
+  if (!call.text("job").empty()) {
+    TRY_ASSIGN(const Records job, call.state.find(Resource::Jobs, call.text("job"),
+                                                  {"job_id", "submission_id"}, call.deadline));
+    job_id = job[0].text(job[0].has("job_id") ? "job_id" : "submission_id");
+  }
+  TRY_ASSIGN(const Snapshot snapshot, gather_snapshot(call.state, {.deadline = call.deadline,
+                                                                   .job_id = job_id,
+                                                                   .counts_throughput = true}));
+  const Diagnosis diagnosis = diagnose(snapshot, ignored, job_id);
+  JsonWriter out;
+  write_findings(out.begin_object(), diagnosis.findings);
+  out.key("unchecked").begin_array();
+  for (const auto& [code, reason] : diagnosis.unchecked)
+    out.begin_object().key("code").text(code).key("reason").text(reason).end_object();
+  out.end_array().key("harmless").begin_array();
+  for (const auto& [reason, tasks] : diagnosis.harmless)
+    out.begin_object().key("reason").text(reason).key("tasks").integer(tasks).end_object();
+  write_picture(out.end_array(), call.state, snapshot, job_id);
+  return HttpResponse{.body = out.end_object().take()};
+}
+
+Result<HttpResponse> explanation(const Call& call) {
+  TRY_ASSIGN(const Explanation found,
+             explain(call.state, call.text("kind"),
+                     find_field(call.query, "name_or_id").value_or(call.id), call.deadline));
+  JsonWriter out;
+  write_subject(out.begin_object().key("subject"), found.subject);
+  out.key("state")
+      .text(found.state)
+      .key("has_ended")
+      .boolean(call.state.store().has_ended())
+      .key("reason")
+      .text(found.reason)
+      .key("details")
+      .texts(found.details);
+  write_findings(out, found.findings);
+  return HttpResponse{.body = out.end_object().take()};
+}
+
+}  // namespace
+
+void add_doctor_routes(std::vector<Route>& routes) {
+  routes.push_back(
+      {"/api/v1/doctor",
+       "What is wrong with the cluster, and why.",
+       doctor,
+       {{"job", "string", "Only this job's findings, and those about the whole cluster."},
+        {"ignore", "string", "Codes to leave out, with commas between."}}});
+  routes.push_back({"/api/v1/explain/{id}",
+                    "Why a task, actor, placement group, job or node is in its state.",
+                    explanation,
+                    {{"kind", "string", "Which of them it is, if the id could be several."},
+                     {"name_or_id", "string", "Replaces {id}."}}});
+}
+
+}  // namespace rayscope

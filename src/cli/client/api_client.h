@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/json.h"
+#include "net/address.h"
+#include "net/http/http.h"
+#include "state/state_service.h"
+
+namespace rayscope {
+
+// /api/v1, whether a server answers it or this process does.
+class ApiClient {
+ public:
+  using Sink = std::function<Status(std::string_view)>;
+
+  static ApiClient remote(Address server, std::string token, Millis timeout);
+  static ApiClient local(std::shared_ptr<StateService> state, Millis timeout);
+
+  Result<Json> get(std::string_view path, const Fields& query = {}) const;
+  // Hands over the body as it comes. With `endless`, a silence is no error.
+  Status stream(std::string_view path, Fields query, const Sink& sink, bool endless = false) const;
+
+  // False if a source was down for the latest answer.
+  bool was_whole() const { return was_whole_; }
+
+ private:
+  Status stream_remote(const HttpRequest& request, const Sink& sink, bool endless) const;
+
+  std::shared_ptr<StateService> state_;
+  Address server_;
+  std::string token_;
+  Millis timeout_{};
+  mutable bool was_whole_ = true;
+};
+
+}  // namespace rayscope

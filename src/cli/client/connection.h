@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cli/client/api_client.h"
+#include "cli/command.h"
+
+namespace rayscope {
+
+// `own`, and then the options that say which cluster to ask and how.
+std::vector<Option> with_connection_options(std::vector<Option> own);
+
+// The cluster's server if it has one, and otherwise the state service in this process.
+Result<ApiClient> connect(const Arguments& arguments, std::string_view default_timeout = "");
+
+bool shows_env_vars(const Arguments& arguments);
+
+// Prints an answer's warnings on stderr, and its age if it is not current.
+void print_notes(const Json& answer);
+
+}  // namespace rayscope

@@ -1,0 +1,78 @@
+#include "base/text.h"
+#include "cli/client/connection.h"
+#include "cli/commands/command_list.h"
+#include "cli/output/doctor_report.h"
+#include "cli/output/formats.h"
+#include "cli/output/terminal.h"
+#include "cli/watch.h"
+
+namespace rayscope {
+namespace {
+
+using Render = std::string (*)(const Json&, bool);
+
+Result<std::function<std::string(const Json&)>> renderer(const Arguments& arguments,
+                                                         Render report) {
+  constexpr std::array<std::string_view, 6> kNames = {"text", "markdown", "json",
+                                                      "yaml", "table",    "md"};
+  const std::string name = to_lower(arguments.get("--format", "text"));
+  if (std::ranges::count(kNames, name) == 0)
+    return invalid("{} is not a format here. {}", quote(name),
+                   suggest(name, std::span(kNames).first(4)));
+  return std::function([=](const Json& answer) {
+    if (name == "json" || name == "yaml")
+      return document_in(name == "json" ? Format::Json : Format::Yaml, answer);
+    return report(answer, name.starts_with('m'));
+  });
+}
+
+Result<int> doctor(const Arguments& arguments) {
+  TRY_ASSIGN(const auto render, renderer(arguments, doctor_report));
+  return show_or_watch(arguments, [&](const ApiClient& client) -> Result<int> {
+    TRY_ASSIGN(const Json answer,
+               client.get("/api/v1/doctor", {{"job", arguments.get("--job")},
+                                             {"ignore", join(arguments.all("--ignore"), ",")}}));
+    print_out(render(answer));
+    return std::ranges::any_of(
+               elements(member(answer, "findings")),
+               [](const Json& finding) { return member(finding, "severity") != "info"; })
+               ? 1
+               : 0;
+  });
+}
+
+Result<int> explain(const Arguments& arguments) {
+  TRY_ASSIGN(const auto render, renderer(arguments, explanation_report));
+  const std::vector<std::string> words = arguments.all("id");
+  if (words.size() > 2)
+    return invalid("explain one thing at a time: `rayscope explain [KIND] ID`.");
+  TRY_ASSIGN(const ApiClient client, connect(arguments));
+  TRY_ASSIGN(const Json answer,
+             client.get("/api/v1/explain/-", {{"name_or_id", words.back()},
+                                              {"kind", words.size() > 1 ? words[0] : ""}}));
+  print_out(render(answer));
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Command> doctor_commands() {
+  const Option format{"--format", "text, markdown, json or yaml."};
+  return {
+      {"doctor",
+       "Say what is wrong with the cluster, and why.\nExits 1 if there is a warning or an error.",
+       with_watch_options(
+           {{"--job", "Only this job's findings, and those about the whole cluster."},
+            {"--ignore", "A code to leave out.", Option::Kind::Repeated},
+            format}),
+       doctor},
+      {"explain", "Say why a task, actor, placement group, job or node is in its state.",
+       with_connection_options(
+           {{"id",
+             "Its id, a unique prefix or its name; with its kind in front, if that is not clear.",
+             Option::Kind::Repeated, true},
+            format}),
+       explain}};
+}
+
+}  // namespace rayscope

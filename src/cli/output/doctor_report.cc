@@ -1,0 +1,197 @@
+#include "cli/output/doctor_report.h"
+
+#include <ranges>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/output/terminal.h"
+#include "model/short_id.h"
+#include "state/usage.h"
+
+namespace rayscope {
+namespace {
+
+constexpr std::size_t kShown = 5;
+
+std::string_view text(const Json& object, std::string_view key) {
+  return text_of(member(object, key));
+}
+
+std::string count(const Json& object, std::string_view key) {
+  return format_count(integer_of(member(object, key)).value_or(0));
+}
+
+std::string first_few(std::vector<std::string> parts, std::string_view separator) {
+  const std::size_t all = parts.size();
+  parts.resize(std::min(all, kShown));
+  return join(parts, separator) +
+         (all > kShown ? fmt::format("{}and {} more", separator, all - kShown) : "");
+}
+
+class Report {
+ public:
+  explicit Report(bool as_markdown) : markdown_(as_markdown) {}
+
+  std::string take() { return std::move(text_); }
+
+  void heading(std::string_view title, int level) {
+    text_ += fmt::format("{}{}{}\n{}", text_.empty() ? "" : "\n",
+                         markdown_ ? std::string(level, '#') + " " : "", plain(title),
+                         markdown_ ? "\n" : "");
+  }
+
+  void item(std::string_view label, std::string_view value) {
+    if (value.empty()) return;
+    text_ += markdown_ ? fmt::format("- **{}** {}\n", label, plain(value))
+                       : fmt::format("  {:<10}{}\n", label, plain(value));
+  }
+
+  void block(const Json& lines) {
+    if (elements(lines).empty()) return;
+    // Indented text is a code block that nothing inside it can close.
+    for (const Json& line : elements(lines))
+      text_ += fmt::format("    {}\n", printable(text_of(line)));
+    if (markdown_) text_ += "\n";
+  }
+
+  void picture(const Json& cluster) {
+    heading(fmt::format("Cluster {}", text(cluster, "session_name")), 1);
+    const bool has_ended = member(cluster, "has_ended") == true;
+    if (has_ended) {
+      item(member(cluster, "was_killed") == true ? "Killed" : "Ended",
+           "as it was when last seen, at " +
+               format_local_time(integer_of(member(cluster, "time_ms")).value_or(0)));
+    }
+    item("Versions", fmt::format("Ray {}, Python {}", text(cluster, "ray_version"),
+                                 text(cluster, "python_version")));
+    item("Nodes", fmt::format("{} {}, {} dead", count(cluster, "alive_nodes"),
+                              has_ended ? "interrupted" : "alive", count(cluster, "dead_nodes")));
+    std::vector<std::string> parts;
+    for (const auto& entry : members(member(cluster, "resources"))) {
+      const auto amount = [&](std::string_view key) {
+        return format_amount(entry.key(), number_of(member(entry.value(), key)).value_or(0));
+      };
+      parts.push_back(
+          fmt::format("{} {}/{}", std::string_view(entry.key()), amount("used"), amount("total")));
+    }
+    item("Resources", first_few(std::exchange(parts, {}), ", "));
+    item("Tasks", fmt::format("{} running, {} waiting, {} ended in the last minute",
+                              count(cluster, "running_tasks"), count(cluster, "waiting_tasks"),
+                              count(cluster, "tasks_ended_last_minute")));
+    jobs(elements(member(cluster, "jobs")));
+    for (const auto& entry : members(member(cluster, "actors"))) {
+      std::vector<std::string> states;
+      for (const auto& state : members(entry.value()))
+        states.push_back(
+            fmt::format("{} {}", to_json(state.value()), std::string_view(state.key())));
+      parts.push_back(fmt::format("{}: {}", std::string_view(entry.key()), join(states, ", ")));
+    }
+    item("Actors", first_few(std::exchange(parts, {}), "; "));
+    for (const Json& actor : elements(member(cluster, "named_actors"))) {
+      parts.push_back(fmt::format("{}{}",
+                                  text(actor, text(actor, "name").empty() ? "class_name" : "name"),
+                                  member(actor, "is_detached") == true ? " (detached)" : ""));
+    }
+    item("Named", first_few(parts, ", "));
+  }
+
+  void findings(const Json& answer) {
+    for (const Json& finding : elements(member(answer, "findings"))) {
+      heading(fmt::format("{} {}: {}", to_upper(text(finding, "severity")), text(finding, "code"),
+                          text(finding, "summary")),
+              2);
+      block(member(finding, "evidence"));
+      std::vector<std::string> subjects;
+      for (const Json& subject : elements(member(finding, "subjects")))
+        subjects.push_back(name_of(subject));
+      item("About", first_few(subjects, ", "));
+      item("Next", text(finding, "remedy"));
+    }
+  }
+
+  void harmless(const Json& answer) {
+    if (!elements(member(answer, "harmless")).empty())
+      heading("Failed tasks that need no finding", 2);
+    for (const Json& kind : elements(member(answer, "harmless"))) {
+      text_ += fmt::format("{} {} {}\n", markdown_ ? "-" : " ", count(kind, "tasks"),
+                           plain(text(kind, "reason")));
+    }
+  }
+
+  void unchecked(const Json& answer) {
+    std::map<std::string_view, std::vector<std::string_view>> codes;
+    for (const Json& gap : elements(member(answer, "unchecked")))
+      codes[text(gap, "reason")].push_back(text(gap, "code"));
+    if (!codes.empty()) heading("Not fully checked", 2);
+    for (const auto& [reason, lacking] : codes)
+      text_ +=
+          fmt::format("{} {}: {}\n", markdown_ ? "-" : " ", join(lacking, ", "), plain(reason));
+  }
+
+  static std::string name_of(const Json& subject) {
+    const auto spec = resolve_resource(text(subject, "kind"));
+    const bool is_hex_id = spec && (*spec)->resource != Resource::Jobs;
+    return fmt::format("{} {}", replace_all(text(subject, "kind"), "_", " "),
+                       is_hex_id ? short_id((*spec)->resource, text(subject, "id"))
+                                 : std::string(text(subject, "id")));
+  }
+
+ private:
+  void jobs(const boost::json::array& all) {
+    for (const Json& job : all | std::views::take(kShown)) {
+      const auto rate = number_of(member(job, "success_rate"));
+      // Rounded down, so that one failure in a million does not read as none.
+      const std::string success =
+          rate ? fmt::format(", {} tasks finished and {} failed ({}% success)",
+                             count(job, "finished_tasks"), count(job, "failed_tasks"),
+                             static_cast<int>(*rate * 1000) / 10.0)
+               : "";
+      item("Job", fmt::format("{} {}{}", text(job, "job"), text(job, "status"), success));
+    }
+    if (all.size() > kShown) item("Jobs", fmt::format("and {} more", all.size() - kShown));
+  }
+
+  std::string plain(std::string_view words) const {
+    std::string shown;
+    for (const char c : printable(words)) {
+      if (markdown_ && std::string_view("\\`*_[]<>|~#&@").find(c) != std::string_view::npos)
+        shown += '\\';
+      shown += c;
+    }
+    return shown;
+  }
+
+  bool markdown_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string doctor_report(const Json& answer, bool as_markdown) {
+  Report report(as_markdown);
+  report.picture(member(answer, "cluster"));
+  report.findings(answer);
+  if (elements(member(answer, "findings")).empty())
+    report.heading("Nothing was found to be wrong.", 2);
+  report.harmless(answer);
+  report.unchecked(answer);
+  return report.take();
+}
+
+std::string explanation_report(const Json& answer, bool as_markdown) {
+  Report report(as_markdown);
+  const Json& subject = member(answer, "subject");
+  const bool has_ended = member(answer, "has_ended") == true;
+  const std::string name = text(subject, "name").empty()
+                               ? ""
+                               : fmt::format(" ({})", text(subject, "name").substr(0, 80));
+  report.heading(fmt::format("{}{} {} {}{}. {}", Report::name_of(subject), name,
+                             has_ended ? "was" : "is", text(answer, "state"),
+                             has_ended ? " when last seen" : "", text(answer, "reason")),
+                 1);
+  report.block(member(answer, "details"));
+  report.findings(answer);
+  return report.take();
+}
+
+}  // namespace rayscope

@@ -1,0 +1,133 @@
+#include "cli/output/formats.h"
+
+#include <re2/re2.h>
+#include <yaml-cpp/emitter.h>
+
+#include "base/text.h"
+#include "cli/output/terminal.h"
+
+namespace rayscope {
+namespace {
+
+// What every YAML reader takes for a string. Hex ids such as 01000000 or 1e10 would be numbers.
+bool is_plain_yaml(std::string_view text) {
+  static const RE2 kPlain(R"([A-Za-z_/][\w./-]*( [\w./-]+)*)");
+  static const RE2 kWord("(?i)y|n|yes|no|on|off|true|false|null|e[0-9]+");
+  const re2::StringPiece piece(text.data(), text.size());
+  return RE2::FullMatch(piece, kPlain) && !RE2::FullMatch(piece, kWord);
+}
+
+// A traceback reads best as a block, which keeps only some texts exactly.
+bool suits_block(std::string_view text) {
+  return text.ends_with('\n') && !text.ends_with("\n\n") && text.find_first_of(" \t\n") != 0 &&
+         printable(text, true) == text && text.find("\xEF\xBF") == std::string_view::npos &&
+         text.find("\xEF\xBB\xBF") == std::string_view::npos;
+}
+
+void emit_text(YAML::Emitter& out, std::string_view text, bool is_key) {
+  if (is_plain_yaml(text)) {
+    out << std::string(text);
+  } else if (!is_key && suits_block(text)) {
+    out << YAML::Literal << std::string(text.substr(0, text.size() - 1));
+  } else {
+    out.SetOutputCharset(printable(text, true) == text ? YAML::EmitNonAscii : YAML::EscapeNonAscii);
+    out << YAML::DoubleQuoted << std::string(text);
+  }
+}
+
+void emit(YAML::Emitter& out, const Json& value) {
+  if (value.is_object()) {
+    out << (members(value).empty() ? YAML::Flow : YAML::Block) << YAML::BeginMap;
+    for (const auto& entry : members(value)) {
+      emit_text(out << YAML::Key, entry.key(), true);
+      emit(out << YAML::Value, entry.value());
+    }
+    out << YAML::EndMap;
+  } else if (value.is_array()) {
+    out << (elements(value).empty() ? YAML::Flow : YAML::Block) << YAML::BeginSeq;
+    for (const Json& element : elements(value)) emit(out, element);
+    out << YAML::EndSeq;
+  } else if (value.is_string()) {
+    emit_text(out, text_of(value), false);
+  } else if (value.is_null()) {
+    out << YAML::LowerNull << YAML::Null;
+  } else {
+    std::string number = to_json(value);
+    // YAML 1.1 reads 1e+20 as text.
+    if (value.is_double() && number.find('.') == std::string::npos)
+      number.insert(std::min(number.find('e'), number.size()), ".0");
+    out << number;
+  }
+}
+
+std::string csv_cell(const Json& value) {
+  if (value.is_null()) return "";
+  if (value.is_number() || value.is_bool()) return to_json(value);
+  std::string text = value.is_string() ? printable(text_of(value), true) : json_line(value);
+  const std::size_t first = text.find_first_not_of(" \n");
+  if (first != std::string::npos &&
+      std::string_view("=+-@\t").find(text[first]) != std::string_view::npos)
+    text.insert(0, "'");
+  if (text.find_first_of(",;\"\n\t") == std::string::npos) return text;
+  return fmt::format("\"{}\"", replace_all(text, "\"", "\"\""));
+}
+
+}  // namespace
+
+Result<Format> parse_format(std::string_view text, Format fallback) {
+  const std::string name = to_lower(text);
+  if (name.empty() || name == "default") return fallback;
+  const auto* found = std::ranges::find(kFormatNames, name);
+  if (found != kFormatNames.end()) return static_cast<Format>(found - kFormatNames.begin());
+  return invalid("{} is not a format. {}", quote(text), suggest(name, kFormatNames));
+}
+
+std::string json_line(const Json& value) {
+  return escape_for_json(to_json(value));
+}
+
+std::string pretty_json(const Json& value, std::size_t indent) {
+  if (members(value).empty() && elements(value).empty()) return json_line(value);
+  const std::string inner = "\n" + std::string(indent + 2, ' ');
+  std::string text = value.is_object() ? "{" : "[";
+  for (const auto& entry : members(value)) {
+    text += fmt::format("{}{}: {},", inner, json_line(Json(entry.key())),
+                        pretty_json(entry.value(), indent + 2));
+  }
+  for (const Json& element : elements(value))
+    text += inner + pretty_json(element, indent + 2) + ",";
+  text.back() = '\n';
+  return text.append(indent, ' ').append(value.is_object() ? "}" : "]");
+}
+
+std::string to_yaml(const Json& value) {
+  YAML::Emitter out;
+  emit(out, value);
+  return std::string(out.c_str(), out.size()) + "\n";
+}
+
+std::string csv_line(const boost::json::array& cells) {
+  std::vector<std::string> texts;
+  for (const Json& cell : cells) texts.push_back(csv_cell(cell));
+  if (texts.size() == 1 && texts[0].empty()) return "\"\"\n";  // readers skip a blank line
+  return join(texts, ",") + "\n";
+}
+
+std::string document_in(Format format, const Json& value) {
+  return format == Format::Yaml ? to_yaml(value) : pretty_json(value) + "\n";
+}
+
+std::string objects_in(Format format, const boost::json::array& objects,
+                       const std::vector<std::string>& keys) {
+  if (format == Format::Json || format == Format::Yaml) return document_in(format, objects);
+  std::string text =
+      format == Format::Csv ? csv_line(boost::json::array(keys.begin(), keys.end())) : "";
+  for (const Json& object : objects) {
+    boost::json::array cells;
+    for (const std::string& key : keys) cells.push_back(member(object, key));
+    text += format == Format::Csv ? csv_line(cells) : json_line(object) + "\n";
+  }
+  return text;
+}
+
+}  // namespace rayscope

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "cli/output/formats.h"
+#include "cli/output/table.h"
+#include "model/resource.h"
+
+namespace rayscope {
+
+// A value as a table shows it: short ids, and ages, durations and sizes with units.
+std::string table_cell(const Column& column, const Json& value, bool whole_ids = false);
+
+// Prints rows that come a page at a time as one document.
+class RowPrinter {
+ public:
+  RowPrinter(Format format, std::vector<const Column*> columns, bool whole_ids)
+      : format_(format), columns_(std::move(columns)), whole_ids_(whole_ids) {}
+
+  void add(const boost::json::array& rows);
+  void finish();
+  std::int64_t count() const { return count_; }
+
+ private:
+  std::string table_of(const boost::json::array& rows) const;
+  std::string csv_header() const;
+
+  Format format_;
+  std::vector<const Column*> columns_;
+  bool whole_ids_;
+  std::int64_t count_ = 0;
+};
+
+}  // namespace rayscope

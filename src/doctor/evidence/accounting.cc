@@ -1,0 +1,60 @@
+#include "doctor/evidence/accounting.h"
+
+#include "doctor/evidence/blame.h"
+#include "model/task_outcome.h"
+
+namespace rayscope {
+namespace {
+
+// A task's failure may be read before the death of its worker or actor is.
+constexpr std::int64_t kTimeToLearnACauseMs = 5000;
+
+using ErrorTypes = std::set<std::string_view>;
+
+ErrorTypes error_types_in(const Snapshot& snapshot) {
+  ErrorTypes types;
+  for (const TaskFact& task : snapshot.failed) types.insert(task.error_type);
+  for (const auto& [job_id, tally] : snapshot.tallies) {
+    if (tally.cancelled > 0) types.insert(kCancelled);
+  }
+  return types;
+}
+
+}  // namespace
+
+Accounts account_for_failures(const Snapshot& snapshot,
+                              const std::set<const TaskFact*>& in_findings,
+                              const std::string& job) {
+  Accounts accounts;
+  std::int64_t retried_unread = -std::ranges::count_if(snapshot.failed, [&](const TaskFact& task) {
+    return task.retry != Retry::None && (job.empty() || task.job_id == job);
+  });
+  // There may be millions of these, so they were counted and not read.
+  for (const auto& [job_id, tally] : snapshot.tallies) {
+    if (!job.empty() && job_id != job) continue;
+    if (tally.cancelled > 0) accounts.harmless[kWereCancelled] += tally.cancelled;
+    if (tally.left_behind > 0) accounts.harmless[kWereLeftBehind] += tally.left_behind;
+    retried_unread += tally.retried;
+  }
+  if (retried_unread > 0)
+    accounts.harmless["older attempts that were tried again"] = retried_unread;
+  const ErrorTypes error_types = error_types_in(snapshot);
+  for (const TaskFact& task : snapshot.failed) {
+    if (task.error_type == kCancelled || was_left_behind(task.error_type) ||
+        in_findings.contains(&task))
+      continue;
+    const Blame blame = blame_for(snapshot, task);
+    std::string_view reason = blame.reason;
+    if (blame.cause == Cause::PassedOn && !error_types.contains(blame.culprit)) reason = "";
+    if (reason.empty() && task.end_ms > snapshot.now_ms - kTimeToLearnACauseMs)
+      reason = "failed too recently for the cause to be known";
+    if (reason.empty()) {
+      accounts.unexplained.push_back(&task);
+    } else if (job.empty() || task.job_id == job) {
+      ++accounts.harmless[reason];
+    }
+  }
+  return accounts;
+}
+
+}  // namespace rayscope

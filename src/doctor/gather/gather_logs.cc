@@ -1,0 +1,186 @@
+// The few logs that hold evidence which Ray's tables lack.
+
+#include <re2/re2.h>
+
+#include <ranges>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "doctor/evidence/blame.h"
+#include "doctor/gather/gather.h"
+#include "state/logs/log_finder.h"
+
+namespace rayscope {
+namespace {
+
+constexpr std::size_t kLatestFew = 12;
+constexpr std::size_t kMaxTailBytes = 256U << 10U;
+
+using Jobs = std::vector<std::function<void()>>;
+
+void run(const Jobs& jobs) {
+  in_parallel(jobs.size(), [&](std::size_t i) { jobs[i](); });
+}
+
+std::optional<std::string> tail_of(StateService& state, LogRequest ask, Deadline deadline) {
+  if (ask.tail < 0) ask.tail = 150;
+  const auto parts = LogFinder(state, deadline).locate(ask);
+  if (!parts) return std::nullopt;
+  std::string text;
+  const auto keep = [&](std::string_view bytes) -> Status {
+    text += bytes;
+    text.erase(0, text.size() - std::min(text.size(), kMaxTailBytes));
+    return Clock::now() < deadline ? Status() : Error{ErrorKind::Timeout, "out of time"};
+  };
+  for (const LogPart& part : *parts) {
+    if (!NodeLogs(state).read(part, time_left(deadline), keep)) return std::nullopt;
+  }
+  return text;
+}
+
+// Only a server that was watching has probed a dead node. The GCS logs how its own checks failed.
+void read_manner_of_death(StateService& state, NodeFact& node, Deadline deadline) {
+  static const RE2 kStatus(R"(status (\d+))");
+  const auto lines =
+      LogFinder(state, deadline)
+          .search_head({"Health check failed for node " + node.id, {"gcs_server.out"}, 20});
+  int status = 0;
+  if (lines && !lines->found.empty() &&
+      RE2::PartialMatch(lines->found.back().text, kStatus, &status))
+    node.probe = status == 4 ? "TIMED_OUT" : "REFUSED";
+}
+
+void find_lives_and_deaths(StateService& state, Deadline deadline, Snapshot& snapshot) {
+  Jobs jobs;
+  for (auto& entry : snapshot.actors) {
+    ActorFact& actor = entry.second;
+    if (std::ssize(actor.workers) > actor.restarts || actor.restarts == 0 ||
+        jobs.size() == kLatestFew)
+      continue;
+    jobs.emplace_back([&] {
+      const auto lives = LogFinder(state, deadline).lives_of_actor(actor.id);
+      if (lives) actor.workers.clear();
+      for (const auto& life : lives ? *lives : std::vector<LogFinder::Worker>())
+        actor.workers.push_back(life.id);
+    });
+  }
+  for (auto& entry : snapshot.nodes) {
+    NodeFact& node = entry.second;
+    if (!died_unexpectedly(node) || (!node.probe.empty() && node.probe != "OK") ||
+        jobs.size() == 2 * kLatestFew)
+      continue;
+    jobs.emplace_back([&] { read_manner_of_death(state, node, deadline); });
+  }
+  run(jobs);
+}
+
+// The latest crash of each function and class.
+std::set<std::string> telling_workers(const Snapshot& snapshot) {
+  std::map<std::string, const WorkerFact*> latest;
+  const auto consider = [&](const std::string& what, const WorkerFact* worker) {
+    const WorkerFact*& known = latest[what];
+    if (known == nullptr || known->end_ms < worker->end_ms) known = worker;
+  };
+  for (const auto& [id, victims] : victims_by_culprit(snapshot, Cause::Crash)) {
+    consider(victims.job_id() + (victims.actors.empty() ? victims.tasks[0]->function
+                                                        : victims.actors[0]->class_name),
+             &snapshot.dead_workers.at(id));
+  }
+  for (const auto& [id, actor] : snapshot.actors) {
+    for (const WorkerFact* crash : crashes_of(snapshot, actor)) consider(id, crash);
+  }
+  std::vector<const WorkerFact*> workers;
+  for (const auto& [what, worker] : latest) workers.push_back(worker);
+  std::ranges::sort(workers, std::greater(), &WorkerFact::end_ms);
+  std::set<std::string> ids;
+  for (const WorkerFact* worker : workers | std::views::take(2 * kLatestFew))
+    ids.insert(worker->id);
+  return ids;
+}
+
+bool is_cut(const TaskFact& task) {
+  return task.error_type == "TASK_EXECUTION_EXCEPTION" && task.raised.type.empty();
+}
+
+// The worker of a generator, as each of Ray Data's tasks is, reports no traceback. But its driver
+// may have logged all of the error, which is found by the part that Ray kept.
+void restore_cut_errors(StateService& state, const JobFact& job, Deadline deadline,
+                        const std::vector<TaskFact*>& tasks) {
+  constexpr std::int32_t kLines = 2000;
+  constexpr std::size_t kLongestTraceback = 32U << 10U;
+  constexpr std::size_t kShortestSure = 200;
+  std::string log;
+  for (const LogRequest& ask :
+       {LogRequest{.job = job.name(), .tail = kLines},
+        LogRequest{.node = job.node_id, .file = "ray-data/ray-data.log", .tail = kLines},
+        LogRequest{.node = job.node_id, .file = "ray-data/ray-data-errors.log", .tail = kLines}})
+    log += without_colours(tail_of(state, ask, deadline).value_or(""));
+  for (TaskFact* task : tasks) {
+    if (Clock::now() > deadline) return;
+    // Its first line is Ray's own, and its second may start inside a colour code.
+    const std::string_view message = task->error_message;
+    const std::string_view kept =
+        trim(message.substr(message.find('\n', message.find('\n') + 1) + 1));
+    const std::size_t at = kept.size() < kShortestSure ? std::string::npos : log.rfind(kept);
+    if (at == std::string::npos) continue;
+    const std::size_t end = at + kept.size();
+    const std::string_view before =
+        std::string_view(log).substr(0, end).substr(end - std::min(end, kLongestTraceback));
+    // Only the task's name and process tell its error from others that end alike.
+    const std::string start = fmt::format("ray::{}() (pid={},", task->name, task->pid);
+    const std::size_t first = before.find(start);
+    if (first != std::string_view::npos)
+      set_error_message(*task, std::string(before.substr(first)));
+  }
+}
+
+void add_reads_for_cut_errors(StateService& state, Deadline deadline, Snapshot& snapshot,
+                              Jobs& jobs) {
+  std::map<const JobFact*, std::vector<TaskFact*>> cut;
+  for (TaskFact& task : snapshot.failed | std::views::reverse) {
+    const JobFact* job = is_cut(task) ? snapshot.job(task.job_id) : nullptr;
+    if (job != nullptr && (cut.contains(job) || cut.size() < kLatestFew)) cut[job].push_back(&task);
+  }
+  for (auto& entry : cut) {
+    jobs.emplace_back([&state, deadline, job = entry.first, tasks = std::move(entry.second)] {
+      restore_cut_errors(state, *job, deadline, tasks);
+    });
+  }
+}
+
+void add_reads_of_the_head(StateService& state, Deadline deadline, Snapshot& snapshot, Jobs& jobs) {
+  const auto last_words = [&state, deadline](const std::string& process) {
+    return tail_of(state, {.file = process + ".out"}, deadline).value_or("") +
+           tail_of(state, {.file = process + ".err"}, deadline).value_or("");
+  };
+  if (snapshot.head_never_joined)
+    jobs.emplace_back([=, &snapshot] { snapshot.last_words_of_raylet = last_words("raylet"); });
+  if (snapshot.ending == ClusterEnding::GcsDied)
+    jobs.emplace_back([=, &snapshot] { snapshot.last_words_of_gcs = last_words("gcs_server"); });
+}
+
+}  // namespace
+
+void gather_logs(StateService& state, Deadline deadline, Snapshot& snapshot) {
+  find_lives_and_deaths(state, sooner(deadline, time_left(deadline) / 2), snapshot);
+  Jobs jobs;
+  for (const std::string& id : telling_workers(snapshot)) {
+    jobs.emplace_back([&, &worker = snapshot.dead_workers.at(id)] {
+      worker.last_output = tail_of(state, {.worker = worker.id, .err = true}, deadline);
+      if (worker.last_output && last_lines(*worker.last_output, 1).empty())
+        worker.last_output = tail_of(state, {.worker = worker.id}, deadline).value_or("");
+    });
+  }
+  std::size_t job_logs = 0;
+  for (JobFact& job : snapshot.jobs | std::views::reverse) {
+    const bool may_have_failed = job.submission_id.empty() || job.status == "FAILED";
+    if (!may_have_failed || ++job_logs > kLatestFew) continue;
+    jobs.emplace_back(
+        [&] { job.log_tail = tail_of(state, {.job = job.name()}, deadline).value_or(""); });
+  }
+  add_reads_for_cut_errors(state, deadline, snapshot, jobs);
+  add_reads_of_the_head(state, deadline, snapshot, jobs);
+  run(jobs);
+}
+
+}  // namespace rayscope

@@ -1,0 +1,91 @@
+#include "ray/agent/agent_sources.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "ray/agent_sources.pb.h"
+#include "ray/autoscaler.pb.h"
+
+namespace rayscope {
+namespace {
+
+namespace rpc = ray::rpc;
+
+Result<NodeCounts> fetch_cluster_status(const GcsClient& gcs, Deadline deadline) {
+  TRY_ASSIGN(const std::string bytes,
+             gcs.channel().call_raw("/ray.rpc.autoscaler.AutoscalerStateService/GetClusterStatus",
+                                    "", deadline));
+  rpc::autoscaler::GetClusterStatusReply reply;
+  if (!reply.ParseFromString(bytes)) return invalid("the cluster's status has an unknown form");
+  NodeCounts census;
+  for (const auto& node : reply.cluster_resource_state().node_states()) {
+    const std::string& type = node.ray_node_type_name();
+    NodeCounts::Counts* counts = &census.active;
+    if (node.status() == rpc::autoscaler::DEAD) counts = &census.failed;
+    if (node.status() == rpc::autoscaler::IDLE) counts = &census.idle;
+    ++(*counts)[type.empty() ? "node_" + to_hex(node.node_id()) : type];
+  }
+  for (const auto& instance : reply.autoscaling_state().pending_instances()) {
+    ++census.pending[instance.ray_node_type_name()];
+  }
+  return census;
+}
+
+}  // namespace
+
+Result<std::vector<int>> fetch_raylet_pids(const RpcChannel& raylet, Deadline deadline) {
+  rpc::GetWorkerPIDsReply workers;
+  TRY(raylet.call("/ray.rpc.NodeManagerService/GetWorkerPIDs", rpc::GetWorkerPIDsRequest(), workers,
+                  deadline));
+  rpc::GetAgentPIDsReply agents;
+  TRY(raylet.call("/ray.rpc.NodeManagerService/GetAgentPIDs", rpc::GetAgentPIDsRequest(), agents,
+                  deadline));
+  std::vector<int> pids(workers.pids().begin(), workers.pids().end());
+  if (agents.has_runtime_env_agent_pid()) pids.push_back(agents.runtime_env_agent_pid());
+  return pids;
+}
+
+Result<int> fetch_gcs_pid(const GcsClient& gcs, Deadline deadline) {
+  TRY_ASSIGN(const auto pid, gcs.kv_get("", "gcs_pid", deadline));
+  return static_cast<int>(parse_int(pid.value_or("")).value_or(0));
+}
+
+NodeCounts parse_autoscaler_status(std::string_view json) {
+  NodeCounts census;
+  const auto status = parse_json(json);
+  if (!status) return census;
+  const Json& report = member(*status, "autoscaler_report");
+  const auto read_counts = [&](std::string_view key, NodeCounts::Counts& counts) {
+    for (const auto& entry : members(member(report, key))) {
+      counts[std::string(entry.key())] = number_of(entry.value()).value_or(0);
+    }
+  };
+  // Each row starts with the node's address and type.
+  const auto count_rows = [&](std::string_view key, NodeCounts::Counts& counts) {
+    for (const Json& row : elements(member(report, key))) {
+      if (elements(row).size() > 1) ++counts[std::string(text_of(elements(row)[1]))];
+    }
+  };
+  read_counts("active_nodes", census.active);
+  read_counts("idle_nodes", census.idle);
+  count_rows("pending_nodes", census.pending);
+  count_rows("failed_nodes", census.failed);
+  return census;
+}
+
+Result<NodeCounts> fetch_node_counts(const GcsClient& gcs, Deadline deadline) {
+  TRY_ASSIGN(const auto is_v2, gcs.kv_get("__autoscaler", "__autoscaler_v2_enabled", deadline));
+  if (is_v2 == "1") return fetch_cluster_status(gcs, deadline);
+  TRY_ASSIGN(const auto status, gcs.kv_get("", "__autoscaling_status", deadline));
+  return parse_autoscaler_status(status.value_or(""));
+}
+
+Result<std::optional<Millis>> fetch_report_interval(const GcsClient& gcs, Deadline deadline) {
+  TRY_ASSIGN(const auto reply, gcs.call<rpc::GetInternalConfigReply>(
+                                   "/ray.rpc.InternalKVGcsService/GetInternalConfig",
+                                   rpc::GetInternalConfigRequest(), deadline));
+  const auto config = parse_json(reply.config());
+  const auto ms = config ? integer_of(member(*config, "metrics_report_interval_ms")) : std::nullopt;
+  return ms ? std::optional(Millis(*ms)) : std::nullopt;
+}
+
+}  // namespace rayscope

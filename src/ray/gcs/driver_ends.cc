@@ -1,0 +1,81 @@
+#include "ray/gcs/driver_ends.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "model/short_id.h"
+#include "ray/gcs/table_reads.h"
+#include "ray/tables.pb.h"
+
+namespace rayscope {
+namespace {
+
+namespace rpc = ray::rpc;
+
+// Beyond this many, one read of all workers costs less.
+constexpr std::size_t kMostReadSingly = 50;
+
+using Drivers = std::map<std::string, std::optional<rpc::WorkerTableData>>;  // by worker id
+
+Status read_drivers(const GcsClient& gcs, std::string_view id, Deadline deadline,
+                    Drivers& drivers) {
+  TRY_ASSIGN(const TableEntries table, read_entries(gcs, Resource::Workers, id, deadline));
+  for (const TableEntry& entry : table.entries) {
+    const auto driver = drivers.find(to_hex(entry.id));
+    if (driver != drivers.end())
+      driver->second.emplace().ParseFromArray(entry.bytes.data(),
+                                              static_cast<int>(entry.bytes.size()));
+  }
+  return {};
+}
+
+DriverEnd end_of(const rpc::WorkerTableData& driver, const DecodeContext& decoding) {
+  if (driver.exit_type() != rpc::INTENDED_USER_EXIT &&
+      driver.exit_type() != rpc::INTENDED_SYSTEM_EXIT)
+    return {"DRIVER_DIED", "Its driver was killed or crashed without shutting Ray down."};
+  // Ray's hook for uncaught exceptions leaves their frames here, but not their names.
+  const auto frames = driver.worker_info().find("exception");
+  if (frames == driver.worker_info().end()) return {};
+  return {"DRIVER_RAISED", "Its driver raised an exception.\n" + decoding.mask(frames->second)};
+}
+
+}  // namespace
+
+Status DriverEnds::learn(const GcsClient& gcs, const DecodeContext& decoding,
+                         std::span<const std::string> job_ids, Deadline deadline) {
+  Drivers drivers;
+  for (const std::string& job_id : job_ids) {
+    if (!known_.contains(job_id)) drivers[driver_worker_id(job_id)];
+  }
+  if (drivers.size() > kMostReadSingly) {
+    TRY(read_drivers(gcs, "", deadline, drivers));
+  } else {
+    for (const auto& [id, driver] : drivers)
+      TRY(read_drivers(gcs, from_hex(id).value_or(""), deadline, drivers));
+  }
+  std::optional<std::vector<NodeInfo>> nodes;
+  for (const auto& [id, driver] : drivers) {
+    const std::string job_id = id.substr(0, spec_of(Resource::Jobs).id_length);
+    if (!driver || !driver->is_alive()) {
+      known_[job_id] = driver ? end_of(*driver, decoding) : DriverEnd();
+      continue;
+    }
+    // Only its raylet reports a driver's end. Either that is on its way, or the raylet is gone.
+    if (!nodes) {
+      TRY_ASSIGN(const TableEntries table, read_entries(gcs, Resource::Nodes, "", deadline));
+      nodes = decode_nodes(table.entries);
+    }
+    const auto node =
+        std::ranges::find(*nodes, to_hex(driver->worker_address().node_id()), &NodeInfo::id);
+    if (node == nodes->end() || !node->alive)
+      known_[job_id] = {"NODE_DIED", "Its driver was lost with its node."};
+  }
+  return {};
+}
+
+DriverEnd DriverEnds::of(const std::string& job_id) const {
+  const auto found = known_.find(job_id);
+  return found != known_.end() ? found->second : DriverEnd();
+}
+
+}  // namespace rayscope

@@ -1,0 +1,144 @@
+#include "server/background_jobs.h"
+
+#include "doctor/gather/gather_waits.h"
+#include "state/tasks/orphaned_tasks.h"
+#include "state/usage.h"
+#include "store/file/retention.h"
+#include "store/file/store_file.h"
+#include "store/series/samples.h"
+
+namespace rayscope {
+namespace {
+
+constexpr Millis kReadTime = 30s;
+constexpr int kRestPerWork = 20;
+// Agents' pushes trail the GCS by up to this, so a task may look lost that is on its way.
+constexpr Millis kPushLag = 2s;
+constexpr int kRoundsPerEventRead = 5;
+constexpr Millis kLongestExtraRest = 20s;
+
+}  // namespace
+
+BackgroundJobs::BackgroundJobs(LiveCluster& cluster, BackgroundJobOptions options)
+    : cluster_(cluster),
+      options_(std::move(options)),
+      receiver_(cluster, options_.history.records_logs),
+      log_puller_(cluster, receiver_.logs()) {
+  cluster_.sources().follow_tables();
+  if (options_.tasks_are_pushed)
+    repeat("choose where tasks come from", 500ms, [this] { return choose_task_source(); });
+  repeat("settle the tasks of the dead", 1s, [this] { return cluster_.sources().settle_tasks(); });
+  repeat("see whether tasks wait for each other", 5s,
+         [this] { return keep_wait_evidence(cluster_.service(), options_.agents_push); });
+  repeat("keep the store within its bounds", 5s, [this] { return keep_within_bounds(); });
+  repeat("sample the nodes", 5s, [this] { return sample_nodes(); }, 50ms);
+  if (!cluster_.store().keeps_history()) return;
+  repeat("note that the cluster lives", 1s, [this]() -> Status {
+    const auto seen = cluster_.sources().last_seen_ms();
+    return seen ? cluster_.store().set_facts({{"last_seen_ms", *seen}}) : Status();
+  });
+  repeat("sample the objects", 30s, [this] { return sample_objects(); }, 300ms);
+  repeat("record what no agent ships", 3s, [this] { return read_what_is_not_pushed(); });
+  if (!options_.history.records_logs) return;
+  repeat("mask the recorded logs", 1s,
+         [this] { return receiver_.logs().mask_secrets_learnt_late(Deadline::max()); });
+  if (options_.log_folder.empty()) return;
+  head_logs_.emplace(cluster, receiver_, options_.log_folder);
+  repeat("record the head's logs", 3s, [this] { return head_logs_->record(after(1s)); });
+}
+
+void BackgroundJobs::repeat(std::string_view what, Millis pause, std::function<Status()> job,
+                            Millis pause_per_node) {
+  jobs_.emplace_back([=, this, outage = OutageLog(what), job = std::move(job)]() mutable {
+    const auto began = Clock::now();
+    outage.note(job());
+    if (pause_per_node == 0ms) {
+      return std::clamp<Clock::duration>((Clock::now() - began) * kRestPerWork, pause,
+                                         pause + kLongestExtraRest);
+    }
+    // Its own time says little about its cost, as a frozen node makes it slow.
+    const std::vector<NodeInfo> nodes = cluster_.sources().nodes();
+    return std::max<Clock::duration>(
+        pause, pause_per_node * std::ranges::count(nodes, true, &NodeInfo::alive));
+  });
+}
+
+void BackgroundJobs::close() {
+  if (!cluster_.store().keeps_history()) return;
+  if (options_.tasks_are_pushed)
+    std::ignore = end_orphaned_tasks(cluster_.store(), {.only_jobs = true});
+  if (const auto seen = cluster_.sources().last_seen_ms())
+    std::ignore = cluster_.store().set_facts({{"last_seen_ms", *seen}});
+  if (head_logs_) std::ignore = head_logs_->record(after(2s), true);
+  std::ignore = receiver_.logs().mask_secrets_learnt_late(after(1s));
+  cluster_.store().end_log();
+}
+
+Status BackgroundJobs::choose_task_source() {
+  LiveSources& sources = cluster_.sources();
+  if (const auto read = sources.last_task_read();
+      read && sources.evictions_are_in_doubt() && Clock::now() > *read + kPushLag) {
+    receiver_.coverage().note_gap(*read + kPushLag);
+  }
+  sources.read_tasks_from_gcs(
+      receiver_.coverage().needs_gcs(sources.nodes(), sources.last_task_read(), Clock::now()));
+  return {};
+}
+
+Status BackgroundJobs::sample_nodes() {
+  if (!cluster_.store().keeps_history()) {
+    TRY_ASSIGN(const bool wanted, samples_were_asked_for(cluster_.store()));
+    if (!wanted) return {};
+    TRY(drop_old_samples(cluster_.store()));
+  }
+  StateService& state = cluster_.service();
+  TRY(state.sources().refresh(Resource::NodeHealth, after(kReadTime)));
+  TRY(cluster_.sources().refresh_vitals_quietly(after(kReadTime)));
+  TRY_ASSIGN(const Answer<Usage> usage, read_cluster_usage(state, after(kReadTime)));
+  std::vector<ResourceSample> samples;
+  for (const NodeUse& node : usage.content.nodes) {
+    for (const auto& [name, use] : node.resources)
+      samples.push_back({node.id, name, use.used, use.total});
+  }
+  return rayscope::sample_nodes(cluster_.store(), samples);
+}
+
+Status BackgroundJobs::sample_objects() {
+  TRY(cluster_.sources().refresh(Resource::Objects, after(kReadTime)));
+  TRY(rayscope::sample_objects(cluster_.store()));
+  TRY(cluster_.service().refresh({Resource::RuntimeEnvs, Resource::Autoscaler}, after(kReadTime)));
+  return {};
+}
+
+Status BackgroundJobs::read_what_is_not_pushed() {
+  std::vector<NodeInfo> nodes = cluster_.sources().nodes();
+  std::erase_if(nodes, [&](const NodeInfo& node) {
+    return !node.alive ||
+           (options_.agents_push && receiver_.coverage().may_be_native(node.id, Clock::now()));
+  });
+  if (nodes.empty() || !cluster_.store().is_recording()) return {};
+  if (options_.history.records_logs) log_puller_.pull(nodes);
+  if (++pull_rounds_ % kRoundsPerEventRead == 1)
+    cluster_.sources().refresh_events_of(nodes, after(kReadTime));
+  return {};
+}
+
+Status BackgroundJobs::keep_within_bounds() {
+  Store& store = cluster_.store();
+  store.try_to_resume();
+  if (!store.is_recording()) {
+    TRY(store.trim(Resource::Tasks,
+                   store.is_in_memory() ? kMaxTasksInMemory : kMaxTasksInScratchStore));
+    return {};
+  }
+  const HistorySettings& history = options_.history;
+  if (options_.sweeps_history_folder && Clock::now() > swept_at_ + 1min) {
+    sweep_history_folder(history, store.path());
+    swept_at_ = Clock::now();
+  }
+  // In steps, so that there is not something to delete in every round.
+  const std::int64_t step_ms = std::max<std::int64_t>(1, history.max_age_ms / 20);
+  return retire_older_than(store, (unix_ms() - history.max_age_ms) / step_ms * step_ms);
+}
+
+}  // namespace rayscope

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ray/agent/native_calls.h"
+#include "server/recording/log_recorder.h"
+#include "state/live_cluster.h"
+#include "state/sources/push_coverage.h"
+#include "store/tasks/task_queue.h"
+
+namespace rayscope {
+
+// Stores what the native agents push. Safe to use from any thread.
+class PushReceiver {
+ public:
+  PushReceiver(LiveCluster& cluster, bool records_logs)
+      : cluster_(cluster), records_logs_(records_logs), queue_(cluster.store()), logs_(cluster) {}
+
+  Status hello(const AgentHello& hello);
+  Status take_tasks(std::string_view events);
+  Result<LogReceipt> take_logs(const std::string& folder, const std::vector<LogChunk>& chunks);
+  // The node that the folder's events are from, unless it has one.
+  void name_log_folder(const std::string& folder, const std::string& node_id);
+
+  PushCoverage& coverage() { return coverage_; }
+  LogRecorder& logs() { return logs_; }
+
+ private:
+  Status count_unsent(const AgentHello& hello);
+  Status store_tasks(std::span<const TaskUpdate> updates);
+  Status store_events(const std::string& folder, const LogChunk& chunk);
+
+  LiveCluster& cluster_;
+  const bool records_logs_;
+  TaskQueue queue_;
+  LogRecorder logs_;
+  std::atomic<std::int64_t> log_bytes_in_hand_ = 0;
+  std::atomic<std::size_t> bytes_in_hand_ = 0;
+  PushCoverage coverage_{Clock::now()};
+  std::mutex mutex_;
+  std::map<std::string, std::string> node_of_folder_;
+};
+
+}  // namespace rayscope

@@ -1,0 +1,75 @@
+#include "server/request_handler.h"
+
+#include "api/router.h"
+#include "base/counters.h"
+#include "base/system.h"
+#include "metrics/own_counters.h"
+#include "net/token.h"
+#include "server/web_ui.h"
+
+namespace rayscope {
+namespace {
+
+Counter requests("api_requests", "Requests that the API answered.");
+Counter busy_refusals("api_requests_refused",
+                      "Requests answered 429 because too many were in flight.");
+Counter failures("api_requests_failed", "Requests answered with a status of 500 or above.");
+
+}  // namespace
+
+HttpResponse RequestHandler::answer(const HttpRequest& request, const PortPolicy& policy) {
+  const RequestContext served = served_();
+  const std::string_view path =
+      std::string_view(request.target).substr(0, request.target.find('?'));
+  // The UI's files tell nothing of the cluster, and it is they that ask for the token.
+  if (auto file = answer_web_ui(request.method, path)) return *std::move(file);
+  const bool is_open = served.token.empty() || policy.is_public ||
+                       (path == "/metrics" && env_flag("RAY_AUTH_SKIP_METRICS"));
+  // With a token, a page elsewhere learns nothing from the public routes.
+  const HostPolicy hosts =
+      policy.is_public && !served.token.empty() ? HostPolicy::Any : policy.hosts;
+  if (auto refusal = is_open ? check_origin(request, hosts, allowed_hosts_)
+                             : check_token(request, served.token)) {
+    return *std::move(refusal);
+  }
+  if (path == "/metrics") return own_metrics(served);
+  // Before the gate: probes must not be refused, and a wait for Python must not hold a place.
+  if (auto response = policy.pre_handler ? policy.pre_handler() : std::nullopt)
+    return *std::move(response);
+
+  const AdmissionGate::Ticket ticket = gate_.enter();
+  if (!ticket) {
+    busy_refusals.add();
+    return error_response(path,
+                          {ErrorKind::Overloaded,
+                           "the server has too many requests in flight. Try again in a second."});
+  }
+  HttpResponse response = answer_api(*served.state, request);
+  requests.add();
+  if (response.status >= 500) failures.add();
+  if (response.stream) {
+    const bool is_timeline = path.find("/timeline") != std::string_view::npos;
+    const std::shared_ptr<AdmissionGate> place = (is_timeline ? timelines_ : streams_).enter();
+    if (!place) {
+      busy_refusals.add();
+      return error_response(
+          path, fail(ErrorKind::Overloaded, "the server is streaming too many {}. Try again later.",
+                     is_timeline ? "timelines" : "logs"));
+    }
+    response.stream = [place, alive = served.state, stream = std::move(response.stream)](
+                          BodyStream& body) { return stream(body); };
+  }
+  return response;
+}
+
+HttpResponse RequestHandler::own_metrics(const RequestContext& served) {
+  HttpResponse response{.content_type = "text/plain; version=0.0.4; charset=utf-8"};
+  append_own_counters(response.body);
+  response.body += findings_.scrape(served.state);
+  response.body +=
+      fmt::format("# HELP {0} Requests that are being answered.\n# TYPE {0} gauge\n{0} {1}\n",
+                  "rayscope_api_requests_in_flight", gate_.in_flight());
+  return response;
+}
+
+}  // namespace rayscope

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "net/http/admission.h"
+#include "net/http/origin.h"
+#include "server/finding_metrics.h"
+#include "state/state_service.h"
+
+namespace rayscope {
+
+// What one request is answered from.
+struct RequestContext {
+  std::shared_ptr<StateService> state;
+  std::string token;  // empty if auth is off
+};
+
+// What differs between the server's ports.
+struct PortPolicy {
+  HostPolicy hosts = HostPolicy::Loopback;
+  bool is_public = false;
+  // Gets the request before the API does.
+  std::function<std::optional<HttpResponse>()> pre_handler;
+};
+
+// Decides who is let in and how many at once, and passes them to the API.
+class RequestHandler {
+ public:
+  RequestHandler(std::function<RequestContext()> served, std::vector<std::string> allowed_hosts)
+      : served_(std::move(served)), allowed_hosts_(std::move(allowed_hosts)) {}
+
+  HttpResponse answer(const HttpRequest& request, const PortPolicy& policy);
+
+ private:
+  HttpResponse own_metrics(const RequestContext& served);
+
+  const std::function<RequestContext()> served_;
+  const std::vector<std::string> allowed_hosts_;
+  FindingMetrics findings_;
+  AdmissionGate gate_{100, 100, 1s};
+  // Counted apart, so that followed logs cannot shut out questions.
+  AdmissionGate streams_{200, 0, 0s};
+  // Each holds a page of tasks for as long as its client does not read.
+  AdmissionGate timelines_{16, 0, 0s};
+};
+
+}  // namespace rayscope

@@ -1,0 +1,408 @@
+#include "state/logs/log_finder.h"
+
+#include <re2/re2.h>
+
+#include <set>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "logs/glob.h"
+#include "logs/log_backups.h"
+#include "logs/log_search.h"
+#include "model/short_id.h"
+#include "state/sources/node_poll.h"
+#include "store/logs/log_archive.h"
+
+namespace rayscope {
+namespace {
+
+using Parts = std::vector<LogPart>;
+
+constexpr std::size_t kMaxLives = 100;
+
+// Nodes on one machine share a log folder, and a file with such a name exists only once.
+bool is_unique_in_cluster(std::string_view file) {
+  static const RE2 kUnique(R"([0-9a-f]{56}|^(job-)?driver-|^gcs_server\.)");
+  return RE2::PartialMatch({file.data(), file.size()}, kUnique);
+}
+
+std::string job_log_name(const std::string& submission_id) {
+  return fmt::format("job-driver-{}.log", submission_id);
+}
+
+}  // namespace
+
+Result<std::vector<NodeInfo>> LogFinder::nodes(const std::string& typed) {
+  if (!nodes_) {
+    TRY_ASSIGN(const Notes notes, state_.sources().refresh(Resource::Nodes, deadline_));
+    notes_.add(notes);
+    TRY_ASSIGN(const Records rows, state_.stored({&spec_of(Resource::Nodes)},
+                                                 {"node_id", "node_ip", "live", "is_head_node"}));
+    nodes_.emplace();
+    for (const Record& row : rows)
+      nodes_->push_back(
+          {row.text("node_id"), row.text("node_ip"), row.flag("live"), row.flag("is_head_node")});
+    if (std::ranges::count(*nodes_, true, &NodeInfo::is_head) == 0) {
+      const NodeInfo head{std::string(kUnregisteredHead), "never registered", false, true};
+      TRY_ASSIGN(const std::string folder,
+                 LogArchive(state_.store()).folder_of(head.id, std::max(deadline_, after(1s))));
+      if (!folder.empty()) nodes_->push_back(head);
+    }
+    std::ranges::stable_sort(
+        *nodes_, {}, [](const NodeInfo& node) { return std::pair(!node.alive, !node.is_head); });
+  }
+  if (typed.empty()) return *nodes_;
+  // Of several nodes at one address, the first serves, as they share their logs.
+  auto found = std::ranges::find_if(
+      *nodes_, [&](const NodeInfo& node) { return node.id == typed || node.ip == typed; });
+  if (found != nodes_->end()) return std::vector{*found};
+  TRY_ASSIGN(const Records rows,
+             state_.find(Resource::Nodes, typed, {"node_id", "node_ip", "live"}, deadline_));
+  return std::vector{
+      NodeInfo{rows[0].text("node_id"), rows[0].text("node_ip"), rows[0].flag("live")}};
+}
+
+Result<NodeInfo> LogFinder::node_or_head(const std::string& typed) {
+  TRY_ASSIGN(const auto found, nodes(typed));
+  if (found.empty()) return Error{ErrorKind::NotFound, "the cluster has no nodes."};
+  const auto head = std::ranges::find(found, true, &NodeInfo::is_head);
+  return head != found.end() ? *head : found.front();
+}
+
+Result<std::vector<NodeFiles>> LogFinder::list(const std::string& node, std::string_view glob) {
+  TRY(check_inside_log_folder(glob));
+  TRY_ASSIGN(const auto asked, nodes(node));
+  std::vector<Result<NodeFiles>> answers(asked.size());
+  std::vector<Notes> notes(asked.size());
+  in_parallel(asked.size(),
+              [&](std::size_t i) { answers[i] = logs_.list(asked[i], glob, deadline_, notes[i]); });
+  std::vector<NodeFiles> listed;
+  for (std::size_t i = 0; i < asked.size(); ++i) {
+    if (!answers[i] && !node.empty()) return answers[i].error();
+    if (!answers[i])
+      (asked[i].alive ? notes_.unreachable : notes_.warnings).push_back(answers[i].error().message);
+    if (answers[i]) std::ranges::sort(listed.emplace_back(*std::move(answers[i])).names);
+    notes_.add(notes[i]);
+  }
+  return listed;
+}
+
+Result<LogMatches> LogFinder::search(const LogRequest& where, LogSearch search) {
+  TRY(search_logs(search, {}, {}, deadline_));  // checks the pattern
+  if (!where.actor.empty()) {
+    TRY_ASSIGN(const auto lives, lives_of_actor(where.actor));
+    search.globs.clear();
+    for (const Worker& life : lives) search.globs.push_back(fmt::format("worker-{}-*", life.id));
+  } else if (!where.job.empty()) {
+    TRY_ASSIGN(const Records job,
+               state_.find(Resource::Jobs, where.job, {"job_id", "submission_id"}, deadline_));
+    TRY_ASSIGN(search.globs, prestarted_workers_of(job[0].text("job_id"), where.node));
+    search.globs.push_back(escape_glob(job_log_name(job[0].text("submission_id"))) + "*");
+    const std::string id = job[0].text("job_id");
+    if (!id.empty())
+      search.globs.insert(search.globs.end(),
+                          {fmt::format("worker-*-{}-*", id), fmt::format("driver-{}.err", id)});
+  }
+  for (const std::string& glob : search.globs) TRY(check_inside_log_folder(glob));
+  TRY_ASSIGN(const auto asked, nodes(where.node));
+
+  // Nodes add their matches as they answer, so that no more than the cap is ever kept.
+  std::mutex mutex;
+  LogMatches all;
+  std::set<std::pair<std::string, std::int64_t>> seen;
+  in_parallel(asked.size(), [&](std::size_t i) {
+    Notes notes;
+    auto matches = logs_.search(asked[i], search, deadline_, notes);
+    const std::scoped_lock lock(mutex);
+    notes_.add(notes);
+    if (!matches)
+      return (asked[i].alive ? notes_.unreachable : notes_.warnings)
+          .push_back(matches.error().message);
+    if (matches->unsearched_files > 0) {
+      notes_.unreachable.push_back(fmt::format(
+          "{} files of {} were not searched to their end. Raise --timeout, or narrow the search.",
+          format_count(matches->unsearched_files), describe_node(asked[i])));
+    }
+    all.capped = all.capped || matches->capped;
+    for (LogMatch& match : matches->found) {
+      if (is_unique_in_cluster(match.file) && !seen.emplace(match.file, match.line_number).second)
+        continue;
+      if (std::ssize(all.found) == search.max_matches) {
+        all.capped = true;
+        break;
+      }
+      all.found.emplace_back(std::move(match)).node_id = asked[i].id;
+    }
+  });
+  std::ranges::stable_sort(
+      all.found, {}, [](const LogMatch& match) { return std::tie(match.file, match.node_id); });
+  if (all.capped)
+    notes_.warnings.push_back(fmt::format(
+        "There are more than {} matches. Narrow the search, or raise --limit, up to {}.",
+        format_count(search.max_matches), format_count(kMaxLogMatches)));
+  return all;
+}
+
+// A worker that was started before it had a job has none in its files' names, only in their text.
+Result<std::vector<std::string>> LogFinder::prestarted_workers_of(const std::string& job_id,
+                                                                  const std::string& node) {
+  TRY_ASSIGN(const LogMatches marks, search({.node = node}, {fmt::format("^:job_id:{}$", job_id),
+                                                             {"worker-*-ffffffff-*.out*"},
+                                                             kMaxLogMatches}));
+  std::vector<std::string> globs;
+  for (const LogMatch& mark : marks.found)
+    globs.push_back(mark.file.substr(0, mark.file.find('.')) + ".*");
+  return globs;
+}
+
+Result<Parts> LogFinder::locate(const LogRequest& ask) {
+  TRY_ASSIGN(Parts parts, find_parts(ask));
+  for (LogPart& part : parts) {
+    part.range.lines = ask.tail;
+    part.range.follow = ask.follow && &part == &parts.back() && !part.range.end && !part.recorded;
+    if (ask.with_backups) {
+      TRY(logs_.include_backups(part, deadline_, notes_));
+    } else if (part.backups > 0) {
+      notes_.warnings.push_back(
+          fmt::format("The log was rotated. Its earlier lines are in {} and on.",
+                      generation_name(part.range.file, 1)));
+    }
+    TRY(logs_.note_gaps(part, deadline_, notes_));
+  }
+  return parts;
+}
+
+Result<Parts> LogFinder::find_parts(const LogRequest& ask) {
+  if (!ask.task.empty()) return of_task(ask);
+  if (!ask.job.empty()) return of_job(ask.job);
+  std::vector<Worker> workers;
+  if (!ask.actor.empty()) {
+    TRY_ASSIGN(workers, lives_of_actor(ask.actor));
+    if (workers.empty())
+      notes_.warnings.emplace_back("The actor has not had a worker, so it has no log.");
+    if (workers.size() > 1)
+      notes_.warnings.push_back(
+          fmt::format("The actor has had {} lives. Their logs follow each other, oldest first, and "
+                      "--tail counts in each.",
+                      workers.size()));
+    return of_workers(workers, ask.err);
+  }
+  if (ask.pid) {
+    TRY_ASSIGN(workers, workers_with_pid(ask));
+    return of_workers(workers, ask.err);
+  }
+  if (!ask.worker.empty()) {
+    TRY_ASSIGN(const Records worker,
+               state_.find(Resource::Workers, ask.worker, {"node_id", "worker_id"}, deadline_));
+    return of_workers({{worker[0].text("node_id"), worker[0].text("worker_id")}}, ask.err);
+  }
+  if (ask.file.empty()) return invalid("name a log: by actor, task, job, worker, pid or file.");
+  TRY_ASSIGN(const NodeInfo node, node_or_head(ask.node));
+  TRY_ASSIGN(const Parts parts, files(node, escape_glob(ask.file)));
+  if (parts.empty())
+    return fail(ErrorKind::NotFound, "{} has no log {}. `rayscope logs` lists them.",
+                describe_node(node), quote(ask.file));
+  return parts;
+}
+
+Result<Parts> LogFinder::files(const NodeInfo& node, const std::string& glob) {
+  TRY_ASSIGN(const NodeFiles found, logs_.list(node, glob + "*", deadline_, notes_));
+  const auto without_folder = [](std::string_view name) {
+    return name.substr(name.rfind('/') + 1);
+  };
+  Parts parts;
+  for (const std::string& name : found.names) {
+    if (!name.ends_with('/') && glob_matches(without_folder(glob), without_folder(name)))
+      parts.push_back({node, {name}, found.recorded});
+  }
+  for (const std::string& name : found.names) {
+    const LogGeneration generation = generation_of(name);
+    for (LogPart& part : parts) {
+      if (part.range.file == generation.log) part.backups = std::max(part.backups, generation.age);
+    }
+  }
+  return parts;
+}
+
+Result<Parts> LogFinder::of_workers(const std::vector<Worker>& workers, bool err) {
+  Parts parts;
+  std::optional<Error> failure;
+  std::map<std::string, Error> failed_nodes;
+  for (const Worker& worker : workers) {
+    if (failed_nodes.contains(worker.node_id)) continue;
+    const auto node = node_or_head(worker.node_id);
+    auto found = node ? files(*node, fmt::format("worker-{}-*.{}", worker.id, err ? "err" : "out"))
+                      : node.error();
+    if (!found) failure = failed_nodes[worker.node_id] = found.error();
+    if (found && found->empty())
+      failure = fail(ErrorKind::NotFound, "worker {} has no log file on {}.", worker.id,
+                     describe_node(*node));
+    for (LogPart& part : found ? *std::move(found) : Parts())
+      parts.emplace_back(std::move(part)).worker_id = worker.id;
+  }
+  if (failure && parts.empty()) return *failure;
+  if (failure) notes_.unreachable.push_back(failure->message);
+  return parts;
+}
+
+Result<std::vector<LogFinder::Worker>> LogFinder::workers_with_pid(const LogRequest& ask) {
+  TRY_ASSIGN(const auto listed, list(ask.node, fmt::format("worker-*-{}.out", *ask.pid)));
+  std::vector<Worker> workers;
+  for (const NodeFiles& on_node : listed) {
+    for (const std::string& name : on_node.names) {
+      const std::string id(split(name, '-')[1]);
+      if (std::ranges::count(workers, id, &Worker::id) == 0)
+        workers.push_back({on_node.node.id, id});
+    }
+  }
+  if (workers.empty())
+    return fail(notes_.partial() ? ErrorKind::Unavailable : ErrorKind::NotFound,
+                "no worker with pid {} has a log. {}", *ask.pid, join(notes_.unreachable, " "));
+  if (workers.front().node_id != workers.back().node_id) {
+    return invalid("pid {} is on several nodes, such as {} and {}. Name one with --node-id.",
+                   *ask.pid, workers.front().node_id, workers.back().node_id);
+  }
+  return workers;
+}
+
+Result<std::vector<LogFinder::Worker>> LogFinder::lives_of_actor(const std::string& typed) {
+  TRY_ASSIGN(const Records rows, state_.find(Resource::Actors, typed,
+                                             {"actor_id", "state", "node_id", "worker_id",
+                                              "previous_workers", "num_restarts"},
+                                             deadline_));
+  const Record& actor = rows[0];
+  std::vector<Worker> found;
+  const Json previous = actor.json("previous_workers");
+  for (const Json& life : elements(previous))
+    found.push_back({std::string(text_of(member(life, "node_id"))),
+                     std::string(text_of(member(life, "worker_id")))});
+  if (std::ssize(found) < actor.integer("num_restarts")) {
+    if (const auto logged = lives_in_gcs_log(actor.text("actor_id")))
+      found.insert(found.begin(), logged->begin(), logged->end());
+  }
+  found.push_back(current_life(actor));
+
+  std::vector<Worker> lives;
+  for (const Worker& life : found) {
+    const bool is_real =
+        life.id.find_first_not_of('f') != std::string::npos && !life.node_id.empty();
+    if (is_real && std::ranges::count(lives, life.id, &Worker::id) == 0) lives.push_back(life);
+  }
+  if (lives.size() > kMaxLives) lives.erase(lives.begin(), lives.end() - kMaxLives);
+  if (std::ssize(lives) < actor.integer("num_restarts")) {
+    notes_.warnings.push_back(
+        fmt::format("The actor has restarted {} times, and only {} of its lives are included.",
+                    actor.integer("num_restarts"), lives.size()));
+  }
+  return lives;
+}
+
+// Ray gives an actor its worker before the constructor runs, and that worker's node only after it.
+LogFinder::Worker LogFinder::current_life(const Record& actor) {
+  Worker life{actor.text("node_id"), actor.text("worker_id")};
+  if (actor.text("state") == "ALIVE" || life.id.find_first_not_of('f') == std::string::npos)
+    return life;
+  if (const auto worker = state_.find(Resource::Workers, life.id, {"node_id"}, deadline_))
+    life.node_id = worker->front().text("node_id");
+  return life;
+}
+
+// Older Ray names an actor's earlier workers nowhere else.
+Result<std::vector<LogFinder::Worker>> LogFinder::lives_in_gcs_log(const std::string& actor_id) {
+  static const RE2 kWorker(R"(worker(?:_id)?[ =":]+([0-9a-f]{56}))");
+  static const RE2 kNode(R"(node(?:_id)?[ =":]+([0-9a-f]{56}))");
+  TRY_ASSIGN(const LogMatches lines,
+             search_head({"Actor is failed.*" + actor_id, {"gcs_server.out*"}, kMaxLogMatches}));
+  std::vector<Worker> lives;
+  for (const LogMatch& line : lines.found) {
+    Worker life;
+    if (RE2::PartialMatch(line.text, kWorker, &life.id) &&
+        RE2::PartialMatch(line.text, kNode, &life.node_id))
+      lives.push_back(life);
+  }
+  return lives;
+}
+
+Result<Parts> LogFinder::of_task(const LogRequest& ask) {
+  TRY_ASSIGN(const Records attempts, state_.find(Resource::Tasks, ask.task,
+                                                 {"attempt_number", "node_id", "worker_id",
+                                                  "actor_id", "type", "task_log_info"},
+                                                 deadline_));
+  const auto task =
+      std::ranges::find(attempts, ask.attempt.value_or(attempts.back().integer("attempt_number")),
+                        [](const Record& one) { return one.integer("attempt_number"); });
+  if (task == attempts.end())
+    return fail(ErrorKind::NotFound, "the task has no attempt {}. Its latest is {}.", *ask.attempt,
+                attempts.back().integer("attempt_number"));
+  if (!ask.attempt && attempts.size() > 1) {
+    notes_.warnings.push_back(
+        fmt::format("This is attempt {}, the latest. --attempt 0 shows the first.",
+                    task->integer("attempt_number")));
+  }
+  std::vector<Worker> workers;
+  if (task->has("worker_id")) {
+    workers.push_back({task->text("node_id"), task->text("worker_id")});
+  } else if (task->text("type") == "ACTOR_CREATION_TASK") {
+    TRY_ASSIGN(workers, lives_of_actor(task->text("actor_id")));
+    workers.resize(std::min<std::size_t>(workers.size(), 1));
+  }
+  if (workers.empty()) {
+    notes_.warnings.emplace_back("The task has not started, so it has no output.");
+    return Parts();
+  }
+  TRY_ASSIGN(Parts parts, of_workers(workers, ask.err));
+  TRY_ASSIGN(const bool was_rotated, logs_.was_rotated(parts.back(), deadline_));
+  if (was_rotated) {
+    notes_.warnings.emplace_back(
+        "This is its worker's whole log: that was rotated, and Ray does not note which file has "
+        "the task's part.");
+    return parts;
+  }
+  const Json info = task->json("task_log_info");
+  LogRange& range = parts.back().range;
+  range.start = integer_of(member(info, ask.err ? "stderr_start" : "stdout_start"));
+  if (range.start) range.end = integer_of(member(info, ask.err ? "stderr_end" : "stdout_end"));
+  if (!range.start) {
+    notes_.warnings.emplace_back(task->has("actor_id")
+                                     ? "This is the actor's whole log: Ray notes each call's part "
+                                       "only with RAY_ENABLE_RECORD_ACTOR_TASK_LOGGING=1."
+                                     : "This is its worker's whole log, as the worker has not "
+                                       "reported which part is the task's.");
+  }
+  return parts;
+}
+
+Result<Parts> LogFinder::of_job(const std::string& typed) {
+  TRY_ASSIGN(
+      const Records rows,
+      state_.find(Resource::Jobs, typed, {"job_id", "submission_id", "driver_node_id"}, deadline_));
+  const Record& job = rows[0];
+  const bool is_submitted = job.has("submission_id");
+  std::string node_id = job.text("driver_node_id");
+  if (!is_submitted) {
+    if (const auto driver = state_.find(Resource::Workers, driver_worker_id(job.text("job_id")),
+                                        {"node_id"}, deadline_))
+      node_id = driver->front().text("node_id");
+  }
+  TRY_ASSIGN(const NodeInfo node, node_or_head(node_id));
+  TRY_ASSIGN(
+      const Parts parts,
+      files(node, escape_glob(is_submitted ? job_log_name(job.text("submission_id"))
+                                           : fmt::format("driver-{}.err", job.text("job_id")))));
+  if (parts.empty()) {
+    notes_.warnings.push_back(
+        is_submitted ? "The job has written no log yet."
+                     : fmt::format("The driver was started directly, so its output went to its own "
+                                   "terminal. `rayscope logs grep . --job {}` shows its workers'.",
+                                   job.text("job_id")));
+  }
+  return parts;
+}
+
+Result<LogMatches> LogFinder::search_head(const LogSearch& search) {
+  TRY_ASSIGN(const NodeInfo head, node_or_head(""));
+  return logs_.search(head, search, deadline_, notes_);
+}
+
+}  // namespace rayscope

@@ -1,0 +1,82 @@
+#include "state/sources/node_poll.h"
+
+#include <utility>
+
+#include "base/units.h"
+
+namespace rayscope {
+namespace {
+
+// Each reply is in memory until it is stored, so only this many calls may be under way at once.
+constexpr std::size_t kTurns = 32;
+// A node that takes longer is probably frozen, and its call no longer counts.
+constexpr auto kTurnTime = 400ms;
+
+}  // namespace
+
+std::vector<NodePoll::Outcome> NodePoll::poll(const std::vector<NodeInfo>& nodes,
+                                              Clock::duration patience, Deadline deadline) {
+  const auto asked = Clock::now();
+  std::unique_lock lock(mutex_);
+  ++polls_;
+  std::vector<SharedCall> calls;
+  calls.reserve(nodes.size());
+  for (const NodeInfo& node : nodes) calls.push_back(join_or_start(node, asked, deadline, lock));
+  for (const SharedCall& call : calls) {
+    answered_.wait_until(lock, std::min(deadline, call->began + patience),
+                         [&] { return call->result.has_value(); });
+  }
+  std::vector<Outcome> outcomes;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const auto waited = static_cast<double>(to_ms(Clock::now() - calls[i]->began));
+    outcomes.push_back(
+        {nodes[i], calls[i]->result.value_or(
+                       fail(ErrorKind::Timeout, "silent for {}", format_duration(waited)))});
+  }
+  if (--polls_ == 0)
+    std::erase_if(latest_, [](const auto& entry) { return entry.second->result.has_value(); });
+  return outcomes;
+}
+
+NodePoll::SharedCall NodePoll::join_or_start(const NodeInfo& node, Clock::time_point asked,
+                                             Deadline deadline,
+                                             std::unique_lock<std::mutex>& lock) {
+  while (true) {
+    const auto latest = latest_.find(node.id);
+    if (latest != latest_.end() && (!latest->second->result || latest->second->began >= asked))
+      return latest->second;
+    std::erase_if(turns_, [now = Clock::now()](const SharedCall& call) {
+      return call->result || call->has_reply || call->began + kTurnTime <= now;
+    });
+    if (turns_.size() + replies_held_ < kTurns) return start(node);
+    if (Clock::now() >= deadline) {
+      return std::make_shared<Call>(
+          Call{.result = Error{ErrorKind::Timeout, "the timeout came before its turn"}});
+    }
+    const auto oldest = turns_.empty() ? Clock::now() : turns_.front()->began;
+    answered_.wait_until(lock, std::min(deadline, oldest + kTurnTime));
+  }
+}
+
+NodePoll::SharedCall NodePoll::start(const NodeInfo& node) {
+  auto call = std::make_shared<Call>();
+  const bool accepted = workers_.submit([this, node, call] {
+    Result<std::int64_t> result = ask_(node, [&] {
+      const std::scoped_lock lock(mutex_);
+      if (!std::exchange(call->has_reply, true)) ++replies_held_;
+    });
+    const std::scoped_lock lock(mutex_);
+    if (call->has_reply) --replies_held_;
+    call->result = std::move(result);
+    answered_.notify_all();
+  });
+  if (!accepted) call->result = Error{ErrorKind::Overloaded, "not asked, as no thread was free"};
+  turns_.push_back(call);
+  return latest_[node.id] = call;
+}
+
+std::string describe_node(const NodeInfo& node) {
+  return fmt::format("node {} ({})", node.id, node.ip);
+}
+
+}  // namespace rayscope

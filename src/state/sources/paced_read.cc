@@ -1,0 +1,129 @@
+#include "state/sources/paced_read.h"
+
+#include "base/units.h"
+
+namespace rayscope {
+namespace {
+
+constexpr int kRestPerRead = 19;
+constexpr auto kLongestRestAfterFailure = 10s;
+constexpr auto kBackgroundInterval = 1s;
+// A read is cheap if the rest after it is this short. So is a small one that was merely unlucky.
+constexpr auto kCheapRest = 2s;
+constexpr std::int64_t kCheapRows = 2000;
+constexpr auto kLongestWaitForNewer = 5s;
+constexpr std::int64_t kLargeRows = 500;
+
+}  // namespace
+
+PacedRead::~PacedRead() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  if (thread_.joinable()) thread_.join();
+}
+
+void PacedRead::set_background(bool on, int slowdown) {
+  const std::scoped_lock lock(mutex_);
+  const bool was_on = std::exchange(background_, on);
+  slowdown_ = slowdown;
+  if (on && !was_on) start();
+}
+
+void PacedRead::request() {
+  const std::scoped_lock lock(mutex_);
+  wanted_ = true;
+  start();
+}
+
+std::optional<Clock::time_point> PacedRead::last_success() {
+  const std::scoped_lock lock(mutex_);
+  return last_success_began_;
+}
+
+Result<Notes> PacedRead::refresh(Deadline deadline, bool patient) {
+  std::unique_lock lock(mutex_);
+  const auto asked = Clock::now();
+  wanted_ = true;
+  start();
+  const bool settled = changed_.wait_until(
+      lock, last_success_began_ ? sooner(deadline, kLongestWaitForNewer) : deadline, [&] {
+        if (last_attempt_began_ >= asked) return true;
+        if (!patient && background_ && slowdown_ > 1 && asked < recent_until_) return true;
+        return last_success_began_ && !cheap_ &&
+               ((background_ && slowdown_ == 1) || rested_at_ > after(kCheapRest));
+      });
+  if (!last_success_began_) return last_error_.value_or(timeout());
+  Notes notes{.age_ms = to_ms(Clock::now() - *last_success_began_)};
+  if (last_error_ || !settled) {
+    notes.unreachable.push_back(fmt::format("{}; this answer is {} old.",
+                                            last_error_.value_or(timeout()).message,
+                                            format_duration(static_cast<double>(notes.age_ms))));
+  }
+  return notes;
+}
+
+Status PacedRead::refresh_now(Deadline deadline) {
+  std::unique_lock lock(mutex_);
+  const auto asked = Clock::now();
+  urgent_ = true;
+  start();
+  if (!changed_.wait_until(lock, deadline, [&] { return last_attempt_began_ >= asked; }))
+    return timeout();
+  if (last_error_) return *last_error_;
+  return {};
+}
+
+void PacedRead::start() {
+  if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
+  changed_.notify_all();
+}
+
+void PacedRead::run() {
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    const auto due =
+        wanted_ ? rested_at_
+                : last_ended_ + std::max<Clock::duration>(
+                                    (rested_at_ - last_ended_) * (last_error_ ? 1 : slowdown_),
+                                    kBackgroundInterval);
+    if (!urgent_ && !wanted_ && !background_) {
+      changed_.wait(lock);
+      continue;
+    }
+    if (!urgent_ && Clock::now() < due) {
+      changed_.wait_until(lock, due);
+      continue;
+    }
+    wanted_ = urgent_ = false;
+    const auto began = Clock::now();
+    lock.unlock();
+    const Result<ReadCost> cost = read_();
+    lock.lock();
+
+    last_ended_ = Clock::now();
+    last_attempt_began_ = began;
+    last_error_ = cost ? std::nullopt : std::optional(cost.error());
+    if (cost) last_success_began_ = began;
+    const Clock::duration rest =
+        cost ? kRestPerRead * cost->gcs_time
+             : std::min<Clock::duration>(kRestPerRead * (last_ended_ - began),
+                                         kLongestRestAfterFailure);
+    rested_at_ = (cost ? began + cost->gcs_time : last_ended_) + rest;
+    // While clients keep asking, the next read ends before this time is over.
+    recent_until_ = cost && cost->rows > kLargeRows
+                        ? rested_at_ + std::max<Clock::duration>(rest, kBackgroundInterval)
+                        : Clock::time_point();
+    cheap_ =
+        rest <= kCheapRest || (cost && cost->rows <= kCheapRows && rest < kLongestWaitForNewer);
+    changed_.notify_all();
+  }
+}
+
+Error PacedRead::timeout() const {
+  return fail(ErrorKind::Timeout, "timed out reading {}", what_);
+}
+
+}  // namespace rayscope

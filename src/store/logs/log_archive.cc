@@ -1,0 +1,266 @@
+#include "store/logs/log_archive.h"
+
+#include <limits>
+
+#include "base/compression.h"
+#include "base/text.h"
+#include "store/connection.h"
+#include "store/logs/log_masking.h"
+
+namespace rayscope {
+namespace {
+
+struct StoredFile {
+  std::int64_t id = 0;
+  std::int64_t size = 0;
+};
+
+StoredFile find_or_add(Connection& connection, const std::string& folder, const LogChunk& chunk) {
+  SQLite::Statement& latest = connection.prepared(
+      "SELECT id, size, name FROM log_files WHERE folder = ? AND stream = ? ORDER BY id DESC LIMIT "
+      "1");
+  SQLite::bind(latest, folder, chunk.stream);
+  std::string name = chunk.name;
+  if (latest.executeStep()) {
+    const StoredFile file{latest.getColumn(0).getInt64(), latest.getColumn(1).getInt64()};
+    if (!chunk.restarts || file.size == 0) return file;
+    name = latest.getColumn(2).getString();
+  }
+  SQLite::Statement& add =
+      connection.prepared("INSERT INTO log_files (folder, stream, name, size) VALUES (?, ?, ?, 0)");
+  SQLite::bind(add, folder, chunk.stream, name);
+  add.exec();
+  return {connection.database().getLastInsertRowid()};
+}
+
+bool lies_in_a_gap(Connection& connection, const StoredFile& file, const LogChunk& chunk) {
+  if (chunk.offset < 0 || chunk.size > file.size - chunk.offset) return false;
+  SQLite::Statement& before = connection.prepared(
+      "SELECT offset + size FROM log_chunks WHERE file = ? AND offset < ? ORDER BY offset DESC "
+      "LIMIT 1");
+  SQLite::bind(before, file.id, chunk.offset + chunk.size);
+  return !before.executeStep() || before.getColumn(0).getInt64() <= chunk.offset;
+}
+
+std::int64_t append_chunk(Connection& connection, const std::string& folder, const LogChunk& chunk,
+                          const LogMask& mask) {
+  const StoredFile file = find_or_add(connection, folder, chunk);
+  const bool follows = chunk.after_gap ? chunk.offset >= file.size : chunk.offset == file.size;
+  if (chunk.size > 0 && (follows || lies_in_a_gap(connection, file, chunk))) {
+    SQLite::Statement& add = connection.prepared(
+        "INSERT INTO log_chunks (file, offset, size, time_ms, packed) VALUES (?, ?, ?, ?, ?)");
+    SQLite::bind(add, file.id, chunk.offset, chunk.size, unix_ms());
+    add.bind(5, chunk.packed.data(), static_cast<int>(chunk.packed.size()));
+    add.exec();
+    if (mask && !chunk.has_whole_lines)
+      mask_stored_chunk(connection, connection.database().getLastInsertRowid(), mask);
+  }
+  if (!follows || chunk.offset + chunk.size <= file.size) return file.size;
+  SQLite::Statement& grow = connection.prepared("UPDATE log_files SET size = ? WHERE id = ?");
+  SQLite::bind(grow, chunk.offset + chunk.size, file.id);
+  grow.exec();
+  return chunk.offset + chunk.size;
+}
+
+void add_gaps(Connection& connection, const std::string& folder, const std::string& stream,
+              std::vector<LogGap>& gaps) {
+  SQLite::Statement& chunks = connection.prepared(
+      "SELECT offset, offset + chunk.size, latest.size FROM (SELECT id, size FROM log_files WHERE "
+      "folder = ? AND stream = ? ORDER BY id DESC LIMIT 1) AS latest JOIN log_chunks AS chunk ON "
+      "file = latest.id ORDER BY offset");
+  SQLite::bind(chunks, folder, stream);
+  std::optional<std::int64_t> end;
+  std::int64_t size = 0;
+  while (chunks.executeStep()) {
+    const std::int64_t offset = chunks.getColumn(0).getInt64();
+    if (end && *end < offset) gaps.push_back({stream, *end, offset});
+    end = chunks.getColumn(1).getInt64();
+    size = chunks.getColumn(2).getInt64();
+  }
+  if (end && *end < size) gaps.push_back({stream, *end, size});
+}
+
+}  // namespace
+
+Status LogArchive::add_node(const std::string& node_id, const std::string& folder) {
+  return store_.change([&](Connection& connection, TaskWriter&) {
+    SQLite::Statement& named =
+        connection.prepared("DELETE FROM log_folders WHERE node_id = ? AND folder = ?");
+    SQLite::bind(named, std::string(kUnregisteredHead), folder);
+    named.exec();
+    SQLite::Statement& add =
+        connection.prepared("INSERT OR REPLACE INTO log_folders VALUES (?, ?)");
+    SQLite::bind(add, node_id, folder);
+    add.exec();
+  });
+}
+
+Result<std::vector<std::int64_t>> LogArchive::append(const std::string& folder,
+                                                     const std::vector<LogChunk>& chunks,
+                                                     const LogMask& mask) {
+  std::vector<std::int64_t> next;
+  TRY(store_.change([&](Connection& connection, TaskWriter&) {
+    next.clear();
+    for (const LogChunk& chunk : chunks)
+      next.push_back(append_chunk(connection, folder, chunk, mask));
+  }));
+  return next;
+}
+
+Result<std::vector<LogGap>> LogArchive::gaps(const std::string& folder,
+                                             const std::vector<LogChunk>& chunks,
+                                             Deadline deadline) {
+  std::vector<LogGap> gaps;
+  if (std::ranges::count(chunks, 0, &LogChunk::size) == 0) return gaps;
+  TRY(store_.read(deadline, [&](Reader& reader) {
+    for (const LogChunk& chunk : chunks) {
+      if (chunk.size == 0) add_gaps(reader.connection(), folder, chunk.stream, gaps);
+    }
+  }));
+  return gaps;
+}
+
+Result<std::string> LogArchive::folder_of(const std::string& node_id, Deadline deadline) {
+  std::string folder;
+  TRY(store_.read(deadline, [&](Reader& reader) {
+    SQLite::Statement& find =
+        reader.connection().prepared("SELECT folder FROM log_folders WHERE node_id = ?");
+    find.bind(1, node_id);
+    if (find.executeStep()) folder = find.getColumn(0).getString();
+  }));
+  return folder;
+}
+
+Result<std::vector<std::string>> LogArchive::names(const std::string& node_id, Deadline deadline) {
+  std::vector<std::string> names;
+  TRY(store_.read(deadline, [&](Reader& reader) {
+    SQLite::Statement& list = reader.connection().prepared(
+        "SELECT DISTINCT name FROM log_files JOIN log_folders USING (folder) WHERE node_id = ? "
+        "ORDER BY name");
+    list.bind(1, node_id);
+    while (list.executeStep()) names.push_back(list.getColumn(0).getString());
+  }));
+  return names;
+}
+
+Result<std::vector<std::int64_t>> LogArchive::sizes(const std::string& node_id,
+                                                    const std::string& name, Deadline deadline) {
+  std::vector<std::int64_t> sizes;
+  TRY(store_.read(deadline, [&](Reader& reader) {
+    SQLite::Statement& list = reader.connection().prepared(
+        "SELECT size FROM log_files JOIN log_folders USING (folder) WHERE node_id = ? AND name = ? "
+        "ORDER BY id");
+    SQLite::bind(list, node_id, name);
+    while (list.executeStep()) sizes.push_back(list.getColumn(0).getInt64());
+  }));
+  return sizes;
+}
+
+Result<LogArchive::Plan> LogArchive::plan(const std::string& node_id, const LogRange& range,
+                                          Deadline deadline) {
+  Plan plan;
+  TRY(store_.read(deadline, [&](Reader& reader) {
+    // Offsets are within one file on the node; the latest that is long enough is meant.
+    SQLite::Statement files(
+        reader.connection().database(),
+        fmt::format("SELECT id, size FROM log_files JOIN log_folders USING (folder) WHERE node_id "
+                    "= ? AND name = ? {}",
+                    range.start
+                        ? fmt::format("ORDER BY size > {} DESC, id DESC LIMIT 1", *range.start)
+                        : "ORDER BY id"));
+    SQLite::bind(files, node_id, range.file);
+    while (files.executeStep()) {
+      const std::int64_t start = range.start.value_or(0);
+      const std::int64_t end =
+          std::min(range.end.value_or(std::numeric_limits<std::int64_t>::max()),
+                   files.getColumn(1).getInt64());
+      plan.missing += std::max<std::int64_t>(0, end - start);
+      SQLite::Statement& chunks = reader.connection().prepared(
+          "SELECT id, offset, size FROM log_chunks WHERE file = ? AND offset + size > ? AND offset "
+          "< ? ORDER BY offset");
+      SQLite::bind(chunks, files.getColumn(0).getInt64(), start, end);
+      while (start < end && chunks.executeStep()) {
+        const std::int64_t offset = chunks.getColumn(1).getInt64();
+        const std::int64_t size = chunks.getColumn(2).getInt64();
+        const Piece& piece = plan.pieces.emplace_back(chunks.getColumn(0).getInt64(), size,
+                                                      std::max(start, offset) - offset,
+                                                      std::min(end - offset, size));
+        plan.missing -= piece.to - piece.from;
+      }
+    }
+  }));
+  return plan;
+}
+
+Result<std::int64_t> LogArchive::missing_bytes(const std::string& node_id, const LogRange& range,
+                                               Deadline deadline) {
+  TRY_ASSIGN(const Plan planned, plan(node_id, range, deadline));
+  return planned.missing;
+}
+
+Result<std::string> LogArchive::load(const Piece& piece, Millis timeout) {
+  std::optional<std::string> packed;
+  TRY(store_.read(after(timeout), [&](Reader& reader) {
+    SQLite::Statement& find =
+        reader.connection().prepared("SELECT packed FROM log_chunks WHERE id = ?");
+    find.bind(1, piece.id);
+    if (find.executeStep()) packed = find.getColumn(0).getString();
+  }));
+  if (!packed)
+    return Error{ErrorKind::Unavailable,
+                 "retention deleted part of the log while it was being read."};
+  TRY_ASSIGN(const std::string bytes, decompress(*packed, piece.size));
+  return bytes.substr(piece.from, piece.to - piece.from);
+}
+
+Status LogArchive::keep_last_lines(std::vector<Piece>& pieces, std::int64_t lines, Millis timeout) {
+  if (lines == 0) pieces.clear();
+  for (auto piece = pieces.rbegin(); piece != pieces.rend(); ++piece) {
+    TRY_ASSIGN(const std::string bytes, load(*piece, timeout));
+    // The last byte ends the last line, whatever it is.
+    for (std::int64_t at = std::ssize(bytes) - (piece == pieces.rbegin() ? 2 : 1); at >= 0; --at) {
+      if (bytes[at] != '\n' || --lines > 0) continue;
+      piece->from += at + 1;
+      pieces.erase(pieces.begin(), std::prev(piece.base()));
+      return {};
+    }
+  }
+  return {};
+}
+
+Result<std::int64_t> LogArchive::stored_bytes(const std::string& node_id, const LogRange& range,
+                                              Deadline deadline) {
+  TRY_ASSIGN(const Plan planned, plan(node_id, range, deadline));
+  std::int64_t size = 0;
+  for (const Piece& piece : planned.pieces) size += piece.to - piece.from;
+  return size;
+}
+
+Result<std::string> LogArchive::slice(const std::string& node_id, const LogRange& range,
+                                      std::int64_t from, std::int64_t to, Deadline deadline) {
+  TRY_ASSIGN(const Plan planned, plan(node_id, range, deadline));
+  std::string bytes;
+  std::int64_t passed = 0;
+  for (const Piece& piece : planned.pieces) {
+    const Piece wanted{piece.id, piece.size, piece.from + std::max<std::int64_t>(0, from - passed),
+                       std::min(piece.to, piece.from + to - passed)};
+    passed += piece.to - piece.from;
+    if (wanted.from >= wanted.to) continue;
+    TRY_ASSIGN(const std::string part, load(wanted, time_left(deadline)));
+    bytes += part;
+  }
+  return bytes;
+}
+
+Status LogArchive::read(const std::string& node_id, const LogRange& range, Millis timeout,
+                        const ByteSink& sink) {
+  TRY_ASSIGN(Plan planned, plan(node_id, range, after(timeout)));
+  if (range.lines >= 0) TRY(keep_last_lines(planned.pieces, range.lines, timeout));
+  for (const Piece& piece : planned.pieces) {
+    TRY_ASSIGN(const std::string bytes, load(piece, timeout));
+    TRY(sink(bytes));
+  }
+  return {};
+}
+
+}  // namespace rayscope

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "model/query.h"
+#include "model/record.h"
+#include "store/query/view_time.h"
+
+namespace SQLite {
+class Statement;
+}
+
+namespace rayscope {
+
+class Connection;
+struct ColumnSql;
+
+struct Rows {
+  std::vector<Row> rows;
+  std::vector<std::int64_t> seqs;  // each row's place in the store
+  bool cut_short = false;          // the rows reached the size that one page may have
+};
+
+struct Count {
+  std::int64_t stored = 0;
+  // Tasks that retention has deleted. Known only if the filters are all on counted columns.
+  std::optional<std::int64_t> retired;
+};
+
+struct Group {
+  Row key;
+  std::int64_t count = 0;  // retired tasks included, where Count knows them
+  std::int64_t sum = 0;
+};
+
+struct Sample {
+  std::int64_t first_seq = 0;
+  std::int64_t count = 0;
+};
+
+// One consistent view of the store. Its methods throw what Store::read turns into an error.
+class Reader {
+ public:
+  Reader(Connection& connection, ViewTime view_time);
+
+  // Whether group() can use the kept counts, which include retired tasks.
+  static bool counts_retired(const Selection& selection, const std::vector<const Column*>& by);
+
+  // For the rest of store/.
+  Connection& connection() { return connection_; }
+  const ViewTime& view_time() const { return view_time_; }
+
+  Count count(const Selection& selection);
+  // Attempts that are not shown, because their workers dropped their events.
+  std::int64_t count_dropped_tasks();
+  // Entries that are no tasks: Ray files what each further thread does under an id of its own.
+  std::int64_t count_thread_entries();
+  // `matched` and `total` guide the choice between searching by filter and walking in order.
+  // With `before_seq` there must be no sort.
+  Rows select(const Query& query, std::int64_t matched = 0, std::int64_t total = 0,
+              std::optional<std::int64_t> before_seq = std::nullopt);
+  // The places of the first `limit` matches, in the query's order.
+  std::vector<std::int64_t> order(const Query& query, std::int64_t limit);
+  // Those of the rows that still exist and match.
+  Rows fetch(const Query& query, std::span<const std::int64_t> seqs);
+  // Oldest first, until `visit` returns false.
+  void scan(const Selection& selection, const std::vector<const Column*>& columns,
+            const std::function<bool(Row&)>& visit);
+  // Adds up the positive values of `summed`, if given.
+  std::vector<Group> group(const Selection& selection, const std::vector<const Column*>& by,
+                           const Column* summed, std::int64_t limit);
+
+  // The oldest row of each group among the oldest `max_rows` matches.
+  std::vector<Sample> sample_groups(const Selection& selection,
+                                    const std::vector<const Column*>& by, std::size_t max_rows,
+                                    std::size_t max_groups);
+
+ private:
+  std::vector<ColumnSql> describe(const ResourceSpec& spec,
+                                  const std::vector<const Column*>& columns) const;
+  std::string order_by(const Query& query, bool use_indexes) const;
+  Row read_row(const SQLite::Statement& statement, const std::vector<ColumnSql>& columns);
+  // False once the page is full.
+  bool append(Rows& page, const SQLite::Statement& statement,
+              const std::vector<ColumnSql>& columns);
+
+  Connection& connection_;
+  ViewTime view_time_;
+  std::size_t page_bytes_ = 0;
+  std::unordered_map<std::int64_t, std::string> texts_;
+};
+
+// Oldest first.
+Records records(Reader& reader, const Selection& selection,
+                const std::vector<std::string_view>& columns,
+                std::size_t limit = std::numeric_limits<std::size_t>::max());
+
+// Newest first.
+Records latest_records(Reader& reader, const Selection& selection,
+                       const std::vector<std::string_view>& columns, std::size_t limit);
+
+}  // namespace rayscope

@@ -1,0 +1,70 @@
+#include "store/tasks/stored_task.h"
+
+#include <algorithm>
+
+#include "base/counters.h"
+#include "store/schema.h"
+
+namespace rayscope {
+namespace {
+
+constexpr std::size_t kMaxSpans = 1000;
+
+LossCounter spans_dropped("profile_spans", "Profile spans past the 1,000 that one task may have.");
+
+void forget_end(StoredTask& task) {
+  task.transitions[kFinished] = task.transitions[kFailed] = 0;
+  task.text[TaskText::ErrorType] = 0;
+  task.text[TaskText::ErrorMessage] = 0;
+  task.inferred = false;
+}
+
+void absorb(StoredTask& task, const StoredTask& update) {
+  for (std::size_t i = 0; i < task.text.size(); ++i) {
+    if (update.text[i] != 0) task.text[i] = update.text[i];
+  }
+  for (std::size_t i = 0; i < task.number.size(); ++i) {
+    if (update.number[i]) task.number[i] = update.number[i];
+  }
+  // Owner and worker may each report the same state.
+  for (std::size_t i = 0; i < task.transitions.size(); ++i) {
+    task.transitions[i] = std::max(task.transitions[i], update.transitions[i]);
+  }
+  task.pushed = task.pushed || update.pushed;
+  task.inferred = task.inferred || update.inferred;
+  task.dropped = task.dropped || update.dropped;
+  if (update.spans.empty()) return;
+  task.spans.insert(task.spans.end(), update.spans.begin(), update.spans.end());
+  std::ranges::sort(task.spans);
+  task.spans.erase(std::ranges::unique(task.spans).begin(), task.spans.end());
+  if (task.spans.size() > kMaxSpans) {
+    spans_dropped.add(static_cast<std::int64_t>(task.spans.size() - kMaxSpans));
+    task.spans.resize(kMaxSpans);
+  }
+}
+
+}  // namespace
+
+std::size_t StoredTask::state() const {
+  std::size_t state = transitions.size() - 1;
+  while (state > 0 && transitions[state] == 0) --state;
+  return state;
+}
+
+std::int64_t StoredTask::liveness() const {
+  if (dropped && (!ended() || inferred || text[TaskText::Type] == 0)) return kOutcomeUnknown;
+  return ended() ? 0 : 1;
+}
+
+void StoredTask::merge(const StoredTask& update) {
+  if (update.inferred && ended()) {
+    StoredTask facts = update;
+    forget_end(facts);
+    absorb(*this, facts);
+    return;
+  }
+  if (inferred && update.ended()) forget_end(*this);
+  absorb(*this, update);
+}
+
+}  // namespace rayscope

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <span>
+#include <unordered_set>
+
+#include "model/task.h"
+#include "store/schema.h"
+#include "store/string_table.h"
+#include "store/tasks/task_rows.h"
+
+namespace rayscope {
+
+class Connection;
+
+// Follows one full read of the GCS's tasks, to find those that it no longer holds.
+struct FullTaskScan {
+  std::int64_t last_seq_before = 0;
+  std::unordered_set<std::int64_t> unfinished;
+};
+
+// How an attempt ended, in the order in which retention deletes them.
+enum class Ending : std::uint8_t {
+  Finished,
+  Abandoned,  // FAILED only because it was cancelled, or its job ended
+  Failed,
+};
+
+// Keeps task_rows and task_counts in step. Every call runs inside the caller's transaction.
+class TaskWriter {
+ public:
+  explicit TaskWriter(Connection& connection)
+      : connection_(connection), strings_(connection), rows_(connection) {}
+
+  void apply(std::span<const TaskUpdate> updates, FullTaskScan* scan);
+  FullTaskScan begin_full_scan();
+  // Deletes the unfinished tasks that the GCS no longer has, as their end will never be learnt.
+  // The fact `unfinished_tasks_forgotten` counts them.
+  void end_full_scan(const FullTaskScan& scan);
+
+  // These four delete the oldest attempts, which stay in the counts. One call takes a bounded
+  // time, so it may delete fewer than it is asked to. Each returns how many it did.
+
+  // Those beyond `keep`, failures last.
+  std::int64_t retire(std::int64_t keep);
+  std::int64_t retire_bytes(Ending ending, std::int64_t bytes);
+  std::int64_t retire_failures(std::int64_t bytes, std::int64_t kept_bytes);
+  // Those that are not shown, as their outcome is unknown.
+  std::int64_t retire_unknown();
+
+  // The same for all that ended before this time.
+  void retire_older(std::int64_t unix_ms);
+
+  // These two return whether they freed anything.
+  bool fold_counts(std::int64_t max_bytes);
+  bool collect_strings_of_retired();
+
+  // A condition for task_rows or task_counts.
+  std::string ended_as(Ending ending);
+  // For ended tasks that are counted here, and whose rows are in a table of another store.
+  void note_as_retired(const std::string& table, const std::string& condition);
+  // Call after a rollback.
+  void forget();
+
+ private:
+  using CountKey = std::array<std::int64_t, kCountedColumns.size()>;
+  // The latest times among the retired attempts of one ending.
+  struct Watermark {
+    std::int64_t ended_ms = 0;
+    std::int64_t created_ms = 0;
+  };
+
+  StoredTask intern(const TaskUpdate& update);
+  std::int64_t state_id(std::size_t state);
+  void apply_repr_name(StoredTask& task);
+  void apply_worker_report(std::string_view task_id, StoredTask& task);
+  bool was_retired(const StoredTask& task);
+  void count(const StoredTask& task, std::int64_t change);
+  void flush_counts();
+  // Deletes the rows that match `condition` and takes them out of `stored`.
+  std::int64_t remove_where(const std::string& condition, bool retiring);
+  std::int64_t retire_oldest(Ending ending, std::int64_t count);
+  std::int64_t retire_until(Ending ending, std::int64_t unix_ms, std::int64_t last_seq);
+  Watermark& watermark(Ending ending);
+  void raise_watermark(Ending ending, const std::string& table, const std::string& condition);
+  std::string may_go_as(Ending ending);
+  std::int64_t count_stored(const std::string& condition);
+  // Returns `retired`.
+  std::int64_t collect_strings_after(std::int64_t retired);
+  bool collect_strings();
+  std::int64_t fact(const std::string& name);
+  void set_fact(const std::string& name, std::int64_t value);
+
+  Connection& connection_;
+  StringTable strings_;
+  TaskRows rows_;
+  std::array<std::int64_t, kTaskStateNames.size()> state_ids_{};
+  std::int64_t retired_since_collection_ = 0;
+  std::map<CountKey, std::int64_t> count_changes_;
+  std::array<std::optional<Watermark>, 3> watermarks_;  // by Ending
+};
+
+}  // namespace rayscope

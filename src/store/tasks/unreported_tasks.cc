@@ -1,0 +1,54 @@
+#include "store/tasks/unreported_tasks.h"
+
+#include <SQLiteCpp/Column.h>
+
+#include "base/text.h"
+#include "store/connection.h"
+#include "store/schema.h"
+#include "store/string_table.h"
+
+namespace rayscope {
+namespace {
+
+std::vector<std::string> jobs_counted_where(Reader& reader, std::string_view condition) {
+  SQLite::Statement statement(
+      reader.connection().database(),
+      fmt::format("SELECT DISTINCT job.text FROM task_counts t CROSS JOIN strings job ON job.id = "
+                  "t.job_id WHERE {}",
+                  condition));
+  std::vector<std::string> job_ids;
+  while (statement.executeStep()) job_ids.push_back(statement.getColumn(0).getString());
+  return job_ids;
+}
+
+}  // namespace
+
+std::vector<std::string> jobs_without_tail(Reader& reader) {
+  return jobs_counted_where(
+      reader,
+      fmt::format("t.live = {} AND (SELECT text FROM strings WHERE id = t.type) = 'DRIVER_TASK'",
+                  kOutcomeUnknown));
+}
+
+std::vector<std::string> jobs_with_undefined_tasks(Reader& reader) {
+  return jobs_counted_where(reader,
+                            "t.name = 0 AND t.type = 0 AND t.live = 1 AND (SELECT text FROM "
+                            "strings WHERE id = t.state) = "
+                            "'RUNNING'");
+}
+
+std::vector<Attempt> undefined_tasks(Reader& reader, const std::string& job_id,
+                                     std::int64_t started_before_ms, std::size_t limit) {
+  std::vector<Attempt> attempts;
+  for (const std::int64_t job : find_strings(reader.connection(), job_id)) {
+    SQLite::Statement& statement = reader.connection().prepared(
+        "SELECT task_id, attempt_number FROM task_rows WHERE live = 1 AND +job_id = ? AND type IS "
+        "NULL AND NOT inferred AND start_time_ms < ? LIMIT ?");
+    SQLite::bind(statement, job, started_before_ms, static_cast<std::int64_t>(limit));
+    while (statement.executeStep())
+      attempts.push_back({statement.getColumn(0).getString(), statement.getColumn(1).getInt()});
+  }
+  return attempts;
+}
+
+}  // namespace rayscope

@@ -8,19 +8,11 @@
 #include "net/token.h"
 
 namespace rayscope {
-namespace {
-
-// From this version a token is the default, and guards /metrics too.
-bool guards_by_default(const AgentOptions& options) {
-  return !options.ray_is_before(2, 61);
-}
-
-}  // namespace
 
 Result<Credentials> load_agent_credentials(const AgentOptions& options) {
   Credentials credentials;
   TRY_ASSIGN(credentials.tls, load_tls_files());
-  if (env("RAY_AUTH_MODE") ? token_mode_requested() : guards_by_default(options)) {
+  if (env("RAY_AUTH_MODE") ? token_mode_requested() : options.dialect().agent_requires_token) {
     const auto token = load_token();
     if (!token) {
       return fail(ErrorKind::Unauthenticated, "This node needs a token: {}.",
@@ -32,7 +24,9 @@ Result<Credentials> load_agent_credentials(const AgentOptions& options) {
 }
 
 std::string metrics_token(const AgentOptions& options, const Credentials& credentials) {
-  return guards_by_default(options) && !env_flag("RAY_AUTH_SKIP_METRICS") ? credentials.token : "";
+  return options.dialect().agent_requires_token && !env_flag("RAY_AUTH_SKIP_METRICS")
+             ? credentials.token
+             : "";
 }
 
 std::optional<HttpResponse> refuse_without_token(const HttpRequest& request,

@@ -51,15 +51,6 @@ class Flags {
 
 }  // namespace
 
-bool AgentOptions::ray_is_before(int major, int minor) const {
-  const auto parts = split(ray_version, '.');
-  if (parts.size() < 2) return false;
-  const auto own_major = parse_int(parts[0]);
-  const auto own_minor = parse_int(parts[1]);
-  return own_major && own_minor &&
-         std::pair(*own_major, *own_minor) < std::pair<std::int64_t, std::int64_t>(major, minor);
-}
-
 Result<AgentOptions> parse_agent_options(const std::vector<std::string>& words) {
   const Flags flags(words);
   AgentOptions options;

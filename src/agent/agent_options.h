@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "model/ray_dialect.h"
 #include "net/address.h"
 
 namespace rayscope {
@@ -45,8 +46,7 @@ struct AgentOptions {
   // All of the above as given, for Python hosts that take the same flags.
   std::vector<std::string> words;
 
-  // False if the version is unknown.
-  bool ray_is_before(int major, int minor) const;
+  RayDialect dialect() const { return RayDialect::of(ray_version); }
 };
 
 // Reads `--name=value` and bare `--name` flags. Unknown ones are ignored, as newer Rays add some.

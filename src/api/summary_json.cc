@@ -16,10 +16,10 @@ std::int64_t count_of(const Tally& tally, const std::string& name) {
   return found != tally.end() ? found->second : 0;
 }
 
-void write_object_totals(JsonWriter& out, const SummaryGroup& group, Dialect dialect) {
+void write_object_totals(JsonWriter& out, const SummaryGroup& group, ApiStyle style) {
   out.key("total_objects").integer(group.count);
   out.key("total_size_mb").number(static_cast<double>(group.bytes) / (1U << 20U));
-  if (dialect == Dialect::V1) out.key("total_size_bytes").integer(group.bytes);
+  if (style == ApiStyle::V1) out.key("total_size_bytes").integer(group.bytes);
 }
 
 void write_task_totals(JsonWriter& out, const SummaryGroup& all) {
@@ -32,7 +32,7 @@ void write_counts(JsonWriter& out, const SummaryGroup& group) {
   write_tally(out.key("count").integer(group.count), "state_counts", group.states);
 }
 
-void write_group(JsonWriter& out, Resource resource, const SummaryGroup& group, Dialect dialect) {
+void write_group(JsonWriter& out, Resource resource, const SummaryGroup& group, ApiStyle style) {
   out.key(group.key).begin_object();
   if (resource == Resource::Tasks) {
     out.key("func_or_class_name").text(group.key);
@@ -41,14 +41,14 @@ void write_group(JsonWriter& out, Resource resource, const SummaryGroup& group, 
   } else if (resource == Resource::Actors) {
     out.key("class_name").text(group.key);
   } else if (resource == Resource::Objects) {
-    write_object_totals(out, group, dialect);
+    write_object_totals(out, group, style);
     out.key("total_num_workers").integer(std::ssize(group.workers));
     out.key("total_num_nodes").integer(std::ssize(group.nodes));
     write_tally(out, "task_state_counts", group.states);
     write_tally(out, "task_attempt_number_counts", group.attempts);
     write_tally(out, "ref_type_counts", group.types);
   }
-  if (dialect == Dialect::V1) {
+  if (style == ApiStyle::V1) {
     write_counts(out, group);
   } else if (resource != Resource::Objects) {
     write_tally(out, "state_counts", group.states);
@@ -61,7 +61,7 @@ std::string_view rays_name_for_grouping(Resource resource) {
   return resource == Resource::Actors ? "class" : "callsite";
 }
 
-void write_nodes(JsonWriter& out, const std::vector<LineageNode>& nodes, Dialect dialect) {
+void write_nodes(JsonWriter& out, const std::vector<LineageNode>& nodes, ApiStyle style) {
   out.begin_array();
   for (const LineageNode& node : nodes) {
     const bool is_actor = node.type == "ACTOR";
@@ -70,9 +70,9 @@ void write_nodes(JsonWriter& out, const std::vector<LineageNode>& nodes, Dialect
         .text(node.id.empty() ? node.name : (is_actor ? "actor:" : "") + node.id)
         .key("timestamp");
     node.first_time_ms ? out.integer(*node.first_time_ms) : out.null();
-    if (dialect == Dialect::V1) out.key("instances").integer(node.instances);
+    if (style == ApiStyle::V1) out.key("instances").integer(node.instances);
     write_tally(out, "state_counts", node.states);
-    write_nodes(out.key("children"), node.children, dialect);
+    write_nodes(out.key("children"), node.children, style);
     if (node.id.empty()) {
       out.key("link").null();
     } else {
@@ -91,28 +91,28 @@ void write_nodes(JsonWriter& out, const std::vector<LineageNode>& nodes, Dialect
 
 }  // namespace
 
-void write_summary(JsonWriter& out, const Summary& summary, Dialect dialect) {
+void write_summary(JsonWriter& out, const Summary& summary, ApiStyle style) {
   const Resource resource = summary.spec->resource;
   out.begin_object().key("summary").begin_object();
-  for (const SummaryGroup& group : summary.groups) write_group(out, resource, group, dialect);
+  for (const SummaryGroup& group : summary.groups) write_group(out, resource, group, style);
   out.end_object();
   if (resource == Resource::Tasks) write_task_totals(out, summary.all);
   if (resource == Resource::Actors) out.key("total_actors").integer(summary.all.count);
   if (resource == Resource::Objects) {
-    write_object_totals(out, summary.all, dialect);
+    write_object_totals(out, summary.all, style);
     out.key("callsite_enabled")
         .boolean(std::ranges::count(summary.groups, "disabled", &SummaryGroup::key) == 0);
   }
-  if (dialect == Dialect::V1) write_counts(out, summary.all);
+  if (style == ApiStyle::V1) write_counts(out, summary.all);
   out.key("summary_by")
-      .text(dialect == Dialect::V1 ? summary.by->name : rays_name_for_grouping(resource));
+      .text(style == ApiStyle::V1 ? summary.by->name : rays_name_for_grouping(resource));
   out.end_object();
 }
 
-void write_lineage(JsonWriter& out, const Lineage& lineage, Dialect dialect) {
-  write_nodes(out.begin_object().key("summary"), lineage.roots, dialect);
+void write_lineage(JsonWriter& out, const Lineage& lineage, ApiStyle style) {
+  write_nodes(out.begin_object().key("summary"), lineage.roots, style);
   write_task_totals(out, lineage.all);
-  if (dialect == Dialect::V1) write_counts(out, lineage.all);
+  if (style == ApiStyle::V1) write_counts(out, lineage.all);
   out.key("summary_by").text("lineage").end_object();
 }
 

@@ -8,9 +8,9 @@ namespace rayscope {
 
 // Summaries have Ray's shapes in both versions of the API. Ray's clients refuse keys that they do
 // not know, so only v1 has the exact counts and sizes beside them.
-enum class Dialect : std::uint8_t { Ray, V1 };
+enum class ApiStyle : std::uint8_t { Ray, V1 };
 
-void write_summary(JsonWriter& out, const Summary& summary, Dialect dialect);
-void write_lineage(JsonWriter& out, const Lineage& lineage, Dialect dialect);
+void write_summary(JsonWriter& out, const Summary& summary, ApiStyle style);
+void write_lineage(JsonWriter& out, const Lineage& lineage, ApiStyle style);
 
 }  // namespace rayscope

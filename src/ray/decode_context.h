@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/ray_version.h"
+#include "model/ray_dialect.h"
 
 namespace rayscope {
 
@@ -14,7 +14,7 @@ class KnownSecrets;
 struct DecodeContext {
   static std::shared_ptr<KnownSecrets> no_secrets_yet();
 
-  RayVersion ray_version;
+  RayDialect dialect;
   bool show_env_vars = false;
   std::shared_ptr<KnownSecrets> secrets = no_secrets_yet();
 

@@ -26,7 +26,8 @@ void task_events(std::string_view input) {
     });
     require(in_pieces == *count, "splitting loses no event");
   }
-  require(decode_pushed_tasks(input, {{2, 61}}, [](auto updates) { return store->apply(updates); })
+  require(decode_pushed_tasks(input, {RayDialect::of("2.61")},
+                              [](auto updates) { return store->apply(updates); })
               .has_value(),
           "no event makes the store refuse its batch");
   const ResourceSpec& spec = spec_of(Resource::Tasks);

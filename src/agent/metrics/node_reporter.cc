@@ -30,7 +30,7 @@ std::string hostname() {
 }  // namespace
 
 GcsPublisher publisher_for(const AgentOptions& options, const GcsClient& gcs) {
-  return {gcs, {options.ray_is_before(2, 56), options.ray_is_before(2, 57)}};
+  return {gcs, options.dialect()};
 }
 
 NodeReporter::NodeReporter(const AgentOptions& options, const GcsClient& gcs, int raylet_pid,

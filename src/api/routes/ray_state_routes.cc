@@ -5,14 +5,12 @@
 #include "api/summary_json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "model/ray_version.h"
 
 namespace rayscope {
 namespace {
 
 using namespace column_flags;
 
-constexpr RayVersion kSummarisesTasksByName{2, 57};
 constexpr std::int64_t kAgeWorthAWarningMs = 5000;
 
 std::vector<std::string_view> all_of(const Fields& query, std::string_view name) {
@@ -117,18 +115,17 @@ Result<HttpResponse> rays_summary(const ResourceSpec& spec, const Call& call) {
     if (asked == "lineage") {
       TRY_ASSIGN(const auto answer,
                  call.state.lineage(selection, LineageShape::Grouped, options_of(call)));
-      write_lineage(out, answer.content, Dialect::Ray);
+      write_lineage(out, answer.content, ApiStyle::Ray);
       return close(answer);
     }
     if (!asked.empty() && asked != "func_name" && asked != "task_name") {
       return invalid("summary_by takes func_name, task_name or lineage, not {}.", quote(asked));
     }
-    if (asked == "task_name" ||
-        RayVersion::parse(call.state.identity().ray_version) >= kSummarisesTasksByName)
+    if (asked == "task_name" || call.state.identity().dialect().summarises_tasks_by_name)
       by = "name";
   }
   TRY_ASSIGN(const auto answer, call.state.summary(selection, spec.column(by), options_of(call)));
-  write_summary(out, answer.content, Dialect::Ray);
+  write_summary(out, answer.content, ApiStyle::Ray);
   return close(answer);
 }
 

@@ -4,7 +4,6 @@
 #include "base/json_writer.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "model/ray_version.h"
 #include "ray/gcs/agent_directory.h"
 
 namespace rayscope {
@@ -93,8 +92,7 @@ Result<Process> process_of_worker(const Call& call) {
 }
 
 Result<HttpResponse> profile_as_ray(bool of_task, bool records, const Call& call) {
-  // Ray 2.54 has no such switch.
-  if (RayVersion::parse(call.state.identity().ray_version) > kOldestSupportedRay &&
+  if (call.state.identity().dialect().has_profiling_switch &&
       !env_flag("RAY_DASHBOARD_ENABLE_PROFILING")) {
     return text_response(403,
                          "Profiling through the dashboard is off. Start the head with "

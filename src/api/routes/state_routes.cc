@@ -143,12 +143,12 @@ Result<HttpResponse> summary(const ResourceSpec& spec, const Call& call) {
   if (spec.resource == Resource::Tasks && equals_ignoring_case(typed, "lineage")) {
     TRY_ASSIGN(const auto answer,
                call.state.lineage(selection, LineageShape::Merged, {.deadline = call.deadline}));
-    write_lineage(out, answer.content, Dialect::V1);
+    write_lineage(out, answer.content, ApiStyle::V1);
     return finish(answer);
   }
   TRY_ASSIGN(const Column* by, spec.resolve(typed.empty() ? spec.summary_column : typed));
   TRY_ASSIGN(const auto answer, call.state.summary(selection, *by, {.deadline = call.deadline}));
-  write_summary(out, answer.content, Dialect::V1);
+  write_summary(out, answer.content, ApiStyle::V1);
   return finish(answer);
 }
 

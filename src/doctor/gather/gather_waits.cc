@@ -134,8 +134,7 @@ void gather_waits(StateService& state, bool is_asked_for, Deadline deadline, Sna
 }
 
 Status keep_wait_evidence(StateService& state, bool has_native_agents) {
-  if (!has_native_agents && RayVersion::parse(state.identity().ray_version) < kScrapesAreHarmless)
-    return {};
+  if (!has_native_agents && !state.identity().dialect().scrapes_are_harmless) return {};
   const Deadline deadline = after(10s);
   Snapshot snapshot;
   TRY(state.store().read(deadline, [&](Reader& reader) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/node.h"
+#include "model/ray_dialect.h"
 #include "ray/rpc/rpc_channel.h"
 
 namespace rayscope {
@@ -19,6 +20,8 @@ struct ClusterIdentity {
   std::string python_version;
   std::string ray_commit;
   std::string gcs_address;
+
+  RayDialect dialect() const { return RayDialect::of(ray_version); }
 };
 
 // Errors name the GCS and its address. Safe to use from any thread.

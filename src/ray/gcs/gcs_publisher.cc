@@ -39,16 +39,14 @@ std::string only_field(std::string_view bytes) {
 }  // namespace
 
 Status GcsPublisher::publish(const Message& message, Deadline deadline) const {
-  // Older Ray has one more channel, and one more payload field, in front of these.
-  const int shift = form_.has_old_numbers ? 1 : 0;
+  const int shift = dialect_.channel_number_offset;
   ProtoFields fields;
   fields.AddVarint(1, message.channel + shift);
   fields.AddLengthDelimited(2, message.key);
   fields.AddLengthDelimited(message.payload_field + shift, message.payload);
-  const char* const method = form_.has_one_service
-                                 ? "/ray.rpc.InternalPubSubGcsService/GcsPublish"
-                                 : "/ray.rpc.ObservabilityPubSubService/GcsPublish";
-  const auto sent = gcs_.channel().call_raw(method, only_field(serialise(fields)), deadline);
+
+  const auto sent =
+      gcs_.channel().call_raw(dialect_.publish_method, only_field(serialise(fields)), deadline);
   if (!sent) return gcs_.describe(sent.error());
   return {};
 }

@@ -3,13 +3,9 @@
 #include <functional>
 
 #include "model/node.h"
-#include "model/ray_version.h"
 #include "ray/gcs/gcs_client.h"
 
 namespace rayscope {
-
-// Before this version, Ray's own agent shows a gauge only to the first scrape after each report.
-inline constexpr RayVersion kScrapesAreHarmless{2, 61};
 
 // Gives `take` a node's Prometheus text line by line, as it may be tens of megabytes.
 Status read_metrics_page(const NodeInfo& node, const Credentials& credentials, Deadline deadline,

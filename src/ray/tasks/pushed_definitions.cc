@@ -104,8 +104,7 @@ const PushedDefinitions::Texts* PushedDefinitions::find_shape(bool is_actor_task
                       : define<TaskDefinitionEvent>(events, bytes))) {
     return nullptr;
   }
-  // In the GCS's form, a Ray that has fallback strategies gives every task one.
-  if (decoding_.ray_version > kOldestSupportedRay)
+  if (decoding_.dialect.has_fallback_strategies)
     events.mutable_task_info()->mutable_fallback_strategy();
   TaskUpdate decoded = TaskDecoder(decoding_).decode(events);
   if (known_bytes_ > kMaxKnownBytes) {

@@ -13,11 +13,9 @@ namespace {
 namespace rpc = ray::rpc;
 
 constexpr std::size_t kRememberedRuntimeEnvs = 64;
-constexpr RayVersion kErrorTypesRenumbered{2, 55};
 
-std::string error_type_name(int number, RayVersion version) {
-  // A value was taken out at 30, and the three after it moved down.
-  if (version < kErrorTypesRenumbered && number >= 30) {
+std::string error_type_name(int number, const RayDialect& dialect) {
+  if (dialect.has_local_mode_error_type && number >= 30) {
     if (number == 30) return "OBJECT_UNRECONSTRUCTABLE_LOCAL_MODE";
     --number;
   }
@@ -57,7 +55,7 @@ std::size_t task_state_index(int status) {
 
 void decode_task_error(const rpc::RayErrorInfo& error, const DecodeContext& decoding,
                        TaskUpdate& task) {
-  task.text[TaskText::ErrorType] = error_type_name(error.error_type(), decoding.ray_version);
+  task.text[TaskText::ErrorType] = error_type_name(error.error_type(), decoding.dialect);
   task.text[TaskText::ErrorMessage] = decoding.mask(without_colours(error.error_message()));
 }
 

@@ -12,7 +12,6 @@
 namespace rayscope {
 namespace {
 
-constexpr RayVersion kOldestRayWithReadableTasks{2, 39};
 constexpr Millis kWaitBesidePushedTasks = 2s;
 constexpr int kSlowdownForSmallTables = 5;
 constexpr std::int64_t kTimeToReportMs = 5000;
@@ -22,10 +21,9 @@ Counter task_read_time("gcs_task_read_microseconds",
                        "Time that the GCS took to answer those reads.");
 
 Error too_old_for(std::string_view things, std::string_view ray_version) {
-  return fail(
-      ErrorKind::Unsupported,
-      "the cluster runs Ray {}, whose {} have another format. Upgrade it to {}.{} or later.",
-      ray_version, things, kOldestSupportedRay.major, kOldestSupportedRay.minor);
+  return fail(ErrorKind::Unsupported,
+              "the cluster runs Ray {}, whose {} have another format. Upgrade it to {} or later.",
+              ray_version, things, kOldestSupportedRay);
 }
 
 }  // namespace
@@ -36,7 +34,7 @@ LiveSources::LiveSources(Store& store, std::shared_ptr<const GcsClient> gcs,
       gcs_(std::move(gcs)),
       identity_(std::move(identity)),
       options_(options),
-      decoding_{RayVersion::parse(identity_.ray_version), options.show_env_vars},
+      decoding_{identity_.dialect(), options.show_env_vars},
       node_sources_(store, gcs_, decoding_, options.read_timeout) {
   for (const Resource resource :
        {Resource::Actors, Resource::Nodes, Resource::Workers, Resource::PlacementGroups}) {
@@ -78,8 +76,7 @@ Result<Notes> LiveSources::refresh_source(Resource resource, Deadline deadline) 
   }
   if (const auto paced = reads_.find(resource); paced != reads_.end())
     return paced->second.refresh(deadline);
-  // Older raylets number the fields that describe their workers differently.
-  const bool has_old_raylets = decoding_.ray_version < kOldestSupportedRay;
+  const bool has_old_raylets = !decoding_.dialect.has_readable_raylets;
   if (has_old_raylets && resource == Resource::Objects)
     return too_old_for("objects", identity_.ray_version);
   TRY_ASSIGN(const Notes node_list,
@@ -96,8 +93,7 @@ Result<Notes> LiveSources::fetch(Resource resource, std::string_view id, Deadlin
   if (!reads_.contains(resource)) return refresh(resource, deadline);
   const bool is_task = resource == Resource::Tasks;
   if (is_task) TRY(check_tasks_are_readable());
-  // An older GCS would misread our filter on task ids.
-  const bool has_lookup = is_task ? decoding_.ray_version >= kOldestSupportedRay
+  const bool has_lookup = is_task ? decoding_.dialect.can_look_up_tasks
                                   : resource != Resource::Nodes && resource != Resource::Jobs;
   Notes notes;
   if (!has_lookup) {
@@ -172,7 +168,7 @@ Status LiveSources::check_same_cluster(Deadline deadline) const {
 }
 
 Status LiveSources::check_tasks_are_readable() const {
-  if (decoding_.ray_version >= kOldestRayWithReadableTasks) return {};
+  if (decoding_.dialect.has_readable_tasks) return {};
   return too_old_for("tasks", identity_.ray_version);
 }
 

@@ -153,7 +153,7 @@ Result<NodeRead> NodeSources::read(Resource resource, const NodeInfo& node, bool
   if (resource == Resource::NodeHealth) return probe(node);
   if (resource == Resource::NodeUsage) return read_usage(node, gcs_->credentials(), deadline);
   if (resource == Resource::NodeVitals)
-    return read_vitals_of(node, !quietly || decoding_.ray_version >= kScrapesAreHarmless, deadline);
+    return read_vitals_of(node, !quietly || decoding_.dialect.scrapes_are_harmless, deadline);
   if (resource == Resource::Objects) return read_objects(node, gcs_->credentials(), deadline);
   if (resource == Resource::RuntimeEnvs)
     return read_runtime_envs(node, gcs_->credentials(), decoding_, deadline);

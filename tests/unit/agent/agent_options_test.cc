@@ -19,8 +19,8 @@ TEST(AgentOptions, ReadsTheRayletsFlagsAndSkipsUnknownOnes) {
   EXPECT_EQ(options->grpc_port, 70);
   EXPECT_EQ(options->gcs, (Address{"10.0.0.1", 6379}));
   EXPECT_EQ(options->session_name, "a=b");
-  EXPECT_TRUE(options->ray_is_before(2, 61));
-  EXPECT_FALSE(options->ray_is_before(2, 54));
+  EXPECT_FALSE(options->dialect().agent_requires_token);
+  EXPECT_TRUE(options->dialect().has_readable_raylets);
 }
 
 TEST(AgentOptions, NamesTheFlagAtFault) {

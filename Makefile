@@ -5,18 +5,21 @@
 RAY ?= 2.61.0
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rayscope
 TESTS ?= $(if $(filter 2.39.%,$(RAY)),tests/old_ray,tests --ignore=tests/old_ray --ignore=tests/chaos)
+JOBS ?= 2
 FUZZ_SECONDS ?= 30
 VENV := build/venv-$(RAY)
 PYTHON := $(VENV)/bin/python
+PYTEST := $(PYTHON) -m pytest --dist loadgroup \
+  --tx "$(JOBS)*popen//python=$(CURDIR)/scripts/isolate $(CURDIR)/$(PYTHON)"
 
-export RAYSCOPE_BUILD_CACHE := $(CACHE)
 export CCACHE_DIR ?= $(CACHE)/ccache
 export UV_CACHE_DIR ?= $(CACHE)/uv
 export npm_config_cache ?= $(CACHE)/npm
 export PYTHONPATH := $(CURDIR)/tests
 export RC_PARAMS ?= seed=9
 
-.PHONY: build packages venv demo test unit-test chaos soak sanitize fuzz bench lint format reference clean
+.PHONY: build build-all packages venv demo test unit-test cluster-test chaos soak sanitize fuzz \
+  bench lint format reference clean
 
 build: build/release/build.ninja
 	cmake --build --preset release --target rayscope --parallel $$(nproc)
@@ -33,12 +36,16 @@ venv: | packages
 demo: build venv
 	$(PYTHON) examples/demo.py
 
-unit-test: build
+build-all: build/release/build.ninja
 	cmake --build --preset release --parallel $$(nproc)
+
+unit-test: build-all
 	build/release/tests/unit/unit_tests --gtest_brief=1
 
-test: unit-test venv
-	$(PYTHON) -m pytest $(TESTS)
+cluster-test: build-all venv
+	$(PYTEST) $(TESTS)
+
+test: unit-test cluster-test
 
 chaos: build venv
 	$(PYTHON) -m pytest tests/chaos
@@ -61,8 +68,8 @@ bench: build venv
 	cmake --build --preset release --target simulated_cluster --parallel $$(nproc)
 	$(PYTHON) -m bench $(BENCH)
 
-lint: build venv
-	@scripts/lint $(VENV)
+lint: build-all venv
+	@scripts/lint $(VENV) $(CACHE)
 
 format: venv
 	clang-format-22 -i $$(find src bench tests -name '*.cc' -o -name '*.h')

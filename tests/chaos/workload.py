@@ -3,7 +3,7 @@
 import os
 import random
 
-from harness import wait_for
+from harness import may_lag, wait_for
 
 SEED = int(os.environ.get("CHAOS_SEED", "1"))
 TASKS = 3000
@@ -58,8 +58,10 @@ class Workload:
             states, lost = self.counts()
             if attempts_may_fail:
                 states.pop("FAILED", None)
-            assert states == {"FINISHED": TASKS}, (states, lost)
-            assert lost.keys() <= set(losses), lost
+            assert states.get("FINISHED", 0) <= TASKS, (states, lost)
+            with may_lag():
+                assert states == {"FINISHED": TASKS}, (states, lost)
+                assert lost.keys() <= set(losses), lost
             return True
 
         wait_for(exact, interval=0.3)
@@ -70,6 +72,7 @@ def levels(process):
 
 
 def wait_until_back_at(level, process):
+    @may_lag()
     def is_back():
         memory, descriptors = levels(process)
         assert memory <= level[0] + MEMORY_ALLOWANCE, (process, level, memory)

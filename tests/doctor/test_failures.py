@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import BIN, Cluster, Sandbox, Server, wait_for
+from harness import BIN, Cluster, Sandbox, Server, may_lag, wait_for
 from harness.doctor import alarms, diagnose, expect, from_an_ended_recording, random_name
 from harness.native import NativeCluster
 
@@ -55,6 +55,7 @@ def in_each_mode(cluster, check, *words):
     """Waits until `check` holds for the command's answer, from the server and from the GCS."""
     for mode in ([], ["--direct"]):
 
+        @may_lag()
         def holds(mode=mode):
             answer = cluster.sandbox.rayscope_json(*words, *mode)
             assert check(answer), (mode, answer)
@@ -286,6 +287,7 @@ def test_only_real_failures_enter_the_rate(cluster):
     }
     for mode in ([], ["--direct"]):
 
+        @may_lag()
         def is_right(mode=mode):
             answer = diagnose(cluster.sandbox, "--job", job_id, *mode)
             (job,) = answer["cluster"]["jobs"]

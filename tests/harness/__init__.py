@@ -5,7 +5,7 @@ from harness.http import Reply, fetch
 from harness.interpreter import Interpreter
 from harness.sandbox import BIN, RAY_VERSION, ROOT, Sandbox, free_port, frozen
 from harness.server import Server
-from harness.waiting import wait_for
+from harness.waiting import NotYet, may_lag, wait_for, wait_for_count, wait_for_task_states
 
 __all__ = [
     "BIN",
@@ -13,11 +13,15 @@ __all__ = [
     "ROOT",
     "Cluster",
     "Interpreter",
+    "NotYet",
     "Reply",
     "Sandbox",
     "Server",
     "fetch",
     "free_port",
     "frozen",
+    "may_lag",
     "wait_for",
+    "wait_for_count",
+    "wait_for_task_states",
 ]

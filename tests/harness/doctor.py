@@ -3,7 +3,7 @@
 import json
 import secrets
 
-from harness.waiting import wait_for
+from harness.waiting import NotYet, may_lag, wait_for
 
 
 def random_name(prefix):
@@ -12,6 +12,8 @@ def random_name(prefix):
 
 def diagnose(sandbox, *words):
     done = sandbox.rayscope("doctor", "--format", "json", *words, check=False)
+    if done.returncode == 3:
+        raise NotYet(done.stderr)
     assert done.returncode in (0, 1), done.stderr
     answer = json.loads(done.stdout)
     assert done.returncode == bool(alarms(answer))
@@ -42,9 +44,12 @@ def expect(sandbox, code, subject, *texts, modes=("served", "direct", "recorded"
             if finding["code"] == code
             and any(subject in one["id"] + one["name"] for one in finding["subjects"])
         ]
-        assert len(matching) == 1, (mode, [(f["code"], f["summary"]) for f in answer["findings"]])
-        words = "\n".join([matching[0]["summary"], *matching[0]["evidence"]])
-        assert [text for text in texts if text not in words] == [], f"{mode}: {words}"
+        findings = (mode, [(f["code"], f["summary"]) for f in answer["findings"]])
+        assert len(matching) <= 1, findings
+        with may_lag():
+            assert matching, findings
+            words = "\n".join([matching[0]["summary"], *matching[0]["evidence"]])
+            assert [text for text in texts if text not in words] == [], f"{mode}: {words}"
         assert matching[0]["remedy"]
         return matching[0]
 

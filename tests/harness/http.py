@@ -3,6 +3,8 @@ import json
 from dataclasses import dataclass
 from urllib.parse import urlencode, urlsplit
 
+from harness.waiting import NotYet
+
 
 @dataclass
 class Reply:
@@ -16,6 +18,13 @@ class Reply:
 
     def json(self):
         return json.loads(self.body)
+
+    def require_ok(self):
+        """Not found and unavailable may pass with time. A fault in the server is never excused."""
+        if self.status in (404, 503, 504):
+            raise NotYet(f"{self.status}: {self.text}")
+        assert self.status == 200, self.text
+        return self
 
 
 def fetch(url, params=None, *, token=None, headers=None, method="GET", body=None, timeout=60):

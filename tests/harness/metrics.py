@@ -56,9 +56,7 @@ class RawRpc:
 
 class Scrape:
     def __init__(self, url, token=None):
-        reply = fetch(url, token=token)
-        assert reply.status == 200, reply.text
-        self.text = reply.text
+        self.text = fetch(url, token=token).require_ok().text
         self.families = list(text_string_to_metric_families(self.text))
         self.samples = [sample for family in self.families for sample in family.samples]
 

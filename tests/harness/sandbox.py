@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from harness.waiting import wait_for
+from harness.waiting import NotYet, wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
@@ -126,7 +126,9 @@ class Sandbox:
             out.seek(0)
             err.seek(0)
             stdout, stderr = out.read(), err.read().decode(errors="replace")
-        assert not check or code == 0, f"{command} exited {code}: {stderr}"
+        if check and code != 0:
+            assert code > 0, f"{command} was ended by signal {-code}: {stderr}"
+            raise NotYet(f"{command} exited {code}: {stderr}")
         return subprocess.CompletedProcess(
             command, code, stdout.decode() if text else stdout, stderr
         )

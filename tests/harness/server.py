@@ -40,9 +40,7 @@ class Server:
         return fetch(self.url + path, params, **{"token": self.token, **options})
 
     def get(self, path, **params):
-        reply = self.fetch(path, params)
-        assert reply.status == 200, reply.text
-        return reply.json()
+        return self.fetch(path, params).require_ok().json()
 
     def metric(self, series):
         lines = self.fetch("/metrics").text.splitlines()

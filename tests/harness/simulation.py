@@ -63,26 +63,26 @@ class SimulatedCluster:
         print(line, file=self._process.stdin, flush=True)
         return self._reply()
 
-    def add_tasks(self, fate, count):
+    def add_tasks(self, outcome, count):
         """Reports `queued`, `running` or `ended` tasks as fast as the server stores them."""
-        wait_for(lambda: self.command(f"{fate} 0"))  # the agents have registered
+        wait_for(lambda: self.command(f"{outcome} 0"))  # the agents have registered
         waves = deque()
         for done in range(0, count, TASKS_PER_WAVE):
-            wave = self.command(f"{fate} {min(TASKS_PER_WAVE, count - done)}")
+            wave = self.command(f"{outcome} {min(TASKS_PER_WAVE, count - done)}")
             self.event_bytes += wave.bytes
             waves.append(wave.last_task_id)
             if len(waves) >= WAVES_UNDER_WAY:
-                self._wait_until_stored(waves.popleft(), fate)
+                self._wait_until_stored(waves.popleft(), outcome)
         for task_id in waves:
-            self._wait_until_stored(task_id, fate)
+            self._wait_until_stored(task_id, outcome)
 
-    def _wait_until_stored(self, task_id, fate):
+    def _wait_until_stored(self, task_id, outcome):
         # By a range, because a get would go to the GCS.
         query = {"filter": [f"task_id>={task_id}", f"task_id<={task_id}"], "columns": "start_time"}
 
         def is_stored():
             rows = self.server.get("/api/v1/tasks", **query)["rows"]
-            return rows and (fate == "queued" or rows[0]["start_time_ms"])
+            return rows and (outcome == "queued" or rows[0]["start_time_ms"])
 
         wait_for(is_stored, timeout=300, interval=0.04)
 

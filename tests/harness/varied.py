@@ -1,7 +1,7 @@
 """A workload with failed, retried, pending and dead things in it, that then comes to rest."""
 
 from harness.http import fetch
-from harness.waiting import wait_for
+from harness.waiting import may_lag, wait_for
 
 SECRET = "hunter2-s3cr3t"
 HOSTILE_NAME = "=cmd|'x'!A1,\"q\"\x1b[31m'); DROP TABLE task_rows;--"
@@ -131,6 +131,7 @@ def stage_varied_workload(cluster):
 
     cluster.run("cluster.remove_node(nodes[node_id], allow_graceful=True)", node_id=doomed)
 
+    @may_lag()
     def at_rest():
         live = cluster.sandbox.rayscope_json(
             "list", "tasks", "-f", "live=true", "-f", "type=NORMAL_TASK"

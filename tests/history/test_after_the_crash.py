@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from harness import Sandbox, Server, wait_for
+from harness import Sandbox, Server, wait_for, wait_for_task_states
 from harness.native import NativeCluster
 
 WORKLOAD = """
@@ -51,11 +51,9 @@ def wreck():
         )
         second = cluster.add_node(resources={"second": 1})
         cluster.run(WORKLOAD)
-        wait_for(
-            lambda: (
-                cluster.api("tasks/summary")["summary"]["state_counts"]
-                == {"FINISHED": 2001, "FAILED": 7, "RUNNING": 1, "PENDING_NODE_ASSIGNMENT": 1}
-            )
+        wait_for_task_states(
+            lambda: cluster.api("tasks/summary")["summary"]["state_counts"],
+            {"FINISHED": 2001, "FAILED": 7, "RUNNING": 1, "PENDING_NODE_ASSIGNMENT": 1},
         )
         for resource in ("objects", "runtime_envs"):
             cluster.api(resource)

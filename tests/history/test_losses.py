@@ -1,6 +1,6 @@
 """What is lost on the way from Ray is counted in answers, and the recording keeps the count."""
 
-from harness import Cluster, Server, wait_for
+from harness import Cluster, Server, may_lag, wait_for
 from harness.cluster import start_redis
 from harness.metrics import RawRpc
 from harness.native import NativeCluster
@@ -60,6 +60,7 @@ def test_a_restart_of_the_gcs_erases_no_loss_and_hides_none(sandbox):
         cluster.run("last = work.options(name=name, num_gpus=1).remote()", name=name)
         wait_for(lambda: sandbox.rayscope_json("list", "tasks", "--direct", "-f", f"name={name}"))
 
+    @may_lag()
     def accounted_for(server, *totals):
         answer = server.get("/api/v1/tasks/summary")
         lost = answer["lost"]

@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from harness import ROOT, Cluster, Server, wait_for
+from harness import ROOT, Cluster, Server, wait_for, wait_for_task_states
 from harness.native import (
     RAYSCOPE_RUN,
     NativeCluster,
@@ -125,7 +125,9 @@ def test_an_attached_server_records_with_rays_own_agents(sandbox):
     cluster.run(TASKS + "run(bad, 2); ray.get(good.remote('pulled'))")
     with Server(cluster, "--history", path):
         wait_for(lambda: sandbox.rayscope("logs", "grep", "^pulled", "--history", path))
-        wait_for(lambda: counts(sandbox, "--history", path) == {"FAILED": 2, "FINISHED": 1})
+        wait_for_task_states(
+            lambda: counts(sandbox, "--history", path), {"FAILED": 2, "FINISHED": 1}
+        )
         second = sandbox.rayscope(
             "serve", "--address", cluster.address, "--port", 0, "--history", path, check=False
         )
@@ -160,7 +162,7 @@ for done in range(0, 8000, 500):
 """
     )
 
-    wait_for(lambda: counts(sandbox) == {"FAILED": 5, "FINISHED": 8000})
+    wait_for_task_states(lambda: counts(sandbox), {"FAILED": 5, "FINISHED": 8000})
     assert cluster.api("tasks")["lost"]["task_details_retired"] > 0
     assert cluster.api("tasks/summary", name="t0")["lost"]["task_names_retired"] > 0
     assert cluster.api("tasks/summary", func_or_class_name="good")["lost"] == {}
@@ -217,7 +219,7 @@ def test_a_full_disk_pauses_the_recording_and_not_the_answers(sandbox):
     wait_for(lambda: cluster.run("run(good, 1000)") or has_stopped())
     total = cluster.run("run(bad, 3); ray.get(good.remote('in the dark')); submitted + 1")
     expected = {"FINISHED": total - 3, "FAILED": 3}
-    wait_for(lambda: counts(sandbox) == expected)
+    wait_for_task_states(lambda: counts(sandbox), expected)
     assert states() == ["PAUSED"]
 
     make_room()
@@ -237,7 +239,7 @@ def test_a_folder_that_other_hosts_share_gets_only_whole_files(sandbox):
     other_host["RAYSCOPE_HISTORY_LIVE_DIR"] = str(sandbox.path / "elsewhere")
     cluster = NativeCluster(sandbox, dashboard=False)
     cluster.run(TASKS + "run(bad, 2)")
-    wait_for(lambda: counts(sandbox, "--history", "latest") == {"FAILED": 2})
+    wait_for_task_states(lambda: counts(sandbox, "--history", "latest"), {"FAILED": 2})
     assert sandbox.rayscope_json("history")[0]["state"] == "RECORDING"
 
     def seen_from_afar():
@@ -249,7 +251,7 @@ def test_a_folder_that_other_hosts_share_gets_only_whole_files(sandbox):
     assert "while the cluster ran" in sandbox.rayscope("list", "nodes", "--history", copy).stderr
     copy.unlink()  # as another host's sweep may
     cluster.run("run(bad, 1)")
-    wait_for(lambda: counts(sandbox) == {"FAILED": 3})
+    wait_for_task_states(lambda: counts(sandbox), {"FAILED": 3})
     cluster.run("ray.shutdown(); cluster.shutdown()")
     wait_for(lambda: not list(live.glob("*/*")))
     assert list(shared.iterdir()) == [copy]
@@ -277,7 +279,7 @@ def test_recording_can_be_turned_off(sandbox, setting):
     event = '{"event_id": "e1", "message": "shipped", "timestamp": 1}\n'
     (sandbox.session_dir / "logs" / "events" / "event_TEST.log").write_text(event)
     cluster.run(TASKS + "run(good, 3)")
-    wait_for(lambda: counts(sandbox) == {"FINISHED": 3})
+    wait_for_task_states(lambda: counts(sandbox), {"FINISHED": 3})
     if setting == "RAYSCOPE_HISTORY":
         assert not history_folder(sandbox).exists()
     else:

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import BIN, Sandbox, Server, wait_for
+from harness import BIN, Sandbox, Server, may_lag, wait_for
 from harness.native import NativeCluster
 
 WORKLOAD = """
@@ -93,6 +93,7 @@ def node(request, cluster):
 
 
 def shows(expected, read):
+    @may_lag()
     def check():
         assert read() == expected
         return True

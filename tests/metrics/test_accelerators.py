@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness import RAY_VERSION, Sandbox, fetch, free_port, wait_for
+from harness import RAY_VERSION, Sandbox, fetch, free_port, may_lag, wait_for
 from harness.metrics import Scrape
 from harness.native import NativeCluster
 
@@ -124,6 +124,7 @@ def test_the_series_are_rays(cluster, pair):
     elif not HAS_NPUS_AND_AMDSMI:
         expected = set()
 
+    @may_lag()
     def agree():
         # Ray shows -1 for a figure that a device does not give.
         theirs = {key: value for key, value in accelerator_series(stock).items() if value != -1}
@@ -159,6 +160,7 @@ def test_rays_dashboard_shows_the_same_devices(cluster, pair):
             **{key: holder.get(key, 0) for key in ("gpuMemoryUsage", "npuMemoryUsage")},
         }
 
+    @may_lag()
     def agree():
         ours, theirs = map(devices, pair)
         assert theirs["gpuMemoryUsage"] > 0 or not HAS_NPUS_AND_AMDSMI

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import Cluster, Sandbox, fetch, wait_for
+from harness import Cluster, Sandbox, fetch, may_lag, wait_for
 from harness.metrics import Scrape
 from harness.native import Agent, NativeCluster
 
@@ -91,6 +91,7 @@ class Seen:
 def test_families_labels_and_buckets_are_rays(pair):
     stock, native = (Seen(cluster.head) for cluster in pair)
 
+    @may_lag()
     def agree():
         stock.look()
         native.look()
@@ -120,6 +121,7 @@ def paths(value, path=""):
 
 @pytest.mark.parametrize("pair", ["otlp"], indirect=True)
 def test_rays_dashboard_has_the_same_node_statistics(pair):
+    @may_lag()
     def node_page(cluster):
         reply = fetch(f"{cluster.dashboard}/nodes/{cluster.node_ids[0]}", token=cluster.token)
         assert reply.status == 200

@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from harness import Sandbox, fetch, free_port, wait_for
+from harness import Sandbox, fetch, free_port, may_lag, wait_for
 from harness.metrics import Scrape, promtool_parse_errors
 from harness.native import NativeCluster
 
@@ -108,6 +108,7 @@ def test_a_dead_workers_series_expire_and_no_counter_falls(cluster):
 
 
 def test_node_and_component_figures_match_the_machine(cluster):
+    @may_lag()
     def check():
         figures = scrape(cluster.head)
         assert figures.values("ray_node_mem_total_host") == [psutil.virtual_memory().total]
@@ -149,8 +150,7 @@ def test_prometheus_finds_and_scrapes_every_agent(cluster):
 
     def query(expression):
         reply = fetch(f"http://127.0.0.1:{port}/api/v1/query", {"query": expression})
-        assert reply.status == 200
-        return reply.json()["data"]["result"]
+        return reply.require_ok().json()["data"]["result"]
 
     def node_types():
         return sorted(row["metric"]["RayNodeType"] for row in query("ray_node_cpu_count"))

@@ -6,7 +6,16 @@ import threading
 
 import pytest
 
-from harness import RAY_VERSION, Sandbox, fetch, frozen, wait_for
+from harness import (
+    RAY_VERSION,
+    Sandbox,
+    fetch,
+    frozen,
+    may_lag,
+    wait_for,
+    wait_for_count,
+    wait_for_task_states,
+)
 from harness.native import NativeCluster
 
 TASKS = """
@@ -47,12 +56,12 @@ def cluster():
 
 
 def wait_until_finished(cluster, name, count):
-    def exact():
+    def states():
         answer = cluster.api("tasks/summary", name=name)
-        assert (answer["summary"]["state_counts"], answer["lost"]) == ({"FINISHED": count}, {})
-        return True
+        assert answer["lost"] == {}
+        return answer["summary"]["state_counts"]
 
-    wait_for(exact, timeout=60)
+    wait_for_task_states(states, {"FINISHED": count}, timeout=60)
 
 
 def wait_for_task(cluster, name, state):
@@ -90,9 +99,11 @@ def test_pushed_tasks_read_as_the_gcss_do(cluster):
 
     def same():
         pushed = rows()
-        for ours, theirs in zip(pushed, rows("--direct")):
-            assert {key: (ours[key], theirs[key]) for key in ours if ours[key] != theirs[key]} == {}
         assert "s3cr3t" not in json.dumps(pushed)
+        with may_lag():
+            for ours, theirs in zip(pushed, rows("--direct")):
+                differing = [key for key in ours if ours[key] != theirs[key]]
+                assert {key: (ours[key], theirs[key]) for key in differing} == {}
         return len(pushed) >= 4 and not any(task["live"] for task in pushed)
 
     wait_for(same, timeout=20)
@@ -117,14 +128,18 @@ def test_killing_the_server_again_and_again_loses_none(cluster):
     cluster.run(
         "import threading; worker = threading.Thread(target=run, args=('killed', 6000)); worker.start()"
     )
+
+    def known_to_the_server():
+        # The CLI would answer from the GCS while the server is down.
+        query = {"name": "killed", "limit": 0}
+        reply = fetch(f"{cluster.server_url}/api/v1/tasks", query, token=cluster.token)
+        return reply.require_ok().json()["matched"]
+
+    killed = set()
     for at_least in (1, 2000, 4000):
-        wait_for(
-            lambda n=at_least: (
-                cluster.server_metric("rayscope_api_requests_total") >= 0
-                and cluster.api("tasks", name="killed", limit=0)["matched"] >= n
-            )
-        )
-        cluster.server.kill()
+        wait_for(lambda n=at_least: cluster.server not in killed and known_to_the_server() >= n)
+        killed.add(server := cluster.server)
+        server.kill()
     cluster.run("worker.join()")
     wait_until_finished(cluster, "killed", 6000)
 
@@ -219,7 +234,7 @@ thread.join()
     wait_until_finished(cluster, "threaded", 1)
     # The GCS evicts what has not finished last of all, and so the thread's entry.
     cluster.run("refs = [forever.options(name='waits', num_gpus=1).remote() for _ in range(300)]")
-    wait_for(lambda: cluster.api("tasks", name="waits", limit=0)["matched"] == 300)
+    wait_for_count(lambda: cluster.api("tasks", name="waits", limit=0)["matched"], 300)
     wait_for(lambda: sandbox.rayscope_json("summary", "tasks", "--direct")["count"] == 100)
     first = cluster.server
     first.kill()
@@ -275,7 +290,7 @@ def test_task_events_may_bypass_the_gcs(sandbox, head):
     )
     if to_dashboard:
         spans = "[event['cat'] for event in ray.timeline()].count('task::bypassing')"
-        wait_for(lambda: cluster.run(spans) == 5)
+        wait_for_count(lambda: cluster.run(spans), 5)
         wait_for(
             lambda: (
                 fetch(f"{cluster.dashboard}/api/v0/tasks", token=cluster.token).text.count(

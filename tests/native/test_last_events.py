@@ -1,6 +1,6 @@
 """A driver that exits sends one last batch of task events, and Ray drops what does not fit."""
 
-from harness import wait_for
+from harness import may_lag, wait_for, wait_for_count, wait_for_task_states
 from harness.native import NativeCluster
 
 BURST = """
@@ -20,12 +20,15 @@ def test_by_default_none_is_dropped(sandbox):
     driver.run(BURST, name="x" * 4000, count=9000)
     driver.exit()
 
-    def is_exact():
+    def states():
         answer = cluster.api("tasks/summary", filter="type=ACTOR_TASK")
-        assert (answer["summary"]["state_counts"], answer["lost"]) == ({"FINISHED": 9000}, {})
-        return cluster.api("tasks", type="DRIVER_TASK", state="FINISHED")["matched"]
+        assert answer["lost"] == {}
+        return answer["summary"]["state_counts"]
 
-    wait_for(is_exact, timeout=60)
+    wait_for(
+        lambda: states() and cluster.api("tasks", type="DRIVER_TASK", state="FINISHED")["rows"]
+    )
+    wait_for_task_states(states, {"FINISHED": 9000}, timeout=60)
 
 
 def test_with_small_batches_the_workers_word_counts_and_the_loss_is_stated(sandbox):
@@ -44,6 +47,7 @@ def test_with_small_batches_the_workers_word_counts_and_the_loss_is_stated(sandb
     wait_for(lambda: sandbox.rayscope_json("sql", heard_of)[0]["n"] >= 3000)
     driver.exit()
 
+    @may_lag()
     def settled(*mode):
         words = ["summary", "tasks", "-f", "name=work", *mode]
         warnings = sandbox.rayscope(*words).stderr
@@ -55,6 +59,6 @@ def test_with_small_batches_the_workers_word_counts_and_the_loss_is_stated(sandb
 
     assert wait_for(lambda: settled("--direct"), timeout=60) < 3000
     # Only a server hears of the tasks whose definitions the driver never sent.
-    wait_for(lambda: settled() == 3000, timeout=60)
+    wait_for_count(settled, 3000, timeout=60)
     assert cluster.api("tasks")["lost"]["job_tails_missing"] == 1
     assert cluster.server_metric("rayscope_lost_total", kind="job_tails_missing") == 1

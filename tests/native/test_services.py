@@ -11,7 +11,7 @@ import psutil
 import pytest
 from ray.core.generated import reporter_pb2, reporter_pb2_grpc
 
-from harness import BIN, Sandbox, fetch, wait_for
+from harness import BIN, Sandbox, fetch, may_lag, wait_for
 from harness.native import NativeCluster
 
 
@@ -29,6 +29,7 @@ def cluster():
         yield cluster
 
 
+@may_lag()
 def dashboard(cluster, path, **params):
     reply = fetch(cluster.dashboard + path, params, token=cluster.token)
     assert reply.status == 200, reply.text

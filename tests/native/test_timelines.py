@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from harness import RAY_VERSION, Sandbox, fetch, wait_for
+from harness import RAY_VERSION, Sandbox, fetch, may_lag, wait_for
 from harness.native import NativeCluster
 
 HAS_TASK_EVENTS_HEAD = RAY_VERSION >= (2, 58)
@@ -70,7 +70,9 @@ def spans_once_reported(read, counts):
     def whole():
         spans = [event for event in read() if event["ph"] == "X"]
         found = Counter(span["cat"] for span in spans)
-        assert {kind: found[kind] for kind in counts} == counts
+        assert [kind for kind in counts if found[kind] > counts[kind]] == [], found
+        with may_lag():
+            assert {kind: found[kind] for kind in counts} == counts
         return spans
 
     return wait_for(whole, timeout=60)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import RAY_VERSION, Server, fetch, wait_for
+from harness import RAY_VERSION, Server, fetch, may_lag, wait_for
 from harness.varied import SECRET
 
 KEYS = {
@@ -80,6 +80,7 @@ def end_with_their_nodes(cluster, workers, detail):
 @pytest.mark.parametrize("detail", [False, True])
 @pytest.mark.parametrize("resource", [name for name in KEYS if name != "cluster_events"])
 def test_every_field_is_rays(cluster, unmasked, resource, detail):
+    @may_lag()
     def same():
         theirs, ours = (
             by_key(
@@ -131,6 +132,7 @@ def test_filters_order_and_limit_are_rays(cluster, server, resource, key, predic
 
 @pytest.mark.parametrize("resource", ["tasks", "actors", "objects"])
 def test_summaries_are_rays(cluster, server, resource):
+    @may_lag()
     def same():
         theirs, ours = (
             ask(cluster, url, f"{resource}/summarize")["result"]

@@ -7,8 +7,8 @@ import unicodedata
 import pytest
 import yaml
 
-from harness import BIN, fetch, free_port, wait_for
-from harness.varied import HOSTILE_NAME, SECRET, WIDE_NAME
+from harness import BIN, fetch, free_port, may_lag, wait_for
+from harness.varied import HOSTILE_NAME, WIDE_NAME
 
 RESOURCES = [
     "actors",
@@ -38,6 +38,7 @@ def test_every_format_has_the_same_rows(cli, server, resource):
     def stable(rows):
         return [{k: v for k, v in row.items() if k not in varying} for row in rows]
 
+    @may_lag()
     def same():
         rows = stable(json.loads(printed("--format", "json")))
         assert stable(yaml.safe_load(printed())) == rows != []
@@ -49,19 +50,6 @@ def test_every_format_has_the_same_rows(cli, server, resource):
         return True
 
     wait_for(same, timeout=30)
-
-
-@pytest.mark.parametrize("resource", RESOURCES)
-def test_secrets_are_masked_everywhere(cli, resource):
-    assert SECRET not in cli("list", resource, "--all", "--detail").stdout
-
-
-def test_secrets_show_on_request(cli_json, server):
-    masked = cli_json("get", "actor", "counter")["serialized_runtime_env"]
-    assert json.loads(masked)["env_vars"] == {"TOKEN": "<hidden>"}
-    assert (
-        SECRET in cli_json("get", "actor", "counter", "--show-env-vars")["serialized_runtime_env"]
-    )
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from harness import RAY_VERSION, Cluster, Sandbox, frozen, wait_for
+from harness import RAY_VERSION, Cluster, Sandbox, frozen, may_lag, wait_for
 
 WORKLOAD = """
 import time
@@ -41,6 +41,7 @@ def cluster():
 
 
 def test_resources_and_who_holds_them(cluster):
+    @may_lag()
     def settled():
         lines = cluster.sandbox.rayscope("resources", "--detail").stdout.splitlines()
         assert lines[0].startswith("CPU 4.5/16 (+1.5 reserved and idle), GPU 1/4, memory")

@@ -1,7 +1,8 @@
-"""The manual's commands for a running cluster, as they are printed but for the ids."""
+"""The manual's commands run as they are printed, apart from the ids, and its links lead somewhere."""
 
 import re
 import shlex
+import signal
 import subprocess
 
 import pytest
@@ -26,12 +27,13 @@ actors = [
 task = ray.remote(lambda: print("from a task")).remote()
 [ray.get([task, actors[0].step.remote(), actors[1].step.remote()])[1], task.task_id().hex()]
 """
-# These start clusters or call AWS, as the tests in native/ and cloudwatch/ do.
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# These commands start clusters or call AWS. The tests in native/ and cloudwatch/ cover them.
 ELSEWHERE = ("rayscope run ", "rayscope cloudwatch ")
 
 
 def printed_commands():
-    pages = "\n".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    pages = "\n".join(path.read_text() for path in PAGES)
     lines = "".join(re.findall(r"^```sh\n(.*?)^```", pages, re.M | re.S)).splitlines()
     return sorted(
         {
@@ -67,7 +69,7 @@ def cluster():
 def test_a_printed_command_runs(cluster, command):
     words = [cluster.real_for_printed.get(word, word) for word in shlex.split(command)[1:]]
     if words[0] == "serve":
-        # Neither the printed port, nor the place of the cluster's own server.
+        # Takes a free port. With --show-env-vars, it does not replace the cluster's server in the GCS.
         words = [word for word in words if word not in ("--port", "8266")] + ["--port", "0"]
         words += [] if "--history" in words else ["--show-env-vars"]
     elif not {"--follow", "--watch"} & set(words):
@@ -83,3 +85,57 @@ def test_a_printed_command_runs(cluster, command):
     first_line = process.stdout.readline()
     assert first_line and "error" not in first_line.lower() and process.poll() is None
     process.kill()
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+# For each command of the walk-through, a text that is both on the page and in the real output.
+WHILE_IT_HANGS = {
+    "summary tasks": "6 tasks: 2 PENDING_NODE_ASSIGNMENT, 4 FINISHED",
+    "list tasks -f live=true": "save  PENDING_NODE_ASSIGNMENT",
+    "explain e0dc174c": "Held by actor Model, {CPU: 1} * 2",
+    "resources --detail": "Pending demand\n  {CPU: 1} * 2",
+    "stack model-0": "main_loop (ray/_private/worker.py",
+    "doctor": "resources-held: 2 tasks of save cannot start: the resources are held by 2 idle actors",
+}
+AFTER_IT_ENDED = {
+    "history": "ENDED",
+    "doctor --history latest": "2 left behind by a driver that ended",
+}
+
+
+def test_the_walkthrough_leads_to_the_cause(sandbox):
+    page = (ROOT / "docs/walkthrough.md").read_text()
+    printed = dict(re.findall(r"^```console\n\$ rayscope (.*?)\n(.*?)^```", page, re.M | re.S))
+    assert printed.keys() == WHILE_IT_HANGS.keys() | AFTER_IT_ENDED.keys()
+
+    def follow(steps):
+        for command, text in steps.items():
+            assert text in printed[command]
+            words = command.replace("e0dc174c", task_id[:8]).split()
+            assert text in sandbox.rayscope(*words, check=False).stdout
+
+    command = [BIN / "rayscope", "run", "--", "python", ROOT / "examples/hung_job.py"]
+    # A shell's background job would otherwise pass on that it ignores Ctrl-C.
+    job = sandbox.start("env", "--default-signal=INT", *command, stdout=subprocess.PIPE, text=True)
+    assert job.stdout.readline() == "Predicted. Saving the results...\n"
+    wait_for(lambda: WHILE_IT_HANGS["doctor"] in sandbox.rayscope("doctor", check=False).stdout)
+    task_id = sandbox.rayscope_json("list", "tasks", "-f", "live=true")[0]["task_id"]
+    follow(WHILE_IT_HANGS)
+
+    job.send_signal(signal.SIGINT)
+    job.wait(60)
+    wait_for(lambda: "RECORDING" not in {row["state"] for row in sandbox.rayscope_json("history")})
+    follow(AFTER_IT_ENDED)

@@ -24,10 +24,10 @@ The rayscope executable is linked statically and embeds its web UI, so it contai
 listed here. Pass this file on with every copy of the executable. It gives the terms of that
 software only, and is not a licence for rayscope itself.
 
-scripts/generate_notices.py writes this file from the copyright files of Debian 12's packages and
-the licence files of the npm packages. Where a notice refers to the Apache License 2.0 or the GNU
-Lesser General Public License 2.1, the full text is at the end. `apt-get source PACKAGE` on
-Debian 12 fetches the source of any Debian package named here.
+scripts/generate_notices.py writes this file from the licence files of the Debian and npm packages
+that the build uses. Where a notice refers to the Apache License 2.0 or the GNU Lesser General
+Public License 2.1, the full text is at the end. The Debian packages are Debian 12's unless a notice
+says otherwise, and `apt-get source PACKAGE` fetches their source.
 """
 
 GLIBC_NOTE = """\
@@ -61,6 +61,8 @@ class Library:
     # In a free-form copyright file, matches the passage to keep.
     passage: str = ".*"
     note: str = ""
+    # For a library that is built from source, and so has no copyright file of Debian's.
+    notice_file: Path | None = None
 
 
 LIBRARIES = [
@@ -72,7 +74,12 @@ LIBRARIES = [
     ),
     Library("c-ares", "libc-ares-dev"),
     Library("CLI11", "libcli11-dev"),
-    Library("curl", "libcurl4", parts=r"lib/inet_"),
+    Library(
+        "libcurl",
+        "curl",
+        notice_file=Path("/opt/rayscope-libcurl/COPYING"),
+        note="scripts/build-libcurl builds it from the source of Debian 13's package.",
+    ),
     Library("fmt", "libfmt-dev"),
     Library(
         "GCC's run-time libraries",
@@ -139,7 +146,8 @@ def section(title: str, *texts: str) -> str:
 
 
 def debian_section(library: Library) -> str:
-    text = (DEBIAN_DOCS / library.packages.split()[0] / "copyright").read_text()
+    path = library.notice_file or DEBIAN_DOCS / library.packages.split()[0] / "copyright"
+    text = path.read_text()
     is_free_form = not text.startswith("Format:")
     terms = (
         re.findall(library.passage, text, re.S)[0]

@@ -36,7 +36,7 @@ def debian_packages_of(paths):
     found = subprocess.run(search, capture_output=True, text=True)
     assert found.returncode == 0, found.stderr
     packages = {line.partition(":")[0] for line in found.stdout.splitlines()}
-    return packages | ({"libcurl4"} if of_curl else set())
+    return packages | ({"curl"} if of_curl else set())
 
 
 def build_commands():

@@ -28,7 +28,9 @@ set(grpc_libraries ${GRPC_STATIC_LIBRARIES})
 list(REMOVE_DUPLICATES grpc_libraries)
 list(REMOVE_ITEM grpc_libraries atomic dl m pthread rt)
 
-static_dependency(base boost_json boost_container utf8proc re2 zstd)
+static_dependency(base boost_json boost_container utf8proc re2 zstd absl_strings
+  absl_strings_internal absl_int128 absl_throw_delegate absl_raw_logging_internal absl_base
+  absl_log_severity absl_spinlock_wait)
 static_dependency(net boost_url ssl crypto)
 static_dependency(protobuf protobuf z)
 static_dependency(grpc ${grpc_libraries})

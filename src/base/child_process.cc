@@ -34,7 +34,7 @@ Result<std::unique_ptr<ChildProcess>> ChildProcess::start(std::vector<std::strin
                                                           const std::string& error_log) {
   TRY_ASSIGN(Pipe input, make_pipe());
   TRY_ASSIGN(Pipe output, make_pipe());
-  // If the log cannot be opened, as on a full disk, our own stderr serves.
+  // If the log cannot be opened, as on a full disk, the program inherits our stderr.
   const FileDescriptor log(
       open(error_log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644));
 
@@ -45,7 +45,7 @@ Result<std::unique_ptr<ChildProcess>> ChildProcess::start(std::vector<std::strin
   if (log || error_log.empty()) {
     posix_spawn_file_actions_adddup2(&files, log ? log.get() : STDOUT_FILENO, STDERR_FILENO);
   }
-  // The signals that this process blocks or ignores would otherwise stay so in the program.
+  // The program would otherwise inherit the signals that this process blocks or ignores.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t signals;
@@ -71,7 +71,7 @@ Result<std::unique_ptr<ChildProcess>> ChildProcess::start(std::vector<std::strin
 ChildProcess::~ChildProcess() {
   if (exit_code(Clock::now())) return;
   kill(-pid_, SIGKILL);
-  exit_code(after(1s));  // one that is stuck in the kernel must not hold us too
+  exit_code(after(1s));  // a process that is stuck in the kernel may never end
 }
 
 Result<std::string> ChildProcess::read_some(Deadline deadline) {

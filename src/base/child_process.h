@@ -14,7 +14,8 @@
 
 namespace rayscope {
 
-// A running program. Its stdin is a pipe that stays silent, and closes when this process ends.
+// A running program. Nothing is written to its stdin, which closes when this process ends. The
+// program can watch for that to end with its parent.
 class ChildProcess {
  public:
   // `words[0]` is looked up in PATH. Without an `error_log` to append to, stderr joins stdout.
@@ -27,9 +28,10 @@ class ChildProcess {
   // Kills the program and its process group, if it still runs.
   ~ChildProcess();
 
-  // What it has written to stdout; empty once that is closed.
+  // Waits for the program's next output. Returns an empty string once it has closed its stdout.
   Result<std::string> read_some(Deadline deadline);
-  // 128 + N if signal N ended it. Nothing if it still runs at the deadline.
+  // Waits for the program to end. Returns 128 + N if signal N ended it, and nothing if it still
+  // runs at the deadline.
   std::optional<int> exit_code(Deadline deadline);
 
  private:
@@ -51,7 +53,7 @@ Result<ProgramResult> run_to_end(std::vector<std::string> words, Deadline deadli
 // Looks in PATH, then in `other_folder`.
 std::optional<std::string> find_program(std::string_view name, std::string_view other_folder = "");
 
-// For exec: pointers into `words`, then a null one.
+// Returns the argument list for exec: pointers into `words`, and then a null pointer.
 std::vector<char*> as_argv(std::vector<std::string>& words);
 
 }  // namespace rayscope

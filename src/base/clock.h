@@ -16,6 +16,7 @@ inline Deadline after(Clock::duration wait) {
   return Clock::now() + wait;
 }
 
+// Returns `deadline`, or the time `wait` from now if that comes first.
 inline Deadline sooner(Deadline deadline, Clock::duration wait) {
   return std::min(deadline, after(wait));
 }

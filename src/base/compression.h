@@ -7,7 +7,7 @@
 
 namespace rayscope {
 
-// One zstd frame.
+// Returns one zstd frame.
 std::string compress(std::string_view bytes);
 // Fails unless the frame holds exactly `size` bytes.
 Result<std::string> decompress(std::string_view frame, std::int64_t size);

@@ -6,6 +6,7 @@
 
 namespace rayscope {
 
+// Owns a file descriptor, and closes it.
 class FileDescriptor {
  public:
   FileDescriptor() = default;

@@ -1,48 +1,123 @@
 #include "base/json.h"
 
-#include <boost/json/parse.hpp>
+#include <re2/re2.h>
+
+#include <boost/json/value_stack.hpp>
+#include <charconv>
 #include <cmath>
 
+#include "base/rapidjson.h"
 #include "base/text.h"
 
 namespace rayscope {
 namespace {
 
-enum class Surrogate : std::uint8_t { None, High, Low };
+constexpr int kMaxJsonDepth = 256;
 
-Surrogate surrogate_at(std::string_view text, std::size_t at) {
-  if (at + 6 > text.size() || !equals_ignoring_case(text.substr(at, 3), "\\ud")) {
-    return Surrogate::None;
-  }
-  if (std::string_view("89abAB").find(text[at + 3]) != std::string_view::npos) {
-    return Surrogate::High;
-  }
-  return text[at + 3] > '7' ? Surrogate::Low : Surrogate::None;
-}
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these methods by name
 
-std::string repair(std::string_view json) {
-  std::string text = valid_utf8(json);
-  for (std::size_t at = text.find('\\'); at != std::string::npos; at = text.find('\\', at + 2)) {
-    const Surrogate kind = surrogate_at(text, at);
-    if (kind == Surrogate::High && surrogate_at(text, at + 6) == Surrogate::Low) {
-      at += 6;
-    } else if (kind != Surrogate::None) {
-      text.replace(at, 6, "\\ufffd");
+// RapidJSON accepts an unpaired low surrogate, but refuses an unpaired high one such as \ud83d.
+// This input lets it read that as \udc3d. Only the reading of an escape peeks at the digit, so
+// plain text that looks like one is copied unchanged.
+class JsonInput : public rapidjson::MemoryStream {
+ public:
+  using MemoryStream::MemoryStream;
+
+  char Peek() const { return src_ == unpaired_digit_ ? 'c' : MemoryStream::Peek(); }
+  char Take() {
+    const char c = MemoryStream::Take();
+    if (c == '\\' && Peek() == 'u' && is_at_unpaired_high()) unpaired_digit_ = src_ + 2;
+    return c;
+  }
+
+ private:
+  bool is_at_unpaired_high() const {
+    static const RE2 kHigh(R"((?i)ud[89ab]\w\w(\\ud[c-f])?)");
+    re2::StringPiece rest(src_, end_ - src_);
+    re2::StringPiece low;
+    return RE2::Consume(&rest, kHigh, &low) && low.empty();
+  }
+
+  const char* unpaired_digit_ = nullptr;
+};
+
+// Builds a Json from the events of RapidJSON's reader.
+class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
+ public:
+  JsonBuilder() { values_.reset(); }
+
+  bool Null() {
+    values_.push_null();
+    return true;
+  }
+  bool Bool(bool value) {
+    values_.push_bool(value);
+    return true;
+  }
+  // Numbers come as text, because RapidJSON's own conversion can be off in the last digit.
+  bool RawNumber(const char* text, std::size_t size, bool) {
+    if (const auto integer = parse_int({text, size})) {
+      values_.push_int64(*integer);
+    } else if (std::uint64_t large = 0;
+               std::from_chars(text, text + size, large) == std::from_chars_result{text + size}) {
+      values_.push_uint64(large);
+    } else if (const auto number = parse_double({text, size})) {
+      values_.push_double(*number);
+    } else {
+      values_.push_null();
     }
+    return true;
   }
-  return text;
-}
+  bool String(const char* text, std::size_t size, bool) {
+    values_.push_string(valid_utf8({text, size}));
+    return true;
+  }
+  bool Key(const char* text, std::size_t size, bool) {
+    values_.push_key(valid_utf8({text, size}));
+    return true;
+  }
+  bool StartObject() { return ++depth_ <= kMaxJsonDepth; }
+  bool StartArray() { return ++depth_ <= kMaxJsonDepth; }
+  bool EndObject(std::size_t size) {
+    values_.push_object(size);
+    --depth_;
+    return true;
+  }
+  bool EndArray(std::size_t size) {
+    values_.push_array(size);
+    --depth_;
+    return true;
+  }
+
+  Json take() { return values_.release(); }
+
+ private:
+  boost::json::value_stack values_;
+  int depth_ = 0;
+};
+
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace
 
+// Boost 1.81 has no option for NaN or for unpaired surrogates, so RapidJSON does the reading.
 Result<Json> parse_json(std::string_view text) {
-  boost::json::parse_options options;
-  options.max_depth = 256;
-  boost::json::error_code error;
-  Json value = boost::json::parse(text, error, {}, options);
-  if (error) value = boost::json::parse(repair(text), error, {}, options);
-  if (error) return invalid("not valid JSON ({})", error.message());
-  return {std::move(value)};
+  using Utf8 = rapidjson::UTF8<>;
+  constexpr unsigned kFlags =
+      rapidjson::kParseNanAndInfFlag | rapidjson::kParseNumbersAsStringsFlag;
+  JsonInput input(text.empty() ? "" : text.data(), text.size());
+  JsonBuilder builder;
+  const rapidjson::ParseResult result =
+      rapidjson::GenericReader<Utf8, Utf8, ThrowingAllocator>().Parse<kFlags>(input, builder);
+  if (result.Code() == rapidjson::kParseErrorTermination)
+    return invalid("not valid JSON (it is nested over {} levels deep)", kMaxJsonDepth);
+  if (result.IsError()) {
+    return invalid("not valid JSON (at byte {}: {})", result.Offset(),
+                   rapidjson::GetParseError_En(result.Code()));
+  }
+  // RapidJSON takes a zero byte for the end of the text.
+  if (input.Tell() != text.size()) return invalid("not valid JSON (it has a zero byte)");
+  return {builder.take()};
 }
 
 void write_json(JsonWriter& out, const Json& value) {

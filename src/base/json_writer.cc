@@ -1,99 +1,78 @@
 #include "base/json_writer.h"
 
-#include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 
 #include "base/format.h"
+#include "base/rapidjson.h"
 #include "base/text.h"
 
 namespace rayscope {
-namespace {
 
-bool is_plain(std::string_view text) {
-  unsigned special = 0;  // no early exit, so that the loop vectorises
-  for (const unsigned char c : text) {
-    special |= static_cast<unsigned>(c < 0x20) | static_cast<unsigned>(c >= 0x7F) |
-               static_cast<unsigned>(c == '"') | static_cast<unsigned>(c == '\\');
-  }
-  return special == 0;
+struct JsonWriter::Output {
+  using Utf8 = rapidjson::UTF8<>;
+  using Buffer = rapidjson::GenericStringBuffer<Utf8, ThrowingAllocator>;
+
+  ThrowingAllocator allocator;
+  Buffer buffer{&allocator};
+  rapidjson::Writer<Buffer, Utf8, Utf8, ThrowingAllocator> writer{buffer, &allocator};
+};
+
+JsonWriter::JsonWriter() : out_(std::make_unique<Output>()) {}
+JsonWriter::JsonWriter(JsonWriter&&) noexcept = default;
+JsonWriter& JsonWriter::operator=(JsonWriter&&) noexcept = default;
+JsonWriter::~JsonWriter() = default;
+
+JsonWriter& JsonWriter::begin_object() {
+  out_->writer.StartObject();
+  return *this;
 }
 
-void append_escaped(std::string& out, std::string_view text) {
-  for (const char c : text) {
-    if (c == '"' || c == '\\') {
-      out.append(1, '\\').append(1, c);
-    } else if (c == '\n') {
-      out += "\\n";
-    } else if (static_cast<unsigned char>(c) < 0x20 || c == 0x7F) {
-      out += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else if (out.ends_with('\xC2') && static_cast<unsigned char>(c) < 0xA0) {
-      // Some terminals obey the C1 controls, U+0080 to U+009F.
-      out.pop_back();
-      out += fmt::format("\\u{:04x}", static_cast<unsigned char>(c));
-    } else {
-      out += c;
-    }
-  }
+JsonWriter& JsonWriter::end_object() {
+  out_->writer.EndObject();
+  return *this;
 }
 
-}  // namespace
+JsonWriter& JsonWriter::begin_array() {
+  out_->writer.StartArray();
+  return *this;
+}
 
-JsonWriter& JsonWriter::key(std::string_view name) {
-  text(name);
-  out_ += ':';
-  needs_comma_ = false;
+JsonWriter& JsonWriter::end_array() {
+  out_->writer.EndArray();
   return *this;
 }
 
 JsonWriter& JsonWriter::text(std::string_view value) {
-  separate();
-  out_ += '"';
-  if (is_plain(value)) {
-    out_ += value;
-  } else {
-    append_escaped(out_, valid_utf8(value));
-  }
-  out_ += '"';
+  out_->writer.String(value.empty() ? "" : value.data(), value.size());
   return *this;
 }
 
 JsonWriter& JsonWriter::integer(std::int64_t value) {
-  std::array<char, 24> digits{};
-  return raw({digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr});
+  out_->writer.Int64(value);
+  return *this;
 }
 
+// fmt spells a number as Python, and so Ray, does: 1e+20 and 1e-07. RapidJSON does not.
 JsonWriter& JsonWriter::number(double value) {
   if (!std::isfinite(value)) return null();
   const std::string digits = fmt::format("{}", value);
-  raw(digits);
-  if (digits.find_first_of(".e") == std::string::npos) out_ += ".0";
-  return *this;
+  return raw(digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits);
 }
 
 JsonWriter& JsonWriter::raw(std::string_view json) {
-  separate();
-  out_ += json;
+  out_->writer.RawValue(json.data(), json.size(), rapidjson::kObjectType);
   return *this;
 }
 
-JsonWriter& JsonWriter::open(char bracket) {
-  separate();
-  out_ += bracket;
-  needs_comma_ = false;
-  return *this;
-}
-
-JsonWriter& JsonWriter::close(char bracket) {
-  out_ += bracket;
-  needs_comma_ = true;
-  return *this;
-}
-
-void JsonWriter::separate() {
-  if (needs_comma_) out_ += ',';
-  needs_comma_ = true;
+std::string JsonWriter::take() {
+  // RapidJSON escapes only the controls below U+0020, and passes invalid UTF-8 through.
+  std::string json =
+      escape_characters({out_->buffer.GetString(), out_->buffer.GetSize()}, [](char32_t c) {
+        return c >= 0x7F && c < 0xA0 ? fmt::format("\\u{:04x}", std::uint32_t{c}) : "";
+      });
+  out_->buffer.Clear();
+  out_->writer.Reset(out_->buffer);
+  return json;
 }
 
 }  // namespace rayscope

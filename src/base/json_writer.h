@@ -1,26 +1,33 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
 namespace rayscope {
 
-// Writes JSON straight into a string, with no document in between: a page has 10,000 rows.
-// Any bytes are accepted as text, and the output is always valid UTF-8.
+// Writes one JSON value with RapidJSON, without building a document first. Any bytes are accepted
+// as text. The output is always valid UTF-8, and has no character that a terminal would obey.
 class JsonWriter {
  public:
-  JsonWriter& begin_object() { return open('{'); }
-  JsonWriter& end_object() { return close('}'); }
-  JsonWriter& begin_array() { return open('['); }
-  JsonWriter& end_array() { return close(']'); }
-  JsonWriter& key(std::string_view name);
+  JsonWriter();
+  JsonWriter(JsonWriter&&) noexcept;
+  JsonWriter& operator=(JsonWriter&&) noexcept;
+  ~JsonWriter();
+
+  JsonWriter& begin_object();
+  JsonWriter& end_object();
+  JsonWriter& begin_array();
+  JsonWriter& end_array();
+  JsonWriter& key(std::string_view name) { return text(name); }
 
   JsonWriter& text(std::string_view value);
   JsonWriter& integer(std::int64_t value);
   JsonWriter& number(double value);  // NaN and infinity become null
   JsonWriter& boolean(bool value) { return raw(value ? "true" : "false"); }
   JsonWriter& null() { return raw("null"); }
+  // `json` must be one valid JSON value.
   JsonWriter& raw(std::string_view json);
 
   template <typename Range>
@@ -30,15 +37,12 @@ class JsonWriter {
     return end_array();
   }
 
-  std::string take() { return std::move(out_); }
+  // Returns what was written, and leaves the writer empty.
+  std::string take();
 
  private:
-  JsonWriter& open(char bracket);
-  JsonWriter& close(char bracket);
-  void separate();
-
-  std::string out_;
-  bool needs_comma_ = false;
+  struct Output;
+  std::unique_ptr<Output> out_;
 };
 
 }  // namespace rayscope

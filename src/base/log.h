@@ -13,7 +13,7 @@ enum class LogLevel : std::uint8_t { Info, Warning, Error };
 // Lines go to stderr. Logging never fails the caller, not even on a full disk.
 void log_line(LogLevel level, std::string_view message);
 
-// For one-shot commands, whose stderr belongs to the user.
+// Turns logging off. The CLI's commands call this, so that stderr has only notes for the user.
 void silence_log();
 
 template <typename... Args>

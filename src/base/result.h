@@ -13,7 +13,7 @@ enum class ErrorKind : std::uint8_t {
   InvalidArgument,
   NotFound,
   Unauthenticated,
-  Unavailable,  // refused, unresolved or cut off
+  Unavailable,  // the connection was refused or lost, or the host is unknown
   Timeout,
   Overloaded,
   Unsupported,

@@ -63,8 +63,8 @@ void prepare_process() {
   __nss_configure_lookup("hosts", "files dns");
   // glibc would give each thread a heap of its own, and keep them all.
   mallopt(M_ARENA_MAX, 2);
-  // It would also raise these as large answers come and go, and then keep their memory. A batch of
-  // task events is smaller, and so stays cheap.
+  // It would also raise these thresholds after a large answer, and then keep that memory. They are
+  // above the size of a batch of task events, so that those need no system call.
   mallopt(M_MMAP_THRESHOLD, 3 << 20);
   mallopt(M_TRIM_THRESHOLD, 6 << 20);
   rlimit files{};

@@ -1,10 +1,14 @@
 #include "base/text.h"
 
-#include <utf8proc.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <re2/re2.h>
+#include <utf8.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -12,18 +16,18 @@
 #include <utility>
 
 #include "base/format.h"
+#include "base/rapidjson.h"
 
 namespace rayscope {
 namespace {
 
-char lower(char c) {
-  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+// Debian builds Abseil with a string_view of its own.
+absl::string_view to_absl(std::string_view text) {
+  return {text.data(), text.size()};
 }
 
-int hex_digit(char c) {
-  if (c >= '0' && c <= '9') return c - '0';
-  const char letter = lower(c);
-  return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
+std::string_view from_absl(absl::string_view text) {
+  return {text.data(), text.size()};
 }
 
 template <typename Number>
@@ -40,7 +44,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (const char c : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t replaced = diagonal + (lower(c) == lower(b[j - 1]) ? 0 : 1);
+      const std::size_t replaced = diagonal + (c == b[j - 1] ? 0 : 1);
       diagonal = row[j];
       row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
     }
@@ -51,48 +55,31 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string to_lower(std::string_view text) {
-  std::string result(text);
-  std::ranges::transform(result, result.begin(), lower);
-  return result;
+  return absl::AsciiStrToLower(to_absl(text));
 }
 
 std::string to_upper(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) {
-    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
-  }
-  return result;
+  return absl::AsciiStrToUpper(to_absl(text));
 }
 
 bool equals_ignoring_case(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, {}, lower, lower);
+  return absl::EqualsIgnoreCase(to_absl(a), to_absl(b));
 }
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  const std::size_t first = text.find_first_not_of(kSpace);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+  return from_absl(absl::StripAsciiWhitespace(to_absl(text)));
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
-  while (true) {
-    const std::size_t end = text.find(separator);
-    parts.push_back(text.substr(0, end));
-    if (end == std::string_view::npos) return parts;
-    text.remove_prefix(end + 1);
-  }
+  // Abseil would give no part at all for a view whose pointer is null.
+  for (const absl::string_view part : absl::StrSplit(text.empty() ? "" : to_absl(text), separator))
+    parts.push_back(from_absl(part));
+  return parts;
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
-  std::string result;
-  for (std::size_t at = text.find(from); at != std::string_view::npos && !from.empty();
-       at = text.find(from)) {
-    result.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return result.append(text);
+  return absl::StrReplaceAll(to_absl(text), {{to_absl(from), to_absl(to)}});
 }
 
 std::optional<std::int64_t> parse_int(std::string_view text) {
@@ -112,44 +99,20 @@ std::optional<bool> parse_bool(std::string_view text) {
 }
 
 std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string hex(bytes.size() * 2, '0');
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(bytes[i]);
-    hex[2 * i] = kDigits[byte >> 4U];
-    hex[2 * i + 1] = kDigits[byte & 0xFU];
-  }
-  return hex;
+  return absl::BytesToHexString(to_absl(bytes));
 }
 
 std::optional<std::string> from_hex(std::string_view hex) {
   if (hex.size() % 2 != 0 || !is_hex(hex)) return std::nullopt;
-  std::string bytes(hex.size() / 2, '\0');
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    bytes[i] = static_cast<char>(hex_digit(hex[2 * i]) * 16 + hex_digit(hex[2 * i + 1]));
-  }
-  return bytes;
+  return absl::HexStringToBytes(to_absl(hex));
 }
 
 bool is_hex(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return hex_digit(c) >= 0; });
+  return std::ranges::all_of(text, absl::ascii_isxdigit);
 }
 
 std::string to_base64(std::string_view bytes) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string encoded;
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::string_view group = bytes.substr(at, 3);
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < 3; ++i) {
-      bits = bits << 8U | (i < group.size() ? static_cast<unsigned char>(group[i]) : 0U);
-    }
-    for (std::size_t i = 0; i < 4; ++i) {
-      encoded += i <= group.size() ? kDigits[bits >> (18 - 6 * i) & 0x3FU] : '=';
-    }
-  }
-  return encoded;
+  return absl::Base64Escape(to_absl(bytes));
 }
 
 std::string random_hex(std::size_t bytes) {
@@ -165,17 +128,28 @@ std::uint64_t stable_hash(std::string_view bytes) {
   return hash;
 }
 
+// The store passes every text through here, and the test for ASCII makes that 4 times as fast.
 std::string valid_utf8(std::string_view bytes) {
-  if (std::ranges::all_of(bytes, [](unsigned char c) { return c < 0x80; })) {
-    return std::string(bytes);
-  }
+  const bool is_ascii = std::ranges::all_of(bytes, [](unsigned char c) { return c < 0x80; });
+  return is_ascii ? std::string(bytes) : utf8::replace_invalid(bytes);
+}
+
+// Runs of printable ASCII are copied undecoded. Decoding all of a page of 10,000 rows would take
+// twice as long as writing it.
+std::string escape_characters(std::string_view bytes,
+                              const std::function<std::string(char32_t)>& escape) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~'; };
   std::string text;
-  while (!bytes.empty()) {
-    utf8proc_int32_t codepoint = 0;
-    const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(bytes.data()),
-                                         static_cast<utf8proc_ssize_t>(bytes.size()), &codepoint);
-    text += length > 0 ? bytes.substr(0, length) : "\xEF\xBF\xBD";
-    bytes.remove_prefix(length > 0 ? length : 1);
+  text.reserve(bytes.size());
+  for (auto at = bytes.begin(); at != bytes.end();) {
+    const auto others = std::find_if_not(at, bytes.end(), is_plain);
+    text.append(at, others);
+    at = std::find_if(others, bytes.end(), is_plain);
+    for (const char32_t c : utf8::utf8to32(valid_utf8({others, at}))) {
+      const std::string escaped = escape(c);
+      text += escaped;
+      if (escaped.empty()) utf8::append(c, text);
+    }
   }
   return text;
 }
@@ -187,7 +161,7 @@ std::optional<std::string_view> nearest(std::string_view word,
   std::optional<std::string_view> best;
   std::size_t best_distance = std::max<std::size_t>(2, word.size() / 3) + 1;
   for (const std::string_view candidate : candidates) {
-    const std::size_t distance = edit_distance(word, candidate);
+    const std::size_t distance = edit_distance(to_lower(word), to_lower(candidate));
     if (distance < best_distance && distance < candidate.size()) {
       best = candidate;
       best_distance = distance;
@@ -210,36 +184,27 @@ std::string quote(std::string_view text) {
 }
 
 std::string decode_saved_text(std::string_view bytes) {
-  const bool is_little = bytes.starts_with("\xFF\xFE");
-  if (!is_little && !bytes.starts_with("\xFE\xFF"))
-    return std::string(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
-  const auto unit = [&](std::size_t at) -> utf8proc_int32_t {
-    if (at + 1 >= bytes.size()) return 0;
-    return static_cast<std::uint8_t>(bytes[at + (is_little ? 1 : 0)]) * 256 +
-           static_cast<std::uint8_t>(bytes[at + (is_little ? 0 : 1)]);
-  };
+  std::string padded(bytes);
+  padded.resize(std::max<std::size_t>(bytes.size(), 4));  // RapidJSON looks at four bytes
+  rapidjson::MemoryStream memory(padded.data(), padded.size());
+  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(memory);
+  // Its UTF-8 decoder would drop the characters that follow an invalid byte.
+  if (!input.HasBOM()) return std::string(bytes);
+  if (input.GetType() == rapidjson::kUTF8) return std::string(bytes.substr(3));
   std::string text;
-  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    utf8proc_int32_t character = unit(at);
-    if (character / 0x400 == 0xD800 / 0x400 && unit(at + 2) / 0x400 == 0xDC00 / 0x400) {
-      at += 2;
-      character = 0x10000 + (character - 0xD800) * 0x400 + (unit(at) - 0xDC00);
-    }
-    std::array<utf8proc_uint8_t, 4> encoded{};
-    text.append(encoded.begin(), encoded.begin() + utf8proc_encode_char(character, encoded.data()));
+  while (input.Peek() != 0 || memory.Tell() < padded.size()) {
+    unsigned c = 0;
+    utf8::unchecked::append(rapidjson::AutoUTF<unsigned>::Decode(input, &c) ? c : 0xFFFD,
+                            std::back_inserter(text));
   }
   return text;
 }
 
 std::string whole_characters(std::string& held, std::string_view bytes) {
+  static const RE2 kUnfinished(
+      R"(([\xC0-\xDF]|[\xE0-\xEF][\x80-\xBF]?|[\xF0-\xF7][\x80-\xBF]{0,2})$)", RE2::Latin1);
   std::string text = std::exchange(held, "").append(bytes);
-  for (std::size_t length = 1; length <= std::min<std::size_t>(3, text.size()); ++length) {
-    const int lead_ones = std::countl_one(static_cast<std::uint8_t>(text[text.size() - length]));
-    if (lead_ones == 1) continue;
-    if (static_cast<std::size_t>(lead_ones) > length && lead_ones <= 4)
-      held = text.substr(text.size() - length);
-    break;
-  }
+  RE2::PartialMatch(text, kUnfinished, &held);
   text.resize(text.size() - held.size());
   return text;
 }

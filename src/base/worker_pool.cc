@@ -9,15 +9,16 @@
 namespace rayscope {
 
 WorkerPool::~WorkerPool() {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   stopping_ = true;
   jobs_.clear();
   job_ready_.notify_all();
-  thread_ended_.wait(lock, [this] { return threads_ == 0; });
+  thread_ended_.wait(mutex_,
+                     [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return threads_ == 0; });
 }
 
 bool WorkerPool::submit(std::function<void()> job) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const std::size_t unfinished = running_ + jobs_.size();
   if (stopping_ || unfinished >= max_threads_ + max_queued_) return false;
   if (unfinished >= threads_ && threads_ < max_threads_) {
@@ -33,21 +34,28 @@ bool WorkerPool::submit(std::function<void()> job) {
   return true;
 }
 
+std::function<void()> WorkerPool::next_job() {
+  job_ready_.wait_for(mutex_, 10s, [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return stopping_ || !jobs_.empty();
+  });
+  if (stopping_ || jobs_.empty()) return nullptr;
+  std::function<void()> job = std::move(jobs_.front());
+  jobs_.pop_front();
+  return job;
+}
+
 void WorkerPool::work() {
-  std::unique_lock lock(mutex_);
-  while (job_ready_.wait_for(lock, 10s, [this] { return stopping_ || !jobs_.empty(); }) &&
-         !stopping_) {
-    std::function<void()> job = std::move(jobs_.front());
-    jobs_.pop_front();
+  const MutexLock lock(mutex_);
+  while (std::function<void()> job = next_job()) {
     ++running_;
-    lock.unlock();
+    mutex_.unlock();
     try {
       job();
     } catch (const std::exception& error) {
       log_error("a background job failed: {}", error.what());
     }
-    job = nullptr;
-    lock.lock();
+    job = nullptr;  // what it captured is destroyed without the lock too
+    mutex_.lock();
     --running_;
   }
   --threads_;

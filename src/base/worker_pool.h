@@ -1,10 +1,10 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstddef>
 #include <deque>
 #include <functional>
-#include <mutex>
+
+#include "base/mutex.h"
 
 namespace rayscope {
 
@@ -16,21 +16,23 @@ class WorkerPool {
   // Drops the queued jobs and waits for the running ones.
   ~WorkerPool();
 
-  // False if every thread is busy and the queue is full.
+  // Returns false, and drops the job, if every thread is busy and the queue is full.
   [[nodiscard]] bool submit(std::function<void()> job);
 
  private:
   void work();
+  // Returns an empty function when the calling thread should end.
+  std::function<void()> next_job() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::size_t max_threads_;
   const std::size_t max_queued_;
-  std::mutex mutex_;
-  std::condition_variable job_ready_;
-  std::condition_variable thread_ended_;
-  std::deque<std::function<void()>> jobs_;
-  std::size_t threads_ = 0;
-  std::size_t running_ = 0;
-  bool stopping_ = false;
+  Mutex mutex_;
+  ConditionVariable job_ready_;
+  ConditionVariable thread_ended_;
+  std::deque<std::function<void()>> jobs_ ABSL_GUARDED_BY(mutex_);
+  std::size_t threads_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::size_t running_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace rayscope

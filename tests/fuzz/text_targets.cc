@@ -1,4 +1,4 @@
-// Text from files and logs, and what people type.
+// Fuzz targets for text from files and logs, and for what people type.
 
 #include "base/json.h"
 #include "base/text.h"
@@ -30,8 +30,12 @@ void typed_values(std::string_view input) {
 
 void saved_text(std::string_view input) {
   const std::string text = decode_saved_text(input);
-  if (const auto json = parse_json(text))
-    require(parse_json(to_json(*json)).has_value(), "JSON that was read can be written");
+  if (const auto json = parse_json(text)) {
+    const auto again = parse_json(to_json(*json));
+    require(again && *again == *json, "JSON that was read is written without a change");
+  }
+  const auto quoted = parse_json(JsonWriter().text(input).take());
+  require(quoted && text_of(*quoted) == valid_utf8(input), "any bytes can be written as text");
   const std::string clean = valid_utf8(input);
   require(valid_utf8(clean) == clean, "repaired text is valid");
 }
@@ -78,7 +82,7 @@ void accelerator_readings(std::string_view input) {
   require(parse_json(node_stats_json({}, stats)).has_value(), "the dashboard's document is JSON");
 }
 
-// A recording may come from anyone.
+// These bytes come from a recording, which may be damaged or someone else's.
 void packed_times(std::string_view input) {
   const Transitions transitions = unpack_transitions(input);
   require(unpack_transitions(pack_transitions(transitions)) == transitions, "times come back");
@@ -96,7 +100,8 @@ std::vector<Target> text_targets() {
         "1e300d ago"}},
       {"saved_text",
        saved_text,
-       {"\xef\xbb\xbf{\"a\": [1, 2.5, \"\\ud800\"]}\r\n", std::string("\xff\xfe[\0]\0", 6)}},
+       {"\xef\xbb\xbf{\"a\": [1, 2.5, \"\\ud800\"]}\r\n", std::string("\xff\xfe[\0]\0", 6),
+        R"([NaN, -Infinity, 1e-7, 18446744073709551615, "\udc80\ud83d\ude00\\ud83d"])"}},
       {"log_text",
        log_text,
        {"Traceback (most recent call last):\n  File \"a.py\", line 3, in f\n    g()\nKeyError: 'x'",

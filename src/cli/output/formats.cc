@@ -3,13 +3,23 @@
 #include <re2/re2.h>
 #include <yaml-cpp/emitter.h>
 
+#include "base/rapidjson.h"
 #include "base/text.h"
 #include "cli/output/terminal.h"
 
 namespace rayscope {
 namespace {
 
-// What every YAML reader takes for a string. Hex ids such as 01000000 or 1e10 would be numbers.
+struct IndentingWriter : rapidjson::PrettyWriter<rapidjson::StringBuffer> {
+  using PrettyWriter::PrettyWriter;
+  // RapidJSON 1.1 would put the number in quotes.
+  bool RawNumber(const char* text, std::size_t size, bool) {  // NOLINT(*-identifier-naming)
+    return RawValue(text, size, rapidjson::kNumberType);
+  }
+};
+
+// Whether every YAML reader takes `text` for a string if it has no quotes. Hex ids such as 01000000
+// or 1e10 would be read as numbers.
 bool is_plain_yaml(std::string_view text) {
   static const RE2 kPlain(R"([A-Za-z_/][\w./-]*( [\w./-]+)*)");
   static const RE2 kWord("(?i)y|n|yes|no|on|off|true|false|null|e[0-9]+");
@@ -17,7 +27,7 @@ bool is_plain_yaml(std::string_view text) {
   return RE2::FullMatch(piece, kPlain) && !RE2::FullMatch(piece, kWord);
 }
 
-// A traceback reads best as a block, which keeps only some texts exactly.
+// Whether `text` survives unchanged as a literal block, which is how a traceback reads best.
 bool suits_block(std::string_view text) {
   return text.ends_with('\n') && !text.ends_with("\n\n") && text.find_first_of(" \t\n") != 0 &&
          printable(text, true) == text && text.find("\xEF\xBF") == std::string_view::npos &&
@@ -86,18 +96,14 @@ std::string json_line(const Json& value) {
   return escape_for_json(to_json(value));
 }
 
-std::string pretty_json(const Json& value, std::size_t indent) {
-  if (members(value).empty() && elements(value).empty()) return json_line(value);
-  const std::string inner = "\n" + std::string(indent + 2, ' ');
-  std::string text = value.is_object() ? "{" : "[";
-  for (const auto& entry : members(value)) {
-    text += fmt::format("{}{}: {},", inner, json_line(Json(entry.key())),
-                        pretty_json(entry.value(), indent + 2));
-  }
-  for (const Json& element : elements(value))
-    text += inner + pretty_json(element, indent + 2) + ",";
-  text.back() = '\n';
-  return text.append(indent, ' ').append(value.is_object() ? "}" : "]");
+std::string pretty_json(const Json& value) {
+  const std::string compact = to_json(value);
+  rapidjson::StringStream input(compact.c_str());
+  rapidjson::StringBuffer output;
+  IndentingWriter writer(output);
+  writer.SetIndent(' ', 2);
+  rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(input, writer);
+  return escape_for_json({output.GetString(), output.GetSize()});
 }
 
 std::string to_yaml(const Json& value) {

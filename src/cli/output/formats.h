@@ -13,20 +13,20 @@ enum class Format : std::uint8_t { Table, Json, Yaml, Csv, Jsonl };
 inline constexpr std::array<std::string_view, 5> kFormatNames = {"table", "json", "yaml", "csv",
                                                                  "jsonl"};
 
-// Empty, and Ray's "default", give `fallback`.
+// An empty text gives `fallback`, and so does "default", which Ray's CLI accepts.
 Result<Format> parse_format(std::string_view text, Format fallback);
 
-// None of these leaves a character in that a terminal would act on.
+// These escape every character that a terminal would act on.
 std::string json_line(const Json& value);
-std::string pretty_json(const Json& value, std::size_t indent = 0);
+std::string pretty_json(const Json& value);
 std::string to_yaml(const Json& value);
 
-// One line. Text that a spreadsheet would run as a formula gets a ' in front.
+// Text that a spreadsheet would run as a formula gets a ' in front.
 std::string csv_line(const boost::json::array& cells);
 
-// As JSON, or as YAML.
+// Returns YAML for Format::Yaml, and otherwise indented JSON.
 std::string document_in(Format format, const Json& value);
-// In any format but a table. `keys` are the columns of CSV.
+// `format` must not be Format::Table. `keys` are the columns for CSV.
 std::string objects_in(Format format, const boost::json::array& objects,
                        const std::vector<std::string>& keys);
 

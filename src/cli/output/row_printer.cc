@@ -54,7 +54,8 @@ void RowPrinter::add(const boost::json::array& rows) {
   if (format_ == Format::Yaml) text = to_yaml(rows);
   if (format_ == Format::Csv && count_ == 0) text = csv_header();
   for (const Json& row : rows) {
-    if (format_ == Format::Json) text += (count_ == 0 ? "[\n  " : ",\n  ") + pretty_json(row, 2);
+    if (format_ == Format::Json)
+      text += (count_ == 0 ? "[\n  " : ",\n  ") + replace_all(pretty_json(row), "\n", "\n  ");
     if (format_ == Format::Jsonl) text += json_line(row) + "\n";
     if (format_ == Format::Csv) {
       boost::json::array cells;

@@ -6,10 +6,10 @@
 
 namespace rayscope {
 
-// A value as a table shows it: short ids, and ages, durations and sizes with units.
+// Formats a value for a table: ids are shortened, and durations and sizes get units.
 std::string table_cell(const Column& column, const Json& value, bool whole_ids = false);
 
-// Prints rows that come a page at a time as one document.
+// Prints rows as one document, although they arrive a page at a time.
 class RowPrinter {
  public:
   RowPrinter(Format format, std::vector<const Column*> columns, bool whole_ids)

@@ -3,9 +3,9 @@
 #include <re2/re2.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+#include <utf8.h>
 #include <utf8proc.h>
 
-#include <algorithm>
 #include <cstdio>
 #include <tuple>
 #include <utility>
@@ -16,71 +16,52 @@
 namespace rayscope {
 namespace {
 
-struct Character {
-  std::string_view bytes;
-  utf8proc_int32_t codepoint = 0xFFFD;
-};
-
-Character take_character(std::string_view& text) {
-  Character character;
-  const auto length =
-      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                       static_cast<utf8proc_ssize_t>(text.size()), &character.codepoint);
-  character.bytes = text.substr(0, length > 0 ? length : 1);
-  text.remove_prefix(character.bytes.size());
-  return length > 0 ? character : Character{"\xEF\xBF\xBD"};
+bool is_control(char32_t c) {
+  return c < 0x20 || (c >= 0x7F && c < 0xA0);
 }
 
-bool changes_layout(utf8proc_int32_t c) {
+// Line and paragraph separators, and the marks that change the direction of text.
+bool changes_layout(char32_t c) {
   return (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
 }
 
-std::string held_back;
+std::string unicode_escape(char32_t c) {
+  return fmt::format("\\u{:04x}", std::uint32_t{c});
+}
+
+std::string text_before_next_output;
 
 }  // namespace
 
 std::string escape_for_json(std::string_view json) {
-  if (std::ranges::all_of(json, [](char c) { return c >= ' ' && c <= '~'; }))
-    return std::string(json);
-  std::string shown;
-  while (!json.empty()) {
-    const auto [bytes, c] = take_character(json);
-    shown += (c >= 0x7F && c < 0xA0) || changes_layout(c) ? fmt::format("\\u{:04x}", c) : bytes;
-  }
-  return shown;
+  return escape_characters(json, [](char32_t c) {
+    return (c >= 0x7F && is_control(c)) || changes_layout(c) ? unicode_escape(c) : "";
+  });
 }
 
 std::string printable(std::string_view text, bool keep_newlines) {
-  std::string shown;
-  while (!text.empty()) {
-    const auto [bytes, c] = take_character(text);
-    if (c == '\n' || c == '\t') {
-      shown += keep_newlines ? bytes : (c == '\n' ? "\\n" : "\\t");
-    } else if (c < 0x20 || (c >= 0x7F && c < 0xA0)) {
-      shown += fmt::format("\\x{:02x}", c);
-    } else if (changes_layout(c)) {
-      shown += fmt::format("\\u{:04x}", c);
-    } else {
-      shown += bytes;
-    }
-  }
-  return shown;
+  return escape_characters(text, [&](char32_t c) -> std::string {
+    if (c == '\n') return keep_newlines ? "" : "\\n";
+    if (c == '\t') return keep_newlines ? "" : "\\t";
+    if (is_control(c)) return fmt::format("\\x{:02x}", std::uint32_t{c});
+    return changes_layout(c) ? unicode_escape(c) : "";
+  });
 }
 
 std::size_t display_width(std::string_view text) {
   std::size_t width = 0;
-  while (!text.empty()) width += utf8proc_charwidth(take_character(text).codepoint);
+  for (const char32_t c : utf8::utf8to32(valid_utf8(text))) width += utf8proc_charwidth(c);
   return width;
 }
 
 std::string cut_to_width(std::string_view text, std::size_t width) {
   if (display_width(text) <= width) return std::string(text);
   std::string kept;
-  for (std::size_t used = 0; !text.empty();) {
-    const Character character = take_character(text);
-    used += utf8proc_charwidth(character.codepoint);
+  std::size_t used = 0;
+  for (const char32_t c : utf8::utf8to32(valid_utf8(text))) {
+    used += utf8proc_charwidth(c);
     if (used >= width) break;
-    kept += character.bytes;
+    utf8::append(c, kept);
   }
   return kept + "…";
 }
@@ -104,7 +85,7 @@ Status print_bytes(std::string_view bytes) {
     print_out(bytes);
     return {};
   }
-  // Colours in logs are dropped rather than spelt out.
+  // Colour codes in logs are dropped, because they would be shown as escapes.
   static const RE2 kColourOrReturn("\x1b\\[[0-9;]*m|\r(\n)");
   static std::string carried;
   std::string text = whole_characters(carried, bytes);
@@ -114,11 +95,11 @@ Status print_bytes(std::string_view bytes) {
 }
 
 void print_before_next(std::string text) {
-  held_back = std::move(text);
+  text_before_next_output = std::move(text);
 }
 
 void print_out(std::string_view text) {
-  if (!held_back.empty()) print_out(std::exchange(held_back, ""));
+  if (!text_before_next_output.empty()) print_out(std::exchange(text_before_next_output, ""));
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
     return;
   }
@@ -127,7 +108,7 @@ void print_out(std::string_view text) {
 }
 
 void print_note(std::string_view label, std::string_view message) {
-  if (!held_back.empty()) print_out("");
+  if (!text_before_next_output.empty()) print_out("");
   std::ignore = std::fputs(fmt::format("{}: {}\n", label, printable(message)).c_str(), stderr);
 }
 

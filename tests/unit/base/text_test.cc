@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "base/json.h"
 #include "base/units.h"
 
 namespace rayscope {
@@ -16,6 +15,49 @@ TEST(Text, EncodesHexAndBase64) {
   EXPECT_EQ(to_base64("ab\xff"
                       "cd"),
             "YWL/Y2Q=");
+}
+
+TEST(Text, SplittingKeepsEmptyParts) {
+  using Parts = std::vector<std::string_view>;
+  EXPECT_EQ(split(",a,,b,", ','), (Parts{"", "a", "", "b", ""}));
+  EXPECT_EQ(split({}, ','), Parts{""});
+  EXPECT_EQ(join(Parts{"", "a", ""}, ", "), ", a, ");
+}
+
+TEST(Text, ReplacesEachOccurrenceOnce) {
+  EXPECT_EQ(replace_all("aaa", "aa", "a"), "aa");
+  EXPECT_EQ(replace_all("a", "a", "aa"), "aa");
+  EXPECT_EQ(replace_all("abc", "", "x"), "abc");
+}
+
+TEST(Text, InvalidUtf8LosesNothingAroundIt) {
+  EXPECT_EQ(valid_utf8("caf\xE9\né\xFF"), "caf�\né�");
+  EXPECT_EQ(valid_utf8("\xED\xB2\x80 \xC0\x80 \xF0\x9F"), "� � �");
+}
+
+TEST(Text, ReadsFilesWithAByteOrderMark) {
+  using namespace std::string_view_literals;
+  EXPECT_EQ(decode_saved_text("\xEF\xBB\xBFk: é"), "k: é");
+  EXPECT_EQ(decode_saved_text("\xFF\xFEk\0\xE9\0\x3D\xD8\x00\xDE\n\0"sv), "ké😀\n");
+  EXPECT_EQ(decode_saved_text("\xFE\xFF\0k\0\0\0\xE9\xD8\x3D\xDE\x00"sv), "k\0é😀"sv);
+  for (const std::string_view empty : {"", "\xEF\xBB\xBF", "\xFF\xFE", "\xFE\xFF"})
+    EXPECT_EQ(decode_saved_text(empty), "");
+}
+
+TEST(Text, LeavesFilesWithoutAByteOrderMarkAsTheyAre) {
+  using namespace std::string_view_literals;
+  for (const std::string_view bytes : {"a"sv, "a\0b\0"sv, "# caf\xE9\nkey: 1"sv})
+    EXPECT_EQ(decode_saved_text(bytes), bytes);
+}
+
+TEST(Text, HoldsBackACharacterUntilItIsWhole) {
+  std::string held;
+  std::vector<std::string> pieces;
+  for (const char byte : std::string("aé数😀\xFF")) {
+    if (std::string piece = whole_characters(held, {&byte, 1}); !piece.empty())
+      pieces.push_back(piece);
+  }
+  EXPECT_EQ(pieces, (std::vector<std::string>{"a", "é", "数", "😀", "\xFF"}));
 }
 
 TEST(Text, TheStoredHashNeverChanges) {
@@ -58,16 +100,6 @@ TEST(Units, FormatsForReading) {
   EXPECT_EQ(format_size(20 << 20), "20.0 MiB");
   EXPECT_EQ(format_count(1'234'567), "1,234,567");
   EXPECT_EQ(format_count(-123), "-123");
-}
-
-TEST(Json, WritesAnyBytesAsInertText) {
-  EXPECT_EQ(JsonWriter().text("a\"\x1b\xff\xc2\x9b").take(), "\"a\\\"\\u001b\xEF\xBF\xBD\\u009b\"");
-}
-
-TEST(Json, ReadsUnpairedSurrogates) {
-  const auto parsed = parse_json(R"(["\udc80", "\ud83d\ude00", "\\ud800"])");
-  ASSERT_TRUE(parsed);
-  EXPECT_EQ(to_json(*parsed), "[\"\xEF\xBF\xBD\",\"😀\",\"\\\\ud800\"]");
 }
 
 }  // namespace

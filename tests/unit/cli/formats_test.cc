@@ -16,6 +16,28 @@ TEST(Csv, NothingStartsAFormula) {
             "'=1,' +1,\"'@a,b\",\"'\t-1\",-1,\n");
 }
 
+TEST(PrettyJson, IndentsAndKeepsNumbersAndEscapes) {
+  const Json value = {{"a", {1e20, -1, "\u009b\u2028\n"}}, {"b", boost::json::object()}};
+  EXPECT_EQ(pretty_json(value), R"({
+  "a": [
+    1e+20,
+    -1,
+    "\u009b\u2028\n"
+  ],
+  "b": {}
+})");
+}
+
+TEST(Terminal, ShowsControlCharactersAsEscapes) {
+  EXPECT_EQ(printable("é\x1b\x7f\u009b\u2028\xff\t\n"), "é\\x1b\\x7f\\x9b\\u2028�\\t\\n");
+  EXPECT_EQ(printable("a\tb\r\n", true), "a\tb\\x0d\n");
+}
+
+TEST(Terminal, CutsByCellsNotBytes) {
+  EXPECT_EQ(display_width("数据e\u0301"), 5);
+  EXPECT_EQ(cut_to_width("数据集合", 6), "数据…");
+}
+
 TEST(Yaml, IdsAndWordsStayText) {
   EXPECT_EQ(to_yaml({"01000000", "1e10", "no", "plain text"}),
             "- \"01000000\"\n- \"1e10\"\n- \"no\"\n- plain text\n");

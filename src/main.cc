@@ -5,6 +5,7 @@
 
 int main(int argc, char** argv) {
   rayscope::prepare_process();
-  // Threads may still be calling a frozen node, and must not see the statics destroyed.
+  // _Exit skips the destructors of statics, which threads that wait for a frozen node may still
+  // use.
   std::_Exit(rayscope::run_cli(argc, argv));
 }

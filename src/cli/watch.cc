@@ -34,7 +34,7 @@ Result<int> show_or_watch(const Arguments& arguments,
     if (!shown && first) return shown;
     if (!shown) print_note("error", shown.error().message);
     std::this_thread::sleep_for(*interval);
-    if (shown && client.was_whole()) continue;
+    if (shown && client.was_complete()) continue;
     if (auto again = connect(arguments)) client = *std::move(again);
   }
 }

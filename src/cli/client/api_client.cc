@@ -9,7 +9,7 @@
 namespace rayscope {
 namespace {
 
-// The server answers at the timeout with what it has.
+// At the timeout the server sends what it has so far. The client waits this much longer for that.
 constexpr Millis kTimeToAnswer = 2s;
 constexpr std::size_t kMaxErrorBytes = 1U << 20U;
 
@@ -54,7 +54,7 @@ Result<Json> ApiClient::get(std::string_view path, const Fields& query) const {
     return {};
   }));
   TRY_ASSIGN(Json answer, parse_json(body));
-  was_whole_ = member(answer, "partial") != true;
+  was_complete_ = member(answer, "partial") != true;
   return answer;
 }
 

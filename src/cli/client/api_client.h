@@ -10,7 +10,7 @@
 
 namespace rayscope {
 
-// /api/v1, whether a server answers it or this process does.
+// Calls /api/v1, either on a server or on a state service in this process.
 class ApiClient {
  public:
   using Sink = std::function<Status(std::string_view)>;
@@ -19,11 +19,11 @@ class ApiClient {
   static ApiClient local(std::shared_ptr<StateService> state, Millis timeout);
 
   Result<Json> get(std::string_view path, const Fields& query = {}) const;
-  // Hands over the body as it comes. With `endless`, a silence is no error.
+  // Passes the body to `sink` as it arrives. With `endless`, the body has no time limit.
   Status stream(std::string_view path, Fields query, const Sink& sink, bool endless = false) const;
 
   // False if a source was down for the latest answer.
-  bool was_whole() const { return was_whole_; }
+  bool was_complete() const { return was_complete_; }
 
  private:
   Status stream_remote(const HttpRequest& request, const Sink& sink, bool endless) const;
@@ -32,7 +32,7 @@ class ApiClient {
   Address server_;
   std::string token_;
   Millis timeout_{};
-  mutable bool was_whole_ = true;
+  mutable bool was_complete_ = true;
 };
 
 }  // namespace rayscope

@@ -17,7 +17,8 @@ namespace {
 
 constexpr double kAgeWorthSayingMs = 5000;
 
-// Closing a cluster waits for its calls to frozen nodes, which a command that is done need not do.
+// Destroying a LiveCluster waits for its calls to frozen nodes. That happens on a detached thread,
+// so that a command can exit as soon as it has its answer.
 std::shared_ptr<StateService> closed_in_background(std::shared_ptr<LiveCluster> cluster) {
   StateService* service = &cluster->service();
   return {service, [cluster = std::move(cluster)](StateService*) mutable {

@@ -5,10 +5,10 @@
 
 namespace rayscope {
 
-// `own`, and then the options that say which cluster to ask and how.
+// Appends to `own` the options that say which cluster to ask, and how.
 std::vector<Option> with_connection_options(std::vector<Option> own);
 
-// The cluster's server if it has one, and otherwise the state service in this process.
+// Connects to the cluster's server if it has one. Otherwise this process reads the cluster itself.
 Result<ApiClient> connect(const Arguments& arguments, std::string_view default_timeout = "");
 
 bool shows_env_vars(const Arguments& arguments);

@@ -29,8 +29,8 @@ struct Probed {
   std::string token;
 };
 
-// Unless the cluster's token is known, one is sent only if it is asked for, because Ray refuses
-// one when auth is off. A cluster that is known to have none has an empty one.
+// Without `known_token`, a token is sent only after a 401, because Ray refuses requests that have
+// one while auth is off. An empty `known_token` means that the cluster is known to need none.
 Result<Probed> probe(const Address& address, const std::string& target, Deadline deadline,
                      const std::optional<std::string>& known_token = std::nullopt) {
   std::string token = known_token.value_or("");
@@ -55,7 +55,7 @@ Result<Probed> probe(const Address& address, const std::string& target, Deadline
   return Probed{response.status, body ? *std::move(body) : Json(), std::move(token)};
 }
 
-// Nothing if something else answers there.
+// Returns nothing if what answers at `address` is not a rayscope server.
 Result<std::optional<FoundServer>> probe_server(
     const Address& address, Deadline deadline,
     const std::optional<std::string>& token = std::nullopt) {
@@ -68,7 +68,7 @@ Result<std::optional<FoundServer>> probe_server(
                                    std::string(text_of(member(probed->body, "session_name")))});
 }
 
-// An address that a process on `host` gave for itself.
+// A process on `host` gave `address` as its own. If that is a loopback address, it means `host`.
 Address seen_from_here(Address address, const std::string& host) {
   if (is_loopback(address.host) && !is_loopback(host)) address.host = host;
   return address;
@@ -116,7 +116,7 @@ class Finder {
     return error;
   }
 
-  // A GCS, unless it turns out to speak HTTP.
+  // An address without a scheme is tried as a GCS first, and then as an HTTP server.
   Result<FoundCluster> at_host_and_port(const Address& address) const {
     TRY(check_listening(address, deadline_));
     auto found = at_gcs(address);
@@ -188,12 +188,13 @@ class Finder {
     return found;
   }
 
-  // The key outlives a server that was killed, and its port may be another's by now.
+  // A killed server leaves its address in the GCS, and another process may have the port by now. So
+  // the server must name this cluster's session.
   std::optional<FoundServer> server_of(const GcsClient& gcs, const Address& advertised) const {
     const std::string& token = gcs.credentials().token;
     std::vector<Address> places = {seen_from_here(advertised, gcs.address().host)};
-    // The loopback that it names may be this machine's. Whoever has that port on a machine other
-    // than the head is not shown the token.
+    // A loopback address may also mean this machine. With a token it is tried only on the head,
+    // because elsewhere the token would go to whichever process has that port.
     if (places[0] != advertised && (token.empty() || is_this_machine(gcs.address().host)))
       places.insert(places.begin(), advertised);
     const auto session = gcs.session_name(deadline_);

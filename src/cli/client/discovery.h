@@ -14,15 +14,15 @@ struct FoundServer {
   std::string session_name;
 };
 
-// At least one of the two is set.
+// At least one of `server` and `gcs` is set.
 struct FoundCluster {
   std::optional<FoundServer> server;
   std::shared_ptr<const GcsClient> gcs;
-  std::string why_no_server;  // if one has registered, but cannot be used from here
+  std::string why_no_server;  // set if a server has registered but cannot be reached from here
 };
 
-// `flag` is what --address was given, if anything. With `use_server` off, the GCS is found,
-// unless the address is that of a server of a recording.
+// `flag` is the value of --address, or empty. Without `use_server`, the result is the GCS. The
+// exception is the address of a server that serves a recording, as that has no GCS.
 Result<FoundCluster> find_cluster(const std::string& flag, bool use_server, Millis timeout);
 
 }  // namespace rayscope

@@ -1,4 +1,4 @@
-// The Python SDK runs this, so that finding a cluster and reading it exist only once.
+// The Python SDK runs this command, so that it needs no code of its own to find and read a cluster.
 
 #include "api/openapi.h"
 #include "api/router.h"

@@ -13,7 +13,8 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// Bash splits words at = too, so the line is split anew and the part before = is taken off.
+// Bash also splits words at =. So the script splits the line itself, and removes the part up to =
+// from each suggestion.
 constexpr std::string_view kBash = R"(_rayscope() {
   local line=${COMP_LINE:0:COMP_POINT} words
   read -ra words <<<"$line"

@@ -47,7 +47,7 @@ Result<int> health_check(const Arguments& arguments) {
   const Result<Json> health = ask_health(arguments);
   const bool is_document = format == Format::Json || format == Format::Yaml;
   if (!health) {
-    // A probe that reads the output gets a document however it went.
+    // A script that parses the output gets a document even if the cluster cannot be reached.
     if (is_document)
       print_out(document_in(format, {{"healthy", false},
                                      {"error", health.error().message},

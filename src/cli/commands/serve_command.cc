@@ -46,7 +46,7 @@ Result<int> serve(const Arguments& arguments) {
       return invalid("there is no recording {}, and no cluster to make one of.",
                      quote(options.history_file));
   }
-  // A mistake in a setting must not cost a cluster its server.
+  // In Native mode the cluster depends on this server, so a bad history setting does not stop it.
   const auto history = history_settings();
   if (!history && !options.native) return history.error();
   if (history) options.history = *history;

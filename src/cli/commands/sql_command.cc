@@ -12,7 +12,7 @@
 namespace rayscope {
 namespace {
 
-// Two columns may have one name, and a row must lose neither.
+// SQL allows two columns with one name, but the keys of a JSON object must differ.
 std::vector<std::string> distinct_names(const Json& columns) {
   std::vector<std::string> names;
   for (const Json& column : elements(columns)) {

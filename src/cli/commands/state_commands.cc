@@ -1,4 +1,4 @@
-// list, get and summary.
+// The commands list, get and summary.
 
 #include <limits>
 
@@ -22,7 +22,7 @@ std::string path_of(const ResourceSpec& spec) {
   return fmt::format("/api/v1/{}", spec.name);
 }
 
-// Checked here too, so that a mistake is named even with no cluster in reach.
+// The server checks filters too. Checking them here reports a mistake even if no cluster answers.
 Result<Fields> filters_of(const ResourceSpec& spec, const Arguments& arguments) {
   std::vector<std::string> expressions = arguments.all("--filter");
   if (arguments.has("--state"))

@@ -10,7 +10,7 @@
 namespace rayscope {
 namespace {
 
-// An earlier file of that name is replaced only by a whole trace.
+// Writes to a temporary file and renames it, so that a failure leaves an earlier trace as it was.
 Status save(const ApiClient& client, const Fields& query, const std::string& path) {
   std::error_code error;
   const bool is_device =

@@ -36,25 +36,25 @@ class Report {
 
   void heading(std::string_view title, int level) {
     text_ += fmt::format("{}{}{}\n{}", text_.empty() ? "" : "\n",
-                         markdown_ ? std::string(level, '#') + " " : "", plain(title),
+                         markdown_ ? std::string(level, '#') + " " : "", escaped(title),
                          markdown_ ? "\n" : "");
   }
 
   void item(std::string_view label, std::string_view value) {
     if (value.empty()) return;
-    text_ += markdown_ ? fmt::format("- **{}** {}\n", label, plain(value))
-                       : fmt::format("  {:<10}{}\n", label, plain(value));
+    text_ += markdown_ ? fmt::format("- **{}** {}\n", label, escaped(value))
+                       : fmt::format("  {:<10}{}\n", label, escaped(value));
   }
 
   void block(const Json& lines) {
     if (elements(lines).empty()) return;
-    // Indented text is a code block that nothing inside it can close.
+    // In Markdown, indenting makes a code block. Unlike a fence, the text cannot close it.
     for (const Json& line : elements(lines))
       text_ += fmt::format("    {}\n", printable(text_of(line)));
     if (markdown_) text_ += "\n";
   }
 
-  void picture(const Json& cluster) {
+  void overview(const Json& cluster) {
     heading(fmt::format("Cluster {}", text(cluster, "session_name")), 1);
     const bool has_ended = member(cluster, "has_ended") == true;
     if (has_ended) {
@@ -114,7 +114,7 @@ class Report {
       heading("Failed tasks that need no finding", 2);
     for (const Json& kind : elements(member(answer, "harmless"))) {
       text_ += fmt::format("{} {} {}\n", markdown_ ? "-" : " ", count(kind, "tasks"),
-                           plain(text(kind, "reason")));
+                           escaped(text(kind, "reason")));
     }
   }
 
@@ -123,9 +123,9 @@ class Report {
     for (const Json& gap : elements(member(answer, "unchecked")))
       codes[text(gap, "reason")].push_back(text(gap, "code"));
     if (!codes.empty()) heading("Not fully checked", 2);
-    for (const auto& [reason, lacking] : codes)
+    for (const auto& [reason, affected] : codes)
       text_ +=
-          fmt::format("{} {}: {}\n", markdown_ ? "-" : " ", join(lacking, ", "), plain(reason));
+          fmt::format("{} {}: {}\n", markdown_ ? "-" : " ", join(affected, ", "), escaped(reason));
   }
 
   static std::string name_of(const Json& subject) {
@@ -151,7 +151,7 @@ class Report {
     if (all.size() > kShown) item("Jobs", fmt::format("and {} more", all.size() - kShown));
   }
 
-  std::string plain(std::string_view words) const {
+  std::string escaped(std::string_view words) const {
     std::string shown;
     for (const char c : printable(words)) {
       if (markdown_ && std::string_view("\\`*_[]<>|~#&@").find(c) != std::string_view::npos)
@@ -169,7 +169,7 @@ class Report {
 
 std::string doctor_report(const Json& answer, bool as_markdown) {
   Report report(as_markdown);
-  report.picture(member(answer, "cluster"));
+  report.overview(member(answer, "cluster"));
   report.findings(answer);
   if (elements(member(answer, "findings")).empty())
     report.heading("Nothing was found to be wrong.", 2);

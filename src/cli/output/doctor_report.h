@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 
-// The answers of /api/v1/doctor and /api/v1/explain, for a terminal or as Markdown.
+// Formats the answers of /api/v1/doctor and /api/v1/explain for a terminal, or as Markdown.
 
 namespace rayscope {
 

@@ -28,7 +28,7 @@ void add_tree(std::vector<Line>& lines, const Json& nodes, std::size_t depth,
   }
 }
 
-// Those that occur, in the order of a life.
+// Returns the states that occur in the summary, in life-cycle order.
 std::vector<std::string> states_in(const ResourceSpec& spec, const Json& summary) {
   std::vector<std::string> states;
   for (const auto& entry : members(member(summary, "state_counts")))

@@ -5,7 +5,7 @@
 
 namespace rayscope {
 
-// `summary` is what /api/v1/R/summary has under that key.
+// `summary` is the member of that name in the answer of /api/v1/RESOURCE/summary.
 void print_summary(const ResourceSpec& spec, const Json& summary, Format format);
 
 }  // namespace rayscope

@@ -9,10 +9,10 @@ namespace rayscope {
 struct TableColumn {
   std::string header;
   bool right_aligned = false;
-  bool may_cut = true;  // a cut id or number would be of no use
+  bool may_cut = true;  // false for ids and numbers, which are useless when cut
 };
 
-// Cells may hold any bytes; they are shown as text.
+// Cells may hold any bytes. Control characters are shown as escapes.
 struct Table {
   std::vector<TableColumn> columns;
   std::vector<std::vector<std::string>> rows;

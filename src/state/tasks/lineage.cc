@@ -25,29 +25,29 @@ struct Member {
 
 using Members = std::vector<const Member*>;
 
-// Tasks and actors, each under what made it. An actor stands between its creator and its calls.
+// Like records(), but holds only one row at a time.
+void scan_records(Reader& reader, const Selection& selection,
+                  const std::vector<std::string_view>& names,
+                  const std::function<void(const Record&)>& visit) {
+  const auto columns =
+      std::make_shared<const std::vector<const Column*>>(columns_named(*selection.spec, names));
+  reader.scan(selection, *columns, [&](Row& row) {
+    visit({columns, std::move(row)});
+    return true;
+  });
+}
+
+// Puts each task and actor under its creator. An actor's calls go under the actor.
 class Family {
  public:
   Family(Reader& reader, const Selection& tasks, SummaryGroup& all) {
-    const auto columns = columns_named(
-        *tasks.spec,
-        {"task_id", "name", "type", "state", "parent_task_id", "actor_id", "creation_time_ms"});
-    reader.scan(tasks, columns, [&](const Row& row) {
-      add_attempt(row);
-      ++all.count;
-      ++all.types[std::string(text_in(row[2]))];
-      ++all.states[std::string(text_in(row[3]))];
-      return true;
-    });
-    const ResourceSpec& actors = spec_of(Resource::Actors);
-    reader.scan({&actors}, columns_named(actors, {"actor_id", "repr_name", "class_name"}),
-                [&](const Row& row) {
-                  const auto actor = members_.find(std::string(text_in(row[0])));
-                  if (actor != members_.end())
-                    actor->second.name = text_in(row[text_in(row[1]).empty() ? 2 : 1]);
-                  return true;
-                });
-    // What has lost its parent, to eviction or to a filter, goes to the top instead of missing.
+    scan_records(
+        reader, tasks,
+        {"task_id", "name", "type", "state", "parent_task_id", "actor_id", "creation_time_ms"},
+        [&](const Record& attempt) { add_attempt(attempt, all); });
+    scan_records(reader, {&spec_of(Resource::Actors)}, {"actor_id", "repr_name", "class_name"},
+                 [&](const Record& actor) { rename_actor(actor); });
+    // A member whose parent was evicted or filtered out becomes a root, so that it is still shown.
     for (const Member* member : in_order_) {
       const auto parent = members_.find(member->parent);
       (parent != members_.end() ? parent->second.children : roots_).push_back(member);
@@ -70,16 +70,28 @@ class Family {
     return entry->second;
   }
 
-  void add_attempt(const Row& row) {
-    const std::string_view name = text_in(row[1]);
-    const std::string_view type = text_in(row[2]);
-    const std::string_view actor_id = text_in(row[5]);
-    Member& task = member(text_in(row[0]), name, type, row[6]);
-    task.states.emplace_back(text_in(row[3]));
-    task.parent = actor_id.empty() ? text_in(row[4]) : actor_id;
+  void add_attempt(const Record& attempt, SummaryGroup& all) {
+    const auto text = [&](std::string_view column) { return text_in(attempt.value(column)); };
+    const std::string_view name = text("name");
+    const std::string_view type = text("type");
+    const std::string_view actor_id = text("actor_id");
+    const Value& created = attempt.value("creation_time_ms");
+    Member& task = member(text("task_id"), name, type, created);
+    task.states.emplace_back(text("state"));
+    ++all.count;
+    ++all.types[std::string(type)];
+    ++all.states[task.states.back()];
+    task.parent = actor_id.empty() ? text("parent_task_id") : actor_id;
     if (actor_id.empty()) return;
-    Member& actor = member(actor_id, name.substr(0, name.find('.')), "ACTOR", row[6]);
-    if (type == "ACTOR_CREATION_TASK") actor.parent = text_in(row[4]);
+    Member& actor = member(actor_id, name.substr(0, name.find('.')), "ACTOR", created);
+    if (type == "ACTOR_CREATION_TASK") actor.parent = text("parent_task_id");
+  }
+
+  void rename_actor(const Record& actor) {
+    const auto found = members_.find(actor.text("actor_id"));
+    if (found == members_.end()) return;
+    const std::string repr_name = actor.text("repr_name");
+    found->second.name = repr_name.empty() ? actor.text("class_name") : repr_name;
   }
 
   std::unordered_map<std::string, Member> members_;
@@ -93,7 +105,7 @@ std::int64_t count_states(const Tally& states, std::string_view prefix) {
   return count;
 }
 
-// What needs attention comes first.
+// Sorts running work first, then pending, then failed, and then by age.
 auto rank(const LineageNode& node) {
   return std::tuple(-count_states(node.states, "RUNNING"), -count_states(node.states, "PENDING"),
                     -count_states(node.states, "FAILED"),
@@ -109,11 +121,12 @@ class TreeBuilder {
     std::map<std::string_view, Members> by_name;
     for (const Member* sibling : siblings) by_name[sibling->name].push_back(sibling);
     std::vector<LineageNode> nodes;
-    // All of a level is counted before any of it is opened, so that the bound trims the deepest.
-    for (const auto& [name, alike] : by_name) {
-      if (admit(depth)) nodes.push_back(total(alike));
+    // Siblings are added before any of their children, so that kMaxNodes cuts off descendants
+    // first.
+    for (const auto& [name, same_name] : by_name) {
+      if (has_room(depth)) nodes.push_back(total(same_name));
     }
-    for (LineageNode& node : nodes) open(node, by_name[node.name], depth + 1);
+    for (LineageNode& node : nodes) add_children(node, by_name[node.name], depth + 1);
     std::ranges::stable_sort(nodes, {}, rank);
     return nodes;
   }
@@ -121,18 +134,18 @@ class TreeBuilder {
   bool trimmed() const { return trimmed_; }
 
  private:
-  bool admit(std::size_t depth) {
+  bool has_room(std::size_t depth) {
     const bool fits = depth < kMaxDepth && ++nodes_ <= kMaxNodes;
     trimmed_ = trimmed_ || !fits;
     return fits;
   }
 
-  static LineageNode total(const Members& alike) {
-    LineageNode node{.name = alike[0]->name,
-                     .type = alike[0]->type,
-                     .id = alike.size() == 1 ? alike[0]->id : "",
-                     .instances = std::ssize(alike)};
-    for (Members pending = alike; !pending.empty();) {
+  static LineageNode total(const Members& same_name) {
+    LineageNode node{.name = same_name[0]->name,
+                     .type = same_name[0]->type,
+                     .id = same_name.size() == 1 ? same_name[0]->id : "",
+                     .instances = std::ssize(same_name)};
+    for (Members pending = same_name; !pending.empty();) {
       const Member* member = pending.back();
       pending.pop_back();
       for (const std::string& state : member->states) ++node.states[state];
@@ -143,18 +156,18 @@ class TreeBuilder {
     return node;
   }
 
-  void open(LineageNode& node, const Members& alike, std::size_t depth) {
-    if (shape_ == LineageShape::Merged || alike.size() == 1) {
+  void add_children(LineageNode& node, const Members& same_name, std::size_t depth) {
+    if (shape_ == LineageShape::Merged || same_name.size() == 1) {
       Members children;
-      for (const Member* member : alike)
+      for (const Member* member : same_name)
         children.insert(children.end(), member->children.begin(), member->children.end());
       node.children = build(children, depth);
       return;
     }
     node.type = "GROUP";
-    for (const Member* member : alike) {
-      if (!admit(depth - 1)) break;
-      open(node.children.emplace_back(total({member})), {member}, depth);
+    for (const Member* member : same_name) {
+      if (!has_room(depth - 1)) break;
+      add_children(node.children.emplace_back(total({member})), {member}, depth);
     }
     std::ranges::stable_sort(node.children, {}, rank);
   }

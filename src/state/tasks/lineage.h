@@ -9,14 +9,14 @@
 
 namespace rayscope {
 
-// A task, an actor, or a GROUP of siblings with one name.
+// A task, an actor, or a GROUP of siblings with the same name.
 struct LineageNode {
   std::string name;
   std::string type;
-  std::string id;  // empty for a group
+  std::string id;  // empty if it stands for several
   std::optional<std::int64_t> first_time_ms;
   std::int64_t instances = 1;  // how many tasks or actors it stands for
-  Tally states;                // of it and all below it
+  Tally states;                // of its attempts and those of all its descendants
   std::vector<LineageNode> children;
 };
 
@@ -26,8 +26,8 @@ struct Lineage {
 };
 
 enum class LineageShape : std::uint8_t {
-  Merged,   // siblings with one name become one node, and so on downwards
-  Grouped,  // as in Ray: siblings with one name sit under a GROUP
+  Merged,   // siblings with the same name become one node, and so do their children
+  Grouped,  // as in Ray: siblings with the same name sit under a GROUP
 };
 
 inline constexpr std::int64_t kMaxLineageTasks = 500'000;

@@ -1,4 +1,4 @@
-// The part of LiveSources that concludes the ends which Ray does not report.
+// The part of LiveSources that infers the ends of tasks and workers which Ray does not report.
 
 #include "base/text.h"
 #include "model/short_id.h"
@@ -12,8 +12,8 @@ namespace {
 
 constexpr Millis kLookUpTime = 2s;
 
-std::int64_t unix_ms_at(std::optional<Clock::time_point> moment) {
-  return moment ? unix_ms() - to_ms(Clock::now() - *moment) : 0;
+std::int64_t unix_ms_at(std::optional<Clock::time_point> time) {
+  return time ? unix_ms() - to_ms(Clock::now() - *time) : 0;
 }
 
 Result<Records> attempts_of(Store& store, const std::string& task_id) {
@@ -42,7 +42,8 @@ Status LiveSources::settle_workers() {
   return end_workers_of_dead_nodes(store_, nodes_read_at_ms_);
 }
 
-// A server settles all the time. Without one, and for a server's first answer, the asker does.
+// A server infers outcomes in the background. Without a server, and before a server's first pass,
+// each request has to do it.
 Status LiveSources::settle_on_request(Resource resource, std::string_view id, Deadline deadline,
                                       Notes& notes) {
   if (resource == Resource::Workers && !follows_tables_) {
@@ -72,7 +73,7 @@ Status LiveSources::read_outcome_evidence(Deadline deadline, Notes& notes) {
   TRY(store_.read(std::max(deadline, after(1s)), [&](Reader& reader) {
     unfinished = reader.count(Selection{&spec_of(Tasks)}.where("live", Operator::Equal, 1)).stored;
   }));
-  // A GCS that did not answer is not waited for again.
+  // If the GCS has already failed to answer this request, do not wait for it again.
   if (unfinished == 0 || notes.partial()) return {};
   for (const Resource resource : {Nodes, Jobs, Workers, Actors}) {
     const Result<Notes> read = reads_.at(resource).refresh(deadline);
@@ -85,7 +86,7 @@ Status LiveSources::read_outcome_evidence(Deadline deadline, Notes& notes) {
   return settle_workers();
 }
 
-// By id where the GCS allows it, so that a get stays quick on a large cluster.
+// Reads by id where the GCS allows it, so that a get stays quick on a large cluster.
 Status LiveSources::read_outcome_evidence_for(const std::string& task_id, Deadline deadline) {
   using enum Resource;
   const auto look_up = [&](Resource resource, const std::string& id) -> Status {
@@ -107,7 +108,7 @@ Status LiveSources::read_outcome_evidence_for(const std::string& task_id, Deadli
   }
   TRY(look_up(Workers, driver_worker_id(job_id)));
   for (const Resource resource : {Nodes, Jobs}) TRY(reads_.at(resource).refresh(deadline));
-  // In an ended job, a detached actor anywhere may be what keeps the task going.
+  // After its job has ended, any detached actor may keep the task running, so all actors are read.
   bool job_has_ended = false;
   TRY(store_.read(after(30s), [&](Reader& reader) {
     for (const std::string& id : {job_id, job_id_in(task_id)}) {

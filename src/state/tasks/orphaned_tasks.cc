@@ -21,7 +21,7 @@ struct Orphan {
   Attempt attempt;
   std::shared_ptr<const InferredOutcome> outcome;
 
-  // The store adds what the worker has reported, or reports later.
+  // If the task's worker saw it end, or reports so later, the store uses that end instead.
   void add_to(std::vector<TaskUpdate>& updates) const {
     TaskUpdate& update =
         updates.emplace_back(TaskUpdate{attempt.task_id, attempt.number, TaskSource::Inferred});
@@ -40,53 +40,60 @@ struct Orphan {
 class OrphanSearch {
  public:
   OrphanSearch(Reader& reader, const OrphanCheck& check)
-      : reader_(reader), settlement_(check), judge_(reader, check.only_jobs) {}
+      : reader_(reader), check_(check), inference_(reader, check.only_jobs) {}
 
   std::vector<Orphan> run() && {
     find_defined();
-    if (settlement_.task_id.empty()) find_undefined();
+    if (check_.task_id.empty()) find_undefined();
     return std::move(orphans_);
   }
 
  private:
+  // An outcome is stored only after the owner has had time to report the real one.
   bool is_due(const std::optional<InferredOutcome>& outcome) const {
-    return outcome && (settlement_.only_jobs ||
-                       outcome->time_ms < settlement_.as_of_ms - kTimeToReportAnEndMs);
+    return outcome &&
+           (check_.only_jobs || outcome->time_ms < check_.as_of_ms - kTimeToReportAnEndMs);
   }
 
+  // Tasks that agree in all of kColumns share an outcome, so it is inferred once for each group.
   void find_defined() {
     const ResourceSpec& spec = spec_of(Resource::Tasks);
     Selection live = Selection{&spec}.where("live", Operator::Equal, 1);
-    if (!settlement_.task_id.empty()) live.where("task_id", Operator::Equal, settlement_.task_id);
-    const auto alike = std::make_shared<const std::vector<const Column*>>(
+    if (!check_.task_id.empty()) live.where("task_id", Operator::Equal, check_.task_id);
+    const auto by = std::make_shared<const std::vector<const Column*>>(
         columns_named(spec, OutcomeInference::kColumns));
-    std::map<Row, std::shared_ptr<const InferredOutcome>> fates;
-    for (const Group& group : reader_.group(live, *alike, nullptr, kMaxGroups)) {
-      if (auto outcome = judge_.judge({alike, group.key}); is_due(outcome))
-        fates[group.key] = std::make_shared<const InferredOutcome>(*std::move(outcome));
+    std::map<Row, std::shared_ptr<const InferredOutcome>> outcomes;
+    for (const Group& group : reader_.group(live, *by, nullptr, kMaxGroups)) {
+      if (auto outcome = inference_.infer({by, group.key}); is_due(outcome))
+        outcomes[group.key] = std::make_shared<const InferredOutcome>(*std::move(outcome));
     }
-    if (fates.empty()) return;
-    std::vector<const Column*> columns = *alike;
-    columns.insert(columns.end(), {&spec.column("task_id"), &spec.column("attempt_number")});
-    reader_.scan(live, columns, [&](const Row& row) {
-      const auto own = row.end() - 2;
-      const auto outcome = fates.find(Row(row.begin(), own));
-      if (outcome == fates.end()) return true;
-      orphans_.push_back({{from_hex(text_in(own[0])).value_or(""),
-                           static_cast<std::int32_t>(integer_in(own[1]).value_or(0))},
+    if (outcomes.empty()) return;
+    // The columns of a group's key come first, so that a row starts with its key.
+    std::vector<std::string_view> names = OutcomeInference::kColumns;
+    names.insert(names.end(), {"task_id", "attempt_number"});
+    const auto columns =
+        std::make_shared<const std::vector<const Column*>>(columns_named(spec, names));
+    reader_.scan(live, *columns, [&](Row& row) {
+      const auto outcome = outcomes.find(Row(row.begin(), row.begin() + std::ssize(*by)));
+      if (outcome == outcomes.end()) return true;
+      const Record task(columns, std::move(row));
+      orphans_.push_back({{from_hex(task.text("task_id")).value_or(""),
+                           static_cast<std::int32_t>(task.integer("attempt_number"))},
                           outcome->second});
       return orphans_.size() < kOrphansPerSearch;
     });
   }
 
-  // Of these nothing is known but what their workers said, which is all that they are given.
+  // Only their workers have reported these tasks. They get the end that the worker saw, if it saw
+  // one, and are never failed by inference.
   void find_undefined() {
     for (const std::string& job_id : jobs_with_undefined_tasks(reader_)) {
-      const std::optional<InferredOutcome> end = judge_.end_of_job(job_id);
+      const std::optional<InferredOutcome> end = inference_.end_of_job(job_id);
       if (!end || !is_due(end)) continue;
-      const auto left_to_its_worker = std::make_shared<const InferredOutcome>(InferredOutcome{
-          .kind = end->kind == InferredOutcome::Kind::Unknown ? end->kind
-                                                              : InferredOutcome::Kind::GoesOn});
+      const auto left_to_its_worker = std::make_shared<const InferredOutcome>(
+          InferredOutcome{.kind = end->kind == InferredOutcome::Kind::Unknown
+                                      ? end->kind
+                                      : InferredOutcome::Kind::MayStillRun});
       for (Attempt& attempt :
            undefined_tasks(reader_, job_id, end->time_ms + kTimeToReportAnEndMs, kOrphansPerSearch))
         orphans_.push_back({std::move(attempt), left_to_its_worker});
@@ -94,8 +101,8 @@ class OrphanSearch {
   }
 
   Reader& reader_;
-  const OrphanCheck& settlement_;
-  OutcomeInference judge_;
+  const OrphanCheck& check_;
+  OutcomeInference inference_;
   std::vector<Orphan> orphans_;
 };
 
@@ -113,10 +120,10 @@ Status end_orphaned_tasks(Store& store, const OrphanCheck& check) {
       TRY(store.apply(updates));
       updates.clear();
     }
-    // Those that go on would be found again.
+    // Tasks that may still run stay live, so a search that finds only those would repeat for ever.
     may_be_more = orphans.size() >= kOrphansPerSearch &&
                   std::ranges::any_of(orphans, [](const Orphan& orphan) {
-                    return orphan.outcome->kind != InferredOutcome::Kind::GoesOn;
+                    return orphan.outcome->kind != InferredOutcome::Kind::MayStillRun;
                   });
   }
   return {};
@@ -130,12 +137,13 @@ Result<std::vector<std::string>> unreported_driver_ends(Store& store, std::int64
   std::vector<std::string> task_ids;
   TRY(store.read(after(60s), [&](Reader& reader) {
     for (const Group& job : reader.group(running, {&spec.column("job_id")}, nullptr, -1)) {
+      const Value& job_id = job.key.front();
       const Selection ended =
           Selection{&spec_of(Resource::Drivers)}
-              .where("job_id", Operator::Equal, job.key[0])
+              .where("job_id", Operator::Equal, job_id)
               .where("end_time_ms", Operator::Less, as_of_ms - kTimeToReportAnEndMs);
       if (reader.count(ended).stored > 0)
-        task_ids.push_back(driver_task_id(std::string(text_in(job.key[0]))));
+        task_ids.push_back(driver_task_id(std::string(text_in(job_id))));
     }
   }));
   return task_ids;

@@ -4,8 +4,8 @@
 
 namespace rayscope {
 
-// Only its raylet reports a worker's end, so the GCS holds those of a dead node for alive for ever.
-// This ends them with their node. The nodes were last read at `nodes_as_of_ms`.
+// Only a worker's raylet reports its end, so the GCS lists the workers of a dead node as alive for
+// ever. This marks them as dead. `nodes_as_of_ms` is when the nodes were last read.
 Status end_workers_of_dead_nodes(Store& store, std::int64_t nodes_as_of_ms);
 
 }  // namespace rayscope

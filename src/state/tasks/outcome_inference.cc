@@ -10,11 +10,13 @@
 namespace rayscope {
 namespace {
 
-// Workers are stopped for a job's or an owner's end while the GCS is still noting it.
-constexpr std::int64_t kSameMomentMs = 1000;
-// By then even a large table of workers has been read again.
+// Ray stops the workers of an ended job or a dead owner before the GCS has recorded that end. So
+// deaths that are this close together count as one event, whatever their order.
+constexpr std::int64_t kSimultaneousMs = 1000;
+// A driver's row says how it exited. After this time even a large table of workers has been read
+// again, so a row that is still missing will not come.
 constexpr std::int64_t kTimeToListAWorkerMs = 60'000;
-constexpr int kMostAncestors = 100;
+constexpr int kMaxAncestors = 100;
 
 Selection with_liveness(Resource resource, bool live) {
   return Selection{&spec_of(resource)}.where("live", Operator::Equal, std::int64_t{live});
@@ -51,7 +53,7 @@ OutcomeInference::OutcomeInference(Reader& reader, bool only_jobs)
     jobs_without_tail_.insert(std::move(job_id));
 }
 
-std::optional<InferredOutcome> OutcomeInference::judge(const Record& task) {
+std::optional<InferredOutcome> OutcomeInference::infer(const Record& task) {
   const std::string type = task.text("type");
   if (type == "DRIVER_TASK") return end_of_job(task.text("job_id"));
 
@@ -63,31 +65,34 @@ std::optional<InferredOutcome> OutcomeInference::judge(const Record& task) {
   const bool outlives_job = detached_.contains(job_id) && !is_driver(parent_id) && !owner;
   std::optional<InferredOutcome> orphaned = outlives_job ? std::nullopt : end_of_job(job_id);
   if (owner && !only_jobs_ &&
-      (!orphaned || owner->outcome.time_ms < orphaned->time_ms - kSameMomentMs)) {
+      (!orphaned || owner->outcome.time_ms < orphaned->time_ms - kSimultaneousMs)) {
     orphaned = {owner->outcome.time_ms, "OWNER_DIED",
                 fmt::format("{}, {}, died, so its end was never reported.", kOrphanedByWorker,
                             owner->worker_id)};
   }
 
-  std::optional<InferredOutcome> place =
+  // The death of the worker or node that the task was sent to.
+  std::optional<InferredOutcome> executor =
       only_jobs_ ? std::nullopt : death_of_worker(task.text("worker_id"));
   if (const auto node = dead_nodes_.find(task.text("node_id"));
-      node != dead_nodes_.end() && !place && !only_jobs_) {
-    place = node->second;
+      node != dead_nodes_.end() && !executor && !only_jobs_) {
+    executor = node->second;
   }
   const std::string actor_id = task.text("actor_id");
   // The GCS creates a detached actor whatever becomes of the process that asked for it.
-  const bool is_kept_up = type == "ACTOR_CREATION_TASK" && detached_.contains(actor_id);
-  if (!orphaned) return is_kept_up ? std::nullopt : place;
-  if (is_kept_up ||
-      (type == "ACTOR_TASK" && !place && has_left_its_owner(task) && works_on(actor_id)))
-    return InferredOutcome{.time_ms = orphaned->time_ms, .kind = InferredOutcome::Kind::GoesOn};
-  if (!place) return orphaned;
+  const bool creates_detached_actor = type == "ACTOR_CREATION_TASK" && detached_.contains(actor_id);
+  if (!orphaned) return creates_detached_actor ? std::nullopt : executor;
+  if (creates_detached_actor || (type == "ACTOR_TASK" && !executor && has_left_its_owner(task) &&
+                                 actor_keeps_running(actor_id)))
+    return InferredOutcome{.time_ms = orphaned->time_ms,
+                           .kind = InferredOutcome::Kind::MayStillRun};
+  if (!executor) return orphaned;
+  // Both its owner and its worker are gone. Whichever went first is the cause.
   const bool node_took_both =
-      place->error_type == "NODE_DIED" && orphaned->error_type == "OWNER_DIED";
-  if (place->time_ms < orphaned->time_ms + (node_took_both ? kSameMomentMs : -kSameMomentMs))
-    return place;
-  if (type == "ACTOR_TASK") orphaned->time_ms = std::max(orphaned->time_ms, place->time_ms);
+      executor->error_type == "NODE_DIED" && orphaned->error_type == "OWNER_DIED";
+  if (executor->time_ms < orphaned->time_ms + (node_took_both ? kSimultaneousMs : -kSimultaneousMs))
+    return executor;
+  if (type == "ACTOR_TASK") orphaned->time_ms = std::max(orphaned->time_ms, executor->time_ms);
   return orphaned;
 }
 
@@ -108,7 +113,7 @@ Records OutcomeInference::by_id(Resource resource, std::string_view column, cons
 std::optional<InferredOutcome> OutcomeInference::find_end_of_job(const std::string& job_id) {
   InferredOutcome left_behind{0, std::string(kJobEnded),
                               "Its job's driver exited before it had ended."};
-  // A driver's own end is the last event that it sends.
+  // A driver's own end is the last event that it sends. If that is missing, others may be too.
   bool lacks_tail = jobs_without_tail_.contains(job_id);
   for (const Record& task :
        by_id(Resource::Tasks, "task_id", driver_task_id(job_id), {"last_state", "end_time_ms"})) {
@@ -136,7 +141,7 @@ std::optional<InferredOutcome> OutcomeInference::death_of_worker(const std::stri
     if (const auto node = dead_nodes_.find(worker.text("node_id"));
         node != dead_nodes_.end() &&
         (worker.flag("is_alive") ||
-         node->second.time_ms <= worker.integer("end_time_ms") + kSameMomentMs)) {
+         node->second.time_ms <= worker.integer("end_time_ms") + kSimultaneousMs)) {
       return node->second;
     }
     if (!worker.flag("is_alive"))
@@ -146,33 +151,35 @@ std::optional<InferredOutcome> OutcomeInference::death_of_worker(const std::stri
   return std::nullopt;
 }
 
-// Ray stops the workers that a dead owner had taken, so the first owner to die is the one to name.
-// NOLINTNEXTLINE(misc-no-recursion): bounded by kMostAncestors
+// The owner is the worker that ran the parent. Ray stops the workers that a dead owner had leased,
+// so if an ancestor's worker died at the same time, that death is returned as the cause.
+// NOLINTNEXTLINE(misc-no-recursion): bounded by kMaxAncestors
 std::optional<OutcomeInference::Death> OutcomeInference::death_of_owner(
     const std::string& parent_id, int depth) {
-  if (is_driver(parent_id) || depth == kMostAncestors) return std::nullopt;
+  if (is_driver(parent_id) || depth == kMaxAncestors) return std::nullopt;
   if (const auto known = owners_.find(parent_id); known != owners_.end()) return known->second;
-  Records lives = by_id(Resource::Tasks, "task_id", parent_id, {"worker_id", "parent_task_id"});
+  Records parents = by_id(Resource::Tasks, "task_id", parent_id, {"worker_id", "parent_task_id"});
   const std::string actor_id = actor_id_in(parent_id);
   // A parent that Ray has evicted, or a constructor that has not returned, names no worker.
-  if (lives.empty() || !lives.back().has("worker_id"))
-    lives = by_id(Resource::Actors, "actor_id", actor_id, {"worker_id"});
-  // Each attempt of the parent has children of its own, but they all name the same parent.
+  if (parents.empty() || !parents.back().has("worker_id"))
+    parents = by_id(Resource::Actors, "actor_id", actor_id, {"worker_id"});
+  // A child does not say which attempt of its parent submitted it. So its owner is known to be dead
+  // only if the workers of all attempts are.
   std::optional<Death> death;
-  for (const Record& life : lives) {
-    const std::optional<InferredOutcome> outcome = death_of_worker(life.text("worker_id"));
-    death = outcome ? std::optional(Death{*outcome, life.text("worker_id")}) : std::nullopt;
+  for (const Record& parent : parents) {
+    const std::optional<InferredOutcome> outcome = death_of_worker(parent.text("worker_id"));
+    death = outcome ? std::optional(Death{*outcome, parent.text("worker_id")}) : std::nullopt;
     if (!death) break;
   }
   if (death && actor_id.empty()) {
-    const auto above = death_of_owner(lives.back().text("parent_task_id"), depth + 1);
-    if (above && std::abs(above->outcome.time_ms - death->outcome.time_ms) <= kSameMomentMs)
+    const auto above = death_of_owner(parents.back().text("parent_task_id"), depth + 1);
+    if (above && std::abs(above->outcome.time_ms - death->outcome.time_ms) <= kSimultaneousMs)
       death = above;
   }
   return owners_[parent_id] = death;
 }
 
-bool OutcomeInference::works_on(const std::string& actor_id) {
+bool OutcomeInference::actor_keeps_running(const std::string& actor_id) {
   const std::string job_id = job_id_in(constructor_task_id(actor_id));
   if (!detached_.contains(job_id) && end_of_job(job_id)) return false;
   const Records actor = by_id(Resource::Actors, "actor_id", actor_id, {"last_state"});

@@ -10,8 +10,8 @@ namespace rayscope {
 struct InferredOutcome {
   enum class Kind : std::uint8_t {
     Failed,
-    GoesOn,   // its owner is gone, but its actor works on
-    Unknown,  // its driver exited before it had sent all its events
+    MayStillRun,  // its owner is gone, but its actor lives and may still run it
+    Unknown,      // its driver exited before it had sent all its events
   };
 
   std::int64_t time_ms = 0;
@@ -20,16 +20,19 @@ struct InferredOutcome {
   Kind kind = Kind::Failed;
 };
 
-// Concludes from the stored nodes, workers, actors and jobs what became of an unfinished task.
+// Infers what became of an unfinished task from the stored nodes, workers, actors and jobs.
+// It caches what it reads, so use one for each view of the store.
 class OutcomeInference {
  public:
-  // What a verdict depends on.
+  // The columns that infer() reads. Tasks that agree in them have the same outcome.
   static const std::vector<std::string_view> kColumns;
 
+  // With `only_jobs`, the deaths of workers and nodes are not outcomes.
   OutcomeInference(Reader& reader, bool only_jobs);
 
-  // Nothing if its owner will report its end.
-  std::optional<InferredOutcome> judge(const Record& task);
+  // Returns nothing if there is no evidence that the task has ended or lost its owner.
+  std::optional<InferredOutcome> infer(const Record& task);
+  // Returns the outcome of the job's unfinished tasks, or nothing until it is known how it ended.
   std::optional<InferredOutcome> end_of_job(const std::string& job_id);
 
  private:
@@ -43,12 +46,12 @@ class OutcomeInference {
   std::optional<InferredOutcome> find_end_of_job(const std::string& job_id);
   std::optional<InferredOutcome> death_of_worker(const std::string& id);
   std::optional<Death> death_of_owner(const std::string& parent_id, int depth = 0);
-  bool works_on(const std::string& actor_id);
+  bool actor_keeps_running(const std::string& actor_id);
 
   Reader& reader_;
   const bool only_jobs_;
   std::unordered_map<std::string, InferredOutcome> dead_nodes_;
-  std::unordered_set<std::string> detached_;  // live detached actors, and their jobs
+  std::unordered_set<std::string> detached_;  // the ids of live detached actors and of their jobs
   std::unordered_set<std::string> jobs_without_tail_;
   std::unordered_map<std::string, std::optional<InferredOutcome>> jobs_;
   std::unordered_map<std::string, std::optional<Death>> owners_;

@@ -25,7 +25,7 @@ LossCounter gcs_restarts("gcs_restarts",
 struct KnownTasks {
   Facts facts;
   std::int64_t attempts = 0;
-  std::int64_t drivers = 0;  // among those
+  std::int64_t drivers = 0;  // of `attempts`
   std::int64_t thread_entries = 0;
 
   std::int64_t fact(const std::string& name) const {
@@ -38,7 +38,7 @@ Selection all_tasks() {
   return {&spec_of(Resource::Tasks)};
 }
 
-std::int64_t ever(const Count& count) {
+std::int64_t including_retired(const Count& count) {
   return count.stored + count.retired.value_or(0);
 }
 
@@ -46,8 +46,10 @@ Result<KnownTasks> count_known_tasks(Store& store) {
   KnownTasks known;
   TRY(store.read(after(60s), [&](Reader& reader) {
     known.facts = read_facts(reader.connection());
-    known.attempts = ever(reader.count(all_tasks())) + known.fact("unfinished_tasks_forgotten");
-    known.drivers = ever(reader.count(all_tasks().where("type", Operator::Equal, "DRIVER_TASK")));
+    known.attempts =
+        including_retired(reader.count(all_tasks())) + known.fact("unfinished_tasks_forgotten");
+    known.drivers =
+        including_retired(reader.count(all_tasks().where("type", Operator::Equal, "DRIVER_TASK")));
     known.thread_entries = reader.count_thread_entries();
   }));
   return known;
@@ -77,9 +79,10 @@ Status record_pushed_losses(Store& store, const TaskEventLosses& losses) {
   });
 }
 
-// The GCS says how many attempts it was given, and the store lacks all that it does not know. That
-// number includes entries for drivers and threads. It starts at 0 again when the GCS restarts, and
-// it falls by what was evicted of a job when the GCS evicts more of it after its end.
+// The attempts that are missing are those that the GCS was given, less those that the store knows.
+// The GCS's count needs three corrections. It includes entries for drivers and threads. It starts
+// at 0 again when the GCS restarts. And when the GCS evicts more tasks of an ended job, it forgets
+// that job's earlier evictions, so the count falls.
 Result<std::int64_t> record_gcs_losses(Store& store, const WholeTaskRead& whole) {
   const TaskRead& read = whole.read;
   const std::int64_t given = read.received + read.missing;
@@ -87,10 +90,10 @@ Result<std::int64_t> record_gcs_losses(Store& store, const WholeTaskRead& whole)
   const std::int64_t fall = known.fact("given_to_gcs") - given;
   const bool has_another_pid =
       whole.gcs_pid != 0 && known.fact("gcs_pid") != 0 && whole.gcs_pid != known.fact("gcs_pid");
-  // In a container, it may well have the same pid again.
+  // In a container, a restarted GCS often has the same pid. Then only the count shows the restart.
   const bool has_restarted = has_another_pid || (fall > 0 && read.missing == 0);
 
-  // After a fall, the pid may be that of the GCS that was about to end.
+  // If only the count showed the restart, the pid may be the old GCS's, so it is not kept.
   Facts changes = {{"gcs_pid", std::int64_t{has_restarted && !has_another_pid ? 0 : whole.gcs_pid}},
                    {"given_to_gcs", given}};
   std::int64_t missing_before = known.fact("evicted_tasks");
@@ -99,7 +102,7 @@ Result<std::int64_t> record_gcs_losses(Store& store, const WholeTaskRead& whole)
     changes["evicted_before_gcs_restart"] =
         known.fact("evicted_before_gcs_restart") + missing_before;
     if (whole.tasks_are_pushed) {
-      // Tasks came with no read to count them, so this is the least that it can be.
+      // Tasks were pushed after the last read of the old GCS, so this is only a lower bound.
       TRY_ASSIGN(const std::int64_t on_their_way, count_tasks_that_may_reach_gcs(store));
       uncounted = std::max<std::int64_t>(0, known.attempts - given - on_their_way);
     } else {

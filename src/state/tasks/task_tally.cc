@@ -16,13 +16,15 @@ Selection tasks_that_went_wrong() {
 
 std::map<std::string, TaskTally> tally_tasks(Reader& reader) {
   const ResourceSpec& spec = spec_of(Resource::Tasks);
+  const auto by = std::make_shared<const std::vector<const Column*>>(
+      columns_named(spec, {"job_id", "last_state", "error_type"}));
   std::map<std::string, TaskTally> tallies;
-  for (const Group& group :
-       reader.group(Selection{&spec}.where("type", Operator::NotEqual, "DRIVER_TASK"),
-                    columns_named(spec, {"job_id", "last_state", "error_type"}), nullptr, -1)) {
-    TaskTally& tally = tallies[std::string(text_in(group.key[0]))];
-    const std::string_view state = text_in(group.key[1]);
-    const std::string_view error_type = text_in(group.key[2]);
+  for (const Group& group : reader.group(
+           Selection{&spec}.where("type", Operator::NotEqual, "DRIVER_TASK"), *by, nullptr, -1)) {
+    const Record key(by, group.key);
+    TaskTally& tally = tallies[key.text("job_id")];
+    const std::string state = key.text("last_state");
+    const std::string error_type = key.text("error_type");
     if (state == "FINISHED") {
       tally.finished += group.count;
     } else if (state != "FAILED") {
@@ -36,7 +38,8 @@ std::map<std::string, TaskTally> tally_tasks(Reader& reader) {
   for (const Group& group :
        reader.group(tasks_that_went_wrong().where("retried", Operator::Equal, 1),
                     {&spec.column("job_id")}, nullptr, -1)) {
-    TaskTally& tally = tallies[std::string(text_in(group.key[0]))];
+    const Value& job_id = group.key.front();
+    TaskTally& tally = tallies[std::string(text_in(job_id))];
     tally.retried = group.count;
     tally.failed -= group.count;
   }

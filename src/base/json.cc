@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kMaxJsonDepth = 256;
 
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON calls these methods by name
+// NOLINTBEGIN(*-identifier-naming, *-shadowing-base-method): RapidJSON calls these methods by name
 
 // RapidJSON accepts an unpaired low surrogate, but refuses an unpaired high one such as \ud83d.
 // This input lets it read that as \udc3d. Only the reading of an escape peeks at the digit, so
@@ -96,7 +96,7 @@ class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonB
   int depth_ = 0;
 };
 
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(*-identifier-naming, *-shadowing-base-method)
 
 }  // namespace
 

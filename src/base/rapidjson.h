@@ -20,7 +20,7 @@ namespace rayscope {
 
 // RapidJSON's own allocator returns null when memory runs out, and the library then crashes.
 struct ThrowingAllocator : rapidjson::CrtAllocator {
-  // NOLINTNEXTLINE(readability-identifier-naming): RapidJSON calls it by this name
+  // NOLINTNEXTLINE(*-identifier-naming, *-shadowing-base-method): RapidJSON calls it by name
   void* Realloc(void* block, std::size_t old_size, std::size_t size) {
     void* resized = CrtAllocator::Realloc(block, old_size, size);
     if (resized == nullptr && size > 0) throw std::bad_alloc();

@@ -24,7 +24,7 @@ bool ray_exports_events() {
 }
 
 // Ray's own code does the export, so that its formats, filters and settings stay exactly Ray's.
-Destination rays_exporter(const std::shared_ptr<PythonHost>& host, const std::string& token) {
+Destination ray_exporter(const std::shared_ptr<PythonHost>& host, const std::string& token) {
   const auto post = [host, token](std::string_view events) -> Status {
     TRY_ASSIGN(const LazyHost::Lease lease, host->lease());
     TRY_ASSIGN(
@@ -49,60 +49,74 @@ OutboxLimits outbox_limits() {
 
 }  // namespace
 
-EventForwarding::Lane::Lane(const std::filesystem::path& spill_folder, LossCounter& losses,
-                            Destination destination, std::string_view job)
-    : outbox(spill_folder, losses, outbox_limits()), relay(outbox, std::move(destination), job) {}
+EventForwarding::Queue::Queue(const std::filesystem::path& spill_folder, LossCounter& losses,
+                              Destination destination, std::string_view job)
+    : outbox(spill_folder, losses, outbox_limits()), relay(outbox, std::move(destination), job) {
+  spiller.emplace([this]() -> Clock::duration {
+    outbox.spill();
+    return 1h;  // enqueue() wakes it when there is work
+  });
+}
 
 EventForwarding::EventForwarding(const AgentOptions& options, const GcsClient& gcs,
                                  AgentHello hello, RpcServer& server,
                                  const std::shared_ptr<PythonHost>& host)
     : server_(gcs), hello_(std::move(hello)) {
   const auto say_hello = [this] {
-    hello_.dropped_events = lanes_.front().outbox.dropped();
+    hello_.dropped_events = queues_.front().outbox.dropped();
     return server_.hello(hello_, after(kHealthTime));
   };
   const auto push = [this](std::string_view events) {
     return server_.push_tasks(events, after(kDeliveryTime));
   };
   const std::string spill = fmt::format("{}/rayscope/{}", options.session_dir, options.node_id);
-  lanes_.emplace_back(spill + "/tasks", lost_for_server, Destination{say_hello, push},
-                      "send task events to the server");
+  queues_.emplace_back(spill + "/tasks", lost_for_server, Destination{say_hello, push},
+                       "send task events to the server");
   if (ray_exports_events()) {
-    lanes_.emplace_back(spill + "/export", lost_for_export,
-                        rays_exporter(host, gcs.credentials().token), "export events");
+    queues_.emplace_back(spill + "/export", lost_for_export,
+                         ray_exporter(host, gcs.credentials().token), "export events");
   }
   server.add_raw(kAddEvents, [this](std::string_view request) -> Result<std::string> {
-    TRY(take(request));
+    TRY(receive(request));
     return std::string();
   });
 }
 
 EventForwarding::~EventForwarding() {
-  for (Lane& lane : lanes_) {
-    lane.thread.reset();
-    lane.relay.flush();
+  senders_.clear();
+  for (Queue& queue : queues_) queue.relay.flush();
+  for (Queue& queue : queues_) {
+    queue.spiller.reset();
+    queue.outbox.spill();  // the spiller may have stopped before it saw its last wake-up
   }
 }
 
 void EventForwarding::start() {
-  const std::scoped_lock lock(mutex_);
-  for (Lane& lane : lanes_) lane.thread.emplace([&lane] { return lane.relay.step(Clock::now()); });
+  const MutexLock lock(mutex_);
+  for (Queue& queue : queues_)
+    senders_.emplace_back([&queue] { return queue.relay.step(Clock::now()); });
 }
 
-Status EventForwarding::take(std::string_view request) {
+Status EventForwarding::receive(std::string_view request) {
   TRY_ASSIGN(const std::int64_t count, count_events(request));
   received.add(count);
-  const std::scoped_lock lock(mutex_);
-  const auto add = [this](std::string_view piece, std::int64_t events) {
-    for (Lane& lane : lanes_) {
-      lane.outbox.add(piece, events);
-      if (lane.thread) lane.thread->wake();
-    }
-  };
   // A driver's whole backlog may come in one request, which is more than the server takes at once.
   const std::size_t batch_bytes = OutboxLimits().batch_bytes;
-  request.size() <= batch_bytes ? add(request, count) : split_events(request, batch_bytes, add);
+  if (request.size() <= batch_bytes) {
+    enqueue(request, count);
+  } else {
+    split_events(request, batch_bytes, std::bind_front(&EventForwarding::enqueue, this));
+  }
   return {};
+}
+
+void EventForwarding::enqueue(std::string_view bytes, std::int64_t events) {
+  for (Queue& queue : queues_) {
+    queue.outbox.add(bytes, events);
+    if (queue.outbox.needs_spill()) queue.spiller->wake();
+  }
+  const MutexLock lock(mutex_);
+  for (Periodic& sender : senders_) sender.wake();
 }
 
 }  // namespace rayscope

@@ -13,12 +13,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::int64_t kLargestNumber = 999'999'999'999;
-// The server would refuse a larger batch for ever, and all that waits behind it with it.
+// A larger file is dropped. The server would always refuse it, which would block the queue.
 constexpr std::size_t kLargestFile = 32U << 20U;
 
 }  // namespace
 
-// A file is named NUMBER-EVENTS once it is whole.
+// A complete file is named NUMBER-EVENTS: its place in the queue, and how many events it holds.
 Outbox::Outbox(fs::path spill_folder, LossCounter& losses, OutboxLimits limits)
     : folder_(std::move(spill_folder)), losses_(losses), limits_(limits) {
   std::error_code error;
@@ -34,81 +34,137 @@ Outbox::Outbox(fs::path spill_folder, LossCounter& losses, OutboxLimits limits)
     }
     on_disk_.push_back({entry.path(), size, events});
     disk_used_ += size;
-    last_number_ = std::max(last_number_, number);
+    last_file_number_ = std::max(last_file_number_, number);
   }
-  std::ranges::sort(on_disk_, {}, &Spilled::path);
+  std::ranges::sort(on_disk_, {}, &SpillFile::path);
 }
 
 void Outbox::add(std::string_view bytes, std::int64_t events) {
-  const std::scoped_lock lock(mutex_);
-  if (in_memory_.empty() || in_memory_.back().bytes.size() + bytes.size() > limits_.batch_bytes)
-    in_memory_.emplace_back();
-  in_memory_.back().bytes += bytes;
-  in_memory_.back().events += events;
+  const MutexLock lock(mutex_);
+  // Waiting lets a healthy disk take a burst of any size. A hung disk must not hold up every call.
+  const Deadline give_up =
+      (being_written_ != nullptr ? write_started_ : Clock::now()) + limits_.max_disk_wait;
+  const auto has_room = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return memory_used_ < limits_.max_memory_bytes;
+  };
+  if (!memory_freed_.wait_until(mutex_, give_up, has_room)) return drop(events);
+
+  if (in_memory_.empty() || in_memory_.back().get() == being_written_ ||
+      in_memory_.back()->bytes.size() + bytes.size() > limits_.batch_bytes) {
+    in_memory_.push_back(std::make_shared<Batch>());
+  }
+  in_memory_.back()->bytes += bytes;
+  in_memory_.back()->events += events;
   memory_used_ += bytes.size();
-  while (memory_used_ > limits_.memory_bytes) {
-    spill(in_memory_.front());
-    memory_used_ -= in_memory_.front().bytes.size();
-    in_memory_.pop_front();
+}
+
+bool Outbox::needs_spill() const {
+  const MutexLock lock(mutex_);
+  return memory_used_ > limits_.memory_bytes;
+}
+
+void Outbox::spill() {
+  while (spill_oldest()) {
   }
 }
 
-const Outbox::Batch* Outbox::peek() {
-  const std::scoped_lock lock(mutex_);
-  while (!current_ && !on_disk_.empty()) {
-    const Spilled& oldest = on_disk_.front();
-    auto bytes = read_file(oldest.path, std::min(oldest.size, kLargestFile));
-    current_is_on_disk_ = bytes && bytes->size() == oldest.size;
-    if (current_is_on_disk_) {
-      current_ = {*std::move(bytes), oldest.events};
-    } else {
-      drop(oldest.events);
-      forget_oldest_file();
+// Returns false if memory was within its limit.
+bool Outbox::spill_oldest() {
+  std::shared_ptr<const Batch> batch;
+  {
+    const MutexLock lock(mutex_);
+    if (memory_used_ <= limits_.memory_bytes) return false;
+    if (disk_used_ + in_memory_.front()->bytes.size() > limits_.disk_bytes) {
+      drop(take_from_memory()->events);
+      return true;
+    }
+    // The batch stays in the queue during the write, so that a slow disk does not delay sending.
+    batch = in_memory_.front();
+    being_written_ = batch.get();
+    write_started_ = Clock::now();
+  }
+  const std::optional<SpillFile> file = write_file(*batch);
+  {
+    const MutexLock lock(mutex_);
+    being_written_ = nullptr;
+    if (!in_memory_.empty() && in_memory_.front() == batch) {
+      take_from_memory();
+      if (file) {
+        on_disk_.push_back(*file);
+        disk_used_ += file->size;
+      } else {
+        drop(batch->events);
+      }
+      return true;
     }
   }
-  if (!current_ && !in_memory_.empty()) {
-    current_ = std::move(in_memory_.front());
-    in_memory_.pop_front();
-    memory_used_ -= current_->bytes.size();
-  }
-  return current_ ? &*current_ : nullptr;
+  // The sender took the batch meanwhile, so its file is not needed.
+  std::error_code ignored;
+  if (file) fs::remove(file->path, ignored);
+  return true;
 }
 
-void Outbox::pop() {
-  const std::scoped_lock lock(mutex_);
-  if (std::exchange(current_is_on_disk_, false)) forget_oldest_file();
-  current_.reset();
-}
-
-void Outbox::spill(const Batch& batch) {
-  if (disk_used_ + batch.bytes.size() > limits_.disk_bytes) return drop(batch.events);
+std::optional<Outbox::SpillFile> Outbox::write_file(const Batch& batch) {
   std::error_code error;
   fs::create_directories(folder_, error);
-  fs::permissions(folder_, fs::perms::owner_all, error);  // events quote runtime environments
+  fs::permissions(folder_, fs::perms::owner_all, error);  // events may hold secrets
   const fs::path unfinished = folder_ / "unfinished";
-  const fs::path path = folder_ / fmt::format("{:012}-{}", ++last_number_, batch.events);
+  const fs::path path = folder_ / fmt::format("{:012}-{}", ++last_file_number_, batch.events);
   std::ofstream file(unfinished, std::ios::binary);
   file << batch.bytes;
   file.close();
   if (file) fs::rename(unfinished, path, error);
-  if (!file || error) {
-    fs::remove(unfinished, error);
-    return drop(batch.events);
+  if (file && !error) return SpillFile{path, batch.bytes.size(), batch.events};
+  fs::remove(unfinished, error);
+  return std::nullopt;
+}
+
+const Outbox::Batch* Outbox::peek() {
+  while (!current_) {
+    {
+      const MutexLock lock(mutex_);
+      if (on_disk_.empty()) {
+        if (!in_memory_.empty()) current_ = take_from_memory();
+        break;
+      }
+      current_file_ = on_disk_.front();
+    }
+    auto bytes = read_file(current_file_->path, std::min(current_file_->size, kLargestFile));
+    if (bytes && bytes->size() == current_file_->size) {
+      current_ = std::make_shared<const Batch>(Batch{*std::move(bytes), current_file_->events});
+    } else {
+      drop(current_file_->events);
+      remove_current_file();
+    }
   }
-  on_disk_.push_back({path, batch.bytes.size(), batch.events});
-  disk_used_ += batch.bytes.size();
+  return current_.get();
+}
+
+void Outbox::pop() {
+  if (current_file_) remove_current_file();
+  current_.reset();
+}
+
+void Outbox::remove_current_file() {
+  std::error_code ignored;
+  fs::remove(current_file_->path, ignored);
+  current_file_.reset();
+  const MutexLock lock(mutex_);
+  disk_used_ -= on_disk_.front().size;
+  on_disk_.pop_front();
+}
+
+std::shared_ptr<const Outbox::Batch> Outbox::take_from_memory() {
+  std::shared_ptr<const Batch> oldest = std::move(in_memory_.front());
+  in_memory_.pop_front();
+  memory_used_ -= oldest->bytes.size();
+  memory_freed_.notify_all();
+  return oldest;
 }
 
 void Outbox::drop(std::int64_t events) {
   dropped_ += events;
   losses_.add(events);
-}
-
-void Outbox::forget_oldest_file() {
-  std::error_code ignored;
-  fs::remove(on_disk_.front().path, ignored);
-  disk_used_ -= on_disk_.front().size;
-  on_disk_.pop_front();
 }
 
 }  // namespace rayscope

@@ -35,7 +35,7 @@ struct FakeServer {
 };
 
 struct RelayTest : testing::Test {
-  // Moves the fake clock on, and steps whenever the relay asks to be.
+  // Advances the fake clock, and steps the relay at each time that it asks for.
   void run_for(Clock::duration time) {
     for (const auto end = now + time; now < end;) now += relay.step(now);
   }
@@ -65,6 +65,7 @@ TEST_F(RelayTest, NeverGivesUpAndLogsOneLineForAnOutage) {
   server.is_up = false;
   testing::internal::CaptureStderr();
   for (const char* batch : {"1111", "2222", "3333", "4444", "5555"}) outbox.add(batch, 1);
+  outbox.spill();
   run_for(24h);
   EXPECT_EQ(std::ranges::count(testing::internal::GetCapturedStderr(), '\n'), 1);
   server.is_up = true;
@@ -86,6 +87,7 @@ TEST_F(RelayTest, SendsAgainWhatWasNotAcknowledged) {
 
 TEST_F(RelayTest, CountsWhatFindsNoRoomAndLeavesTheDiskToTheNextAgent) {
   for (int i = 0; i < 8; ++i) outbox.add("xxxx", 10);
+  outbox.spill();
   EXPECT_EQ(outbox.dropped(), 20);
   Outbox next(folder / "spill", test_losses, kTiny);
   Relay(next, server.destination(), "send").flush();
@@ -95,6 +97,7 @@ TEST_F(RelayTest, CountsWhatFindsNoRoomAndLeavesTheDiskToTheNextAgent) {
 TEST_F(RelayTest, CountsWhatADiskCannotTake) {
   folder.append("spill", "a file where the folder should be");
   for (int i = 0; i < 3; ++i) outbox.add("xxxx", 1);
+  outbox.spill();
   EXPECT_EQ(outbox.dropped(), 1);
 }
 

@@ -5,12 +5,7 @@
 namespace rayscope::simulation {
 namespace {
 
-void append_varint(std::string& message, std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7U) message += static_cast<char>(value | 0x80U);
-  message += static_cast<char>(value);
-}
-
-// SplitMix64's finaliser, which gives no two numbers the same result.
+// SplitMix64's finaliser. It is a bijection, so different numbers give different ids.
 std::uint64_t scramble(std::uint64_t bits) {
   bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
   bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
@@ -47,17 +42,6 @@ std::string class_of(int actor) {
 
 std::string ip_of(int node) {
   return fmt::format("127.1.{}.{}", node / 250, node % 250 + 1);
-}
-
-void append_field(std::string& message, std::uint64_t number, std::string_view bytes) {
-  append_varint(message, number << 3U | 2U);
-  append_varint(message, bytes.size());
-  message += bytes;
-}
-
-void append_integer(std::string& message, std::uint64_t number, std::uint64_t value) {
-  append_varint(message, number << 3U);
-  append_varint(message, value);
 }
 
 }  // namespace rayscope::simulation

@@ -12,10 +12,10 @@ inline constexpr std::string_view kSessionName = "session_2026-01-01_00-00-00_00
 inline constexpr std::string_view kJobId{"\x01\0\0\0", 4};
 inline constexpr std::string_view kRuntimeEnv =
     R"({"working_dir": "gcs://_ray_pkg_0123456789abcdef.zip", "env_vars": {"STAGE": "simulated"}})";
-// The first nodes have a real agent.
+// This many nodes, the first ones, run a real rayscope agent.
 inline constexpr int kRealAgents = 2;
 
-// Ray's published envelope, divided.
+// The sizes in Ray's published scalability envelope, each divided by `divisor`.
 struct ClusterSize {
   explicit ClusterSize(int divisor)
       : nodes(2000 / divisor),
@@ -30,7 +30,7 @@ struct ClusterSize {
   int running_tasks;
   int queued_tasks;
 
-  // One for each actor, and then one for each running task.
+  // Workers are numbered with the actors' first, and then one for each running task.
   int workers() const { return actors + running_tasks; }
   int node_of(int worker) const { return worker % nodes; }
 };
@@ -46,9 +46,5 @@ std::string worker_id(int worker);
 std::string actor_id(int actor);
 std::string class_of(int actor);
 std::string ip_of(int node);
-
-// Appends a length-delimited protobuf field.
-void append_field(std::string& message, std::uint64_t number, std::string_view bytes);
-void append_integer(std::string& message, std::uint64_t number, std::uint64_t value);
 
 }  // namespace rayscope::simulation

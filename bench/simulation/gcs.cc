@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "ray/gcs.pb.h"
+#include "ray/protobuf_fields.h"
 #include "ray/tables.pb.h"
-#include "ray/wire_reader.h"
 
 namespace rayscope::simulation {
 namespace {
@@ -11,7 +11,8 @@ namespace {
 namespace rpc = ray::rpc;
 
 constexpr int kNotFound = 17;
-constexpr std::uint64_t kEntryField = 2;
+constexpr std::uint32_t kIdField = 1;     // in the request for one entry
+constexpr std::uint32_t kEntryField = 2;  // in every reply
 
 void set_address(rpc::Address& address, int worker, const ClusterSize& size) {
   address.set_node_id(node_id(size.node_of(worker)));
@@ -25,7 +26,7 @@ std::string node_entry(int number, NodePorts ports) {
   node.set_node_id(node_id(number));
   node.set_node_manager_address("127.0.0.1");
   node.set_node_manager_port(has_frozen_raylet(number) ? ports.frozen : ports.answering);
-  // Nothing that speaks HTTP listens there, so these fail at once.
+  // That port does not speak HTTP, so reads of runtime environments fail at once.
   node.set_runtime_env_agent_port(ports.answering);
   node.set_node_manager_hostname(fmt::format("host-{}", number));
   node.set_node_name(ip_of(number));
@@ -55,8 +56,8 @@ std::string actor_entry(int number, const ClusterSize& size) {
   (*actor.mutable_required_resources())["CPU"] = 1;
   std::string entry = actor.SerializeAsString();
   // Ray also sends the owner's address and the constructor's descriptor, which rayscope skips.
-  append_field(entry, 10, actor.address().SerializeAsString());
-  append_field(entry, 1000, random_bytes('d', number, 120));
+  pbf_writer{entry}.add_bytes(10, actor.address().SerializeAsString());
+  pbf_writer{entry}.add_bytes(1000, random_bytes('d', number, 120));
   return entry;
 }
 
@@ -132,7 +133,7 @@ Gcs::Gcs(ClusterSize size, NodePorts ports) {
 }
 
 void Gcs::hold_tasks(std::vector<std::string> tasks) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   tasks_.entries = std::move(tasks);
 }
 
@@ -140,48 +141,53 @@ void Gcs::serve(std::string_view service, std::string_view method, RpcServer::Ha
   server_.add_raw(fmt::format("/ray.rpc.{}GcsService/{}", service, method),
                   [this, handler = std::move(handler)](std::string_view request) {
                     ++calls_;
-                    const std::scoped_lock lock(mutex_);  // the GCS has one main thread
+                    const MutexLock lock(mutex_);
                     return handler(request);
                   });
 }
 
 void Gcs::serve_all(std::string_view service, std::string_view method, const Table& table,
-                    std::uint64_t limit_field) {
+                    std::uint32_t limit_field) {
   serve(service, method, [this, &table, limit_field](std::string_view request) {
     ++table_reads_;
-    const std::size_t limit = find_wire_field(request, limit_field).integer();
+    const std::size_t limit = find_varint(request, limit_field);
     std::string reply;
     for (std::size_t i = 0; i < table.entries.size() && (limit == 0 || i < limit); ++i)
-      append_field(reply, kEntryField, table.entries[i]);
+      pbf_writer{reply}.add_bytes(kEntryField, table.entries[i]);
     return reply;
   });
 }
 
 void Gcs::serve_one(std::string_view service, std::string_view method, const Table& table) {
   serve(service, method, [&table](std::string_view request) {
-    const auto found = table.by_id.find(std::string(find_wire_field(request, 1).bytes()));
+    const auto found = table.by_id.find(std::string(find_bytes(request, kIdField)));
     std::string reply;
-    if (found != table.by_id.end()) append_field(reply, kEntryField, table.entries[found->second]);
+    if (found != table.by_id.end())
+      pbf_writer{reply}.add_bytes(kEntryField, table.entries[found->second]);
     return reply;
   });
 }
 
 void Gcs::serve_key_values() {
-  serve("InternalKV", "InternalKVGet", [this](std::string_view bytes) -> Result<std::string> {
-    rpc::InternalKVGetRequest request;
-    TRY(RpcServer::parse_request(bytes, request));
-    rpc::InternalKVGetReply reply;
-    const auto found = values_.find({request.namespace_(), request.key()});
-    found != values_.end() ? reply.set_value(found->second)
-                           : reply.mutable_status()->set_code(kNotFound);
-    return reply.SerializeAsString();
-  });
-  serve("InternalKV", "InternalKVPut", [this](std::string_view bytes) -> Result<std::string> {
-    rpc::InternalKVPutRequest request;
-    TRY(RpcServer::parse_request(bytes, request));
-    values_[{request.namespace_(), request.key()}] = request.value();
-    return std::string();
-  });
+  serve("InternalKV", "InternalKVGet",
+        [this](std::string_view bytes)
+            ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) -> Result<std::string> {
+              rpc::InternalKVGetRequest request;
+              TRY(RpcServer::parse_request(bytes, request));
+              rpc::InternalKVGetReply reply;
+              const auto found = values_.find({request.namespace_(), request.key()});
+              found != values_.end() ? reply.set_value(found->second)
+                                     : reply.mutable_status()->set_code(kNotFound);
+              return reply.SerializeAsString();
+            });
+  serve("InternalKV", "InternalKVPut",
+        [this](std::string_view bytes)
+            ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) -> Result<std::string> {
+              rpc::InternalKVPutRequest request;
+              TRY(RpcServer::parse_request(bytes, request));
+              values_[{request.namespace_(), request.key()}] = request.value();
+              return std::string();
+            });
   for (const char* method : {"InternalKVKeys", "InternalKVDel"})
     serve("InternalKV", method, [](std::string_view) { return std::string(); });
 }

@@ -1,9 +1,10 @@
 // Usage: simulated_cluster DIVISOR
-// Prints what it is as a line of JSON, and answers each command on stdin with another:
+// Prints the cluster's address and sizes as a line of JSON. Then it reads these commands from
+// stdin, and answers each with a line of JSON:
 //   greet                            the simulated agents start to talk to the server
-//   queued|running|ended COUNT       reports so many new tasks to the real agents
+//   queued|running|ended COUNT       reports COUNT new tasks to the real agents
 //   hold COUNT                       fills the GCS's task table
-//   calls                            counts the calls that the GCS has had
+//   calls                            counts the calls that the GCS has received
 
 #include <cstdlib>
 #include <iostream>
@@ -43,7 +44,7 @@ class Simulation {
     return {};
   }
 
-  Status obey(std::string_view command, int count, JsonWriter& out) {
+  Status run_command(std::string_view command, int count, JsonWriter& out) {
     if (command == "queued") return report(count, InferredOutcome::Queued, out);
     if (command == "running") return report(count, InferredOutcome::Running, out);
     if (command == "ended") return report(count, InferredOutcome::Ended, out);
@@ -106,7 +107,7 @@ int run(std::string_view divisor_text) {
   for (std::string line; std::getline(std::cin, line);) {
     const auto words = split(line, ' ');
     const auto count = static_cast<int>(parse_int(words.back()).value_or(0));
-    answer([&](JsonWriter& out) { return simulation.obey(words.front(), count, out); });
+    answer([&](JsonWriter& out) { return simulation.run_command(words.front(), count, out); });
   }
   std::_Exit(0);
 }

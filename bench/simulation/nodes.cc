@@ -64,7 +64,7 @@ void Nodes::greet_server(const GcsClient& gcs) {
   });
 }
 
-// No object is ever seen twice, which is the most work for the store.
+// Every reply lists only new objects, which is the worst case for the store.
 std::string Nodes::new_objects() {
   rpc::GetObjectsInfoReply reply;
   rpc::CoreWorkerStats& worker = *reply.add_core_workers_stats();

@@ -13,8 +13,8 @@ namespace rayscope::simulation {
 
 inline constexpr int kObjectsPerNode = 50;
 
-// Every raylet, and every agent that is not real. One port answers for all of them, and the frozen
-// raylets have one on which nothing is ever accepted.
+// Simulates every raylet, and every agent but the real ones. They all answer on one port, except
+// the frozen raylets, whose port never accepts a connection.
 class Nodes {
  public:
   explicit Nodes(ClusterSize size);

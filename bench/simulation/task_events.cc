@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "ray/events.pb.h"
+#include "ray/protobuf_fields.h"
 
 namespace rayscope::simulation {
 namespace {
@@ -19,30 +20,34 @@ constexpr std::string_view kTraceback =
 struct Task {
   std::string id;
   std::string function;
-  std::string owner_class;  // empty unless it is an actor's call
+  std::string actor_class;  // empty unless it is an actor's call
   int worker = 0;
   bool fails = false;
 
-  std::string name() const { return owner_class.empty() ? function : owner_class + "." + function; }
+  std::string name() const { return actor_class.empty() ? function : actor_class + "." + function; }
 };
 
-// The fields around each event, which rayscope skips: id, source, type, time, severity, session
-// and node.
+// The fields that Ray puts around each event, and rayscope skips.
 std::string envelope() {
-  std::string fields;
-  append_field(fields, 1, random_bytes('e', 0, 28));
-  append_integer(fields, 2, 1);
-  append_integer(fields, 3, 1);
-  append_field(fields, 4, std::string_view("\x08\x80\x80\x80\x80\x06\x10\x80\x80\x80\x80\x01", 12));
-  append_integer(fields, 5, 3);
-  append_field(fields, 7, kSessionName);
-  append_field(fields, 18, node_id(0));
-  return fields;
+  constexpr int kId = 1, kSource = 2, kType = 3, kTime = 4, kSeverity = 5, kSession = 7, kNode = 18;
+  google::protobuf::Timestamp time;
+  time.set_seconds(6LL << 28U);
+  time.set_nanos(1 << 28);
+  std::string bytes;
+  pbf_writer fields(bytes);
+  fields.add_bytes(kId, random_bytes('e', 0, 28));
+  fields.add_enum(kSource, 1);
+  fields.add_enum(kType, 1);
+  fields.add_message(kTime, time.SerializeAsString());
+  fields.add_enum(kSeverity, 3);
+  fields.add_string(kSession, kSessionName);
+  fields.add_bytes(kNode, node_id(0));
+  return bytes;
 }
 
 std::string as_request(std::string_view events) {
   std::string request;
-  append_field(request, rpc::events::AddEventsRequest::kEventsDataFieldNumber, events);
+  pbf_writer{request}.add_bytes(rpc::events::AddEventsRequest::kEventsDataFieldNumber, events);
   return request;
 }
 
@@ -56,10 +61,10 @@ void set_common(Definition& definition) {
 
 }  // namespace
 
-// Its messages are used again for each task, so that it leaves the processor to rayscope.
-class TaskEvents::Maker {
+// Reuses its messages for every task, so that the simulation takes little CPU time from rayscope.
+class TaskEvents::Generator {
  public:
-  explicit Maker(ClusterSize size) : size_(size) {
+  explicit Generator(ClusterSize size) : size_(size) {
     set_common(definition_);
     (*definition_.mutable_required_resources())["CPU"] = 1;
     set_common(call_);
@@ -82,12 +87,12 @@ class TaskEvents::Maker {
     task.worker = static_cast<int>(number / 5 % size_.actors);
     task.id += actor_id(task.worker);
     task.function = "serve";
-    task.owner_class = class_of(task.worker);
+    task.actor_class = class_of(task.worker);
     return task;
   }
 
   void report_as_owner(const Task& task, InferredOutcome outcome, std::string& events) {
-    if (task.owner_class.empty()) {
+    if (task.actor_class.empty()) {
       definition_.set_task_name(task.name());
       define(task, definition_, *definition_.mutable_task_func());
       add(events, RayEvent::kTaskDefinitionEventFieldNumber, definition_);
@@ -136,7 +141,7 @@ class TaskEvents::Maker {
     events.set_task_id(task.id);
     events.set_job_id(std::string(kJobId));
     rpc::TaskInfoEntry& info = *events.mutable_task_info();
-    info.set_type(task.owner_class.empty() ? rpc::NORMAL_TASK : rpc::ACTOR_TASK);
+    info.set_type(task.actor_class.empty() ? rpc::NORMAL_TASK : rpc::ACTOR_TASK);
     info.set_name(task.name());
     info.set_func_or_class_name(task.name());
     info.set_task_id(task.id);
@@ -161,7 +166,7 @@ class TaskEvents::Maker {
   template <typename Definition>
   static void define(const Task& task, Definition& definition, rpc::FunctionDescriptor& function) {
     definition.set_task_id(task.id);
-    function.mutable_python_function_descriptor()->set_class_name(task.owner_class);
+    function.mutable_python_function_descriptor()->set_class_name(task.actor_class);
     function.mutable_python_function_descriptor()->set_function_name(task.function);
   }
 
@@ -199,8 +204,8 @@ class TaskEvents::Maker {
   void add(std::string& events, int field, const google::protobuf::MessageLite& part) {
     part.SerializeToString(&part_);
     event_ = envelope_;
-    append_field(event_, field, part_);
-    append_field(events, rpc::events::RayEventsData::kEventsFieldNumber, event_);
+    pbf_writer{event_}.add_bytes(field, part_);
+    pbf_writer{events}.add_bytes(rpc::events::RayEventsData::kEventsFieldNumber, event_);
   }
 
   const ClusterSize size_;
@@ -215,25 +220,25 @@ class TaskEvents::Maker {
   std::string event_;
 };
 
-TaskEvents::TaskEvents(ClusterSize size) : maker_(std::make_unique<Maker>(size)) {}
+TaskEvents::TaskEvents(ClusterSize size) : generator_(std::make_unique<Generator>(size)) {}
 
 TaskEvents::~TaskEvents() = default;
 
 TaskReports TaskEvents::next(int count, InferredOutcome outcome) {
-  maker_->now_ms = unix_ms();
+  generator_->now_ms = unix_ms();
   TaskReports reports;
   for (int i = 0; i < count; ++i) {
-    const Task task = maker_->next_task(outcome);
-    maker_->report_as_owner(task, outcome, reports.by_owner);
+    const Task task = generator_->next_task(outcome);
+    generator_->report_as_owner(task, outcome, reports.by_owner);
     if (outcome != InferredOutcome::Queued)
-      maker_->report_as_worker(task, outcome, reports.by_workers);
+      generator_->report_as_worker(task, outcome, reports.by_workers);
     reports.last_task_id = task.id;
   }
   return {as_request(reports.by_owner), as_request(reports.by_workers), reports.last_task_id};
 }
 
 std::string TaskEvents::next_for_gcs() {
-  return maker_->as_in_gcs(maker_->next_task(InferredOutcome::Ended));
+  return generator_->as_in_gcs(generator_->next_task(InferredOutcome::Ended));
 }
 
 }  // namespace rayscope::simulation

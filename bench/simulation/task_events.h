@@ -6,10 +6,10 @@
 
 namespace rayscope::simulation {
 
-// What becomes of a task. Of those that end, a fifth are actors' calls, and one in a hundred fails.
+// How far a task gets. Of the tasks that end, a fifth are actor calls, and one in a hundred fails.
 enum class InferredOutcome : std::uint8_t { Queued, Running, Ended };
 
-// Two AddEventsRequests.
+// `by_owner` and `by_workers` are serialised AddEventsRequests.
 struct TaskReports {
   std::string by_owner;
   std::string by_workers;
@@ -24,12 +24,12 @@ class TaskEvents {
   ~TaskEvents();
 
   TaskReports next(int count, InferredOutcome outcome);
-  // A task that has ended, as the GCS's table holds it.
+  // Returns a finished task, serialised as the GCS's table holds it.
   std::string next_for_gcs();
 
  private:
-  class Maker;
-  std::unique_ptr<Maker> maker_;
+  class Generator;
+  std::unique_ptr<Generator> generator_;
 };
 
 }  // namespace rayscope::simulation

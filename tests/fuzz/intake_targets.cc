@@ -1,4 +1,4 @@
-// What Ray's processes send, and what an agent finds of it on disk.
+// Targets for the protobuf messages that Ray's processes send, and for an agent's spill files.
 
 #include "agent/events/outbox.h"
 #include "fuzz/targets.h"
@@ -6,6 +6,7 @@
 #include "metrics/registry.h"
 #include "ray/agent/metric_decoders.h"
 #include "ray/gcs/table_reads.h"
+#include "ray/protobuf_fields.h"
 #include "ray/tasks/pushed_tasks.h"
 #include "simulation/task_events.h"
 #include "store/sample_tasks.h"
@@ -45,7 +46,7 @@ void task_events(std::string_view input) {
   if (stored > 20 || ++runs % 500 == 0) store = *Store::open({});
 }
 
-// The first line is the file's name.
+// The input's first line is the file's name, and the rest is its content.
 void spill_file(std::string_view input) {
   const std::string name(input.substr(0, std::min<std::size_t>(input.find('\n'), 100)));
   if (name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) return;
@@ -53,6 +54,7 @@ void spill_file(std::string_view input) {
   folder.append(name, std::string(input.substr(std::min(name.size() + 1, input.size()))));
   Outbox outbox(folder.path(), spill_losses, {.memory_bytes = 0});
   outbox.add("new", 1);
+  outbox.spill();
   bool has_new = false;
   for (const Outbox::Batch* batch = nullptr; (batch = outbox.peek()) != nullptr; outbox.pop()) {
     has_new = has_new || batch->bytes == "new";
@@ -95,31 +97,41 @@ void table_entry(std::string_view input) {
   }
 }
 
-std::string field(std::uint64_t number, const std::string& bytes) {
+std::string field(std::uint32_t number, const std::string& bytes) {
   std::string message;
-  simulation::append_field(message, number, bytes);
+  pbf_writer{message}.add_bytes(number, bytes);
   return message;
 }
 
-// A double that is 1.
-std::string one(int number) {
-  return static_cast<char>(number << 3 | 1) + std::string("\0\0\0\0\0\0\xf0\x3f", 8);
+std::string integer_field(std::uint32_t number, std::uint64_t value) {
+  std::string message;
+  pbf_writer{message}.add_uint64(number, value);
+  return message;
+}
+
+std::string double_field(std::uint32_t number) {
+  std::string message;
+  pbf_writer{message}.add_double(number, 1);
+  return message;
 }
 
 std::vector<std::string> otlp_seeds() {
   const std::string label = field(1, "WorkerId") + field(2, field(1, "ab"));
-  const std::string number = field(1, field(7, label) + one(4));
-  const std::string buckets = field(6, std::string(16, '\0')) + one(7);
+  const std::string number = field(1, field(7, label) + double_field(4));
+  const std::string buckets = field(6, std::string(16, '\0')) + double_field(7);
   const auto request = [](const std::string& data) {
     return field(1, field(2, field(2, field(1, "tasks") + field(2, "help") + data)));
   };
-  return {request(field(5, number)), request(field(7, number + "\x10\x01\x18\x01")),
-          request(field(9, field(1, field(9, label) + one(5) + buckets)))};
+  return {request(field(5, number)),
+          request(field(7, number + integer_field(2, 1) + integer_field(3, 1))),
+          request(field(9, field(1, field(9, label) + double_field(5) + buckets)))};
 }
 
 std::string opencensus_seed() {
-  const std::string descriptor = field(1, "tasks") + "\x20\x02" + field(5, field(1, "State"));
-  const std::string series = field(2, field(1, "RUNNING") + "\x10\x01") + field(3, one(3));
+  const std::string descriptor =
+      field(1, "tasks") + integer_field(4, 2) + field(5, field(1, "State"));
+  const std::string series =
+      field(2, field(1, "RUNNING") + integer_field(2, 1)) + field(3, double_field(3));
   return field(1, field(1, descriptor) + field(2, series)) + field(2, "worker");
 }
 
@@ -141,7 +153,7 @@ std::vector<Target> intake_targets() {
       {"table_entry",
        table_entry,
        {field(1, "id") + field(12, "name") + field(22, std::string(simulation::kRuntimeEnv)) +
-        field(24, field(3, field(1, "died"))) + field(28, field(1, "CPU") + one(2))}},
+        field(24, field(3, field(1, "died"))) + field(28, field(1, "CPU") + double_field(2))}},
   };
 }
 

@@ -6,8 +6,8 @@
 #include "ray/gcs.pb.h"
 #include "ray/gcs/node_info.h"
 #include "ray/proto_json.h"
+#include "ray/protobuf_fields.h"
 #include "ray/tables.pb.h"
-#include "ray/wire_reader.h"
 
 namespace rayscope {
 namespace {
@@ -90,7 +90,7 @@ Row placement_group_row(const rpc::PlacementGroupTableData& group, const DecodeC
   return row.take();
 }
 
-// Clients match on these, so they are Ray's labels.
+// These must stay Ray's own wording, because clients match on it.
 std::string_view death_label(rpc::NodeDeathInfo::Reason reason) {
   switch (reason) {
     case rpc::NodeDeathInfo::EXPECTED_TERMINATION:
@@ -129,14 +129,18 @@ Row node_row(const rpc::GcsNodeInfo& node, const DecodeContext& decoding) {
   return row.take();
 }
 
-// In every table, the request for one entry and the replies have the same numbers.
-constexpr std::uint64_t kStatusField = rpc::GetAllActorInfoReply::kStatusFieldNumber;
-constexpr std::uint64_t kEntryField = rpc::GetAllActorInfoReply::kActorTableDataFieldNumber;
+// Every table's requests and replies use the same field numbers, so the actors' stand for all.
+constexpr std::uint32_t kStatusField = rpc::GetAllActorInfoReply::kStatusFieldNumber;
+constexpr std::uint32_t kEntryField = rpc::GetAllActorInfoReply::kActorTableDataFieldNumber;
 
-// A field, or one inside it.
+// Where a value is in a table's entry.
 struct FieldPath {
-  std::uint64_t outer = 0;
-  std::uint64_t inner = 0;
+  std::uint32_t number = 0;
+  std::uint32_t inside = 0;  // the field whose message holds it, or 0 if the entry itself does
+
+  std::string_view message_in(std::string_view entry) const {
+    return inside == 0 ? entry : find_bytes(entry, inside);
+  }
 };
 
 struct Table {
@@ -159,14 +163,14 @@ Table table_of(Resource resource) {
     case Resource::Workers:
       return {"/ray.rpc.WorkerInfoGcsService/GetAllWorkerInfo",
               "/ray.rpc.WorkerInfoGcsService/GetWorkerInfo",
-              {Worker::kWorkerAddressFieldNumber, rpc::Address::kWorkerIdFieldNumber},
+              {rpc::Address::kWorkerIdFieldNumber, Worker::kWorkerAddressFieldNumber},
               {Worker::kStartTimeMsFieldNumber}};
     case Resource::PlacementGroups:
       return {"/ray.rpc.PlacementGroupInfoGcsService/GetAllPlacementGroup",
               "/ray.rpc.PlacementGroupInfoGcsService/GetPlacementGroup",
               {Group::kPlacementGroupIdFieldNumber},
-              {Group::kStatsFieldNumber,
-               rpc::PlacementGroupStats::kCreationRequestReceivedNsFieldNumber}};
+              {rpc::PlacementGroupStats::kCreationRequestReceivedNsFieldNumber,
+               Group::kStatsFieldNumber}};
     default:
       return {kGetAllNodeInfo,
               kGetAllNodeInfo,
@@ -175,9 +179,10 @@ Table table_of(Resource resource) {
   }
 }
 
-WireReader find(std::string_view message, FieldPath path) {
-  const WireReader field = find_wire_field(message, path.outer);
-  return path.inner == 0 ? field : find_wire_field(field.bytes(), path.inner);
+TableEntry to_entry(const Table& table, std::string_view bytes) {
+  const std::uint64_t created = find_varint(table.created.message_in(bytes), table.created.number);
+  return {find_bytes(table.id.message_in(bytes), table.id.number), bytes,
+          created != 0 ? created : std::numeric_limits<std::uint64_t>::max()};
 }
 
 template <typename Message>
@@ -204,22 +209,19 @@ Result<TableEntries> read_entries(const GcsClient& gcs, Resource resource, std::
   TableEntries read{.gcs_time = Clock::now() - started,
                     .reply = std::make_unique<const std::string>(*std::move(reply))};
   rpc::GcsStatus status;
-  bool is_whole = true;
-  WireReader field(*read.reply);
-  while (field.next()) {
-    const std::string_view bytes = field.bytes();
-    if (field.number() == kStatusField)
-      is_whole = status.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
-    if (field.number() != kEntryField) continue;
-    const std::uint64_t created = find(bytes, table.created).integer();
-    read.entries.push_back({find(bytes, table.id).bytes(), bytes,
-                            created != 0 ? created : std::numeric_limits<std::uint64_t>::max()});
-  }
-  if (field.failed() || !is_whole)
+  bool status_is_valid = true;
+  const bool is_valid = for_each_field(*read.reply, [&](pbf_reader& field) {
+    if (field.tag_and_type() == bytes_field(kStatusField)) {
+      status_is_valid = status.ParseFromString(field.get_string());
+    } else if (field.tag_and_type() == bytes_field(kEntryField)) {
+      read.entries.push_back(to_entry(table, field.get_view()));
+    }
+  });
+  if (!is_valid || !status_is_valid)
     return gcs.describe(
         {ErrorKind::Unsupported, "its reply has a form that rayscope does not know"});
   const Status checked = gcs.check(status.code(), status.message());
-  // NotFound is an answer: no entries.
+  // NotFound is not a failure: it means that there is no such entry.
   if (!checked && checked.error().kind != ErrorKind::NotFound) return checked.error();
   if (!checked) read.entries.clear();
   return read;

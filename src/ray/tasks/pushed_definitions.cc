@@ -1,4 +1,5 @@
-// A definition is put into the GCS's form, so that tasks read the same from either source.
+// A pushed definition is converted to the GCS's message before it is decoded, so that a task reads
+// the same whether it came from an agent or from the GCS.
 
 #include "ray/tasks/pushed_definitions.h"
 
@@ -6,8 +7,8 @@
 #include "base/text.h"
 #include "ray/events.pb.h"
 #include "ray/ids.h"
+#include "ray/protobuf_fields.h"
 #include "ray/tasks/task_decoding.h"
-#include "ray/wire_reader.h"
 
 namespace rayscope {
 namespace {
@@ -17,8 +18,8 @@ using rpc::events::ActorTaskDefinitionEvent;
 using rpc::events::TaskDefinitionEvent;
 
 constexpr std::size_t kActorIdBytes = 16;
-constexpr std::size_t kMaxKnownBytes = 1U << 20U;
-constexpr std::uint64_t kArgumentIdsField = 12;
+constexpr std::size_t kMaxCacheBytes = 1U << 20U;
+constexpr std::uint32_t kArgumentIdsField = 12;
 static_assert(int{TaskDefinitionEvent::kParentTaskIdFieldNumber} ==
               int{ActorTaskDefinitionEvent::kParentTaskIdFieldNumber});
 
@@ -38,13 +39,13 @@ std::string function_name(const rpc::FunctionDescriptor& function) {
   return qualified(last_part(python.class_name()), last_part(python.function_name()));
 }
 
-void add_kind(rpc::TaskInfoEntry& info, const TaskDefinitionEvent& event) {
+void add_type_and_names(rpc::TaskInfoEntry& info, const TaskDefinitionEvent& event) {
   info.set_type(event.task_type());
   info.set_name(event.task_name());
   info.set_func_or_class_name(function_name(event.task_func()));
 }
 
-void add_kind(rpc::TaskInfoEntry& info, const ActorTaskDefinitionEvent& event) {
+void add_type_and_names(rpc::TaskInfoEntry& info, const ActorTaskDefinitionEvent& event) {
   info.set_type(rpc::ACTOR_TASK);
   info.set_name(event.actor_task_name());
   info.set_func_or_class_name(function_name(event.actor_func()));
@@ -56,7 +57,7 @@ bool define(rpc::TaskEvents& task, std::string_view bytes) {
   if (!event.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return false;
   if (!is_nil(event.job_id())) task.set_job_id(event.job_id());
   rpc::TaskInfoEntry& info = *task.mutable_task_info();
-  add_kind(info, event);
+  add_type_and_names(info, event);
   info.set_language(event.language());
   *info.mutable_required_resources() = event.required_resources();
   *info.mutable_label_selector() = event.label_selector();
@@ -72,19 +73,23 @@ bool define(rpc::TaskEvents& task, std::string_view bytes) {
 bool PushedDefinitions::decode(std::string_view event, bool is_actor_task, TaskUpdate& task) {
   std::string_view parent_id;
   std::string_view actor_id;
-  shape_.assign(1, is_actor_task ? 'a' : 't');
-  WireReader field(event);
-  for (const char* start = field.position(); field.next(); start = field.position()) {
-    if (field.number() == TaskDefinitionEvent::kParentTaskIdFieldNumber) {
-      parent_id = field.bytes();
-    } else if (is_actor_task && field.number() == ActorTaskDefinitionEvent::kActorIdFieldNumber) {
-      actor_id = field.bytes();
-    } else if (field.number() != TaskDefinitionEvent::kTaskIdFieldNumber &&
-               field.number() != kArgumentIdsField) {
-      shape_.append(start, field.position());
+  shared_fields_.assign(1, is_actor_task ? 'a' : 't');
+  std::string_view rest = event;
+  const bool is_valid = for_each_field(event, [&](pbf_reader& field) {
+    const std::uint32_t tag = field.tag_and_type();
+    if (tag == bytes_field(TaskDefinitionEvent::kParentTaskIdFieldNumber)) {
+      parent_id = field.get_view();
+    } else if (is_actor_task && tag == bytes_field(ActorTaskDefinitionEvent::kActorIdFieldNumber)) {
+      actor_id = field.get_view();
+    } else {
+      const bool is_shared = field.tag() != TaskDefinitionEvent::kTaskIdFieldNumber &&
+                             field.tag() != kArgumentIdsField;
+      field.skip();
+      if (is_shared) shared_fields_.append(rest.data(), rest.size() - field.length());
     }
-  }
-  const Texts* texts = field.failed() ? nullptr : find_shape(is_actor_task);
+    rest = field.data();
+  });
+  const Texts* texts = is_valid ? decode_shared_fields(is_actor_task) : nullptr;
   if (texts == nullptr) return false;
   for (const auto& [place, text] : *texts) task.text[place] = text;
   task.text[TaskText::ParentTaskId] = to_hex(parent_id);
@@ -96,10 +101,10 @@ bool PushedDefinitions::decode(std::string_view event, bool is_actor_task, TaskU
   return true;
 }
 
-const PushedDefinitions::Texts* PushedDefinitions::find_shape(bool is_actor_task) {
-  if (const auto known = known_.find(shape_); known != known_.end()) return &known->second;
+const PushedDefinitions::Texts* PushedDefinitions::decode_shared_fields(bool is_actor_task) {
+  if (const auto known = cache_.find(shared_fields_); known != cache_.end()) return &known->second;
   rpc::TaskEvents events;
-  const std::string_view bytes = std::string_view(shape_).substr(1);
+  const std::string_view bytes = std::string_view(shared_fields_).substr(1);
   if (!(is_actor_task ? define<ActorTaskDefinitionEvent>(events, bytes)
                       : define<TaskDefinitionEvent>(events, bytes))) {
     return nullptr;
@@ -107,16 +112,16 @@ const PushedDefinitions::Texts* PushedDefinitions::find_shape(bool is_actor_task
   if (decoding_.dialect.has_fallback_strategies)
     events.mutable_task_info()->mutable_fallback_strategy();
   TaskUpdate decoded = TaskDecoder(decoding_).decode(events);
-  if (known_bytes_ > kMaxKnownBytes) {
-    known_.clear();
-    known_bytes_ = 0;
+  if (cache_bytes_ > kMaxCacheBytes) {
+    cache_.clear();
+    cache_bytes_ = 0;
   }
-  Texts& texts = known_[shape_];
+  Texts& texts = cache_[shared_fields_];
   for (std::size_t place = 0; place < decoded.text.size(); ++place) {
     if (decoded.text[place])
       texts.emplace_back(static_cast<TaskText::Field>(place), *std::move(decoded.text[place]));
   }
-  known_bytes_ += 2 * shape_.size() + texts.size() * sizeof(Texts::value_type);
+  cache_bytes_ += 2 * shared_fields_.size() + texts.size() * sizeof(Texts::value_type);
   return &texts;
 }
 

@@ -1,8 +1,6 @@
-// Read in place, as generated code would copy every id and text twice.
+// Events are read in place, because generated code would copy every id and text twice.
 
 #include "ray/tasks/pushed_tasks.h"
-
-#include <google/protobuf/unknown_field_set.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -10,9 +8,9 @@
 #include "base/text.h"
 #include "ray/events.pb.h"
 #include "ray/ids.h"
+#include "ray/protobuf_fields.h"
 #include "ray/tasks/pushed_definitions.h"
 #include "ray/tasks/task_decoding.h"
-#include "ray/wire_reader.h"
 
 namespace rayscope {
 namespace {
@@ -26,54 +24,57 @@ using Profile = rpc::events::TaskProfileEvents;
 constexpr std::size_t kTaskIdBytes = 24;
 constexpr std::size_t kMaxEventBytes = 4U << 20U;
 constexpr std::size_t kMaxTextOfOversizedEvent = 256U << 10U;
-// Decoded, an attempt of 30 bytes takes 1,300, so they are handed on before more pile up.
+// An attempt of 30 bytes takes 1,300 once decoded, so a request goes to the sink in slices.
 constexpr std::size_t kAttemptsPerSlice = 5000;
 constexpr std::size_t kUsualBytesPerAttempt = 500;
 constexpr std::size_t kSpansPerSlice = 100'000;
-// Every message about an attempt starts with these two.
-constexpr std::uint64_t kTaskIdField = 1, kAttemptField = 2;
+constexpr std::uint32_t kEventsDataField = rpc::events::AddEventsRequest::kEventsDataFieldNumber;
+// Every message about an attempt starts with these two fields.
+constexpr std::uint32_t kTaskIdField = 1, kAttemptField = 2;
 
-// Calls `visit` with a reader at each field. False if the bytes are not protobuf.
-template <typename Visit>
-bool for_each_field(std::string_view message, const Visit& visit) {
-  WireReader field(message);
-  while (field.next()) visit(field);
-  return !field.failed();
-}
-
-// The same for the fields of each RayEventsData.
+// Calls `visit` with each field of each RayEventsData in a request. Returns false at a fault.
 template <typename Visit>
 bool for_each_part(std::string_view request, const Visit& visit) {
-  WireReader outer(request);
-  while (outer.next()) {
-    if (outer.number() == rpc::events::AddEventsRequest::kEventsDataFieldNumber &&
-        !for_each_field(outer.bytes(), visit)) {
-      return false;
-    }
-  }
-  return !outer.failed();
+  bool parts_are_valid = true;
+  const bool is_valid = for_each_field(request, [&](pbf_reader& field) {
+    if (parts_are_valid && field.tag_and_type() == bytes_field(kEventsDataField))
+      parts_are_valid = for_each_field(field.get_view(), visit);
+  });
+  return is_valid && parts_are_valid;
 }
 
 void set_id(TaskUpdate& task, TaskText::Field place, std::string_view id) {
   if (!is_nil(id)) task.text[place] = to_hex(id);
 }
 
-// Returns the state's index.
-std::size_t add_transition(std::string_view transition, TaskUpdate& task, TaskEventLosses& losses) {
+// Each part is capped, so that no value on the wire can overflow the sum.
+std::uint64_t timestamp_ms(std::string_view timestamp) {
   using Timestamp = google::protobuf::Timestamp;
+  constexpr std::uint64_t kLargestPart = 1ULL << 33U;
+  std::uint64_t time_ms = 0;
+  for_each_field(timestamp, [&](pbf_reader& field) {
+    if (field.tag_and_type() == varint_field(Timestamp::kSecondsFieldNumber)) {
+      time_ms += std::min(field.get_uint64(), kLargestPart) * 1000;
+    } else if (field.tag_and_type() == varint_field(Timestamp::kNanosFieldNumber)) {
+      time_ms += std::min(field.get_uint64(), kLargestPart) / 1'000'000;
+    }
+  });
+  return time_ms;
+}
+
+// Returns the index of the state that the task entered, or 0 if that state is unknown.
+std::size_t add_transition(std::string_view transition, TaskUpdate& task, TaskEventLosses& losses) {
+  using Transition = Lifecycle::StateTransition;
   std::size_t state = 0;
   std::uint64_t time_ms = 0;
-  for_each_field(transition, [&](const WireReader& field) {
-    if (field.number() == Lifecycle::StateTransition::kStateFieldNumber) {
-      state = task_state_index(static_cast<int>(field.integer()));
-      losses.unknown_states += is_unknown_task_state(static_cast<int>(field.integer())) ? 1 : 0;
+  for_each_field(transition, [&](pbf_reader& field) {
+    if (field.tag_and_type() == varint_field(Transition::kStateFieldNumber)) {
+      const int status = field.get_enum();
+      state = task_state_index(status);
+      losses.unknown_states += is_unknown_task_state(status) ? 1 : 0;
+    } else if (field.tag_and_type() == bytes_field(Transition::kTimestampFieldNumber)) {
+      time_ms += timestamp_ms(field.get_view());
     }
-    if (field.number() != Lifecycle::StateTransition::kTimestampFieldNumber) return;
-    for_each_field(field.bytes(), [&](const WireReader& part) {
-      const std::uint64_t amount = std::min<std::uint64_t>(part.integer(), 1ULL << 33U);
-      if (part.number() == Timestamp::kSecondsFieldNumber) time_ms += amount * 1000;
-      if (part.number() == Timestamp::kNanosFieldNumber) time_ms += amount / 1'000'000;
-    });
   });
   if (state != 0) {
     task.transitions[state] =
@@ -82,7 +83,8 @@ std::size_t add_transition(std::string_view transition, TaskUpdate& task, TaskEv
   return state;
 }
 
-// Ray 2.54 sends 0 for an offset that is not set. A start comes with its file.
+// Ray 2.54 sends 0 for an offset that is not set. A start offset may really be 0, so it counts
+// only when the same event names its file.
 void add_log_info(std::string_view bytes, TaskUpdate& task, TaskEventLosses& losses) {
   Lifecycle::TaskLogInfo log;
   if (!log.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
@@ -105,53 +107,63 @@ bool add_lifecycle(std::string_view event, const DecodeContext& decoding, TaskUp
                    TaskEventLosses& losses) {
   bool has_failed = false;
   std::optional<std::string_view> error;
-  const bool whole = for_each_field(event, [&](const WireReader& field) {
-    switch (field.number()) {
-      case Lifecycle::kStateTransitionsFieldNumber:
-        has_failed = add_transition(field.bytes(), task, losses) == kFailed || has_failed;
+  const bool is_valid = for_each_field(event, [&](pbf_reader& field) {
+    switch (field.tag_and_type()) {
+      case bytes_field(Lifecycle::kStateTransitionsFieldNumber):
+        has_failed = add_transition(field.get_view(), task, losses) == kFailed || has_failed;
         break;
-      case Lifecycle::kRayErrorInfoFieldNumber:
-        error = field.bytes();
+      case bytes_field(Lifecycle::kRayErrorInfoFieldNumber):
+        error = field.get_view();
         break;
-      case Lifecycle::kNodeIdFieldNumber:
-        return set_id(task, TaskText::NodeId, field.bytes());
-      case Lifecycle::kWorkerIdFieldNumber:
-        return set_id(task, TaskText::WorkerId, field.bytes());
-      case Lifecycle::kJobIdFieldNumber:
-        return set_id(task, TaskText::JobId, field.bytes());
-      case Lifecycle::kWorkerPidFieldNumber:
-        if (field.integer() != 0)
-          task.number[TaskNumber::WorkerPid] = static_cast<std::int32_t>(field.integer());
+      case bytes_field(Lifecycle::kNodeIdFieldNumber):
+        return set_id(task, TaskText::NodeId, field.get_view());
+      case bytes_field(Lifecycle::kWorkerIdFieldNumber):
+        return set_id(task, TaskText::WorkerId, field.get_view());
+      case bytes_field(Lifecycle::kJobIdFieldNumber):
+        return set_id(task, TaskText::JobId, field.get_view());
+      case varint_field(Lifecycle::kWorkerPidFieldNumber):
+        if (const int pid = field.get_int32(); pid != 0) task.number[TaskNumber::WorkerPid] = pid;
         break;
-      case Lifecycle::kIsDebuggerPausedFieldNumber:
-        task.number[TaskNumber::DebuggerPaused] = field.integer() != 0 ? 1 : 0;
+      case varint_field(Lifecycle::kIsDebuggerPausedFieldNumber):
+        task.number[TaskNumber::DebuggerPaused] = field.get_uint64() != 0 ? 1 : 0;
         break;
-      case Lifecycle::kActorReprNameFieldNumber:
-        if (!field.bytes().empty()) task.text[TaskText::ActorReprName] = field.bytes();
+      case bytes_field(Lifecycle::kActorReprNameFieldNumber):
+        if (const auto name = field.get_view(); !name.empty())
+          task.text[TaskText::ActorReprName] = name;
         break;
-      case Lifecycle::kTaskLogInfoFieldNumber:
-        return add_log_info(field.bytes(), task, losses);
+      case bytes_field(Lifecycle::kTaskLogInfoFieldNumber):
+        return add_log_info(field.get_view(), task, losses);
       default:
         break;
     }
   });
-  if (!error || !has_failed) return whole;
+  if (!error || !has_failed) return is_valid;
   rpc::RayErrorInfo info;
   if (!info.ParseFromArray(error->data(), static_cast<int>(error->size()))) return false;
   decode_task_error(info, decoding, task);
-  return whole;
+  return is_valid;
 }
 
 ProfileSpan decode_span(std::string_view entry, const DecodeContext& decoding) {
   using Entry = rpc::ProfileEventEntry;
   ProfileSpan span;
-  for_each_field(entry, [&](const WireReader& field) {
-    const auto time_ns = static_cast<std::int64_t>(field.integer());
-    if (field.number() == Entry::kStartTimeFieldNumber) span.start_ns = time_ns;
-    if (field.number() == Entry::kEndTimeFieldNumber) span.end_ns = time_ns;
-    if (field.number() == Entry::kEventNameFieldNumber) span.name = field.bytes();
-    if (field.number() == Entry::kExtraDataFieldNumber)
-      span.extra_json = decoding.mask(field.bytes());
+  for_each_field(entry, [&](pbf_reader& field) {
+    switch (field.tag_and_type()) {
+      case varint_field(Entry::kStartTimeFieldNumber):
+        span.start_ns = field.get_int64();
+        break;
+      case varint_field(Entry::kEndTimeFieldNumber):
+        span.end_ns = field.get_int64();
+        break;
+      case bytes_field(Entry::kEventNameFieldNumber):
+        span.name = field.get_view();
+        break;
+      case bytes_field(Entry::kExtraDataFieldNumber):
+        span.extra_json = decoding.mask(field.get_view());
+        break;
+      default:
+        break;
+    }
   });
   return span;
 }
@@ -163,31 +175,40 @@ bool add_spans(std::string_view spans, const DecodeContext& decoding, TaskUpdate
        {TaskText::ProfileComponentType, TaskText::ProfileComponentId, TaskText::ProfileNodeIp}) {
     if (!text[place]) text[place].emplace();
   }
-  return for_each_field(spans, [&](const WireReader& field) {
-    if (field.number() == Spans::kComponentTypeFieldNumber)
-      text[TaskText::ProfileComponentType] = field.bytes();
-    if (field.number() == Spans::kComponentIdFieldNumber)
-      text[TaskText::ProfileComponentId] = to_hex(field.bytes());
-    if (field.number() == Spans::kNodeIpAddressFieldNumber)
-      text[TaskText::ProfileNodeIp] = field.bytes();
-    if (field.number() == Spans::kEventsFieldNumber && task.spans.size() < kSpansPerSlice)
-      task.spans.push_back(decode_span(field.bytes(), decoding));
+  return for_each_field(spans, [&](pbf_reader& field) {
+    switch (field.tag_and_type()) {
+      case bytes_field(Spans::kComponentTypeFieldNumber):
+        text[TaskText::ProfileComponentType] = field.get_view();
+        break;
+      case bytes_field(Spans::kComponentIdFieldNumber):
+        text[TaskText::ProfileComponentId] = to_hex(field.get_view());
+        break;
+      case bytes_field(Spans::kNodeIpAddressFieldNumber):
+        text[TaskText::ProfileNodeIp] = field.get_view();
+        break;
+      case bytes_field(Spans::kEventsFieldNumber):
+        if (task.spans.size() < kSpansPerSlice)
+          task.spans.push_back(decode_span(field.get_view(), decoding));
+        break;
+      default:
+        break;
+    }
   });
 }
 
 bool add_profile(std::string_view event, const DecodeContext& decoding, TaskUpdate& task) {
-  bool whole = true;
-  return for_each_field(event,
-                        [&](const WireReader& field) {
-                          if (field.number() == Profile::kJobIdFieldNumber)
-                            set_id(task, TaskText::JobId, field.bytes());
-                          if (field.number() == Profile::kProfileEventsFieldNumber)
-                            whole = add_spans(field.bytes(), decoding, task) && whole;
-                        }) &&
-         whole;
+  bool spans_are_valid = true;
+  const bool is_valid = for_each_field(event, [&](pbf_reader& field) {
+    if (field.tag_and_type() == bytes_field(Profile::kJobIdFieldNumber)) {
+      set_id(task, TaskText::JobId, field.get_view());
+    } else if (field.tag_and_type() == bytes_field(Profile::kProfileEventsFieldNumber)) {
+      spans_are_valid = add_spans(field.get_view(), decoding, task) && spans_are_valid;
+    }
+  });
+  return is_valid && spans_are_valid;
 }
 
-// Plain text keeps both of its ends. JSON that was cut could not be read, so it is left out.
+// Cuts the middle out of plain texts. JSON would not parse after a cut, so it is dropped instead.
 void cut_long_texts(TaskUpdate& task) {
   constexpr std::array<std::size_t, 5> kPlain = {TaskText::Name, TaskText::Function,
                                                  TaskText::ErrorMessage, TaskText::CallSite,
@@ -212,12 +233,16 @@ class RequestDecoder {
 
   Result<TaskEventLosses> decode(std::string_view request) {
     updates_.reserve(std::min(request.size() / kUsualBytesPerAttempt, kAttemptsPerSlice));
-    const bool whole = for_each_part(request, [&](const WireReader& part) {
-      if (part.number() == RayEventsData::kEventsFieldNumber) add_event(part.bytes());
-      if (part.number() == RayEventsData::kTaskEventsMetadataFieldNumber) add_drops(part.bytes());
+    const bool is_valid = for_each_part(request, [&](pbf_reader& part) {
+      if (part.tag_and_type() == bytes_field(RayEventsData::kEventsFieldNumber)) {
+        add_event(part.get_view());
+      } else if (part.tag_and_type() ==
+                 bytes_field(RayEventsData::kTaskEventsMetadataFieldNumber)) {
+        add_dropped_attempts(part.get_view());
+      }
     });
-    if (!whole) ++losses_.unreadable;
-    hand_on();
+    if (!is_valid) ++losses_.unreadable;
+    flush();
     TRY(status_);
     return losses_;
   }
@@ -230,72 +255,83 @@ class RequestDecoder {
     }
   };
 
+  // The message in a field that must hold one. It is empty, and so has no key, if the field has
+  // another wire type.
+  static std::string_view attempt_message(pbf_reader& field) {
+    if (field.has_wire_type(protozero::pbf_wire_type::length_delimited)) return field.get_view();
+    field.skip();
+    return "";
+  }
+
   std::optional<Key> key_of(std::string_view message) {
     Key key;
-    const bool whole = for_each_field(message, [&](const WireReader& field) {
-      if (field.number() == kTaskIdField) key.first = field.bytes();
-      if (field.number() == kAttemptField) key.second = static_cast<std::int32_t>(field.integer());
+    const bool is_valid = for_each_field(message, [&](pbf_reader& field) {
+      if (field.tag_and_type() == bytes_field(kTaskIdField)) {
+        key.first = field.get_view();
+      } else if (field.tag_and_type() == varint_field(kAttemptField)) {
+        key.second = field.get_int32();
+      }
     });
-    if (!whole || key.first.size() != kTaskIdBytes) {
+    if (!is_valid || key.first.size() != kTaskIdBytes) {
       ++losses_.unreadable;
       return std::nullopt;
     }
-    // What a worker does between tasks has the nil id. The GCS skips that too.
+    // A worker reports what it does between tasks under the nil id. The GCS skips those events too.
     return is_nil(key.first) ? std::nullopt : std::optional(key);
   }
 
   void add_event(std::string_view event) {
-    const auto add_part = [&](const WireReader& part) {
-      if (part.number() >= RayEvent::kTaskDefinitionEventFieldNumber &&
-          part.number() <= RayEvent::kTaskProfileEventsFieldNumber) {
-        add(part.number(), part.bytes());
+    const auto add_part = [&](pbf_reader& part) {
+      const std::uint32_t kind = part.tag();
+      if (kind >= RayEvent::kTaskDefinitionEventFieldNumber &&
+          kind <= RayEvent::kTaskProfileEventsFieldNumber) {
+        add(kind, attempt_message(part));
       }
     };
     if (!for_each_field(event, add_part)) ++losses_.unreadable;
   }
 
-  void add(std::uint64_t kind, std::string_view bytes) {
+  void add(std::uint32_t kind, std::string_view bytes) {
     const auto key = key_of(bytes);
     if (!key) return;
-    make_room();
-    const auto [place, is_new] = places_.try_emplace(*key, updates_.size());
+    flush_if_full();
+    const auto [place, is_new] = index_of_attempt_.try_emplace(*key, updates_.size());
     if (is_new) updates_.push_back({std::string(key->first), key->second, TaskSource::Pushed});
     TaskUpdate& task = updates_[place->second];
-    bool whole = false;
+    bool is_valid = false;
     if (kind == RayEvent::kTaskLifecycleEventFieldNumber) {
-      whole = add_lifecycle(bytes, decoding_, task, losses_);
+      is_valid = add_lifecycle(bytes, decoding_, task, losses_);
     } else if (kind == RayEvent::kTaskProfileEventsFieldNumber) {
       spans_ -= task.spans.size();
-      whole = add_profile(bytes, decoding_, task);
+      is_valid = add_profile(bytes, decoding_, task);
       spans_ += task.spans.size();
     } else {
-      whole =
+      is_valid =
           definitions_.decode(bytes, kind == RayEvent::kActorTaskDefinitionEventFieldNumber, task);
     }
     if (bytes.size() > kMaxEventBytes) {
       cut_long_texts(task);
       ++losses_.oversized;
     }
-    if (!whole) ++losses_.unreadable;
+    if (!is_valid) ++losses_.unreadable;
   }
 
-  void add_drops(std::string_view metadata) {
-    const bool whole = for_each_field(metadata, [&](const WireReader& field) {
-      if (field.number() != rpc::events::TaskEventsMetadata::kDroppedTaskAttemptsFieldNumber)
-        return;
-      make_room();
-      if (const auto key = key_of(field.bytes()))
+  void add_dropped_attempts(std::string_view metadata) {
+    const bool is_valid = for_each_field(metadata, [&](pbf_reader& field) {
+      if (field.tag() != rpc::events::TaskEventsMetadata::kDroppedTaskAttemptsFieldNumber) return;
+      flush_if_full();
+      if (const auto key = key_of(attempt_message(field)))
         updates_.push_back({std::string(key->first), key->second, TaskSource::Dropped});
     });
-    if (!whole) ++losses_.unreadable;
+    if (!is_valid) ++losses_.unreadable;
   }
 
-  void make_room() {
-    if (updates_.size() >= kAttemptsPerSlice || spans_ >= kSpansPerSlice) hand_on();
+  void flush_if_full() {
+    if (updates_.size() >= kAttemptsPerSlice || spans_ >= kSpansPerSlice) flush();
   }
 
-  void hand_on() {
-    // Workers report in no order, and the store's order is that of creation.
+  void flush() {
+    // Workers report in any order, but the store lists tasks in the order in which it gets them.
     const auto first_time = [](const TaskUpdate& update) {
       return update.transitions[kSubmitted] != 0 ? update.transitions[kSubmitted]
                                                  : update.transitions[kRunning];
@@ -303,11 +339,11 @@ class RequestDecoder {
     if (!std::ranges::is_sorted(updates_, {}, first_time)) sort_by(first_time);
     if (status_ && !updates_.empty()) status_ = sink_(updates_);
     updates_.clear();
-    places_.clear();
+    index_of_attempt_.clear();
     spans_ = 0;
   }
 
-  // Moves each update once, as they are large.
+  // Updates are large, so this sorts their indexes and then moves each update only once.
   template <typename Time>
   void sort_by(const Time& time) {
     std::vector<std::pair<std::int64_t, std::size_t>> order;
@@ -323,7 +359,7 @@ class RequestDecoder {
   const PushedTaskSink& sink_;
   PushedDefinitions definitions_;
   std::vector<TaskUpdate> updates_;
-  std::unordered_map<Key, std::size_t, KeyHash> places_;
+  std::unordered_map<Key, std::size_t, KeyHash> index_of_attempt_;
   std::size_t spans_ = 0;
   TaskEventLosses losses_;
   Status status_;
@@ -333,8 +369,8 @@ class RequestDecoder {
 
 Result<std::int64_t> count_events(std::string_view request) {
   std::int64_t count = 0;
-  if (for_each_part(request, [&](const WireReader& part) {
-        count += part.number() == RayEventsData::kEventsFieldNumber ? 1 : 0;
+  if (for_each_part(request, [&](const pbf_reader& part) {
+        count += part.tag() == RayEventsData::kEventsFieldNumber ? 1 : 0;
       })) {
     return count;
   }
@@ -343,22 +379,18 @@ Result<std::int64_t> count_events(std::string_view request) {
 
 void split_events(std::string_view request, std::size_t size,
                   const std::function<void(std::string_view request, std::int64_t events)>& take) {
-  const auto hand_on = [&](std::string_view parts, std::int64_t events) {
-    google::protobuf::UnknownFieldSet piece;
-    piece.AddLengthDelimited(rpc::events::AddEventsRequest::kEventsDataFieldNumber)->assign(parts);
-    std::string bytes;
-    piece.SerializeToString(&bytes);
-    take(bytes, events);
-  };
-  for_each_field(request, [&](const WireReader& data) {
-    if (data.number() != rpc::events::AddEventsRequest::kEventsDataFieldNumber) return;
-    std::string_view rest = data.bytes();
+  for_each_field(request, [&](pbf_reader& data) {
+    if (data.tag_and_type() != bytes_field(kEventsDataField)) return;
+    std::string_view rest = data.get_view();
     std::int64_t events = 0;
-    for_each_field(data.bytes(), [&](const WireReader& part) {
-      events += part.number() == RayEventsData::kEventsFieldNumber ? 1 : 0;
-      const auto length = static_cast<std::size_t>(part.position() - rest.data());
+    for_each_field(rest, [&](pbf_reader& part) {
+      events += part.tag() == RayEventsData::kEventsFieldNumber ? 1 : 0;
+      part.skip();
+      const std::size_t length = rest.size() - part.length();
       if (length < size && length < rest.size()) return;
-      hand_on(rest.substr(0, length), std::exchange(events, 0));
+      std::string piece;
+      pbf_writer{piece}.add_bytes(kEventsDataField, rest.substr(0, length));
+      take(piece, std::exchange(events, 0));
       rest.remove_prefix(length);
     });
   });

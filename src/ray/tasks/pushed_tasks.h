@@ -15,7 +15,7 @@ inline constexpr const char* kAddEvents = "/ray.rpc.events.EventAggregatorServic
 // A worker sends up to 100,000 events at once, and each definition has its runtime environment.
 inline constexpr std::size_t kLargestEventBatch = 256U << 20U;
 
-// These take Ray's AddEventsRequest, serialised. Several, joined end to end, are one.
+// These functions take a serialised AddEventsRequest. Concatenated requests form a valid one.
 
 // Fails if the bytes are not such a request.
 Result<std::int64_t> count_events(std::string_view request);
@@ -28,12 +28,12 @@ using PushedTaskSink = std::function<Status(std::span<const TaskUpdate>)>;
 
 struct TaskEventLosses {
   std::int64_t unreadable = 0;
-  std::int64_t oversized = 0;  // read, but without the whole of their longest texts
+  std::int64_t oversized = 0;  // events that were kept, but with their longest texts cut
   std::int64_t unknown_states = 0;
 };
 
-// Gives `sink` an update for each attempt that the request speaks of, a few thousand at a time.
-// Only the sink's error is a failure.
+// Gives `sink` an update for each task attempt in the request, a few thousand at a time. Malformed
+// events are skipped and counted, so this fails only if the sink does.
 Result<TaskEventLosses> decode_pushed_tasks(std::string_view request, const DecodeContext& decoding,
                                             const PushedTaskSink& sink);
 

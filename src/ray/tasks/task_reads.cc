@@ -1,58 +1,28 @@
 #include "ray/tasks/task_reads.h"
 
-#include <google/protobuf/wire_format_lite.h>
-
 #include <algorithm>
 #include <limits>
 
+#include "ray/protobuf_fields.h"
 #include "ray/tasks/task_decoding.h"
 
 namespace rayscope {
 namespace {
 
 namespace rpc = ray::rpc;
-using Wire = google::protobuf::internal::WireFormatLite;
 
 constexpr std::int64_t kMaxTasksPerRead = 1'000'000;
 constexpr std::size_t kBatch = 1000;
 
-// Calls `visit` with each embedded message numbered `field`, and adds the other fields to `rest`.
-// Parsed whole, a full reply would take several times its 90 MB.
-template <typename Visit>
-bool for_each_embedded(std::string_view message, int field, std::string* rest, Visit visit) {
-  google::protobuf::io::CodedInputStream in(reinterpret_cast<const std::uint8_t*>(message.data()),
-                                            static_cast<int>(message.size()));
-  while (true) {
-    const int start = in.CurrentPosition();
-    const std::uint32_t tag = in.ReadTag();
-    if (tag == 0) return true;
-    if (tag == Wire::MakeTag(field, Wire::WIRETYPE_LENGTH_DELIMITED)) {
-      int size = 0;
-      if (!in.ReadVarintSizeAsInt(&size) || !in.Skip(size)) return false;
-      visit(message.substr(in.CurrentPosition() - size, size));
-    } else {
-      if (!Wire::SkipField(&in, tag)) return false;
-      if (rest != nullptr) rest->append(message.substr(start, in.CurrentPosition() - start));
-    }
-  }
-}
-
+// The time of a serialised task's earliest state, or the largest number if it has no state.
 std::uint64_t first_time_ns(std::string_view task) {
+  constexpr std::uint32_t kMapValueField = 2;
   std::uint64_t first = std::numeric_limits<std::uint64_t>::max();
-  const auto read_entry = [&](std::string_view entry) {
-    google::protobuf::io::CodedInputStream in(reinterpret_cast<const std::uint8_t*>(entry.data()),
-                                              static_cast<int>(entry.size()));
-    std::uint64_t value = 0;
-    for (std::uint32_t tag = in.ReadTag(); tag != 0 && in.ReadVarint64(&value);
-         tag = in.ReadTag()) {
-      if (Wire::GetTagFieldNumber(tag) == 2) first = std::min(first, value);
-    }
-  };
-  for_each_embedded(task, rpc::TaskEvents::kStateUpdatesFieldNumber, nullptr,
-                    [&](std::string_view progress) {
-                      for_each_embedded(progress, rpc::TaskStateUpdate::kStateTsNsFieldNumber,
-                                        nullptr, read_entry);
-                    });
+  const auto states = find_bytes(task, rpc::TaskEvents::kStateUpdatesFieldNumber);
+  for_each_field(states, [&](pbf_reader& field) {
+    if (field.tag_and_type() == bytes_field(rpc::TaskStateUpdate::kStateTsNsFieldNumber))
+      first = std::min(first, find_varint(field.get_view(), kMapValueField));
+  });
   return first;
 }
 
@@ -73,14 +43,21 @@ Result<TaskRead> read_tasks(const GcsClient& gcs, const DecodeContext& decoding,
   const Error malformed =
       gcs.describe({ErrorKind::Unsupported, "its tasks have a form that rayscope does not know"});
   std::vector<std::pair<std::uint64_t, std::string_view>> tasks;
-  std::string rest;
+  // Parse the tasks one at a time. Parsed whole, a full reply takes several times its 90 MB.
+  std::string other_fields;
+  std::string_view rest = *bytes;
+  const bool is_valid = for_each_field(*bytes, [&](pbf_reader& field) {
+    if (field.tag_and_type() == bytes_field(rpc::GetTaskEventsReply::kEventsByTaskFieldNumber)) {
+      const std::string_view task = field.get_view();
+      tasks.emplace_back(first_time_ns(task), task);
+    } else {
+      field.skip();
+      other_fields.append(rest.data(), rest.size() - field.length());
+    }
+    rest = field.data();
+  });
   rpc::GetTaskEventsReply reply;
-  if (!for_each_embedded(
-          *bytes, reply.kEventsByTaskFieldNumber, &rest,
-          [&](std::string_view task) { tasks.emplace_back(first_time_ns(task), task); }) ||
-      !reply.ParseFromString(rest)) {
-    return malformed;
-  }
+  if (!is_valid || !reply.ParseFromString(other_fields)) return malformed;
   TRY(gcs.check(reply.status().code(), reply.status().message()));
   read.received = std::ssize(tasks);
   read.missing = reply.num_status_task_events_dropped();  // includes those past the limit

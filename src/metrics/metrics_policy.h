@@ -44,10 +44,11 @@ struct MetricsPolicy {
   bool sums_over(const MetricInfo& info, std::string_view label) const;
 };
 
-// A setting that cannot be read is logged and left at its default: stopping would end the node.
+// Reads the policy from the environment. An invalid setting is logged and left at its default,
+// because the node would go down if the agent refused to start.
 MetricsPolicy load_metrics_policy();
 
-// The variable's value if it is a positive number; otherwise, as above.
+// Returns `fallback` if the variable is unset, or after logging that its value is invalid.
 std::int64_t positive_setting(const char* variable, std::int64_t fallback);
 
 }  // namespace rayscope

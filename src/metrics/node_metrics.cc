@@ -7,18 +7,18 @@ namespace {
 
 constexpr double kMiB = 1U << 20U;
 
-// Reports figures that share their labels.
-class Figures {
+// Reports metrics that all have the same labels.
+class MetricWriter {
  public:
-  Figures(MetricSink& sink, LabelViews labels) : sink_(sink), labels_(std::move(labels)) {}
+  MetricWriter(MetricSink& sink, LabelViews labels) : sink_(sink), labels_(std::move(labels)) {}
 
-  Figures with(const LabelViews& more) const {
+  MetricWriter with(const LabelViews& more) const {
     LabelViews labels = labels_;
     labels.insert(labels.end(), more.begin(), more.end());
     return {sink_, std::move(labels)};
   }
 
-  // A figure that is not there has no series.
+  // Reports nothing if `value` is empty.
   void put(std::string_view name, Figure value, std::string_view help,
            MetricKind kind = MetricKind::Gauge) const {
     if (!value) return;
@@ -36,7 +36,7 @@ class Figures {
   std::uint64_t hash_ = hash_of(labels_);
 };
 
-void report_memory(const Figures& node, const MemoryStats& memory) {
+void report_memory(const MetricWriter& node, const MemoryStats& memory) {
   const auto [used, total] = memory.node();
   node.put("ray_node_mem_used", used, "Bytes of memory in use, in the container if there is one.");
   node.put("ray_node_mem_available", total - used, "Bytes of memory left.");
@@ -55,7 +55,7 @@ void report_memory(const Figures& node, const MemoryStats& memory) {
   }
 }
 
-void report_disks(const Figures& node, const NodeStats& stats) {
+void report_disks(const MetricWriter& node, const NodeStats& stats) {
   const auto& [read, written, reads, writes] = stats.disk_traffic;
   node.put("ray_node_disk_io_read", read.total, "Bytes read from disk since boot.");
   node.put("ray_node_disk_io_write", written.total, "Bytes written to disk since boot.");
@@ -73,7 +73,7 @@ void report_disks(const Figures& node, const NodeStats& stats) {
            "How full the root file system is.");
 }
 
-void report_network(const Figures& node, const NetworkTraffic& network) {
+void report_network(const MetricWriter& node, const NetworkTraffic& network) {
   node.put("ray_node_network_sent", network.sent.total, "Bytes sent since boot.");
   node.put("ray_node_network_received", network.received.total, "Bytes received since boot.");
   node.put("ray_node_network_send_speed", network.sent.per_second, "Bytes sent per second.");
@@ -81,49 +81,49 @@ void report_network(const Figures& node, const NetworkTraffic& network) {
            "Bytes received per second.");
 }
 
-Figure left_of(Figure total, Figure used) {
+Figure remaining(Figure total, Figure used) {
   return total && used ? Figure(std::max(*total - *used, 0.0)) : std::nullopt;
 }
 
-void report_gpu(const Figures& node, const GpuStats& stats) {
+void report_gpu(const MetricWriter& node, const GpuStats& stats) {
   const std::string index = std::to_string(stats.index);
-  const Figures gpu =
+  const MetricWriter gpu =
       node.with({{"GpuIndex", index}, {"GpuDeviceName", stats.name}, {"GpuUuid", stats.uuid}});
   gpu.put("ray_node_gpus_available", 1, "1 for each GPU.");
   gpu.put("ray_node_gpus_utilization", stats.percent, "Percent of time the GPU works.");
   gpu.put("ray_node_gram_used", stats.used_mib, "MiB of GPU memory in use.");
-  gpu.put("ray_node_gram_available", left_of(stats.total_mib, stats.used_mib),
+  gpu.put("ray_node_gram_available", remaining(stats.total_mib, stats.used_mib),
           "MiB of GPU memory left.");
   gpu.put("ray_node_gpu_power_milliwatts", stats.milliwatts, "GPU power draw.");
   gpu.put("ray_node_gpu_temperature_celsius", stats.celsius, "GPU temperature.");
 }
 
-void report_npu(const Figures& node, const NpuStats& stats) {
+void report_npu(const MetricWriter& node, const NpuStats& stats) {
   const std::string index = std::to_string(stats.index);
   const std::string card = std::to_string(stats.card_id);
   const std::string device = std::to_string(stats.device_id);
   const std::string physical = stats.physical_id ? std::to_string(*stats.physical_id) : "";
-  const Figures npu = node.with({{"NpuIndex", index},
-                                 {"NpuCardId", card},
-                                 {"NpuDeviceId", device},
-                                 {"NpuPhysicalId", physical},
-                                 {"NpuDeviceName", stats.name}});
+  const MetricWriter npu = node.with({{"NpuIndex", index},
+                                      {"NpuCardId", card},
+                                      {"NpuDeviceId", device},
+                                      {"NpuPhysicalId", physical},
+                                      {"NpuDeviceName", stats.name}});
   npu.put("ray_node_npus_available", 1, "1 for each NPU.");
   npu.put("ray_node_npus_utilization", stats.percent, "Percent of time the NPU's cores work.");
   npu.put("ray_node_npu_hbm_used", stats.used_bytes, "Bytes of NPU memory in use.");
-  npu.put("ray_node_npu_hbm_available", left_of(stats.total_bytes, stats.used_bytes),
+  npu.put("ray_node_npu_hbm_available", remaining(stats.total_bytes, stats.used_bytes),
           "Bytes of NPU memory left.");
   npu.put("ray_node_npu_power_milliwatts", stats.milliwatts, "Power draw of the NPU's card.");
   npu.put("ray_node_npu_temperature_celsius", stats.celsius, "NPU temperature.");
   npu.put("ray_node_npu_health", stats.health, "From 0 (well) to 3 (critical); 4 is unknown.");
 }
 
-void report_tpu(const Figures& node, const TpuStats& stats) {
+void report_tpu(const MetricWriter& node, const TpuStats& stats) {
   const std::string index = std::to_string(stats.index);
-  const Figures tpu = node.with({{"TpuIndex", index},
-                                 {"TpuDeviceName", stats.name},
-                                 {"TpuType", stats.type},
-                                 {"TpuTopology", stats.topology}});
+  const MetricWriter tpu = node.with({{"TpuIndex", index},
+                                      {"TpuDeviceName", stats.name},
+                                      {"TpuType", stats.type},
+                                      {"TpuTopology", stats.topology}});
   tpu.put("ray_tpu_tensorcore_utilization", stats.tensorcore_percent,
           "Percent of the tensor cores in use.");
   tpu.put("ray_tpu_memory_bandwidth_utilization", stats.bandwidth_percent,
@@ -147,14 +147,14 @@ struct ComponentUse {
   }
 };
 
-void report_component(const Figures& component, const ComponentUse& use) {
+void report_component(const MetricWriter& component, const ComponentUse& use) {
   const ProcessStats& sum = use.cpu_and_memory;
   component.put("ray_component_cpu_percentage", sum.cpu_percent, "CPU use; 100 is one core.");
   component.put("ray_component_rss_bytes", sum.resident_bytes, "Resident memory.");
   component.put("ray_component_rss_mb", sum.resident_bytes / 1e6, "Resident memory.");
   component.put("ray_component_uss_bytes", sum.unshared_bytes(), "Resident less shared memory.");
   component.put("ray_component_uss_mb", sum.unshared_bytes() / 1e6, "Resident less shared memory.");
-  // Ray renamed this one, and dashboards of both ages are in use.
+  // Ray renamed this metric, and Grafana dashboards with either name are still in use.
   component.put("ray_component_shared_bytes", sum.shared_bytes, "Shared resident memory.");
   component.put("ray_component_mem_shared_bytes", sum.shared_bytes, "Shared resident memory.");
   component.put("ray_component_num_fds", sum.open_files, "Open file descriptors.");
@@ -165,7 +165,7 @@ void report_component(const Figures& component, const ComponentUse& use) {
     component.put("ray_component_npu_memory_mb", *npu_bytes / kMiB, "MiB of NPU memory in use.");
 }
 
-void report_components(const Figures& host, const NodeStats& stats) {
+void report_components(const MetricWriter& host, const NodeStats& stats) {
   const auto report_one = [&](std::string_view name, const std::optional<ProcessStats>& process) {
     if (!process) return;
     ComponentUse use;
@@ -185,19 +185,19 @@ void report_components(const Figures& host, const NodeStats& stats) {
     report_component(host.with({{"Component", title}}), use);
 }
 
-void report_cluster(const Figures& session, const NodeCounts& census) {
+void report_cluster(const MetricWriter& session, const NodeCounts& nodes) {
   const auto put = [&](std::string_view name, const NodeCounts::Counts& counts, const char* help) {
     for (const auto& [type, count] : counts)
       session.with({{"node_type", type}}).put(name, count, help);
   };
-  put("ray_cluster_active_nodes", census.active, "Nodes at work.");
-  put("ray_cluster_idle_nodes", census.idle, "Nodes with nothing to do.");
-  put("ray_cluster_pending_nodes", census.pending, "Nodes that are starting.");
-  put("ray_cluster_failed_nodes", census.failed, "Nodes that have died.");
+  put("ray_cluster_active_nodes", nodes.active, "Nodes at work.");
+  put("ray_cluster_idle_nodes", nodes.idle, "Nodes with nothing to do.");
+  put("ray_cluster_pending_nodes", nodes.pending, "Nodes that are starting.");
+  put("ray_cluster_failed_nodes", nodes.failed, "Nodes that have died.");
 }
 
 // The families that every Prometheus client has for its own process.
-void report_agent_process(const Figures& bare, const ProcessStats& agent) {
+void report_agent_process(const MetricWriter& bare, const ProcessStats& agent) {
   bare.put("process_cpu_seconds_total", agent.user_seconds + agent.system_seconds,
            "CPU time of the agent.", MetricKind::Counter);
   bare.put("process_resident_memory_bytes", agent.resident_bytes, "Resident memory of the agent.");
@@ -209,10 +209,11 @@ void report_agent_process(const Figures& bare, const ProcessStats& agent) {
 }  // namespace
 
 void report_node_metrics(const NodeIdentity& node, const NodeStats& stats, MetricSink& sink) {
-  const Figures session(sink, {{"SessionName", node.session_name}, {"Version", node.ray_version}});
-  const Figures host = session.with({{"ip", node.ip}});
-  const Figures whole = host.with({{"IsHeadNode", node.is_head ? "true" : "false"},
-                                   {"RayNodeType", node.is_head ? "head" : "worker"}});
+  const MetricWriter session(sink,
+                             {{"SessionName", node.session_name}, {"Version", node.ray_version}});
+  const MetricWriter host = session.with({{"ip", node.ip}});
+  const MetricWriter whole = host.with({{"IsHeadNode", node.is_head ? "true" : "false"},
+                                        {"RayNodeType", node.is_head ? "head" : "worker"}});
   whole.put("ray_node_cpu_utilization", stats.cpu.percent, "Percent of the node's CPUs in use.");
   whole.put("ray_node_cpu_count", stats.cpu.count, "CPUs, or the container's limit.");
   report_memory(whole, stats.memory);

@@ -37,12 +37,12 @@ struct NodeStats {
   std::optional<ProcessStats> gcs;
   std::optional<ProcessStats> raylet;
   std::optional<ProcessStats> agent;
-  std::vector<ProcessStats> workers;  // with drivers and the raylet's agents
+  std::vector<ProcessStats> workers;  // includes drivers and the raylet's agents
 
-  NodeCounts cluster;  // on the head
+  NodeCounts cluster;  // filled only on the head node
 };
 
-// As Ray's `ray_node_*`, `ray_tpu_*`, `ray_component_*` and `ray_cluster_*` families.
+// Reports Ray's `ray_node_*`, `ray_tpu_*`, `ray_component_*` and `ray_cluster_*` metrics.
 void report_node_metrics(const NodeIdentity& node, const NodeStats& stats, MetricSink& sink);
 
 // The document from which Ray's dashboard fills its node and worker pages.

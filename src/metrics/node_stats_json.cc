@@ -16,7 +16,7 @@ void write_numbers(JsonWriter& out, std::initializer_list<double> numbers) {
   out.end_array();
 }
 
-void write_whole(JsonWriter& out, std::optional<double> number) {
+void write_integer(JsonWriter& out, std::optional<double> number) {
   if (number) {
     out.integer(std::llround(*number));
   } else {
@@ -24,9 +24,9 @@ void write_whole(JsonWriter& out, std::optional<double> number) {
   }
 }
 
-void write_wholes(JsonWriter& out, std::initializer_list<double> numbers) {
+void write_integers(JsonWriter& out, std::initializer_list<double> numbers) {
   out.begin_array();
-  for (const double number : numbers) write_whole(out, number);
+  for (const double number : numbers) write_integer(out, number);
   out.end_array();
 }
 
@@ -52,16 +52,16 @@ void write_process(JsonWriter& out, const std::optional<ProcessStats>& process,
   out.end_object();
   begin_memory("memoryFullInfo");
   out.key("uss").number(process->unshared_bytes()).end_object();
-  write_whole(out.key("numFds"), process->open_files);
+  write_integer(out.key("numFds"), process->open_files);
   const AcceleratorUse use = accelerators.use_or_zero(process->pid);
-  write_whole(out.key("gpuMemoryUsage"), use.gpu_mib);
-  write_whole(out.key("gpuUtilization"), use.gpu_percent);
-  write_whole(out.key("npuMemoryUsage"), use.npu_bytes);
+  write_integer(out.key("gpuMemoryUsage"), use.gpu_mib);
+  write_integer(out.key("gpuUtilization"), use.gpu_percent);
+  write_integer(out.key("npuMemoryUsage"), use.npu_bytes);
   out.end_object();
 }
 
-// Ray's dashboard refuses the whole document over a null in a field that it requires. So a GPU,
-// or a device's process, whose memory is unknown is left out.
+// Ray's dashboard rejects the whole document if a required field is null. A GPU or a device's
+// process is therefore left out if its memory is unknown.
 void write_device_processes(JsonWriter& out, const DeviceProcesses& processes) {
   out.key("processesPids");
   if (!processes) {
@@ -73,10 +73,10 @@ void write_device_processes(JsonWriter& out, const DeviceProcesses& processes) {
     if (!use.gpu_mib && !use.npu_bytes) continue;
     out.begin_object().key("pid").integer(pid);
     if (use.npu_bytes) {
-      write_whole(out.key("npuMemoryUsage"), use.npu_bytes);
+      write_integer(out.key("npuMemoryUsage"), use.npu_bytes);
     } else {
-      write_whole(out.key("gpuMemoryUsage"), use.gpu_mib);
-      write_whole(out.key("gpuUtilization"), use.gpu_percent);
+      write_integer(out.key("gpuMemoryUsage"), use.gpu_mib);
+      write_integer(out.key("gpuUtilization"), use.gpu_percent);
     }
     out.end_object();
   }
@@ -87,11 +87,11 @@ void write_gpu(JsonWriter& out, const GpuStats& gpu) {
   if (!gpu.used_mib || !gpu.total_mib) return;
   out.begin_object().key("index").integer(gpu.index);
   out.key("name").text(gpu.name).key("uuid").text(gpu.uuid);
-  write_whole(out.key("utilizationGpu"), gpu.percent);
-  write_whole(out.key("memoryUsed"), gpu.used_mib);
-  write_whole(out.key("memoryTotal"), gpu.total_mib);
-  write_whole(out.key("powerMw"), gpu.milliwatts);
-  write_whole(out.key("temperatureC"), gpu.celsius);
+  write_integer(out.key("utilizationGpu"), gpu.percent);
+  write_integer(out.key("memoryUsed"), gpu.used_mib);
+  write_integer(out.key("memoryTotal"), gpu.total_mib);
+  write_integer(out.key("powerMw"), gpu.milliwatts);
+  write_integer(out.key("temperatureC"), gpu.celsius);
   write_device_processes(out, gpu.processes);
   out.end_object();
 }
@@ -99,26 +99,26 @@ void write_gpu(JsonWriter& out, const GpuStats& gpu) {
 void write_npu(JsonWriter& out, const NpuStats& npu) {
   out.begin_object().key("index").integer(npu.index).key("name").text(npu.name);
   out.key("cardId").integer(npu.card_id).key("deviceId").integer(npu.device_id);
-  write_whole(out.key("physicalId"), npu.physical_id);
-  write_whole(out.key("utilizationAicore"), npu.percent);
-  write_whole(out.key("memoryUsed"), npu.used_bytes);
-  write_whole(out.key("memoryTotal"), npu.total_bytes);
-  write_whole(out.key("healthStatus"), npu.health);
-  write_whole(out.key("powerMw"), npu.milliwatts);
-  write_whole(out.key("temperatureC"), npu.celsius);
+  write_integer(out.key("physicalId"), npu.physical_id);
+  write_integer(out.key("utilizationAicore"), npu.percent);
+  write_integer(out.key("memoryUsed"), npu.used_bytes);
+  write_integer(out.key("memoryTotal"), npu.total_bytes);
+  write_integer(out.key("healthStatus"), npu.health);
+  write_integer(out.key("powerMw"), npu.milliwatts);
+  write_integer(out.key("temperatureC"), npu.celsius);
   write_device_processes(out, npu.processes);
   out.end_object();
 }
 
-// Some kinds of TPU never give their memory or duty cycle. They stay on the page, with Ray's zeros.
+// Some kinds of TPU never report their memory or duty cycle. As in Ray, those are written as 0.
 void write_tpu(JsonWriter& out, const TpuStats& tpu) {
   out.begin_object().key("index").integer(tpu.index).key("name").text(tpu.name);
   out.key("tpuType").text(tpu.type).key("tpuTopology").text(tpu.topology);
   out.key("tensorcoreUtilization").number(tpu.tensorcore_percent.value_or(0));
   out.key("hbmUtilization").number(tpu.bandwidth_percent.value_or(0));
   out.key("dutyCycle").number(tpu.duty_percent.value_or(0));
-  write_whole(out.key("memoryUsed"), tpu.used_bytes.value_or(0));
-  write_whole(out.key("memoryTotal"), tpu.total_bytes.value_or(0));
+  write_integer(out.key("memoryUsed"), tpu.used_bytes.value_or(0));
+  write_integer(out.key("memoryTotal"), tpu.total_bytes.value_or(0));
   out.end_object();
 }
 
@@ -134,7 +134,7 @@ void write_accelerators(JsonWriter& out, const Accelerators& accelerators) {
 
 void write_cpu(JsonWriter& out, const CpuStats& cpu) {
   out.key("cpu").number(cpu.percent);
-  write_wholes(out.key("cpus"), {std::ceil(cpu.count), static_cast<double>(cpu.physical_cores)});
+  write_integers(out.key("cpus"), {std::ceil(cpu.count), static_cast<double>(cpu.physical_cores)});
   const auto [one, five, fifteen] = cpu.load;
   const auto each = [&](double load) {
     return cpu.count > 0 ? round_to(load / cpu.count, 100) : 0;
@@ -148,32 +148,32 @@ void write_cpu(JsonWriter& out, const CpuStats& cpu) {
 void write_memory(JsonWriter& out, const MemoryStats& memory) {
   const MemoryUse node = memory.node();
   out.key("mem").begin_array();
-  write_whole(out, node.total);
-  write_whole(out, node.total - node.used);
+  write_integer(out, node.total);
+  write_integer(out, node.total - node.used);
   out.number(round_to(node.percent(), 10));
-  write_whole(out, node.used);
+  write_integer(out, node.used);
   out.end_array();
-  write_wholes(out.key("hostMem"), {memory.host.used, memory.host.total});
+  write_integers(out.key("hostMem"), {memory.host.used, memory.host.total});
   if (memory.container) {
-    write_wholes(out.key("cgroupMem"), {node.used, node.total});
+    write_integers(out.key("cgroupMem"), {node.used, node.total});
   } else {
     out.key("cgroupMem").null();
   }
-  write_whole(out.key("shm"), memory.shared);
+  write_integer(out.key("shm"), memory.shared);
 }
 
 void write_disks(JsonWriter& out, const NodeStats& stats) {
   out.key("disk").begin_object();
   for (const auto& [path, space] : stats.disks) {
     out.key(path).begin_object();
-    write_whole(out.key("total"), space.total);
-    write_whole(out.key("used"), space.used);
-    write_whole(out.key("free"), space.free);
+    write_integer(out.key("total"), space.total);
+    write_integer(out.key("used"), space.used);
+    write_integer(out.key("free"), space.free);
     out.key("percent").number(round_to(space.percent(), 10)).end_object();
   }
   out.end_object();
   const auto& [read, written, reads, writes] = stats.disk_traffic;
-  write_wholes(out.key("diskIo"), {read.total, written.total, reads.total, writes.total});
+  write_integers(out.key("diskIo"), {read.total, written.total, reads.total, writes.total});
   write_numbers(out.key("diskIoSpeed"),
                 {read.per_second, written.per_second, reads.per_second, writes.per_second});
 }
@@ -188,7 +188,7 @@ std::string node_stats_json(const NodeIdentity& node, const NodeStats& stats) {
   write_memory(out, stats.memory);
   write_disks(out, stats);
   const auto& [sent, received] = stats.network;
-  write_wholes(out.key("network"), {sent.total, received.total});
+  write_integers(out.key("network"), {sent.total, received.total});
   write_numbers(out.key("networkSpeed"), {sent.per_second, received.per_second});
 
   write_accelerators(out, stats.accelerators);

@@ -1,5 +1,7 @@
 #include "metrics/prometheus_text.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -13,19 +15,11 @@ namespace {
 
 constexpr std::size_t kMaxNumberChars = 32;
 
-bool is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
-
-bool is_alphanumeric(char c) {
-  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
-
-// Other characters become '_'. With `merge_runs`, a run of them becomes a single one.
+// Replaces each character that Prometheus forbids with '_', or each run of them if `merge_runs`.
 std::string legal_name(std::string_view name, bool allow_colon, bool merge_runs) {
   std::string legal;
   for (const char c : name) {
-    if (is_alphanumeric(c) || (allow_colon && c == ':')) {
+    if (absl::ascii_isalnum(c) || (allow_colon && c == ':')) {
       legal += c;
     } else if (!merge_runs || !legal.ends_with('_')) {
       legal += '_';
@@ -35,7 +29,7 @@ std::string legal_name(std::string_view name, bool allow_colon, bool merge_runs)
 }
 
 std::string label_name(std::string_view key, MetricKind kind) {
-  if (key.empty() || is_digit(key.front())) {
+  if (key.empty() || absl::ascii_isdigit(key.front())) {
     return label_name("_" + std::string(key.substr(key.empty() ? 0 : 1)), kind);
   }
   if (kind == MetricKind::Histogram && key == "le") return "exported_le";

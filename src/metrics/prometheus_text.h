@@ -11,7 +11,7 @@ namespace rayscope {
 inline constexpr std::string_view kPrometheusContentType =
     "text/plain; version=0.0.4; charset=utf-8";
 
-// With `ray_` in front, and `_total` behind a counter.
+// Adds the prefix `ray_`, and to a counter the suffix `_total`, except to the agent's own names.
 std::string family_name(const MetricInfo& info);
 
 // `a="1",b="2"`, sorted by name. Empty values are left out, as Prometheus takes them for absent.

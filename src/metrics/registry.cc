@@ -1,5 +1,6 @@
 #include "metrics/registry.h"
 
+#include "base/log.h"
 #include "metrics/prometheus_text.h"
 #include "metrics/registry_state.h"
 
@@ -10,8 +11,8 @@ constexpr std::size_t kPieceBytes = 128U << 10U;
 constexpr int kMissedReports = 3;
 
 // Most gauges keep their value while their process lives, because Ray sends some only when they
-// change. These would pile up, one for each task name or job that has come and gone.
-bool is_left_over(const Family& family, const Share& share) {
+// change. These expire sooner, or one would remain for every past job and task name.
+bool expires_early(const Family& family, const Share& share) {
   if (family.name == "ray_job_duration_s") return true;
   return share.reading.value == 0 && (family.name == "ray_tasks" || family.name == "ray_actors");
 }
@@ -31,16 +32,47 @@ void append_cap_report(std::string& out, std::size_t series,
   }
 }
 
+// A scrape's position among the families, which it keeps while the lock is released.
+class ScrapeCursor {
+ public:
+  template <typename FamiliesByName>
+  explicit ScrapeCursor(const FamiliesByName& families) {
+    for (const auto& [name, family] : families) families_.push_back(family);
+  }
+
+  // Appends series until `piece` is full. Returns true once every family has been written.
+  bool fill(std::string& piece) {
+    for (; next_family_ < families_.size(); ++next_family_, last_written_.reset()) {
+      const Family& family = *families_[next_family_];
+      if (!last_written_) append_family_header(piece, family.name, family.help, family.kind);
+      for (auto entry = last_written_ ? family.series.upper_bound(*last_written_)
+                                      : family.series.begin();
+           entry != family.series.end(); ++entry) {
+        family.append_series(piece, entry->first, entry->second);
+        if (piece.size() < kPieceBytes) continue;
+        last_written_ = entry->first;
+        return false;
+      }
+    }
+    return true;
+  }
+
+ private:
+  std::vector<std::shared_ptr<const Family>> families_;
+  std::size_t next_family_ = 0;
+  std::optional<std::string> last_written_;  // the labels of a series in that family
+};
+
 }  // namespace
 
 void Registry::State::remove_shares(Family& family,
                                     const std::function<bool(const Share&)>& has_ended) {
-  const auto paid_for = [](const Series& series) {
+  const auto counted_weight = [](const Series& series) {
     return series.weight() * std::max<std::size_t>(1, series.shares.size());
   };
   for (auto entry = family.series.begin(); entry != family.series.end();) {
     Series& series = entry->second;
-    std::size_t freed = paid_for(series);
+    std::size_t freed = counted_weight(series);
     std::erase_if(series.shares, [&](const std::unique_ptr<Share>& share) {
       if (!has_ended(*share)) return false;
       if (family.kind != MetricKind::Gauge) {
@@ -50,10 +82,11 @@ void Registry::State::remove_shares(Family& family,
       --share->reporter->shares;
       return true;
     });
-    if (series.shares.empty() && (family.kind == MetricKind::Gauge || series.is_of_one_worker)) {
+    if (series.shares.empty() &&
+        (family.kind == MetricKind::Gauge || series.belongs_to_one_worker)) {
       entry = family.series.erase(entry);
     } else {
-      freed -= paid_for(series);
+      freed -= counted_weight(series);
       ++entry;
     }
     family.weight -= freed;
@@ -77,17 +110,24 @@ Registry::Registry(MetricsPolicy policy) : state_(std::make_unique<State>(std::m
 Registry::~Registry() = default;
 
 Status Registry::record(Clock::time_point now, const std::function<Status(MetricSink&)>& report) {
-  const std::scoped_lock lock(state_->mutex);
-  Update update(*state_, now);
-  return report(update);
+  Status status;
+  std::vector<std::string> warnings;
+  {
+    const MutexLock lock(mutex_);
+    Update update(*state_, now);
+    status = report(update);
+    warnings.swap(state_->warnings);
+  }
+  for (const std::string& warning : warnings) log_warning("{}", warning);
+  return status;
 }
 
 void Registry::replace_own(Clock::time_point now, const std::function<void(MetricSink&)>& report) {
-  const std::scoped_lock lock(state_->mutex);
+  const MutexLock lock(mutex_);
   Update update(*state_, now);
   report(update);
   for (const auto& [name, family] : state_->families) {
-    if (!family->is_agents) continue;
+    if (!family->is_from_agent) continue;
     state_->remove_shares(*family, [now](const Share& share) { return share.updated != now; });
   }
   state_->remove_empty_families();
@@ -95,50 +135,37 @@ void Registry::replace_own(Clock::time_point now, const std::function<void(Metri
 
 void Registry::expire(Clock::time_point now, Millis report_interval) {
   const Millis silence = kMissedReports * report_interval;
+  const MutexLock lock(mutex_);
   const Millis timeout = std::max(state_->policy.worker_timeout, silence);
-  const std::scoped_lock lock(state_->mutex);
   bool any_has_died = false;
   for (auto& [name, reporter] : state_->reporters) {
-    reporter.is_silent = now - reporter.last_heard > silence;
-    any_has_died |= now - reporter.last_heard > timeout;
+    reporter.is_silent = now - reporter.last_report > silence;
+    any_has_died |= now - reporter.last_report > timeout;
   }
   for (const auto& entry : state_->families) {
     Family& family = *entry.second;
-    if (family.is_agents || !(any_has_died || is_left_over(family, {}))) continue;
+    if (family.is_from_agent || !(any_has_died || expires_early(family, {}))) continue;
     state_->remove_shares(family, [&](const Share& share) {
-      return now - share.reporter->last_heard > timeout ||
-             (now - share.updated > silence && is_left_over(family, share));
+      return now - share.reporter->last_report > timeout ||
+             (now - share.updated > silence && expires_early(family, share));
     });
   }
   state_->remove_empty_families();
 }
 
 Status Registry::scrape(const std::function<Status(std::string_view)>& write) const {
-  std::unique_lock lock(state_->mutex);
-  std::vector<std::shared_ptr<const Family>> families;
-  families.reserve(state_->families.size());
-  for (const auto& [name, family] : state_->families) families.push_back(family);
-
+  std::optional<ScrapeCursor> cursor;
   std::string piece;
-  for (const auto& family : families) {
-    append_family_header(piece, family->name, family->help, family->kind);
-    for (auto entry = family->series.begin(); entry != family->series.end();) {
-      family->append_series(piece, entry->first, entry->second);
-      if (piece.size() < kPieceBytes) {
-        ++entry;
-        continue;
-      }
-      const std::string last_written = entry->first;
-      lock.unlock();
-      TRY(write(piece));
-      piece.clear();
-      lock.lock();
-      entry = family->series.upper_bound(last_written);
+  for (bool is_last = false; !is_last; piece.clear()) {
+    {
+      const MutexLock lock(mutex_);
+      if (!cursor) cursor.emplace(state_->families);
+      is_last = cursor->fill(piece);
+      if (is_last) append_cap_report(piece, state_->weight, state_->refused_points);
     }
+    TRY(write(piece));
   }
-  append_cap_report(piece, state_->weight, state_->refused_points);
-  lock.unlock();
-  return write(piece);
+  return {};
 }
 
 }  // namespace rayscope

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <mutex>
 #include <optional>
 #include <set>
 
 #include "metrics/registry.h"
 #include "metrics/series.h"
 
-// The registry's insides, for its own files.
+// The registry's private state. Only registry.cc and registry_update.cc include this.
 namespace rayscope {
 
 struct Registry::State {
@@ -19,17 +18,18 @@ struct Registry::State {
   void remove_empty_families();
 
   const MetricsPolicy policy;
-  std::mutex mutex;
-  // A scrape keeps the families that it began with.
+  // The pointers are shared, so that a scrape under way keeps the families that it began with.
   std::map<std::string, std::shared_ptr<Family>, std::less<>> families;
-  std::set<std::string, std::less<>> sample_names;
+  std::set<std::string, std::less<>> sample_names;  // every name that starts a line of a scrape
   std::map<std::string, Reporter, std::less<>> reporters;
-  boost::unordered_flat_map<std::uint64_t, Share*> index;
-  std::size_t weight = 0;
+  boost::unordered_flat_map<std::uint64_t, Share*> index;  // by a hash of metric and labels
+  std::size_t weight = 0;  // the number of series, as the cap counts them
   std::map<std::string, std::int64_t, std::less<>> refused_points;  // by family
+  // Lines that record() logs once it has released the lock.
+  std::vector<std::string> warnings;
 };
 
-// Applies one report to the state, whose mutex the caller holds.
+// Applies one report to the state. The registry's mutex must be held for the Update's whole life.
 class Registry::Update final : public MetricSink {
  public:
   Update(State& state, Clock::time_point now) : state_(state), now_(now) {}
@@ -40,7 +40,7 @@ class Registry::Update final : public MetricSink {
 
  private:
   bool is_exported();
-  Share* admit(const MetricPoint& point, std::uint64_t index_key);
+  Share* find_or_add_share(const MetricPoint& point, std::uint64_t index_key);
   bool has_room_for(std::size_t weight);
   Family* find_family();
   Family& add_family();
@@ -53,7 +53,7 @@ class Registry::Update final : public MetricSink {
   std::uint64_t info_hash_ = 0;
   std::int64_t points_ = 0;
   bool has_noted_refusal_ = false;
-  // Worked out for a metric's first unknown point.
+  // These are computed only when a metric has a point that is not in the index.
   std::string family_name_;
   std::optional<bool> is_exported_;
   Family* family_ = nullptr;

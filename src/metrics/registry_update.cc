@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "base/counters.h"
-#include "base/log.h"
 #include "metrics/prometheus_text.h"
 #include "metrics/registry_state.h"
 
@@ -11,11 +10,11 @@ namespace {
 constexpr std::size_t kMaxNameBytes = 1024;
 constexpr std::size_t kMaxHelpBytes = 2048;
 constexpr std::size_t kMaxLabelBytes = 8192;
-constexpr std::size_t kMaxBlamedFamilies = 100;
+constexpr std::size_t kMaxNamedFamilies = 100;
 
 Counter points_taken("metric_points", "Metric points taken in.");
 LossCounter over_cap("metric_series_cap", "Metric points refused by the cap on series.");
-LossCounter unsound_points("metric_point_unsound",
+LossCounter invalid_points("metric_point_unsound",
                            "Metric points refused for a falling or non-finite count, buckets that "
                            "do not fit their series, or an oversized name or labels.");
 
@@ -24,7 +23,7 @@ std::string_view find_label(const LabelViews& labels, std::string_view key) {
   return found == labels.end() ? std::string_view() : found->second;
 }
 
-bool fits(const Series& series, const MetricPoint& point) {
+bool has_same_bounds(const Series& series, const MetricPoint& point) {
   return !series.bounds || std::ranges::equal(series.bounds->values, point.bounds);
 }
 
@@ -51,23 +50,24 @@ void Registry::Update::begin(const MetricInfo& info) {
 
 void Registry::Update::add(const MetricPoint& point) {
   const std::uint64_t index_key = info_hash_ ^ point.label_hash;
-  if (!Series::is_sound(info_, point)) {
-    unsound_points.add();
+  if (!Series::is_valid(info_, point)) {
+    invalid_points.add();
     return;
   }
   const auto known = state_.index.find(index_key);
-  Share* const share = known != state_.index.end() ? known->second : admit(point, index_key);
+  Share* const share =
+      known != state_.index.end() ? known->second : find_or_add_share(point, index_key);
   if (share == nullptr) {
     note_refused(point);
     return;
   }
-  if (!fits(*share->series, point)) {
-    unsound_points.add();
+  if (!has_same_bounds(*share->series, point)) {
+    invalid_points.add();
     return;
   }
   share->series->apply(*share, info_, point);
   share->updated = now_;
-  share->reporter->hear(now_);
+  share->reporter->note_report(now_);
   ++points_;
 }
 
@@ -80,12 +80,12 @@ bool Registry::Update::is_exported() {
   return *is_exported_;
 }
 
-// One name can have only one type, so a later metric of another type gets a suffix.
+// Prometheus allows one type for each name, so a later metric of another type gets a suffix.
 Family* Registry::Update::find_family() {
   while (true) {
     const auto found = state_.families.find(family_name_);
     if (found != state_.families.end() && found->second->kind == info_.kind &&
-        found->second->is_agents == (info_.origin == MetricOrigin::Agent)) {
+        found->second->is_from_agent == (info_.origin == MetricOrigin::Agent)) {
       return found->second.get();
     }
     const auto is_taken = [&](const auto& name) { return state_.sample_names.contains(name); };
@@ -101,7 +101,7 @@ Family& Registry::Update::add_family() {
   family->name = family_name_;
   family->help = info_.help.substr(0, kMaxHelpBytes);
   family->kind = info_.kind;
-  family->is_agents = info_.origin == MetricOrigin::Agent;
+  family->is_from_agent = info_.origin == MetricOrigin::Agent;
   state_.families.emplace(family_name_, family);
   for (auto& name : Family::sample_names(family_name_, info_.kind)) {
     state_.sample_names.insert(std::move(name));
@@ -109,8 +109,8 @@ Family& Registry::Update::add_family() {
   return *family;
 }
 
-// A family may grow only while it is smaller than the room that is left. So a runaway stops at
-// half the cap, the families that behave still find room, and only a large one is ever blamed.
+// A family may grow only while it is smaller than the room left under the cap. A family that grows
+// without bound therefore stops at half the cap, and small families can still add series.
 bool Registry::Update::has_room_for(std::size_t weight) {
   const std::size_t own = family_ != nullptr ? family_->weight : 0;
   if (info_.origin == MetricOrigin::Agent ||
@@ -119,9 +119,9 @@ bool Registry::Update::has_room_for(std::size_t weight) {
   }
   over_cap.add();
   auto& refused = state_.refused_points;
-  if (refused.size() < kMaxBlamedFamilies && refused.try_emplace(family_name_).second) {
-    log_warning("{} has {} series and gets no more; see RAYSCOPE_METRICS_MAX_SERIES", family_name_,
-                own);
+  if (refused.size() < kMaxNamedFamilies && refused.try_emplace(family_name_).second) {
+    state_.warnings.push_back(fmt::format(
+        "{} has {} series and gets no more; see RAYSCOPE_METRICS_MAX_SERIES", family_name_, own));
   }
   if (const auto found = refused.find(family_name_); found != refused.end()) ++found->second;
   return false;
@@ -135,14 +135,14 @@ std::string_view Registry::Update::reporter_name(const LabelViews& labels) const
   return name.substr(0, kMaxNameBytes);
 }
 
-// A process lives even if all that it reports now is refused, and its older gauges must stay.
+// A refused point still shows that its process is alive, so that process's gauges must not expire.
 void Registry::Update::note_refused(const MetricPoint& point) {
   if (std::exchange(has_noted_refusal_, true)) return;
   const auto found = state_.reporters.find(reporter_name(point.labels()));
-  if (found != state_.reporters.end()) found->second.hear(now_);
+  if (found != state_.reporters.end()) found->second.note_report(now_);
 }
 
-Share* Registry::Update::admit(const MetricPoint& point, std::uint64_t index_key) {
+Share* Registry::Update::find_or_add_share(const MetricPoint& point, std::uint64_t index_key) {
   if (!is_exported()) return nullptr;
   const LabelViews reported = point.labels();
   LabelViews shown;
@@ -152,7 +152,7 @@ Share* Registry::Update::admit(const MetricPoint& point, std::uint64_t index_key
   }
   const std::string text = label_text(shown, info_.kind);
   if (text.size() > kMaxLabelBytes || family_name_.size() > kMaxNameBytes) {
-    unsound_points.add();
+    invalid_points.add();
     return nullptr;
   }
   const std::uint64_t merged_labels = hash_with(hash_of(merged), info_.reporter);
@@ -164,11 +164,11 @@ Share* Registry::Update::admit(const MetricPoint& point, std::uint64_t index_key
     }
   }
   if (series != nullptr) {
-    if (!fits(*series, point)) {
-      unsound_points.add();
+    if (!has_same_bounds(*series, point)) {
+      invalid_points.add();
       return nullptr;
     }
-    // The same labels, sent in another order or with other empty ones.
+    // A known share may come with a new hash, if its labels' order or its empty labels changed.
     for (const auto& share : series->shares) {
       if (share->merged_labels != merged_labels) continue;
       state_.index.erase(std::exchange(share->index_key, index_key));
@@ -177,15 +177,16 @@ Share* Registry::Update::admit(const MetricPoint& point, std::uint64_t index_key
   }
 
   const bool is_histogram = info_.kind == MetricKind::Histogram;
-  const bool is_paid_for = series != nullptr && series->shares.empty();
-  const std::size_t weight = is_paid_for ? 0 : Series::weight_of(is_histogram, point.bounds.size());
+  // A series whose shares have all ended is still counted once, which covers its next share.
+  const bool is_counted = series != nullptr && series->shares.empty();
+  const std::size_t weight = is_counted ? 0 : Series::weight_of(is_histogram, point.bounds.size());
   if (weight > 0 && !has_room_for(weight)) return nullptr;
   if (family_ == nullptr) family_ = &add_family();
   family_->weight += weight;
   state_.weight += weight;
   if (series == nullptr) {
     series = &family_->series[text];
-    series->is_of_one_worker = !find_label(shown, "WorkerId").empty();
+    series->belongs_to_one_worker = !find_label(shown, "WorkerId").empty();
     auto& latest = family_->latest_bounds;
     if (is_histogram && !(latest && std::ranges::equal(latest->values, point.bounds))) {
       latest = std::make_shared<const BucketBounds>(point.bounds);

@@ -49,7 +49,7 @@ BucketBounds::BucketBounds(std::span<const double> bounds) : values(bounds.begin
   texts.emplace_back("+Inf");
 }
 
-bool Series::is_sound(const MetricInfo& info, const MetricPoint& point) {
+bool Series::is_valid(const MetricInfo& info, const MetricPoint& point) {
   if (info.kind == MetricKind::Gauge) return true;
   if (info.kind != MetricKind::Histogram) {
     return std::isfinite(point.value) && (info.kind == MetricKind::Sum || point.value >= 0);

@@ -10,23 +10,24 @@
 #include "base/clock.h"
 #include "model/metric_report.h"
 
-// What the registry holds: families of series, each the sum of its shares.
+// The registry's data. A family is one Prometheus metric, and has a series for each set of labels.
+// Several processes may report into one series, whose value is then the sum of their shares.
 namespace rayscope {
 
 // A process that reports metrics.
 struct Reporter {
-  Clock::time_point last_heard;
+  Clock::time_point last_report;
   bool is_silent = false;  // probably dead, so its gauges are hidden
   std::size_t shares = 0;
 
-  void hear(Clock::time_point now) {
-    last_heard = now;
+  void note_report(Clock::time_point now) {
+    last_report = now;
     is_silent = false;
   }
 };
 
 struct Reading {
-  double value = 0;             // of a histogram, the sum
+  double value = 0;             // for a histogram, the sum of its observations
   std::vector<double> buckets;  // not cumulative
 
   void add(double amount, std::span<const double> counts);
@@ -34,7 +35,7 @@ struct Reading {
 
 struct BucketBounds {
   std::vector<double> values;
-  std::vector<std::string> texts;  // empty for a bound that makes no bucket of its own
+  std::vector<std::string> texts;  // the `le` labels; empty for a repeated or infinite bound
 
   explicit BucketBounds(std::span<const double> bounds);
 };
@@ -55,9 +56,10 @@ struct Series {
   std::vector<std::unique_ptr<Share>> shares;
   Reading retired;  // from shares that have ended, so that the total never falls
   std::shared_ptr<const BucketBounds> bounds;
-  bool is_of_one_worker = false;
+  bool belongs_to_one_worker = false;
 
-  // As Prometheus counts: a histogram is a series for each bucket, its sum and its count.
+  // How many series this counts as. To Prometheus, each bucket of a histogram is a series, and so
+  // are its sum and its count.
   std::size_t weight() const {
     return weight_of(bounds != nullptr, bounds ? bounds->values.size() : 0);
   }
@@ -65,8 +67,8 @@ struct Series {
     return is_histogram ? bounds + 3 : 1;
   }
 
-  // Whether `point` can be applied without making the series wrong.
-  static bool is_sound(const MetricInfo& info, const MetricPoint& point);
+  // False for a negative or non-finite count, and for a histogram whose buckets are inconsistent.
+  static bool is_valid(const MetricInfo& info, const MetricPoint& point);
   void apply(Share& share, const MetricInfo& info, const MetricPoint& point);
 };
 
@@ -74,7 +76,7 @@ struct Family {
   std::string name;
   std::string help;
   MetricKind kind = MetricKind::Gauge;
-  bool is_agents = false;
+  bool is_from_agent = false;
   std::map<std::string, Series, std::less<>> series;  // by label text
   std::shared_ptr<const BucketBounds> latest_bounds;
   std::size_t weight = 0;

@@ -8,10 +8,10 @@
 
 namespace rayscope {
 
-// Takes in the reports of Ray's processes. Without a registry they are acknowledged and dropped.
+// Receives metrics from Ray's processes. If `registry` is null, they are acknowledged and ignored.
 void serve_metric_reports(RpcServer& server, Registry* registry);
 
-// Answers on any path, as Ray's agent does. An empty `token` leaves it open.
+// Answers a Prometheus scrape on any path, as Ray's agent does. An empty `token` requires none.
 HttpResponse answer_scrape(const HttpRequest& request, const Registry& registry,
                            const std::string& token);
 

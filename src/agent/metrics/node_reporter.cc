@@ -13,7 +13,7 @@ namespace rayscope {
 namespace {
 
 constexpr Millis kCallTime = 5s;
-// The agent is up before its raylet listens.
+// The agent starts before its raylet listens, so rounds are short until the raylet answers.
 constexpr Millis kQuickRound = 500ms;
 constexpr int kQuickRounds = 10;
 
@@ -59,7 +59,7 @@ Clock::duration NodeReporter::report() {
   NodeStats stats = read_host(Clock::now());
   {
     const MemoryUse memory = stats.memory.node();
-    const std::scoped_lock lock(vitals_mutex_);
+    const MutexLock lock(vitals_mutex_);
     vitals_ = {stats.cpu.percent, static_cast<std::int64_t>(memory.used),
                static_cast<std::int64_t>(memory.total)};
   }
@@ -79,7 +79,7 @@ Clock::duration NodeReporter::report() {
 
 NodeStats NodeReporter::read_host(Clock::time_point now) {
   if (boot_time_ == 0) {
-    // A pod is as old as its first process.
+    // In a pod, the boot time is the start time of the pod's first process.
     const auto first = in_pod() ? processes_.collect(now, {1}) : std::map<int, ProcessStats>();
     boot_time_ = first.empty() ? read_boot_time(roots_) : first.at(1).start_time;
   }
@@ -125,8 +125,8 @@ void NodeReporter::read_processes(NodeStats& stats) {
 
 void NodeReporter::read_cluster(NodeStats& stats) {
   if (!options_.is_head) return;
-  auto census = fetch_node_counts(gcs_, after(kCallTime));
-  if (node_counts_outage_.note(census)) stats.cluster = *std::move(census);
+  auto nodes = fetch_node_counts(gcs_, after(kCallTime));
+  if (node_counts_outage_.note(nodes)) stats.cluster = *std::move(nodes);
 }
 
 Millis NodeReporter::report_interval() {
@@ -139,9 +139,10 @@ Millis NodeReporter::report_interval() {
 }
 
 Vitals NodeReporter::vitals() const {
-  const std::scoped_lock lock(vitals_mutex_);
+  const auto space = collect_disk_space(options_.temp_dir);  // may block, so it precedes the lock
+  const MutexLock lock(vitals_mutex_);
   Vitals vitals = vitals_;
-  if (const auto space = collect_disk_space(options_.temp_dir)) {
+  if (space) {
     vitals.disk_used = static_cast<std::int64_t>(space->used);
     vitals.disk_free = static_cast<std::int64_t>(space->free);
   }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <mutex>
 #include <optional>
 
 #include "agent/agent_options.h"
+#include "base/mutex.h"
 #include "base/outage_log.h"
 #include "base/periodic.h"
 #include "metrics/accelerators/collector.h"
@@ -16,8 +16,8 @@ namespace rayscope {
 
 GcsPublisher publisher_for(const AgentOptions& options, const GcsClient& gcs);
 
-// Reads the node every few seconds, for the registry and for Ray's dashboard. A source that fails
-// costs only its own figures.
+// Measures the node every few seconds, and gives the results to the registry and to Ray's
+// dashboard. If one source fails, the others are still reported.
 class NodeReporter {
  public:
   // `registry` is null if metrics are off.
@@ -47,8 +47,8 @@ class NodeReporter {
   NetworkCollector network_;
   ProcessCollector processes_;
   AcceleratorCollector accelerators_;
-  mutable std::mutex vitals_mutex_;
-  Vitals vitals_;
+  mutable Mutex vitals_mutex_;
+  Vitals vitals_ ABSL_GUARDED_BY(vitals_mutex_);
   double boot_time_ = 0;
   int gcs_pid_ = 0;
   int quick_rounds_left_;

@@ -5,17 +5,17 @@
 #include <string>
 #include <vector>
 
-// A figure that a device or its driver does not give is empty, never 0.
 namespace rayscope {
 
+// A measurement. It is empty, and never 0, if the device or its driver does not report it.
 using Figure = std::optional<double>;
 
-// Of those that are there.
+// Adds the figures that are present. The sum is empty only if both are.
 inline Figure sum_of(Figure a, Figure b) {
   return a || b ? Figure(a.value_or(0) + b.value_or(0)) : std::nullopt;
 }
 
-// What one process, or several, use of one device or several.
+// The use of accelerators by a process, or a sum over several processes or devices.
 struct AcceleratorUse {
   Figure gpu_mib;
   Figure gpu_percent;
@@ -28,7 +28,7 @@ struct AcceleratorUse {
   }
 };
 
-// By pid. Empty if the device does not say who uses it.
+// A device's use by pid. It is nullopt if the device does not report its processes.
 using DeviceProcesses = std::optional<std::map<int, AcceleratorUse>>;
 
 // A card, or a MIG instance of one.
@@ -80,7 +80,7 @@ struct Accelerators {
   bool empty() const { return gpus.empty() && npus.empty() && tpus.empty(); }
   // Summed over the devices that list the process.
   AcceleratorUse use_of(int pid) const;
-  // As use_of(), with 0 where every device is known to be without the process.
+  // Like use_of(), but gives 0 if every device reports its processes and none lists this one.
   AcceleratorUse use_or_zero(int pid) const;
 };
 

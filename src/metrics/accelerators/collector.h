@@ -5,13 +5,13 @@
 
 namespace rayscope {
 
-// A node's accelerators. Whole NVIDIA cards come from nvidia-smi, which needs no resident Python,
-// and all else from Ray's providers.
+// Reads a node's accelerators. Whole NVIDIA cards are read with nvidia-smi, which avoids keeping a
+// Python process running. All other devices are read with Ray's providers.
 class AcceleratorCollector {
  public:
   struct Options {
     std::string nvidia_smi;  // empty if the node has none
-    std::string python;      // the one that has Ray; empty if unknown
+    std::string python;      // the interpreter that has Ray; empty if unknown
     bool reads_gpus = true;
     Millis interval{};
   };

@@ -13,10 +13,10 @@ namespace {
 constexpr Millis kStartTime = 60s;  // for `import ray`
 constexpr int kLongestPauseInIntervals = 12;
 constexpr std::size_t kMaxOutputBytes = 4U << 20U;
-// Python's start-up and vendors' libraries print too, so a reading is marked.
+// A line with a reading starts with this, because Python and vendors' libraries print lines too.
 constexpr std::string_view kMark = "rayscope-accelerators ";
 constexpr std::array<std::string_view, 3> kScopeNames = {"none", "any", "mig"};
-// The working folder leaves the path first, so that a user's file there hides no module.
+// The working folder is removed from sys.path, so that a user's file there cannot shadow a module.
 constexpr const char* kProgram =
     "import sys; sys.path[:] = filter(None, sys.path); "
     "from rayscope._native.accelerators import main; main()";
@@ -30,7 +30,7 @@ Figure amount(const Json& object, std::string_view key) {
   return number && *number >= 0 ? number : std::nullopt;
 }
 
-// For the figures in which they write 0 for that too.
+// For the figures where the providers also write 0 to mean unknown.
 Figure positive_amount(const Json& object, std::string_view key) {
   const Figure number = amount(object, key);
   return number == 0 ? std::nullopt : number;
@@ -143,7 +143,7 @@ Status RayProviders::start(Clock::time_point now) {
 }
 
 Status RayProviders::take_output(Clock::time_point now) {
-  // Asked first, so that all that an ended process wrote is read below.
+  // Check for an exit before reading, so that no output of an ended process is missed.
   const std::optional<int> code = process_->exit_code(Clock::now());
   std::string output = std::move(unfinished_line_);
   for (auto more = process_->read_some(now); more && !more->empty();
@@ -174,7 +174,7 @@ void RayProviders::take_line(std::string_view line, Clock::time_point now) {
   }
   expects_devices_ = true;
   auto reading = parse_provider_reading(line.substr(kMark.size()));
-  // A provider that fails says no more than that it has no devices.
+  // A provider that fails just reports no devices, so an empty reading counts as a failure.
   if (reading && reading->empty() && scope_ != GpuScope::Mig) reading = failure("they find none");
   if (outage_.note(reading)) {
     failures_ = 0;

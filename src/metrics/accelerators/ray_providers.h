@@ -6,11 +6,11 @@
 
 namespace rayscope {
 
-// Which GPUs are wanted. NPUs and TPUs always are.
+// Which GPUs the providers should read. They always read NPUs and TPUs.
 enum class GpuScope : std::uint8_t {
   None,
   Any,
-  Mig,  // as Any, and instances may yet be made if there are none
+  Mig,  // like Any, but finding none is normal, because MIG instances may be created later
 };
 
 // Runs Ray's own accelerator providers in a Python process (rayscope._native.accelerators), since
@@ -37,15 +37,15 @@ class RayProviders {
   std::unique_ptr<ChildProcess> process_;
   Deadline next_start_;
   Deadline reading_due_;
-  bool expects_devices_ = false;  // so that finding none is a failure, and is tried again
+  bool expects_devices_ = false;  // if set, finding no device is a failure and is retried
   int failures_ = 0;
   std::string unfinished_line_;
-  std::string last_message_;  // the last line that was no reading
+  std::string last_message_;  // the last line that was not a reading, for error messages
   Accelerators latest_;
   OutageLog outage_{"read accelerators with Ray's providers"};
 };
 
-// A JSON object of the providers' lists, under "gpus", "npus" and "tpus".
+// Parses a JSON object with the providers' lists under "gpus", "npus" and "tpus".
 Result<Accelerators> parse_provider_reading(std::string_view text);
 
 }  // namespace rayscope

@@ -8,7 +8,7 @@
 namespace rayscope {
 namespace {
 
-// "0-3,8" is five.
+// Counts the CPUs in a cpuset list. For example, "0-3,8" has five.
 std::optional<double> count_cpu_list(std::string_view list) {
   double count = 0;
   for (const std::string_view range : split(trim(list), ',')) {
@@ -48,9 +48,10 @@ std::optional<double> CpuCollector::container_limit() const {
   auto limit = count_cpu_list(read_host_file(roots_.cgroup("cpuset.cpus.effective")));
   if (!limit) limit = count_cpu_list(read_host_file(roots_.cgroup("cpuset/cpuset.cpus")));
   const auto words = words_of(quota_and_period);
-  if (number_at(words, 0) <= 0 || number_at(words, 1) <= 0) return limit;
-  const double quota = number_at(words, 0) / number_at(words, 1);
-  return std::min(quota, limit.value_or(quota));
+  const double quota = number_at(words, 0);
+  const double period = number_at(words, 1);
+  if (quota <= 0 || period <= 0) return limit;
+  return std::min(quota / period, limit.value_or(quota / period));
 }
 
 std::optional<double> CpuCollector::container_seconds() const {
@@ -60,9 +61,10 @@ std::optional<double> CpuCollector::container_seconds() const {
 }
 
 CpuStats CpuCollector::collect(Clock::time_point now) {
+  // Columns of the "cpu" line in /proc/stat.
   constexpr std::size_t kIdle = 4;
   constexpr std::size_t kIoWait = 5;
-  constexpr std::size_t kSteal = 8;  // the guest columns after it are counted in user time too
+  constexpr std::size_t kSteal = 8;  // the later guest columns repeat part of the user time
   const std::string stat = read_host_file(roots_.proc + "/stat");
   double host_cpus = 0;
   std::vector<std::string_view> ticks;

@@ -16,7 +16,7 @@ struct CpuStats {
 
 class CpuCollector {
  public:
-  // In a pod, or under a limit, only the container's own use counts.
+  // In a pod, or under a CPU limit, it measures the container's use and not the host's.
   CpuCollector(HostRoots roots, bool in_pod);
 
   CpuStats collect(Clock::time_point now);
@@ -33,7 +33,7 @@ class CpuCollector {
   RateMeter container_use_{2};
 };
 
-// In seconds since 1970.
+// Returns seconds since 1970.
 double read_boot_time(const HostRoots& roots);
 
 }  // namespace rayscope

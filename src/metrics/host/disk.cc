@@ -24,7 +24,7 @@ DiskTraffic DiskTrafficCollector::collect(Clock::time_point now) {
     kWrites = 7,
     kSectorsWritten = 9
   };
-  constexpr double kSectorBytes = 512;  // in this file, whatever the device's own size
+  constexpr double kSectorBytes = 512;  // /proc/diskstats always counts 512-byte sectors
   DiskTraffic sum;
   const std::string table = read_host_file(roots_.proc + "/diskstats");
   for (const std::string_view line : split(table, '\n')) {

@@ -14,7 +14,7 @@ struct DiskSpace {
   double percent() const { return used + free > 0 ? 100 * used / (used + free) : 0; }
 };
 
-// Of the file system that holds `path`.
+// Measures the file system that holds `path`.
 std::optional<DiskSpace> collect_disk_space(const std::string& path);
 
 struct DiskTraffic {

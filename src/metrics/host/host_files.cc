@@ -1,5 +1,6 @@
 #include "metrics/host/host_files.h"
 
+#include <absl/strings/str_split.h>
 #include <unistd.h>
 
 #include "base/system.h"
@@ -18,13 +19,10 @@ std::optional<double> read_host_number(const std::string& path) {
 }
 
 std::vector<std::string_view> words_of(std::string_view line) {
-  constexpr std::string_view kBlanks = " \t\n";
   std::vector<std::string_view> words;
-  for (std::size_t start = line.find_first_not_of(kBlanks); start != std::string_view::npos;) {
-    const std::size_t end = line.find_first_of(kBlanks, start);
-    words.push_back(line.substr(start, end - start));
-    start = line.find_first_not_of(kBlanks, end);
-  }
+  for (const auto word : absl::StrSplit(absl::string_view(line.data(), line.size()),
+                                        absl::ByAnyChar(" \t\n"), absl::SkipEmpty()))
+    words.emplace_back(word.data(), word.size());
   return words;
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-// Reading /proc and /sys. A file that is missing or malformed reads as empty.
+// Helpers for reading /proc and /sys. A file that is missing or malformed reads as empty.
 namespace rayscope {
 
 struct HostRoots {
@@ -19,11 +19,12 @@ struct HostRoots {
 };
 
 std::string read_host_file(const std::string& path);
-// A file that holds one number. cgroup v2 writes "max" for no limit, which gives nothing.
+// Reads a file that holds one number. The "max" that cgroup v2 writes for no limit gives nullopt.
 std::optional<double> read_host_number(const std::string& path);
 
+// Splits at runs of whitespace.
 std::vector<std::string_view> words_of(std::string_view line);
-// 0 if there is no such word, or it is not a number.
+// Returns 0 if there is no such word, or if it is not a number.
 double number_at(const std::vector<std::string_view>& words, std::size_t index);
 // The number that follows `key` on the line that starts with it.
 std::optional<double> keyed_number(std::string_view text, std::string_view key);

@@ -41,7 +41,7 @@ MemoryUse read_swap(const HostRoots& roots, const MemoryUse& host_swap) {
     const double limit = number("memory.swap.max").value_or(host_swap.total);
     return within(*used, std::min(limit, host_swap.total));
   }
-  // Version 1 counts memory and swap together.
+  // cgroup v1 counts memory and swap together.
   const auto both_used = number("memory/memory.memsw.usage_in_bytes");
   const auto both_limit = number("memory/memory.memsw.limit_in_bytes");
   if (!both_used || !both_limit) return host_swap;

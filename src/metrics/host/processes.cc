@@ -13,7 +13,7 @@
 namespace rayscope {
 namespace {
 
-// Of /proc/PID/stat, counted from the first column after the name.
+// Columns of /proc/PID/stat, counted from the first one after the process's name.
 enum StatColumn : std::uint8_t {
   kState = 0,
   kUserTicks = 11,
@@ -23,7 +23,10 @@ enum StatColumn : std::uint8_t {
   kStartTicks = 19,
 };
 
-// Empty unless the process runs. The name may itself hold spaces and parentheses.
+// Columns of /proc/PID/statm.
+enum StatmColumn : std::uint8_t { kVirtualPages, kResidentPages, kSharedPages };
+
+// Returns no columns if the process has ended. Its name may hold spaces and parentheses.
 std::vector<std::string_view> live_columns(std::string_view stat) {
   auto columns = words_of(stat.substr(stat.rfind(')') + 1));
   if (columns.empty() || columns[kState] == "Z" || columns[kState] == "X") return {};
@@ -31,10 +34,10 @@ std::vector<std::string_view> live_columns(std::string_view stat) {
 }
 
 std::vector<std::string> read_command(const std::string& path) {
-  // Its value holds the runtime environment's variables, which are often secrets.
+  // This flag's value holds the runtime environment's variables, which are often secrets.
   constexpr std::string_view kSecretFlag = "--serialized-runtime-env-context=";
   std::string text = read_host_file(path);
-  text.erase(text.find_last_not_of('\0') + 1);  // a new title is padded to the old length
+  text.erase(text.find_last_not_of('\0') + 1);  // a changed process title is padded with NULs
   std::vector<std::string> command;
   if (text.empty()) return command;
   for (const std::string_view word : split(text, '\0')) {
@@ -46,7 +49,8 @@ std::vector<std::string> read_command(const std::string& path) {
 }
 
 double count_open_files(const std::string& folder) {
-  // From Linux 6.2, the size of this folder in /proc is the count. /proc has no blocks.
+  // Since Linux 6.2, /proc gives the number of open files as this folder's size. The other checks
+  // rule out an ordinary folder, whose size means something else.
   struct stat status{};
   if (::stat(folder.c_str(), &status) == 0 && status.st_size > 0 && status.st_blocks == 0 &&
       folder.starts_with("/proc/")) {
@@ -84,9 +88,9 @@ std::optional<ProcessStats> ProcessCollector::read(int pid) const {
                       .system_seconds = seconds(kSystemTicks),
                       .children_user_seconds = seconds(kChildrenUserTicks),
                       .children_system_seconds = seconds(kChildrenSystemTicks),
-                      .resident_bytes = number_at(pages, 1) * page_bytes,
-                      .virtual_bytes = number_at(pages, 0) * page_bytes,
-                      .shared_bytes = number_at(pages, 2) * page_bytes,
+                      .resident_bytes = number_at(pages, kResidentPages) * page_bytes,
+                      .virtual_bytes = number_at(pages, kVirtualPages) * page_bytes,
+                      .shared_bytes = number_at(pages, kSharedPages) * page_bytes,
                       .open_files = count_open_files(folder + "fd")};
 }
 

@@ -21,7 +21,7 @@ struct ProcessStats {
   double shared_bytes = 0;
   double open_files = 0;
 
-  // The exact figure would have the kernel walk every page, and stall the process meanwhile.
+  // An estimate of the USS. For the exact value the kernel walks every page, stalling the process.
   double unshared_bytes() const { return resident_bytes - shared_bytes; }
 };
 
@@ -37,7 +37,7 @@ class ProcessCollector {
 
   HostRoots roots_;
   double boot_time_;
-  std::map<std::pair<int, double>, RateMeter> cpu_use_;  // with the start time: pids are reused
+  std::map<std::pair<int, double>, RateMeter> cpu_use_;  // by pid and start time, as pids recur
 };
 
 // Whether the process has ended, but its parent has not collected it.

@@ -141,8 +141,8 @@ RpcChannel::RpcChannel(Address peer, Credentials credentials)
     : peer_(std::move(peer)), credentials_(std::move(credentials)) {}
 
 std::shared_ptr<grpc::Channel> RpcChannel::channel() const {
-  const std::scoped_lock lock(mutex_);
-  // A failed channel would sit out its back-off although the peer is up again.
+  const MutexLock lock(mutex_);
+  // A failed channel is replaced, because it would wait out its back-off even if the peer is back.
   if (channel_ && channel_->GetState(false) != GRPC_CHANNEL_TRANSIENT_FAILURE) return channel_;
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxReplyBytes);
@@ -150,7 +150,7 @@ std::shared_ptr<grpc::Channel> RpcChannel::channel() const {
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
-  // Keeps gRPC initialised for good: shutting it down with the last channel takes milliseconds.
+  // Never freed, which keeps gRPC initialised. Shutting it down with each last channel is slow.
   static const auto* const kPlain = new auto(grpc::InsecureChannelCredentials());
   const auto& tls = credentials_.tls;
   const auto transport =

@@ -3,12 +3,12 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "base/result.h"
 #include "net/address.h"
 
@@ -30,14 +30,14 @@ struct TlsFiles {
   std::string authority;
 };
 
-// From RAY_USE_TLS and RAY_TLS_{SERVER_CERT,SERVER_KEY,CA_CERT}; nothing if TLS is off.
+// Reads the files in RAY_TLS_{SERVER_CERT,SERVER_KEY,CA_CERT}. Gives nullopt without RAY_USE_TLS.
 Result<std::optional<TlsFiles>> load_tls_files();
 
-// Call before any other use. gRPC's own log lines stay off stderr, unless GRPC_VERBOSITY is set.
+// Call before any use of gRPC. Its own log lines stay off stderr, unless GRPC_VERBOSITY is set.
 void prepare_grpc();
 
 struct Credentials {
-  std::string token;  // empty: none is sent
+  std::string token;  // if empty, no token is sent
   std::optional<TlsFiles> tls;
 };
 
@@ -45,7 +45,7 @@ struct RpcStreamReader {
   // Gets the server's initial metadata, before any message.
   std::function<Status(const std::multimap<std::string, std::string>&)> on_metadata;
   std::function<Status(std::string_view message)> on_message;
-  // If set, is asked several times a second while the stream is silent.
+  // If set, this is polled several times a second while the stream is silent.
   std::function<bool()> cancelled;
 };
 
@@ -56,7 +56,7 @@ class RpcChannel {
 
   Status call(const char* method, const WireMessage& request, WireMessage& reply,
               Deadline deadline) const;
-  // The reply still serialised, for those too large to parse at once.
+  // Takes and returns serialised messages, for replies that are too large to parse at once.
   Result<std::string> call_raw(const char* method, std::string_view request,
                                Deadline deadline) const;
   Status stream(const char* method, const WireMessage& request, Deadline deadline,
@@ -70,8 +70,8 @@ class RpcChannel {
 
   Address peer_;
   Credentials credentials_;
-  mutable std::mutex mutex_;
-  mutable std::shared_ptr<grpc::Channel> channel_;
+  mutable Mutex mutex_;
+  mutable std::shared_ptr<grpc::Channel> channel_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace rayscope

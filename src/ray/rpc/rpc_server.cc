@@ -66,7 +66,7 @@ class StreamWriter final : public RpcStreamWriter {
   bool cancelled() const override { return context_.IsCancelled(); }
 
  private:
-  // gRPC aborts the process over a metadata value that is not printable ASCII.
+  // gRPC aborts the process if a metadata value is not printable ASCII.
   static std::string printable(std::string value) {
     std::ranges::replace_if(value, [](char c) { return c < ' ' || c > '~'; }, '?');
     return value;

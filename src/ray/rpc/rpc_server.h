@@ -69,7 +69,7 @@ class RpcServer {
         });
   }
 
-  // Listens on one port of every host, and returns it. Port 0 picks a free one.
+  // Listens on the same port of every host, and returns it. Port 0 picks a free one.
   // After a failure it may be called again.
   Result<int> start(const std::vector<std::string>& hosts, int port);
   // Cancels the calls in flight and waits for their handlers.

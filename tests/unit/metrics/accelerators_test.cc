@@ -91,6 +91,15 @@ TEST(AcceleratorFigures, ATpusIndexMayBeText) {
   EXPECT_EQ(found->tpus.at(1).index, 4);
 }
 
+TEST(AcceleratorFigures, EachOfNvidiaSmisColumnsReachesItsField) {
+  const auto gpus = parse_nvidia_cards("a warning\n3, GPU-a, 10, 20, 30, 40.5, 50, Card, rev. 2\n");
+  ASSERT_EQ(gpus.size(), 1);
+  const GpuStats& gpu = gpus.front();
+  EXPECT_EQ(std::tie(gpu.index, gpu.uuid, gpu.name), std::tuple(3, "GPU-a", "Card, rev. 2"));
+  EXPECT_EQ(std::tie(gpu.percent, gpu.used_mib, gpu.total_mib, gpu.milliwatts, gpu.celsius),
+            std::tuple(10, 20, 30, 40'500, 50));
+}
+
 TEST(AcceleratorFigures, WhatNvidiaSmiDoesNotGiveIsNotInTheDashboardsDocument) {
   NodeStats stats;
   auto& gpus = stats.accelerators.gpus;

@@ -69,7 +69,7 @@ TEST(Registry, RepeatedAndInfiniteBoundsMakeNoSecondBucket) {
                                         "ray_wait_bucket{exported_le=\"x\",le=\"+Inf\"} 3\n"));
 }
 
-TEST(Registry, UnsoundPointsLeaveTheirSeriesAlone) {
+TEST(Registry, InvalidPointsLeaveTheirSeriesAlone) {
   Metrics metrics;
   metrics.put(kCounter, {}, 2);
   metrics.put(kHistogram, {}, 1, {5}, {1, 0});

@@ -27,7 +27,7 @@ namespace {
 constexpr Millis kGcsCallTime = 2s;
 constexpr Millis kRetryPause = 1s;
 constexpr Millis kCheckPause = 10s;
-// Enough to flush what is buffered. A call to a peer that has hung is not waited for.
+// The agent exits this long after it starts to stop, even if a call to a hung peer is still open.
 constexpr Millis kStopTime = 2s;
 
 constexpr HttpLimits kScrapeLimits{.max_connections = 128, .max_body = 4096, .request_time = 5min};
@@ -52,7 +52,7 @@ class Agent {
     http_servers_.clear();
   }
 
-  // Listens and writes the port files, and only then starts to call other processes.
+  // The raylet waits for the port files, so they are written before any other process is called.
   Status start() {
     rpc_.add_raw("/ray.rpc.ReporterService/HealthCheck",
                  [](std::string_view) { return std::string(); });
@@ -73,7 +73,7 @@ class Agent {
              rayscope_version(), options_.node_id, rpc_port_.number(), http_port_.number(),
              metrics_port_.number());
 
-    upkeep_.emplace([this] { return stay_findable(); });
+    registration_.emplace([this] { return refresh_registration(); });
     reporter_.emplace(options_, gcs_, raylet_pid(), registry_.get());
     is_started_ = true;
     events_->start();
@@ -82,7 +82,7 @@ class Agent {
     return {};
   }
 
-  Status report_death_of_raylet() const {
+  Status announce_raylet_death() const {
     return report_raylet_death(options_, publisher_for(options_, gcs_), after(kRetryPause));
   }
 
@@ -125,8 +125,9 @@ class Agent {
     return {};
   }
 
-  // Makes good what a full disk, a taken port or a restart of the GCS has undone.
-  Clock::duration stay_findable() {
+  // Keeps the metrics port, the port files and the entry in the GCS up to date. A taken port, a
+  // full disk or a restart of the GCS can each leave one of them missing.
+  Clock::duration refresh_registration() {
     const int advertised = metrics_port_.expected();
     if (registry_ && advertised > 0 && advertised != metrics_port_.number() &&
         !has_advertised_port_) {
@@ -160,7 +161,7 @@ class Agent {
   std::atomic<bool> is_started_ = false;
   std::atomic<bool> port_is_taken_ = false;
   bool has_advertised_port_ = false;
-  std::optional<Periodic> upkeep_;
+  std::optional<Periodic> registration_;
   std::optional<NodeReporter> reporter_;
   std::optional<NodeServices> services_;
   std::optional<EventForwarding> events_;
@@ -186,11 +187,11 @@ Result<int> run_agent(const std::vector<std::string>& words) {
   Agent agent(options, credentials);
   TRY(agent.start());
 
-  const Ending ending = wait_for_ending([&log] { log.keep_bounded(); });
+  const StopReason reason = wait_for_stop_reason([&log] { log.keep_bounded(); });
   exit_after(kStopTime);
-  log_info("stopping: {}", ending == Ending::Signal ? "a signal came" : "the raylet has ended");
-  if (ending == Ending::RayletGone) {
-    OutageLog("tell the drivers about the raylet").note(agent.report_death_of_raylet());
+  log_info("stopping: {}", reason == StopReason::Signal ? "a signal came" : "the raylet has ended");
+  if (reason == StopReason::RayletGone) {
+    OutageLog("tell the drivers about the raylet").note(agent.announce_raylet_death());
   }
   return 0;
 }

@@ -6,20 +6,20 @@
 #include "net/http/http.h"
 #include "ray/rpc/rpc_channel.h"
 
-// Who may call the agent, by the rules of the Ray version that started it.
+// Decides who may call the agent. The rules are those of the Ray version that started it.
 namespace rayscope {
 
-// Asks no other process, so that the agent can listen at once.
+// Reads only the environment and files, so that the agent can listen without waiting for the GCS.
 Result<Credentials> load_agent_credentials(const AgentOptions& options);
 
-// The token that /metrics wants; empty if it is open.
+// The token that /metrics requires, or an empty string if it requires none.
 std::string metrics_token(const AgentOptions& options, const Credentials& credentials);
 
-// Refuses nothing if `token` is empty.
+// Returns an error response if the request lacks `token`. An empty `token` allows every request.
 std::optional<HttpResponse> refuse_without_token(const HttpRequest& request,
                                                  std::string_view token);
 
-// The refusal for a request that a browser sent. Only Ray's own processes call the agent.
+// Returns an error response if a browser sent the request. Only Ray's processes need the agent.
 std::optional<HttpResponse> refuse_browser(const HttpRequest& request);
 
 }  // namespace rayscope

@@ -19,7 +19,7 @@ struct AgentOptions {
   Address gcs;
   bool is_head = false;
 
-  // 0: any free port.
+  // A port of 0 means any free port.
   int grpc_port = 0;
   int http_port = 52365;
   int metrics_port = 0;
@@ -29,7 +29,7 @@ struct AgentOptions {
   std::string session_dir;
   std::string log_dir;
   std::string log_file_name = "dashboard_agent.log";
-  std::string stdout_path;  // empty: inherited
+  std::string stdout_path;  // if empty, the inherited stream is kept
   std::string stderr_path;
   std::int64_t log_rotate_bytes = 0;
   int log_backup_count = 0;
@@ -38,12 +38,12 @@ struct AgentOptions {
   bool collect_metrics = true;
   bool collect_gpu_metrics = true;
 
-  // Added by the start-up shim.
+  // rayscope's start-up hook adds these to Ray's own flags.
   std::string python;
   std::string agent_script;
   std::string ray_version;
 
-  // All of the above as given, for Python hosts that take the same flags.
+  // The unparsed command line, for Python processes that take the same flags.
   std::vector<std::string> words;
 
   RayDialect dialect() const { return RayDialect::of(ray_version); }

@@ -11,7 +11,7 @@
 namespace rayscope {
 namespace {
 
-// 0 if there is no such file.
+// Returns 0 if the file is missing or holds no number.
 int read_port(const std::string& path) {
   const auto text = read_file(path);
   return text ? static_cast<int>(parse_int(trim(*text)).value_or(0)) : 0;
@@ -54,7 +54,7 @@ std::vector<Listener> AgentPort::open_listeners(const std::vector<std::string>& 
 
 Status AgentPort::announce() {
   if (announced_ == number_) return {};
-  // The raylet reads the file as soon as it appears, so it must appear whole.
+  // The raylet reads the file as soon as it appears, so it is written under another name first.
   const std::string draft = path_ + ".draft";
   const std::string text = std::to_string(number_);
   const FileDescriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
@@ -79,18 +79,18 @@ Result<std::vector<Listener>> listen_on_all(const std::vector<std::string>& host
 ListenHosts listen_hosts_for(const std::string& node_ip) {
   const bool is_v6 = node_ip.find(':') != std::string::npos;
   const std::string everywhere = is_v6 ? "::" : "0.0.0.0";
-  const auto is_here = [](const std::string& host) {
+  const auto is_local = [](const std::string& host) {
     return Listener::bind({host, 0}).has_value();
   };
-  // Ray's processes and Kubernetes probes come by way of loopback.
+  // Ray's processes and Kubernetes probes connect through loopback.
   std::vector<std::string> hosts = {"127.0.0.1"};
-  if (is_v6 && node_ip != "::1" && is_here("::1")) hosts.emplace_back("::1");
-  // Behind address translation the node's address is on no interface here. HTTP takes jobs, so it
-  // is not opened wider than was asked.
-  if (!is_here(node_ip)) return {{everywhere}, hosts, {everywhere}};
+  if (is_v6 && node_ip != "::1" && is_local("::1")) hosts.emplace_back("::1");
+  // Behind NAT, no local interface has the node's address, so gRPC and metrics listen on all of
+  // them. HTTP can start jobs, so it stays on loopback.
+  if (!is_local(node_ip)) return {{everywhere}, hosts, {everywhere}};
   std::vector<std::string> with_node = hosts;
   with_node.push_back(node_ip);
-  // The node's address may be another name for one of the others.
+  // This fails if the node's address is just another name for a loopback address in the list.
   if (listen_on_all(with_node, 0)) hosts = with_node;
   return {hosts, hosts, is_loopback(node_ip) ? hosts : std::vector{everywhere}};
 }

@@ -20,14 +20,14 @@ class AgentPort {
   // Calls `listen` with ports until one works. First comes the port of this node's previous
   // agent, which Ray's processes still use, then the configured one, then 0 for any.
   Status open(const std::function<Result<int>(int port)>& listen);
-  // As above, for plain listeners on each of `hosts`. None if no port works.
+  // Like open(), with a TCP listener on each of `hosts`. Returns no listeners if no port works.
   std::vector<Listener> open_listeners(const std::vector<std::string>& hosts);
 
-  // Writes the file, unless it is right already.
+  // Writes the port file, unless it already holds this port.
   Status announce();
 
   int number() const { return number_; }
-  // The port at which others were told to look, if any. It differs from number() if it was taken.
+  // The port that other processes expect, or 0. It differs from number() if that port was taken.
   int expected() const { return configured_ > 0 ? configured_ : previous_; }
 
  private:
@@ -39,7 +39,7 @@ class AgentPort {
   int number_ = kOff;
 };
 
-// On one port of every host.
+// Listens on the same port of every host. Port 0 picks a free one.
 Result<std::vector<Listener>> listen_on_all(const std::vector<std::string>& hosts, int port);
 
 // Where each of the agent's services listens.

@@ -11,7 +11,7 @@ namespace rayscope {
 namespace {
 
 constexpr Millis kCallTime = 5s;
-constexpr Millis kRuntimeEnvTime = 1s;  // a round of logs waits for it
+constexpr Millis kRuntimeEnvTime = 1s;  // short, because log export waits for this call
 constexpr std::string_view kSpace = "rayscope";
 constexpr std::string_view kPrefix = "cloudwatch_instance/";
 
@@ -27,7 +27,7 @@ Result<std::set<std::string>> live_instances(const GcsClient& gcs) {
   return instances;
 }
 
-// Asks the GCS only until it has the port of this node's runtime environment agent.
+// The reader asks the GCS for the port of this node's runtime environment agent, and caches it.
 cloudwatch::RuntimeEnvReader runtime_env_reader(const GcsClient& gcs, const std::string& node_id) {
   return [&gcs, node_id, own = NodeInfo()]() mutable -> Result<std::vector<std::string>> {
     if (own.runtime_env_agent_port <= 0) {
@@ -48,7 +48,7 @@ cloudwatch::RuntimeEnvReader runtime_env_reader(const GcsClient& gcs, const std:
   };
 }
 
-// What Ray's service discovery file lists besides the nodes.
+// The head's other scrape targets, which Ray's service discovery file lists beside the nodes.
 std::vector<cloudwatch::ScrapeTarget> head_targets(const GcsClient& gcs) {
   const auto target = [&](const char* name, const char* key) {
     return cloudwatch::ScrapeTarget{name,

@@ -6,7 +6,7 @@
 
 namespace rayscope {
 
-// Null unless RAYSCOPE_CLOUDWATCH is set. `registry` is null if metrics are off.
+// Returns null unless RAYSCOPE_CLOUDWATCH is set. `registry` is null if metrics are off.
 std::unique_ptr<cloudwatch::Exporter> start_cloudwatch_export(const AgentOptions& options,
                                                               const GcsClient& gcs,
                                                               const Registry* registry);

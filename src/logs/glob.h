@@ -10,7 +10,7 @@ namespace rayscope {
 // The glob that matches exactly `name`.
 std::string escape_glob(std::string_view name);
 
-// For names that are not on a disk. `**` is any run of folders.
+// Matches a name without looking at a disk, as recorded logs need. `**` is any run of folders.
 bool glob_matches(std::string_view glob, std::string_view name);
 
 // Refuses a name or glob that is absolute or climbs out of its folder.

@@ -20,18 +20,19 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMaxFiles = 500'000;
 constexpr std::size_t kMaxGaps = 1000;
-constexpr std::int64_t kRemembered = 32;
+constexpr std::int64_t kComparedBytes = 32;
 constexpr std::int64_t kChunkOverhead = 256;
-constexpr int kListings = 3;
-constexpr int kRestPerScan = 10;
+constexpr int kMaxListings = 3;
+constexpr int kScanPauseFactor =
+    10;  // the pause after a scan, as a multiple of the time that it took
 constexpr Millis kShortestScanPause = 250ms;
-// A recording that has stopped taking logs may take them again.
-constexpr Millis kAskPause = 10s;
+// How often to ask a recording that has stopped accepting logs whether it accepts them again.
+constexpr Millis kRecheckPause = 10s;
 
 LossCounter skipped_bytes("log_bytes_skipped",
                           "Bytes of logs that were written too fast to be recorded.");
 
-// Ray writes these anew every few seconds.
+// Ray rewrites these files every few seconds, so they cannot be recorded as growing logs.
 bool is_snapshot(std::string_view name) {
   return name.starts_with("debug_state");
 }
@@ -40,8 +41,8 @@ std::int64_t nanoseconds(const statx_timestamp& time) {
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
-// Bytes of a file, cut at line breaks where it may be, so that few secrets lie across two chunks
-// and no gap begins in a line.
+// A range of a file's bytes. It is cut at line breaks where possible, so that a secret seldom spans
+// two chunks and a gap does not begin in the middle of a line.
 struct Excerpt {
   std::int64_t offset = 0;
   std::string bytes;
@@ -108,23 +109,23 @@ bool CollectorLock::try_take() const {
 }
 
 Result<std::int64_t> LogCollector::ship(const Send& send, std::int64_t budget,
-                                        const std::function<bool()>& go_on) {
+                                        const std::function<bool()>& should_continue) {
   std::int64_t sent = 0;
   bool is_busy = false;
   bool may_scan = true;
-  for (Deadline scan_at; sent < budget && go_on();) {
+  for (Deadline scan_at; sent < budget && should_continue();) {
     if (const auto began = Clock::now(); may_scan && began >= scan_at) {
       scan();
       scan_at = after(
-          std::max<Clock::duration>(kShortestScanPause, (Clock::now() - began) * kRestPerScan));
+          std::max<Clock::duration>(kShortestScanPause, (Clock::now() - began) * kScanPauseFactor));
     }
     const auto chunks = gather(std::min(budget - sent, limits_.call_bytes), !is_busy);
-    if (chunks.empty() && Clock::now() < ask_at_) break;
+    if (chunks.empty() && Clock::now() < recheck_at_) break;
     const Result<LogReceipt> receipt = send(chunks);
     if (!receipt) {
-      // The call may have arrived all the same.
+      // The server may have stored the chunks although the call failed, so ask for their offsets.
       for (const LogChunk& chunk : chunks) {
-        if (streams_.contains(chunk.stream)) streams_.at(chunk.stream).must_ask = true;
+        if (streams_.contains(chunk.stream)) streams_.at(chunk.stream).needs_offset = true;
       }
       return receipt.error();
     }
@@ -138,9 +139,9 @@ Result<std::int64_t> LogCollector::ship(const Send& send, std::int64_t budget,
   return sent;
 }
 
-std::map<std::string, LogCollector::Found> LogCollector::list() const {
-  std::map<std::string, Found> found;
-  std::map<std::string, std::int64_t, std::less<>> births;
+std::map<std::string, LogCollector::ListedFile> LogCollector::list() const {
+  std::map<std::string, ListedFile> found;
+  std::map<std::string, std::int64_t, std::less<>> creation_times;
   std::error_code error;
   const std::size_t prefix = (fs::path(path_) / "").native().size();
   for (fs::recursive_directory_iterator
@@ -155,30 +156,32 @@ std::map<std::string, LogCollector::Found> LogCollector::list() const {
         !S_ISREG(status.stx_mode)) {
       continue;
     }
-    // The time of birth tells a file from an earlier one that had its inode.
+    // The creation time distinguishes a file from a deleted one that had the same inode.
     const std::string key =
         fmt::format("{}.{}.{}", status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
     found[key] = {name, name, static_cast<std::int64_t>(status.stx_size),
                   nanoseconds(status.stx_mtime)};
-    births[name] = nanoseconds(status.stx_btime);
+    creation_times[name] = nanoseconds(status.stx_btime);
   }
   for (auto& [key, file] : found) {
     const LogGeneration generation = generation_of(file.name);
     if (generation.age == 0) continue;
-    // One that is younger than its log is a copy, of bytes that the log has given already.
-    const auto log = births.find(generation.log);
-    if (log == births.end() || births.at(file.name) <= log->second) file.log = generation.log;
+    // A backup that was created after its log is a copy. The log has sent those bytes already, so
+    // the copy keeps its own name.
+    const auto log = creation_times.find(generation.log);
+    if (log == creation_times.end() || creation_times.at(file.name) <= log->second)
+      file.log = generation.log;
   }
   return found;
 }
 
 void LogCollector::scan() {
-  std::map<std::string, Found> found = list();
+  std::map<std::string, ListedFile> found = list();
   const auto is_new_backup = [&](const auto& entry) {
     return entry.second.log != entry.second.name && !streams_.contains(entry.first);
   };
-  // A listing may miss a file that is being renamed, which would then be recorded out of its turn.
-  for (int i = 1; i < kListings && std::ranges::any_of(found, is_new_backup); ++i) {
+  // A listing may miss a file that is being renamed, which would then be recorded out of order.
+  for (int i = 1; i < kMaxListings && std::ranges::any_of(found, is_new_backup); ++i) {
     const auto before = std::exchange(found, list());
     if (std::ranges::equal(std::views::keys(before), std::views::keys(found))) break;
   }
@@ -197,27 +200,27 @@ void LogCollector::scan() {
   for (auto& [key, file] : found) streams_[key].file = std::move(file);
 }
 
-// The files that are least behind come first, so that one flood delays no other log.
+// The files with the smallest backlog come first, so that a flooded log delays no other.
 std::vector<LogChunk> LogCollector::gather(std::int64_t budget, bool fills_gaps) {
   Batch batch{budget, unsent_ends_};
-  gather_questions(batch);
-  std::vector<std::pair<std::int64_t, const std::string*>> with_news;
+  gather_offset_queries(batch);
+  std::vector<std::pair<std::int64_t, const std::string*>> with_new_bytes;
   std::vector<std::pair<std::int64_t, const std::string*>> with_gaps;
-  std::int64_t news = 0;
+  std::int64_t new_bytes = 0;
   for (const auto& [key, stream] : streams_) {
-    if (stream.must_ask) continue;
+    if (stream.needs_offset) continue;
     if (stream.next != stream.file.size)
-      with_news.emplace_back(stream.file.size - stream.next, &key);
-    news += std::max<std::int64_t>(0, stream.file.size - stream.next);
+      with_new_bytes.emplace_back(stream.file.size - stream.next, &key);
+    new_bytes += std::max<std::int64_t>(0, stream.file.size - stream.next);
     std::int64_t missing = 0;
     for (const auto& [end, start] : stream.gaps) missing += end - start;
     if (missing > 0 && fills_gaps && stream.next == stream.file.size)
       with_gaps.emplace_back(missing, &key);
   }
-  for (auto* files : {&with_news, &with_gaps})
+  for (auto* files : {&with_new_bytes, &with_gaps})
     std::ranges::stable_sort(*files, {}, [](const auto& file) { return file.first; });
-  for (const auto& [backlog, key] : with_news) {
-    if (batch.room > 0) gather_news(*key, streams_.at(*key), news > budget, batch);
+  for (const auto& [backlog, key] : with_new_bytes) {
+    if (batch.room > 0) gather_new_bytes(*key, streams_.at(*key), new_bytes > budget, batch);
   }
   for (const auto& [missing, key] : with_gaps) {
     if (batch.room > 0) gather_gaps(*key, streams_.at(*key), batch);
@@ -225,16 +228,17 @@ std::vector<LogChunk> LogCollector::gather(std::int64_t budget, bool fills_gaps)
   return std::move(batch.chunks);
 }
 
-// The recording keeps a log's files in the order in which it hears of them.
-void LogCollector::gather_questions(Batch& batch) const {
+// Adds an empty chunk for each file whose offset is unknown. The oldest files come first, because
+// the recording orders a log's files by when it first saw them.
+void LogCollector::gather_offset_queries(Batch& batch) const {
   std::vector<std::tuple<std::int64_t, int, const std::string*>> oldest_first;
   for (const auto& [key, stream] : streams_) {
-    if (stream.must_ask)
+    if (stream.needs_offset)
       oldest_first.emplace_back(stream.file.modified_ns, -generation_of(stream.file.name).age,
                                 &key);
   }
   std::ranges::sort(oldest_first);
-  for (const auto& [modified_ns, youth, key] : oldest_first) {
+  for (const auto& [modified_ns, negated_age, key] : oldest_first) {
     if (batch.room > 0) batch.add({*key, streams_.at(*key).file.log});
   }
 }
@@ -245,8 +249,8 @@ std::optional<LogFile> LogCollector::open(const std::string& key, const Stream& 
   return *std::move(file);
 }
 
-void LogCollector::gather_news(const std::string& key, Stream& stream, bool is_behind,
-                               Batch& batch) const {
+void LogCollector::gather_new_bytes(const std::string& key, Stream& stream, bool is_behind,
+                                    Batch& batch) const {
   const std::optional<LogFile> file = open(key, stream);
   if (!file) return;
   const auto before =
@@ -257,7 +261,7 @@ void LogCollector::gather_news(const std::string& key, Stream& stream, bool is_b
   const std::int64_t size = stream.file.size;
   const bool skips = is_behind && size - stream.next > 3 * limits_.chunk_bytes;
   for (std::int64_t offset = stream.next; offset < size && (batch.room > 0 || skips);) {
-    // A file's start is always sent, so that a gap there can only be retention's work.
+    // A file's start is never skipped, so a gap there always means that retention deleted it.
     const bool after_gap = skips && offset > 0 && offset < size - limits_.chunk_bytes;
     if (after_gap) offset = size - limits_.chunk_bytes;
     Excerpt excerpt(*file, offset, std::min(size, offset + limits_.chunk_bytes));
@@ -267,8 +271,8 @@ void LogCollector::gather_news(const std::string& key, Stream& stream, bool is_b
     if (after_gap) excerpt.drop_first_part_of_a_line();
     if (excerpt.bytes.empty()) return;
     batch.add(key, stream, excerpt, after_gap);
-    stream.last_bytes_sent = excerpt.bytes.substr(excerpt.bytes.size() -
-                                                  std::min(std::ssize(excerpt.bytes), kRemembered));
+    stream.last_bytes_sent = excerpt.bytes.substr(
+        excerpt.bytes.size() - std::min(std::ssize(excerpt.bytes), kComparedBytes));
     offset = excerpt.end();
   }
 }
@@ -293,7 +297,7 @@ void LogCollector::gather_gaps(const std::string& key, const Stream& stream, Bat
 void LogCollector::acknowledge(const std::vector<LogChunk>& chunks, const LogReceipt& receipt) {
   unsent_ends_.clear();
   only_events_ = receipt.wants_only_events;
-  ask_at_ = only_events_ ? after(kAskPause) : Deadline::max();
+  recheck_at_ = only_events_ ? after(kRecheckPause) : Deadline::max();
   if (only_events_) {
     std::erase_if(streams_,
                   [](const auto& entry) { return !is_event_file(entry.second.file.name); });
@@ -311,7 +315,7 @@ void LogCollector::acknowledge(const std::vector<LogChunk>& chunks, const LogRec
     const std::int64_t end = chunk.offset + chunk.size;
     if (chunk.size == 0) {
       if (next != stream.next || chunk.restarts) stream.last_bytes.clear();
-      stream.must_ask = false;
+      stream.needs_offset = false;
       stream.next = next;
       stream.gaps.clear();
       for (const LogGap& gap : receipt.gaps) {
@@ -324,7 +328,7 @@ void LogCollector::acknowledge(const std::vector<LogChunk>& chunks, const LogRec
       stream.next = next;
       stream.last_bytes = stream.last_bytes_sent;
     } else {
-      stream.must_ask = true;
+      stream.needs_offset = true;
     }
     give_up_old_gaps(stream);
   }

@@ -37,7 +37,7 @@ Result<std::string> LogFile::read(std::int64_t offset, std::int64_t count) const
 
 Status LogFile::copy(std::int64_t start, std::int64_t end,
                      const std::function<Status(std::string_view)>& take) const {
-  // Each block is a message, which costs a wake-up at both ends.
+  // Each block becomes a gRPC message, and larger messages need fewer wake-ups.
   constexpr std::int64_t kCopyBytes = 4 * kLogBlockBytes;
   while (start < end) {
     TRY_ASSIGN(const std::string block, read(start, std::min(kCopyBytes, end - start)));

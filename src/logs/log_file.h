@@ -12,7 +12,7 @@
 
 namespace rayscope {
 
-// No read of a log holds more than this in memory.
+// The unit in which logs are read, so that memory does not grow with a file's size.
 constexpr std::int64_t kLogBlockBytes = 64 << 10;
 
 // Stays the same when a file is renamed.
@@ -34,7 +34,7 @@ class LogFile {
 
   // Shorter than `count` only at the end of the file.
   Result<std::string> read(std::int64_t offset, std::int64_t count) const;
-  // Hands over the bytes from `start` up to `end`, or to the end of the file, in blocks.
+  // Gives `take` the bytes from `start` up to `end`, or to the end of the file, in blocks.
   Status copy(std::int64_t start, std::int64_t end,
               const std::function<Status(std::string_view)>& take) const;
   // Where the last `lines` lines before `end` start, but not before `floor`. An unfinished last

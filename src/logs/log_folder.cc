@@ -55,7 +55,7 @@ class Search {
       const std::string name = entry->path().filename();
       if (fnmatch(parts[0].c_str(), name.c_str(), FNM_NOESCAPE) != 0) continue;
       std::error_code vanished;
-      // `**` follows no link, as one may lead in a circle.
+      // `**` does not follow symbolic links, because they may form a cycle.
       if (entry->is_symlink(vanished) && (any_depth || !lies_in(root_, entry->path()))) continue;
       if (entry->is_directory(vanished)) {
         TRY(match(folder + name + "/", any_depth ? parts : parts.subspan(1)));
@@ -84,8 +84,8 @@ Result<LogFile> LogFolder::open(std::string_view name) const {
                 path_);
   };
   if (name.find('\0') != std::string_view::npos) return missing();
-  // O_PATH opens nothing yet. The checks and the real open then all concern this one file, so a
-  // link that is swapped meanwhile changes nothing.
+  // O_PATH pins the file without opening it for reading. The checks and the real open both use this
+  // handle, so swapping a link between them cannot lead outside the folder.
   const FileDescriptor handle(::open((root / name).c_str(), O_PATH | O_CLOEXEC));
   if (!handle && (errno == EMFILE || errno == ENFILE)) {
     return fail(ErrorKind::Overloaded, "cannot open {}: {}", quote(name), errno_text());

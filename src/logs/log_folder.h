@@ -16,8 +16,8 @@ class LogFolder {
   // The folder need not exist yet.
   explicit LogFolder(std::string path) : path_(std::move(path)) {}
 
-  // `name` is relative to the folder, or absolute. Whatever is missing, outside the folder or not
-  // a regular file is NotFound, in the same words.
+  // `name` is relative to the folder, or absolute. A name that is missing, outside the folder or
+  // not a regular file gives the same NotFound error, which reveals nothing about other files.
   Result<LogFile> open(std::string_view name) const;
 
   // The relative names that match a glob, sorted; those of folders end in "/". As in Python's

@@ -50,7 +50,7 @@ Result<std::string> LogFollower::read() {
       last_bytes_ = block.substr(block.size() - std::min(std::ssize(block), kRememberedBytes));
       return block.erase(0, known);
     } else if (successor) {
-      // This file was at its end even after the writer had moved on.
+      // This file had no new bytes even after the writer moved to the next one, so it is complete.
       start_at(*std::exchange(successor, std::nullopt), 0);
     } else {
       successor = find_successor();
@@ -95,7 +95,7 @@ std::optional<LogFile> LogFollower::find_successor() const {
 }
 
 void LogFollower::recover_from_truncation() {
-  // A rotation that copies the file before it truncates it has kept the unread rest.
+  // If the rotation copied the file before truncating it, the unread bytes are in the copy.
   for (const auto& [name, id] : list_generations()) {
     if (id == file_.id()) continue;
     Result<LogFile> copy = folder_.open(name);

@@ -9,14 +9,14 @@
 
 namespace rayscope {
 
-// Reads a log as it grows, each byte once and in order, when the file is rotated (renamed to
-// NAME.1 or STEM.1.EXT, however often between two reads), copied there and truncated, or replaced.
+// Reads a growing log, giving each byte once and in order. That holds when the file is renamed to
+// NAME.1 or STEM.1.EXT (even several times between two reads), copied and truncated, or replaced.
 class LogFollower {
  public:
-  // `file` is what `name` meant when it was opened.
+  // `file` must have been opened as `name`, though it may have been renamed since.
   LogFollower(LogFolder folder, std::string name, LogFile file, std::int64_t offset);
 
-  // The next block, or nothing if there is no more for now. Never waits.
+  // Returns the next block, which is empty if there are no new bytes yet. Never waits.
   Result<std::string> read();
 
  private:

@@ -84,12 +84,13 @@ Result<LogMatches> search_logs(const LogSearch& search, const std::vector<std::s
   for (const std::string& file : files) {
     if (matches.capped) break;
     FileSearch in_file(pattern, std::min(search.max_matches, kMaxLogMatches), file, matches);
-    const auto may_go_on = [&] { return !matches.capped && Clock::now() < deadline; };
+    const auto should_continue = [&] { return !matches.capped && Clock::now() < deadline; };
     const Error stop{ErrorKind::Timeout, "the search has ended"};
-    const Status status = !may_go_on() ? stop : read(file, [&](std::string_view data) -> Status {
-      in_file.feed(data);
-      return may_go_on() ? Status() : stop;
-    });
+    const Status status =
+        !should_continue() ? stop : read(file, [&](std::string_view data) -> Status {
+          in_file.feed(data);
+          return should_continue() ? Status() : stop;
+        });
     if (status) in_file.finish();
     if (!status && !matches.capped && status.error().kind != ErrorKind::NotFound)
       ++matches.unsearched_files;

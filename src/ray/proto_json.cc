@@ -86,7 +86,7 @@ void write_map(JsonWriter& out, const Message& message, const FieldDescriptor* f
   out.end_object();
 }
 
-// Our slice repeats only messages and text.
+// In the messages under proto/ that reach this, only messages and strings are ever repeated.
 void write_field(JsonWriter& out, const Message& message, const FieldDescriptor* field,
                  const DecodeContext& decoding) {
   if (field->is_map()) return write_map(out, message, field, decoding);

@@ -21,13 +21,13 @@ constexpr auto kScanInterval = 2s;
 constexpr auto kCallTime = 2s;
 constexpr std::int64_t kBatchBytes = 256 << 10;
 constexpr std::int64_t kMaxLineBytes = 2 << 20;  // as in Ray
-// The dashboard starts after the agent, so the first failures are no news.
+// The dashboard starts after the agent, so the first few failures are expected.
 constexpr int kFailuresBeforeWarning = 3;
 
 constexpr std::array<std::string_view, 7> kSources = {
     "COMMON", "CORE_WORKER", "GCS", "RAYLET", "CLUSTER_LIFECYCLE", "AUTOSCALER", "JOBS"};
 
-// The folder also holds export events, which the dashboard does not take.
+// The folder also holds export events, which the dashboard does not accept.
 bool holds_cluster_events(std::string_view name) {
   return std::ranges::any_of(
       kSources, [&](auto source) { return name.find(source) != std::string_view::npos; });
@@ -107,7 +107,7 @@ Status ClusterEvents::post(const std::vector<std::string>& lines) const {
     return fail(response.error().kind, "{}: {}", address.to_string(), response.error().message);
   }
   if (response->status == 400 || response->status == 413) {
-    lost_events.add(std::ssize(lines));  // sending them again would hold up all later ones
+    lost_events.add(std::ssize(lines));  // retrying them would block all later events
   } else if (response->status != 200) {
     return fail(ErrorKind::Unavailable, "{} answered {}", address.to_string(), response->status);
   }
@@ -132,19 +132,23 @@ Result<Address> ClusterEvents::dashboard() const {
   return parse_address(replace_all(address, "http://", ""));
 }
 
+// A worker node cannot reach a dashboard that listens on the head's loopback address. It then posts
+// to the head's agent, which relays the events.
 Result<Address> ClusterEvents::receiver() const {
-  TRY_ASSIGN(const Address direct, dashboard());
+  TRY_ASSIGN(Address direct, dashboard());
   if (options_.is_head || !is_loopback(direct.host) || is_loopback(options_.node_ip)) return direct;
   TRY_ASSIGN(const std::string head, look_up("job", "head_node_id"));
   TRY_ASSIGN(const std::string entry,
              look_up("dashboard", "DASHBOARD_AGENT_ADDR_NODE_ID_PREFIX:" + head));
   TRY_ASSIGN(const Json json, parse_json(entry));
-  const auto& fields = elements(json);  // IP address, HTTP port, gRPC port
-  if (fields.size() < 2 || integer_of(fields[1]).value_or(0) <= 0) {
+  enum Field : std::uint8_t { kIp, kHttpPort };
+  const auto& fields = elements(json);
+  if (fields.size() <= kHttpPort || integer_of(fields[kHttpPort]).value_or(0) <= 0) {
     return fail(ErrorKind::Unavailable, "the head's agent has no HTTP port");
   }
-  if (text_of(fields[0]) == options_.node_ip) return direct;
-  return Address{std::string(text_of(fields[0])), static_cast<int>(*integer_of(fields[1]))};
+  if (text_of(fields[kIp]) == options_.node_ip) return direct;
+  return Address{std::string(text_of(fields[kIp])),
+                 static_cast<int>(*integer_of(fields[kHttpPort]))};
 }
 
 }  // namespace rayscope

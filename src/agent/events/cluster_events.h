@@ -37,12 +37,13 @@ class EventFiles {
   std::map<FileId, Position> positions_;
 };
 
-// Posts this node's cluster events to Ray's dashboard, which shows each event id once.
+// Posts this node's cluster events to Ray's dashboard. Posting one twice is harmless, because the
+// dashboard shows each event id once.
 class ClusterEvents {
  public:
   ClusterEvents(AgentOptions options, const Credentials& credentials);
 
-  // POST /report_events from another node's agent, which cannot reach a dashboard on loopback.
+  // Forwards another agent's POST /report_events to a dashboard that listens only on loopback.
   HttpResponse relay(const HttpRequest& request) const;
 
  private:

@@ -13,23 +13,23 @@ struct Destination {
   std::function<Status(std::string_view batch)> deliver;
 };
 
-// Empties an outbox into a destination, at least once and without ever giving up.
-// It has no thread and no clock of its own.
+// Sends an outbox's batches to a destination, and retries each until it is acknowledged. A batch
+// may therefore arrive twice. The caller provides the thread and the time.
 class Relay {
  public:
   static constexpr Millis kFirstBackOff = 50ms;
   static constexpr Millis kLongestBackOff = 2s;
   static constexpr Millis kHealthInterval = 3s;
 
-  // `job` is for the log: "send task events to the server".
+  // `job` names the work in log lines, for example "send task events to the server".
   Relay(Outbox& outbox, Destination destination, std::string_view job)
       : outbox_(outbox), destination_(std::move(destination)), outage_(job) {}
 
-  // Sends at most one batch, and returns the time until there is more to do. An earlier call does
-  // not cut a back-off short.
+  // Sends at most one batch, and returns the time until there is more to do. A call during a
+  // back-off sends nothing.
   Clock::duration step(Clock::time_point now);
 
-  // For a process that is ending: sends what it can, whatever the back-off.
+  // Sends batches until none is left or one fails, ignoring any back-off. For use at shutdown.
   void flush();
 
  private:

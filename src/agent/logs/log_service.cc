@@ -47,7 +47,7 @@ Status stream_log(const LogFolder& folder, const LogRead& read, LogReply& reply)
   return file->copy(start, end, [&](std::string_view block) { return reply.write(block); });
 }
 
-// The start and end that "bytes=A-B", "bytes=A-" or "bytes=-COUNT" asks for.
+// Parses an HTTP Range of "bytes=A-B", "bytes=A-" or "bytes=-COUNT". The returned end is exclusive.
 std::optional<std::pair<std::int64_t, std::int64_t>> parse_range(std::string_view header,
                                                                  std::int64_t size) {
   constexpr std::string_view kUnit = "bytes=";

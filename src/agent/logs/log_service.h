@@ -6,10 +6,10 @@
 
 namespace rayscope {
 
-// LogService, which is behind `ray logs` and the dashboard's log pages.
+// Serves Ray's LogService, which `ray logs` and the dashboard's log pages call, and our log search.
 void serve_logs(RpcServer& server, const LogFolder& folder);
 
-// GET /logs/...: a file, or the index of a folder.
+// Answers GET /logs/PATH with a file, or with the index of a folder.
 HttpResponse get_log_path(const LogFolder& folder, const HttpRequest& request,
                           const RequestTarget& target);
 

@@ -7,11 +7,11 @@ namespace rayscope {
 namespace {
 
 constexpr auto kRound = 2s;
-// After a round with this much in it, the next comes soon, so that little is unsent at a stop.
+// A round that sent this much is followed by a short pause, so that little is unsent at shutdown.
 constexpr std::int64_t kFloodBytes = 1 << 20;
 constexpr Millis kFloodPause = 100ms;
 constexpr Millis kCallTime = 10s;
-// The agent has 2 s to stop, and other things to do in them.
+// The agent has 2 s to stop, and must also flush its task events in that time.
 constexpr Millis kLastRoundTime = 1500ms;
 
 Counter shipped("log_bytes_shipped",
@@ -40,11 +40,11 @@ LogShipping::~LogShipping() {
   }
 }
 
-Result<Millis> LogShipping::round(const std::function<bool()>& go_on) {
+Result<Millis> LogShipping::round(const std::function<bool()>& should_continue) {
   if (!lock_.try_take()) return Millis(kRound);
   if (!server_.is_connected()) {
     TRY(server_.hello(hello_, after(kCallTime)));
-    collector_.doubt_the_recording();
+    collector_.recheck_recording();
   }
   bool is_busy = false;
   const auto send = [&](const std::vector<LogChunk>& chunks) -> Result<LogReceipt> {
@@ -53,7 +53,7 @@ Result<Millis> LogShipping::round(const std::function<bool()>& go_on) {
     is_busy = is_busy || receipt.is_busy;
     return receipt;
   };
-  TRY_ASSIGN(const std::int64_t sent, collector_.ship(send, bytes_per_round_, go_on));
+  TRY_ASSIGN(const std::int64_t sent, collector_.ship(send, bytes_per_round_, should_continue));
   const bool is_catching_up =
       sent >= kFloodBytes && !is_busy && bytes_per_round_ == kUnlimitedBytes;
   return is_catching_up ? kFloodPause : Millis(kRound);

@@ -10,17 +10,17 @@
 
 namespace rayscope {
 
-// Sends the node's logs to the server's recording. While that is out of reach they wait in their
-// files. Of several nodes that share a log folder, one does it.
+// Sends the node's logs to the server's recording. While the server is unreachable, they wait in
+// their files. If several nodes share a log folder, only one of their agents sends it.
 class LogShipping {
  public:
   LogShipping(const AgentOptions& options, const GcsClient& gcs, AgentHello hello);
-  // Sends what is left, the files' ends first.
+  // Tries to send the remaining logs, starting with the end of each file.
   ~LogShipping();
 
  private:
-  // Returns the pause until the next.
-  Result<Millis> round(const std::function<bool()>& go_on);
+  // Sends new log bytes while `should_continue` returns true. Returns the time to pause.
+  Result<Millis> round(const std::function<bool()>& should_continue);
 
   const AgentHello hello_;
   const CollectorLock lock_;

@@ -6,8 +6,8 @@
 
 namespace rayscope {
 
-// Sends this process's stderr, and so its log, to the file in which Ray's agent logs, and stdout
-// to Ray's file for that. Where a file cannot be opened, the stream stays as it is.
+// Redirects this process's stderr, which carries its log, and its stdout to the files that Ray's
+// own agent would use. If a file cannot be opened, that stream is left unchanged.
 class AgentLog {
  public:
   explicit AgentLog(const AgentOptions& options);

@@ -20,7 +20,7 @@ constexpr int kTickMs = 1000;
 bool raylet_is_gone() {
   const int pid = raylet_pid();
   if (pid == 0) return false;
-  // /proc also fails to open when descriptors run out, which must not end the agent.
+  // Only kill() can show that the pid is gone. Opening /proc also fails when descriptors run out.
   if (::kill(pid, 0) != 0) return errno == ESRCH;
   return process_is_zombie({}, pid);
 }
@@ -47,7 +47,7 @@ int raylet_pid() {
       std::max<std::int64_t>(parse_int(env("RAY_RAYLET_PID").value_or("")).value_or(0), 0));
 }
 
-Ending wait_for_ending(const std::function<void()>& tick) {
+StopReason wait_for_stop_reason(const std::function<void()>& tick) {
   sigset_t blocked;
   pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
   const FileDescriptor signals(::signalfd(-1, &blocked, SFD_CLOEXEC));
@@ -56,11 +56,11 @@ Ending wait_for_ending(const std::function<void()>& tick) {
       {{signals.get(), POLLIN, 0}, {has_pipe ? STDIN_FILENO : -1, POLLIN, 0}}};
   while (true) {
     ::poll(watched.data(), watched.size(), kTickMs);
-    // The supervisor signals when the raylet ends too, so the raylet is looked at first.
+    // The raylet's death also makes the supervisor send a signal, so check the raylet first.
     if ((watched[1].revents != 0 && stdin_has_ended()) || raylet_is_gone()) {
-      return Ending::RayletGone;
+      return StopReason::RayletGone;
     }
-    if (watched[0].revents != 0) return Ending::Signal;
+    if (watched[0].revents != 0) return StopReason::Signal;
     tick();
   }
 }

@@ -5,7 +5,7 @@
 
 namespace rayscope {
 
-// Stores the agent's ports in the GCS, where Ray's dashboard looks for them, unless they are there.
+// Stores the agent's ports in the GCS for Ray's dashboard to find. Does nothing if they are there.
 Status register_agent(const GcsClient& gcs, const AgentOptions& options, int http_port,
                       int rpc_port, Deadline deadline);
 

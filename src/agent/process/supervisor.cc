@@ -21,14 +21,15 @@
 namespace rayscope {
 namespace {
 
-// In the child, the read end of a pipe that only the supervisor holds open.
+// The child's descriptor for a pipe whose write end only the supervisor holds. End of file on it
+// tells the child to stop.
 constexpr int kLifeline = 3;
 // A child that ran this long was healthy, and its failure starts a new count.
 constexpr auto kHealthyRun = 10s;
 constexpr int kFailuresLogged = 5;
-// A child that fails sooner than this, by itself, never got going.
+// A child that fails sooner than this, and was not killed, counts as having failed to start.
 constexpr auto kStartTime = 1s;
-constexpr int kFalseStarts = 5;
+constexpr int kMaxFailedStarts = 5;
 
 struct Child {
   pid_t pid = 0;
@@ -69,15 +70,15 @@ class Supervisor {
   }
 
   Status run() {
-    bool got_going = false;
+    bool has_started = false;
     for (int failures = 1; !stopping_; ++failures) {
       const Clock::time_point start = Clock::now();
       const std::optional<std::string> failure = run_child();
       if (!failure) break;
       const Clock::duration lifetime = Clock::now() - start;
       if (lifetime >= kHealthyRun) failures = 1;
-      got_going = got_going || lifetime >= kStartTime || *failure == describe_exit(SIGKILL);
-      if (supervision_.may_give_up && !got_going && failures == kFalseStarts) {
+      has_started = has_started || lifetime >= kStartTime || *failure == describe_exit(SIGKILL);
+      if (supervision_.may_give_up && !has_started && failures == kMaxFailedStarts) {
         return fail(ErrorKind::Unavailable, "the rayscope {} cannot start: it {}",
                     supervision_.name, *failure);
       }
@@ -86,13 +87,13 @@ class Supervisor {
                     failures == kFailuresLogged ? " (more failures in a row go unlogged)" : "");
       }
       const Deadline restart = after(restart_pause(failures));
-      while (!stopping_ && Clock::now() < restart) wait_for_news(restart);
+      while (!stopping_ && Clock::now() < restart) wait_for_event(restart);
     }
     return {};
   }
 
  private:
-  // Says how the child failed, or nothing if it is not to run again.
+  // Runs the child once. Returns how it failed, or nullopt if it should not be restarted.
   std::optional<std::string> run_child() {
     Result<Child> child = start_child();
     if (!child) return child.error().message;
@@ -100,7 +101,7 @@ class Supervisor {
     const auto has_ended = [&] { return waitpid(child->pid, &status, WNOHANG) != 0; };
     while (!stopping_) {
       if (has_ended()) return status == 0 ? std::nullopt : std::optional(describe_exit(status));
-      wait_for_news(after(1h));
+      wait_for_event(after(1h));
     }
     child->lifeline = {};
     const Deadline limit = after(supervision_.stop_time);
@@ -109,7 +110,7 @@ class Supervisor {
         kill(child->pid, SIGKILL);
         break;
       }
-      wait_for_news(limit);
+      wait_for_event(limit);
     }
     return std::nullopt;
   }
@@ -128,7 +129,7 @@ class Supervisor {
     if (child.pid < 0) return fail(ErrorKind::Unavailable, "could not start ({})", errno_text());
     if (child.pid > 0) return child;
 
-    setsid();                          // a terminal's signals are for the supervisor to judge
+    setsid();                          // so that only the supervisor gets a terminal's signals
     prctl(PR_SET_PDEATHSIG, SIGCONT);  // a stopped child could not notice the closed lifeline
     dup2(read_end.get(), kLifeline);
     fcntl(kLifeline, F_SETFD, 0);
@@ -140,7 +141,7 @@ class Supervisor {
   }
 
   // Returns at a signal, the owner's end or the deadline, and sometimes sooner.
-  void wait_for_news(Deadline deadline) {
+  void wait_for_event(Deadline deadline) {
     // Kernels before 5.3 have no pidfd.
     const bool polls_owner = supervision_.owner > 0 && !owner_ && !stopping_;
     if (polls_owner) deadline = sooner(deadline, 1s);
@@ -173,7 +174,7 @@ Status supervise(const Supervision& supervision) {
   FileDescriptor source(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!source) return fail(ErrorKind::Internal, "cannot watch signals: {}", errno_text());
   Status outcome = Supervisor(supervision, std::move(source)).run();
-  if (!outcome) pthread_sigmask(SIG_SETMASK, &before, nullptr);  // for what runs in its place
+  if (!outcome) pthread_sigmask(SIG_SETMASK, &before, nullptr);  // the caller may exec a fallback
   return outcome;
 }
 

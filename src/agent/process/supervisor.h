@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/result.h"
 
-// A raylet ends when its agent does. So the process that Ray starts only supervises, and the work
-// runs in its child.
+// A raylet exits when its agent does, so a crash in the agent would take the node down. The process
+// that Ray starts therefore only supervises, and the work runs in a child that it can restart.
 namespace rayscope {
 
 struct Supervision {
@@ -26,8 +26,8 @@ struct Supervision {
 // follow_supervisor(). Call before any thread has started.
 Status supervise(const Supervision& supervision);
 
-// For the child. Once the supervisor wants it to stop, or is gone (Ray ends it with SIGKILL), this
-// process gets SIGTERM after `linger`, and SIGKILL `stop_time` later.
+// Call this in the child. Once the supervisor wants it to stop, or is gone (Ray ends it with
+// SIGKILL), this process gets SIGTERM after `linger`, and SIGKILL `stop_time` later.
 Status follow_supervisor(Millis linger, Millis stop_time);
 
 // The pause before the next start, after `failures` short runs in a row.

@@ -3,10 +3,10 @@
 namespace rayscope {
 namespace {
 
-// Probes give up after a second or two.
+// Kubernetes probes time out after a second or two.
 constexpr Millis kGcsWait = 500ms;
 
-// A GCS that is away says nothing about the raylet, and must not get every worker pod restarted.
+// An unreachable GCS counts as a healthy raylet. Otherwise a GCS outage would restart every pod.
 Status raylet_health(const Result<bool>& is_alive) {
   if (is_alive) return *is_alive ? Status() : invalid("the GCS does not list this node as alive");
   const ErrorKind kind = is_alive.error().kind;
@@ -15,7 +15,7 @@ Status raylet_health(const Result<bool>& is_alive) {
 }
 
 template <typename T>
-std::string verdict(const Result<T>& health) {
+std::string health_text(const Result<T>& health) {
   return health ? "success" : health.error().message;
 }
 
@@ -27,11 +27,12 @@ std::optional<HttpResponse> answer_health_probe(std::string_view path, const Age
   const Result<bool> is_alive = gcs.node_is_alive(options.node_id, after(kGcsWait));
   const Status raylet = raylet_health(is_alive);
   if (path == "/api/local_raylet_healthz")
-    return text_response(raylet ? 200 : 503, verdict(raylet));
-  const bool is_well = raylet && (is_alive || !options.is_head);
-  return text_response(is_well ? 200 : 503,
-                       fmt::format("raylet: {}\ngcs: {}", verdict(raylet),
-                                   options.is_head ? verdict(is_alive) : "success (no local gcs)"));
+    return text_response(raylet ? 200 : 503, health_text(raylet));
+  const bool is_healthy = raylet && (is_alive || !options.is_head);
+  return text_response(
+      is_healthy ? 200 : 503,
+      fmt::format("raylet: {}\ngcs: {}", health_text(raylet),
+                  options.is_head ? health_text(is_alive) : "success (no local gcs)"));
 }
 
 }  // namespace rayscope

@@ -9,8 +9,8 @@
 
 namespace rayscope {
 
-// /api/healthz and /api/local_raylet_healthz, which need no token. Nothing for another path.
-// KubeRay's probes look for the word "success".
+// Answers /api/healthz and /api/local_raylet_healthz, which need no token. Returns nullopt for any
+// other path. KubeRay's probes look for the word "success".
 std::optional<HttpResponse> answer_health_probe(std::string_view path, const AgentOptions& options,
                                                 const GcsClient& gcs);
 

@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 3> kHostedCalls = {"MemoryProfiling", "Gp
                                                           "JaxProfiling"};
 constexpr auto kMaxProfileTime = 1h;
 
-// The request and the reply pass through as they are, still serialised.
+// Forwards a profiling call to the Python host. The request and the reply stay serialised.
 Result<std::string> call_host(PythonHost& host, std::string_view method, std::string_view request,
                               std::string_view token) {
   TRY_ASSIGN(const LazyHost::Lease lease, host.lease());

@@ -10,16 +10,16 @@
 
 namespace rayscope {
 
-// What Ray's dashboard and clients expect of a node's agent besides metrics: logs, cluster events,
-// profiles and jobs.
+// The services that Ray's dashboard and clients expect from a node's agent, other than metrics:
+// logs, cluster events, profiles and jobs.
 class NodeServices {
  public:
-  // Adds its methods to `server`, which has not started yet. Does not block.
+  // Registers its methods on `server`, which must not have started. Does not block.
   NodeServices(const AgentOptions& options, RpcServer& server, Credentials credentials);
   ~NodeServices();
 
-  // Nothing if the path is not one of these services'. The caller has checked the token, and has
-  // refused browsers: a job is any command.
+  // Returns nullopt if the path belongs to none of these services. The caller must have checked the
+  // token and refused browsers, because a job can run any command.
   std::optional<HttpResponse> handle(const HttpRequest& request);
 
   std::shared_ptr<PythonHost> python_host() const;

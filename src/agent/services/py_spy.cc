@@ -17,7 +17,7 @@ using Words = std::vector<std::string>;
 constexpr std::array<std::string_view, 3> kFormats = {"flamegraph", "raw", "speedscope"};
 constexpr std::size_t kMaxOutput = 19U << 20U;  // Ray takes replies of up to 20 MiB
 constexpr std::uint32_t kMaxSeconds = 3600;
-// For attaching, and for writing the result.
+// Extra time for py-spy to attach and to write its result.
 constexpr auto kSlack = 60s;
 
 Result<std::string> run_py_spy(const Words& words, std::chrono::seconds duration) {
@@ -25,7 +25,7 @@ Result<std::string> run_py_spy(const Words& words, std::chrono::seconds duration
   if (result.exit_code == 0) return std::move(result.output);
   const bool was_denied = to_lower(result.output).find("permission") != std::string::npos;
   if (was_denied && geteuid() != 0) {
-    // Ray's images let their user trace processes only by way of sudo.
+    // In Ray's container images, the default user can trace a process only through sudo.
     Words as_root = {"sudo", "-n"};
     as_root.insert(as_root.end(), words.begin(), words.end());
     auto second = run_to_end(std::move(as_root), after(duration + kSlack), kMaxOutput);
@@ -43,8 +43,8 @@ Result<std::string> record(Words words, const StackSampling& sampling, const fs:
     return invalid("{} is not a profile format. {}", quote(format), suggest(format, kFormats));
   }
   if (seconds > kMaxSeconds) return invalid("a profile may last at most {} s", kMaxSeconds);
-  // The newest profile stays in the log folder under the name that Ray gives it. Each is made
-  // under another, as two may be made at once.
+  // The newest profile stays in the log folder under the name that Ray gives it. It is written
+  // under a unique name first, because two profiles may run at once.
   const fs::path kept = log_dir / fmt::format("{}_{}_cpu_profiling.{}", format, sampling.pid,
                                               format == "flamegraph" ? "svg" : "txt");
   const std::string made = fmt::format("{}.{}", kept.string(), random_hex(4));

@@ -8,7 +8,7 @@
 
 namespace rayscope {
 
-// A dump of a Python process's stacks, or a recording of them, from py-spy.
+// Runs py-spy to dump a Python process's stacks, or to record them over time.
 Result<std::string> sample_stacks(const StackSampling& sampling, const AgentOptions& options);
 
 }  // namespace rayscope

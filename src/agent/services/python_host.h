@@ -14,8 +14,8 @@ class PythonHost {
   Result<LazyHost::Lease> lease() { return host_.lease(); }
   Result<HttpResponse> proxy(const HttpRequest& request) { return host_.proxy(request); }
 
-  // The host watches over submitted jobs. From this call until they have all ended, it is started
-  // again without waiting for a request: when it dies, and by this node's next agent.
+  // Call this when a job is submitted, because the host monitors jobs. Until all jobs have ended, a
+  // host that dies is restarted at once, and so is the host of a restarted agent.
   void keep_running();
 
  private:
@@ -25,7 +25,7 @@ class PythonHost {
   const AgentOptions options_;
   const GcsClient gcs_;
   const std::string jobs_marker_;
-  // GPU profiles need dynolog's daemon from before the workload starts, and the host runs it.
+  // The host runs dynolog's daemon, which GPU profiles need to have started before the workload.
   const bool has_dynolog_;
   std::atomic<bool> has_jobs_;
   LazyHost host_;

@@ -27,9 +27,9 @@ LogRead to_log_read(const rpc::StreamLogRequest& request) {
 }
 
 template <typename Reply>
-Status fill(Reply& reply, const Result<std::string>& outcome) {
+Status fill_profile_reply(Reply& reply, const Result<std::string>& outcome) {
   reply.set_success(outcome.has_value());
-  // Ray declares the field as a string, and could not parse a reply with other bytes in it.
+  // Ray declares the field as a string, so it would reject a reply that is not valid UTF-8.
   reply.set_output(valid_utf8(outcome ? *outcome : outcome.error().message));
   return {};
 }
@@ -37,10 +37,7 @@ Status fill(Reply& reply, const Result<std::string>& outcome) {
 }  // namespace
 
 void LogReply::refuse(std::string_view reason) {
-  // Metadata may hold only printable ASCII.
-  std::string text(reason);
-  std::ranges::replace_if(text, [](char byte) { return byte < ' ' || byte > '~'; }, '?');
-  stream_.send_metadata({{"log_grpc_status", text}});
+  stream_.send_metadata({{"log_grpc_status", std::string(reason)}});
 }
 
 Status LogReply::write(std::string_view data) {
@@ -73,13 +70,15 @@ void serve_stack_sampling(RpcServer& server,
                           const std::function<Result<std::string>(const StackSampling&)>& sample) {
   server.add<rpc::GetTracebackRequest, rpc::GetTracebackReply>(
       "/ray.rpc.ReporterService/GetTraceback", [sample](const auto& request, auto& reply) {
-        return fill(reply, sample({request.pid(), request.native(), request.subprocesses()}));
+        return fill_profile_reply(
+            reply, sample({request.pid(), request.native(), request.subprocesses()}));
       });
   server.add<rpc::CpuProfilingRequest, rpc::CpuProfilingReply>(
       "/ray.rpc.ReporterService/CpuProfiling", [sample](const auto& request, auto& reply) {
-        return fill(reply, sample({request.pid(), request.native(), request.subprocesses(),
-                                   StackSampling::Recording{request.format(), request.duration(),
-                                                            request.idle()}}));
+        return fill_profile_reply(
+            reply, sample({request.pid(), request.native(), request.subprocesses(),
+                           StackSampling::Recording{request.format(), request.duration(),
+                                                    request.idle()}}));
       });
 }
 

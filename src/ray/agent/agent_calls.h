@@ -13,10 +13,10 @@ namespace rayscope {
 
 struct LogRead {
   std::string name;
-  std::optional<std::int64_t> last_lines;  // nothing: all
+  std::optional<std::int64_t> last_lines;  // if unset, every line is read
   std::int64_t start = 0;
   std::optional<std::int64_t> end;
-  std::optional<Millis> follow_interval;  // nothing: stop at the end
+  std::optional<Millis> follow_interval;  // if unset, the read stops at the end of the file
 };
 
 // The answer to a LogRead. Call refuse(), or accept() and then write().
@@ -47,7 +47,7 @@ struct StackSampling {
   std::uint32_t pid = 0;
   bool native_frames = false;
   bool subprocesses = false;
-  std::optional<Recording> recording;  // nothing: one dump of the stacks
+  std::optional<Recording> recording;  // if unset, the stacks are dumped once
 };
 
 // An error reaches the caller as a reply that says `success: false`, with the message.

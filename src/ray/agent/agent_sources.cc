@@ -16,18 +16,18 @@ Result<NodeCounts> fetch_cluster_status(const GcsClient& gcs, Deadline deadline)
                                     "", deadline));
   rpc::autoscaler::GetClusterStatusReply reply;
   if (!reply.ParseFromString(bytes)) return invalid("the cluster's status has an unknown form");
-  NodeCounts census;
+  NodeCounts nodes;
   for (const auto& node : reply.cluster_resource_state().node_states()) {
     const std::string& type = node.ray_node_type_name();
-    NodeCounts::Counts* counts = &census.active;
-    if (node.status() == rpc::autoscaler::DEAD) counts = &census.failed;
-    if (node.status() == rpc::autoscaler::IDLE) counts = &census.idle;
+    NodeCounts::Counts* counts = &nodes.active;
+    if (node.status() == rpc::autoscaler::DEAD) counts = &nodes.failed;
+    if (node.status() == rpc::autoscaler::IDLE) counts = &nodes.idle;
     ++(*counts)[type.empty() ? "node_" + to_hex(node.node_id()) : type];
   }
   for (const auto& instance : reply.autoscaling_state().pending_instances()) {
-    ++census.pending[instance.ray_node_type_name()];
+    ++nodes.pending[instance.ray_node_type_name()];
   }
-  return census;
+  return nodes;
 }
 
 }  // namespace
@@ -50,26 +50,27 @@ Result<int> fetch_gcs_pid(const GcsClient& gcs, Deadline deadline) {
 }
 
 NodeCounts parse_autoscaler_status(std::string_view json) {
-  NodeCounts census;
+  NodeCounts nodes;
   const auto status = parse_json(json);
-  if (!status) return census;
+  if (!status) return nodes;
   const Json& report = member(*status, "autoscaler_report");
   const auto read_counts = [&](std::string_view key, NodeCounts::Counts& counts) {
     for (const auto& entry : members(member(report, key))) {
       counts[std::string(entry.key())] = number_of(entry.value()).value_or(0);
     }
   };
-  // Each row starts with the node's address and type.
+  constexpr std::size_t kTypeColumn = 1;  // after the node's address
   const auto count_rows = [&](std::string_view key, NodeCounts::Counts& counts) {
     for (const Json& row : elements(member(report, key))) {
-      if (elements(row).size() > 1) ++counts[std::string(text_of(elements(row)[1]))];
+      if (elements(row).size() > kTypeColumn)
+        ++counts[std::string(text_of(elements(row)[kTypeColumn]))];
     }
   };
-  read_counts("active_nodes", census.active);
-  read_counts("idle_nodes", census.idle);
-  count_rows("pending_nodes", census.pending);
-  count_rows("failed_nodes", census.failed);
-  return census;
+  read_counts("active_nodes", nodes.active);
+  read_counts("idle_nodes", nodes.idle);
+  count_rows("pending_nodes", nodes.pending);
+  count_rows("failed_nodes", nodes.failed);
+  return nodes;
 }
 
 Result<NodeCounts> fetch_node_counts(const GcsClient& gcs, Deadline deadline) {

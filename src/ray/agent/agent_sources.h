@@ -9,18 +9,18 @@
 // What a node's agent reads from Ray to make its own metrics.
 namespace rayscope {
 
-// The raylet's workers, drivers and runtime environment agent.
+// Returns the pids of the raylet's workers, drivers and runtime environment agent.
 Result<std::vector<int>> fetch_raylet_pids(const RpcChannel& raylet, Deadline deadline);
 
-// 0 if the GCS has not said.
+// Returns 0 if the GCS has not stored its pid.
 Result<int> fetch_gcs_pid(const GcsClient& gcs, Deadline deadline);
 
-// From whichever autoscaler the cluster runs.
+// Counts nodes by type and state, from whichever version of the autoscaler the cluster runs.
 Result<NodeCounts> fetch_node_counts(const GcsClient& gcs, Deadline deadline);
-// From the status that the first autoscaler stores.
+// Parses the status that Ray's v1 autoscaler stores in the GCS.
 NodeCounts parse_autoscaler_status(std::string_view json);
 
-// How often Ray's processes report metrics, if the system config says.
+// How often Ray's processes report metrics, if the cluster's system config sets it.
 Result<std::optional<Millis>> fetch_report_interval(const GcsClient& gcs, Deadline deadline);
 
 }  // namespace rayscope

@@ -5,14 +5,14 @@
 #include "base/result.h"
 #include "model/metric_report.h"
 
-// The two forms in which Ray's processes report metrics.
+// Decoders for the two protocols in which Ray's processes report metrics.
 namespace rayscope {
 
 inline constexpr const char* kOtlpExportMethod =
     "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export";
 inline constexpr const char* kOpenCensusMethod = "/ray.rpc.ReporterService/ReportOCMetrics";
 
-// If a request breaks off, the points before the break have been handed over.
+// If the request is malformed, the sink has already received the points before the fault.
 Status decode_otlp(std::string_view request, MetricSink& sink);
 
 // With `counters_as_gauges`, a user's counter also appears without `_total`, as in Ray.

@@ -11,7 +11,7 @@ constexpr const char* kPushLogs = "/rayscope.Intake/PushLogs";
 constexpr const char* kSearchLogs = "/rayscope.Agent/SearchLogs";
 constexpr const char* kGetVitals = "/rayscope.Agent/GetVitals";
 constexpr const char* kKvSpace = "rayscope";
-constexpr const char* kIntakeKey = "intake";
+constexpr const char* kPushAddressKey = "intake";
 
 Result<std::string> empty_reply(const Status& status) {
   if (!status) return status.error();
@@ -53,14 +53,14 @@ void serve_pushes(RpcServer& server, const PushHandlers& handlers) {
 }
 
 Status advertise_intake(const GcsClient& gcs, const Address& address, Deadline deadline) {
-  return gcs.kv_put(kKvSpace, kIntakeKey, address.to_string(), deadline);
+  return gcs.kv_put(kKvSpace, kPushAddressKey, address.to_string(), deadline);
 }
 
 Status PushClient::hello(const AgentHello& hello, Deadline deadline) {
   if (!channel_) {
     const auto stored =
-        gcs_.kv_get(kKvSpace, kIntakeKey, sooner(deadline, time_left(deadline) / 2));
-    // The server outlives the GCS for a moment, at the address that it had.
+        gcs_.kv_get(kKvSpace, kPushAddressKey, sooner(deadline, time_left(deadline) / 2));
+    // At shutdown the server runs a little longer than the GCS, so try its last known address.
     if (!stored && !address_) return stored.error();
     if (stored && !*stored)
       return Error{ErrorKind::Unavailable, "no server has registered in the GCS"};
@@ -121,7 +121,7 @@ Result<std::string> PushClient::call(const char* method, std::string_view reques
 
 void serve_log_search(RpcServer& server,
                       std::function<Result<LogMatches>(const LogSearch&, Deadline)> search) {
-  // As a stream, because long searches must not take the places of the calls that bring metrics.
+  // Streams have their own limit, so long searches cannot crowd out the calls that bring metrics.
   server.add_stream<wire::SearchLogsRequest>(
       kSearchLogs,
       [search = std::move(search)](const auto& request, RpcStreamWriter& stream) -> Status {

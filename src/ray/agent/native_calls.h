@@ -18,16 +18,18 @@ struct PushHandlers {
 };
 
 void serve_pushes(RpcServer& server, const PushHandlers& handlers);
+// Stores the address to which agents should push in the GCS.
 Status advertise_intake(const GcsClient& gcs, const Address& address, Deadline deadline);
 
-// An agent's line to the server. One thread at a time.
+// An agent's connection to the server, for pushing task events and logs. Not thread-safe.
 class PushClient {
  public:
   explicit PushClient(const GcsClient& gcs) : gcs_(gcs) {}
 
-  // Looks the server up again after any failure but its saying that it is busy.
+  // Connects if necessary, finding the server through the GCS. Any failed call disconnects, unless
+  // the server only said that it was overloaded.
   Status hello(const AgentHello& hello, Deadline deadline);
-  // These two need a hello that succeeded.
+  // These two fail unless hello() has connected.
   Status push_tasks(std::string_view events, Deadline deadline);
   Result<LogReceipt> push_logs(const std::string& log_folder, const std::vector<LogChunk>& chunks,
                                Deadline deadline);

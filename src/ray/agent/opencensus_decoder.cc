@@ -1,6 +1,7 @@
 #include "base/counters.h"
 #include "base/text.h"
 #include "ray/agent/metric_decoders.h"
+#include "ray/ids.h"
 #include "ray/metrics_report.pb.h"
 #include "ray/rpc/rpc_server.h"
 
@@ -28,7 +29,7 @@ std::optional<MetricKind> kind_of(const Descriptor& descriptor) {
   }
 }
 
-// Ray's exporter appends the unit to the names of counts, and of nothing else.
+// Ray's exporter appends the unit to the name of an integer counter, and of no other metric.
 std::string name_of(const Descriptor& descriptor) {
   std::string name = descriptor.name();
   if (descriptor.type() != Descriptor::CUMULATIVE_INT64 || descriptor.unit().empty()) return name;
@@ -54,7 +55,7 @@ void report_series(const Descriptor& descriptor, const census::TimeSeries& serie
     for (const auto& bucket : distribution.buckets()) {
       buckets.push_back(static_cast<double>(bucket.count()));
     }
-    // Two of these three are zero.
+    // A point sets only one of these three, and the others read as zero.
     const double value =
         static_cast<double>(point.int64_value()) + point.double_value() + distribution.sum();
     sink.add({.label_hash = hash_of(labels),
@@ -70,9 +71,8 @@ void report_series(const Descriptor& descriptor, const census::TimeSeries& serie
 Status decode_opencensus(std::string_view request, bool counters_as_gauges, MetricSink& sink) {
   ray::rpc::ReportOCMetricsRequest report;
   TRY(RpcServer::parse_request(request, report));
-  // The raylet and the GCS send the nil id, which is all ones.
-  const bool from_worker = report.worker_id().find_first_not_of('\xff') != std::string::npos;
-  const std::string reporter = from_worker ? to_hex(report.worker_id()) : "";
+  // The raylet and the GCS send the nil id.
+  const std::string reporter = is_nil(report.worker_id()) ? "" : to_hex(report.worker_id());
 
   for (const census::Metric& metric : report.metrics()) {
     const Descriptor& descriptor = metric.metric_descriptor();

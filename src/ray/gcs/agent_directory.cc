@@ -33,14 +33,16 @@ Result<AgentAddress> find_agent(const GcsClient& gcs, std::string_view node_id, 
   const auto entry = parse_json(stored.value_or(""));
   if (!entry || elements(*entry).size() < 3)
     return fail(ErrorKind::Unavailable, "its agent has not registered");
+  enum Part : std::uint8_t { kIp, kHttpPort, kGrpcPort };
   const auto& parts = elements(*entry);
   const auto at_port = [&](const Json& port) {
-    return Address{std::string(text_of(parts[0])), static_cast<int>(integer_of(port).value_or(-1))};
+    return Address{std::string(text_of(parts[kIp])),
+                   static_cast<int>(integer_of(port).value_or(-1))};
   };
-  if (at_port(parts[2]).port <= 0)
+  if (at_port(parts[kGrpcPort]).port <= 0)
     return fail(ErrorKind::Unsupported,
                 "its agent serves nothing, as ray[default] is not installed there");
-  return AgentAddress{at_port(parts[1]), at_port(parts[2])};
+  return AgentAddress{at_port(parts[kHttpPort]), at_port(parts[kGrpcPort])};
 }
 
 Status forget_agent(const GcsClient& gcs, const NodeInfo& node, Deadline deadline) {

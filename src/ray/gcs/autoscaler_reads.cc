@@ -15,15 +15,15 @@ namespace {
 
 namespace autoscaler = ray::rpc::autoscaler;
 
-// Empty if the file is not as expected, which leaves the node types unknown.
+// Returns no types if the file cannot be read or parsed. Callers take that to mean unknown.
 boost::json::object node_types_in_file(const std::string& path) {
   const auto text = read_file(path);
   boost::json::object types;
   try {
-    const YAML::Node config = YAML::Load(decode_saved_text(text ? *text : ""));
+    const YAML::Node config = YAML::Load(text ? *text : "");
     for (const auto& type : config["available_node_types"]) {
       if (type.second["max_workers"].as<int>(1) == 0) continue;
-      // Memory is found out when a node starts, unless it is given.
+      // Ray measures a node's memory only when it starts, so assume no limit unless one is given.
       boost::json::object resources = {{"memory", 1e18}};
       for (const auto& resource : type.second["resources"])
         resources[resource.first.as<std::string>()] = resource.second.as<double>();
@@ -53,8 +53,8 @@ Result<boost::json::object> node_types(const GcsClient& gcs, Deadline deadline) 
   return types;
 }
 
-// The first autoscaler leaves its status in the key-value store.
-Result<std::int64_t> launching_by_first_autoscaler(const GcsClient& gcs, Deadline deadline) {
+// Ray's v1 autoscaler keeps its status in the key-value store.
+Result<std::int64_t> launching_by_v1_autoscaler(const GcsClient& gcs, Deadline deadline) {
   TRY_ASSIGN(const auto stored, gcs.kv_get("", "__autoscaling_status", deadline));
   const auto status = parse_json(stored.value_or("{}"));
   if (!status) return 0;
@@ -83,7 +83,7 @@ Result<TableRead> read_autoscaler(const GcsClient& gcs, Deadline deadline) {
       refused.raw(field_json(request, "resources_bundle", {}));
   }
   TRY_ASSIGN(const auto types, node_types(gcs, deadline));
-  TRY_ASSIGN(const std::int64_t launching, launching_by_first_autoscaler(gcs, deadline));
+  TRY_ASSIGN(const std::int64_t launching, launching_by_v1_autoscaler(gcs, deadline));
   table.rows.push_back(RowBuilder(Resource::Autoscaler)
                            .set("node_types", to_json(types))
                            .set("refused", refused.end_array().take())

@@ -4,8 +4,8 @@
 
 namespace rayscope {
 
-// One row of Resource::Autoscaler. Its node types are known if the autoscaler has reported them, or
-// runs on this machine from a file.
+// Reads the one row of Resource::Autoscaler. The node types are known only if the autoscaler has
+// reported them, or if it runs on this machine with a config file.
 Result<TableRead> read_autoscaler(const GcsClient& gcs, Deadline deadline);
 
 }  // namespace rayscope

@@ -12,7 +12,7 @@ namespace {
 
 namespace rpc = ray::rpc;
 
-// Beyond this many, one read of all workers costs less.
+// With more drivers than this, reading the whole worker table is cheaper than reading each one.
 constexpr std::size_t kMostReadSingly = 50;
 
 using Drivers = std::map<std::string, std::optional<rpc::WorkerTableData>>;  // by worker id
@@ -33,7 +33,7 @@ DriverEnd end_of(const rpc::WorkerTableData& driver, const DecodeContext& decodi
   if (driver.exit_type() != rpc::INTENDED_USER_EXIT &&
       driver.exit_type() != rpc::INTENDED_SYSTEM_EXIT)
     return {"DRIVER_DIED", "Its driver was killed or crashed without shutting Ray down."};
-  // Ray's hook for uncaught exceptions leaves their frames here, but not their names.
+  // Ray's hook for uncaught exceptions stores the traceback here, but not the exception's type.
   const auto frames = driver.worker_info().find("exception");
   if (frames == driver.worker_info().end()) return {};
   return {"DRIVER_RAISED", "Its driver raised an exception.\n" + decoding.mask(frames->second)};
@@ -60,7 +60,8 @@ Status DriverEnds::learn(const GcsClient& gcs, const DecodeContext& decoding,
       known_[job_id] = driver ? end_of(*driver, decoding) : DriverEnd();
       continue;
     }
-    // Only its raylet reports a driver's end. Either that is on its way, or the raylet is gone.
+    // The job has ended but its driver reads as alive. Only the raylet reports a driver's exit, so
+    // either that report is still on its way, or the raylet has died.
     if (!nodes) {
       TRY_ASSIGN(const TableEntries table, read_entries(gcs, Resource::Nodes, "", deadline));
       nodes = decode_nodes(table.entries);

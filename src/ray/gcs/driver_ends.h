@@ -13,11 +13,11 @@ struct DriverEnd {
   std::string message;
 };
 
-// Ray's table of jobs says only that a driver has ended. Its entry among the workers says how.
-// One thread at a time.
+// Finds out how drivers ended. Ray's job table says only that a driver has ended; its entry in the
+// worker table says how. Not thread-safe.
 class DriverEnds {
  public:
-  // Reads the ends that are not known yet. The ids are hex.
+  // Looks up the drivers of these ended jobs, unless they are cached. The ids are hex.
   Status learn(const GcsClient& gcs, const DecodeContext& decoding,
                std::span<const std::string> job_ids, Deadline deadline);
   DriverEnd of(const std::string& job_id) const;

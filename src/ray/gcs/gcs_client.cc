@@ -26,8 +26,8 @@ Request keyed(std::string_view space, std::string_view key) {
 Result<std::shared_ptr<GcsClient>> GcsClient::connect(const Address& address, Deadline deadline) {
   Credentials credentials;
   TRY_ASSIGN(credentials.tls, load_tls_files());
-  // Newer Ray refuses a token when auth is off, and older Ray ignores one, so only a call without
-  // a token shows which it is.
+  // When auth is off, newer Ray refuses a call that has a token, while older Ray ignores the token.
+  // So try the configured mode first, and then the other.
   for (const bool with_token : {token_mode_requested(), !token_mode_requested()}) {
     credentials.token.clear();
     if (with_token) {

@@ -13,7 +13,7 @@
 
 namespace rayscope {
 
-// Tells one run of a cluster from the next at the same address.
+// Identifies one run of a cluster, as opposed to a later one at the same address.
 struct ClusterIdentity {
   std::string session_name;
   std::string ray_version;
@@ -24,10 +24,10 @@ struct ClusterIdentity {
   RayDialect dialect() const { return RayDialect::of(ray_version); }
 };
 
-// Errors name the GCS and its address. Safe to use from any thread.
+// A client for Ray's Global Control Service. Its errors name the GCS's address. Thread-safe.
 class GcsClient {
  public:
-  // Makes no call.
+  // Does not contact the GCS.
   GcsClient(Address address, Credentials credentials)
       : channel_(std::move(address), std::move(credentials)) {}
 
@@ -48,10 +48,10 @@ class GcsClient {
   Result<std::string> session_name(Deadline deadline) const;
   Result<ClusterIdentity> identity(Deadline deadline) const;
   Result<std::vector<NodeInfo>> nodes(Deadline deadline) const;
-  // Whether the GCS holds the node for alive.
+  // Whether the GCS considers the node alive.
   Result<bool> node_is_alive(std::string_view node_id_hex, Deadline deadline) const;
 
-  // Also fails if the reply's own `status` field says so.
+  // Fails if the call does, or if the reply's own `status` field holds an error.
   template <typename Reply>
   Result<Reply> call(const char* method, const WireMessage& request, Deadline deadline) const {
     Reply reply;
@@ -62,7 +62,9 @@ class GcsClient {
     return reply;
   }
 
+  // Adds the GCS's address to the error of a call that was made through channel().
   Error describe(const Error& error) const;
+  // Converts the `status` field of a reply.
   Status check(int status_code, std::string_view message) const;
 
   const RpcChannel& channel() const { return channel_; }

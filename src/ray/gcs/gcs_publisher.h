@@ -6,12 +6,12 @@
 
 namespace rayscope {
 
-// What a node's agent announces through the GCS.
+// Publishes an agent's messages on the GCS's pub/sub channels.
 class GcsPublisher {
  public:
   GcsPublisher(const GcsClient& gcs, const RayDialect& dialect) : gcs_(gcs), dialect_(dialect) {}
 
-  // For Ray's dashboard.
+  // Ray's dashboard subscribes to these.
   Status publish_node_stats(std::string_view node_id_hex, std::string_view json,
                             Deadline deadline) const;
   // Every driver prints the message.

@@ -4,13 +4,13 @@
 
 #include "ray/gcs/gcs_client.h"
 
-// What submitting jobs needs of the GCS.
+// The GCS calls that job submission needs.
 
 namespace rayscope {
 
 inline constexpr std::string_view kSubmissionPrefix = "_ray_internal_job_info_";
 
-// Those that begin with `start`.
+// Returns the submission ids that begin with `start`.
 Result<std::set<std::string>> submission_ids(const GcsClient& gcs, std::string_view start,
                                              Deadline deadline);
 

@@ -34,7 +34,7 @@ Row driver_job_row(const rpc::JobTableData& driver, const DriverEnd& end,
                    const DecodeContext& decoding) {
   RowBuilder row(Resource::Jobs);
   set_driver(row, driver);
-  // A shell goes on after an exception.
+  // An interactive shell survives an exception, so there an exception is not a failure.
   const bool is_shell = driver.entrypoint().starts_with("(interactive_shell)");
   const bool has_failed =
       !end.error_type.empty() && !(is_shell && end.error_type == "DRIVER_RAISED");

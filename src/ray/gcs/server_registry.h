@@ -6,7 +6,7 @@
 
 #include "ray/gcs/gcs_client.h"
 
-// Where clusters and rayscope servers can be found.
+// Discovers Ray clusters on this machine, and the rayscope server of a cluster.
 namespace rayscope {
 
 // The GCS addresses of this machine's clusters, the latest first: the one that `ray start` wrote
@@ -16,7 +16,8 @@ std::vector<Address> local_gcs_addresses();
 // The GCS behind a Ray Client server on this machine.
 std::optional<Address> local_gcs_behind_client_port(int port);
 
-// The key is in the GCS's default namespace, the only one that the Ray Client server can read.
+// The server's address is stored in the GCS's default namespace, which is the only one that the Ray
+// Client server can read.
 Status advertise_server(const GcsClient& gcs, const Address& server, Deadline deadline);
 Status withdraw_server(const GcsClient& gcs, Deadline deadline);
 Result<std::optional<Address>> advertised_server(const GcsClient& gcs, Deadline deadline);

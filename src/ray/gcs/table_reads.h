@@ -9,12 +9,12 @@
 #include "ray/decode_context.h"
 #include "ray/gcs/gcs_client.h"
 
-// The GCS's tables as rows.
+// Reads the GCS's tables, and converts their entries to rows.
 namespace rayscope {
 
 // An actor, worker, placement group or node, still serialised.
 struct TableEntry {
-  std::string_view id;  // bytes
+  std::string_view id;  // raw bytes, not hex
   std::string_view bytes;
   std::uint64_t created = 0;  // only for ordering; the largest number if it has not started
 };
@@ -22,7 +22,7 @@ struct TableEntry {
 struct TableEntries {
   std::vector<TableEntry> entries;
   Clock::duration gcs_time{};                // how long the GCS took to answer
-  std::unique_ptr<const std::string> reply;  // what the entries point into
+  std::unique_ptr<const std::string> reply;  // owns the bytes that the entries point into
 };
 
 // An empty `id` reads the whole table, which is the only way to read nodes. Any other must be the

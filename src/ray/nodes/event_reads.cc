@@ -12,7 +12,8 @@
 namespace rayscope {
 namespace {
 
-// Every worker leaves a file, nearly always empty, and the log service cannot tell which are not.
+// Every worker leaves an event file, nearly always empty. The log service gives no sizes, so each
+// read takes a limited number of files in turn.
 constexpr std::size_t kFilesPerRead = 200;
 constexpr std::size_t kBytesPerRead = 16U << 20U;
 
@@ -74,7 +75,7 @@ Result<NodeRead> EventFollower::read(const GcsClient& gcs, const NodeInfo& node,
 
 Result<std::string> EventFollower::read_lines(const LogClient& agent, const std::string& name,
                                               File& file, Deadline deadline) const {
-  // Starting at the last newline read shows whether the file has been rotated since.
+  // Start one byte early. If that byte is no longer a newline, the file has been rotated.
   const std::int64_t start = std::max<std::int64_t>(0, file.offset - 1);
   std::string text;
   const Status status =

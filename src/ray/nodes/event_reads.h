@@ -33,7 +33,7 @@ class EventFollower {
   std::int64_t round_ = 0;
 };
 
-// Nothing if the line is not an event.
+// Returns nullopt if the line is not an event.
 std::optional<Row> event_row(std::string_view line, const std::string& node_id,
                              const DecodeContext& decoding);
 

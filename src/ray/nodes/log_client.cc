@@ -65,11 +65,11 @@ Result<std::string> LogClient::read_bytes(const std::string& file, std::int64_t 
   return bytes;
 }
 
-Result<std::int64_t> LogClient::size_of(const std::string& file, Millis patience) const {
+Result<std::int64_t> LogClient::size_of(const std::string& file, Millis call_timeout) const {
   std::int64_t least = 0;
   for (std::int64_t beyond = kLogServiceReach + 1; least + 1 < beyond;) {
     const std::int64_t size = std::min((least + beyond) / 2, 16 * least + 4096);
-    TRY_ASSIGN(const std::string byte, read_bytes(file, size - 1, 1, after(patience)));
+    TRY_ASSIGN(const std::string byte, read_bytes(file, size - 1, 1, after(call_timeout)));
     (byte.empty() ? beyond : least) = size;
   }
   return least;

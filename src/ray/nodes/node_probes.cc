@@ -7,6 +7,7 @@
 #include "net/socket.h"
 #include "ray/agent/native_calls.h"
 #include "ray/gcs/agent_directory.h"
+#include "ray/ids.h"
 #include "ray/node_state.pb.h"
 #include "ray/nodes/metrics_page.h"
 #include "ray/proto_json.h"
@@ -17,7 +18,7 @@ namespace {
 namespace rpc = ray::rpc;
 
 constexpr const char* kGetResourceLoad = "/ray.rpc.NodeManagerService/GetResourceLoad";
-// The raylet asks each of its workers, and one that is frozen never answers.
+// GetNodeStats waits for each of the raylet's workers, and a frozen worker never answers.
 constexpr Millis kWorkersTime = 2s;
 constexpr Millis kAgentTime = 3s;
 
@@ -48,8 +49,7 @@ std::string holders_json(const rpc::GetNodeStatsReply& stats) {
         .text(to_hex(worker.worker_id()))
         .key("pid")
         .integer(worker.pid());
-    if (worker.actor_id().find_first_not_of('\xff') != std::string::npos)
-      out.key("actor_id").text(to_hex(worker.actor_id()));
+    if (!is_nil(worker.actor_id())) out.key("actor_id").text(to_hex(worker.actor_id()));
     out.key("resources").begin_object();
     for (const auto& [name, amount] : amounts) out.key(name).number(amount);
     out.end_object().end_object();

@@ -3,11 +3,11 @@
 #include "ray/gcs/gcs_client.h"
 #include "ray/nodes/node_reads.h"
 
-// One row about one node, from the node itself.
+// Asks a node directly about its own state. Each read gives at most one row.
 
 namespace rayscope {
 
-// What its raylet has, has handed out and is asked for.
+// Reads the raylet's total and available resources, who holds them, and the queued demand.
 Result<NodeRead> read_usage(const NodeInfo& node, const Credentials& credentials,
                             Deadline deadline);
 
@@ -16,10 +16,11 @@ struct Probe {
   std::string detail;
 };
 
-// Asks for something that only the raylet's main loop can answer.
+// Checks that the raylet is responsive, with a call that only its main loop can answer.
 Probe probe_raylet(const NodeInfo& node, const Credentials& credentials, Deadline deadline);
 
-// With `may_scrape`, a node with Ray's own agent is read through its metrics; otherwise no row.
+// Reads the node's CPU, memory and disk use from its agent. Ray's own agent lacks that call, so its
+// metrics page is scraped if `may_scrape` is set, and otherwise there is no row.
 // `agent` keeps the agent's address between calls, so that the GCS is asked only after a failure.
 Result<NodeRead> read_vitals(const GcsClient& gcs, const NodeInfo& node,
                              std::optional<Address>& agent, bool may_scrape, Deadline deadline);

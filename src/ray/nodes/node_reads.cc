@@ -12,10 +12,10 @@ namespace {
 
 namespace rpc = ray::rpc;
 
-// An object id is 8 bytes of its task's own, 12 of the actor's, 4 of the job's and an index.
+// An object id has 8 bytes for its task, 12 for the actor, 4 for the job and 4 for an index.
 constexpr std::size_t kObjectIdBytes = 28;
 
-// Empty for a reference that holds nothing.
+// Returns Ray's name for what keeps the object alive, or an empty string if nothing does.
 std::string_view reference_type(const rpc::ObjectRefInfo& object) {
   const std::string_view id = object.object_id();
   std::string_view type;

@@ -7,7 +7,7 @@
 #include "ray/decode_context.h"
 #include "ray/rpc/rpc_channel.h"
 
-// What only a node knows.
+// Reads the objects and runtime environments of one node. The GCS does not have these.
 namespace rayscope {
 
 inline constexpr std::int64_t kMaxObjectsPerNode = 100'000;

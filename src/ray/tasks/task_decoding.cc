@@ -22,7 +22,7 @@ std::string error_type_name(int number, const RayDialect& dialect) {
   return name_or_number(rpc::ErrorType_Name(number), number);
 }
 
-// Without reflection, as every task has two maps.
+// Avoids the reflection in field_json(), which is too slow for two maps in every task.
 template <typename Map>
 std::string map_json(const Map& map) {
   const std::map<std::string_view, typename Map::mapped_type> sorted(map.begin(), map.end());

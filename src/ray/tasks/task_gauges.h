@@ -19,7 +19,7 @@ using TaskGauges = std::map<std::string, TaskGauge>;  // by the task's name
 Result<TaskGauges> scrape_task_gauges(const NodeInfo& node, const Credentials& credentials,
                                       Deadline deadline);
 
-// Takes one line of Prometheus text.
+// Adds one line of Prometheus text to `gauges`, if it counts running tasks.
 void add_task_gauge(std::string_view line, TaskGauges& gauges);
 
 }  // namespace rayscope

@@ -15,7 +15,7 @@ struct TaskRead {
   std::int64_t received = 0;
   // Attempts that the GCS evicted, that workers dropped, or that were past the limit of one read.
   std::int64_t missing = 0;
-  // Entries that the GCS holds, but does not give out, as they have no definition.
+  // Entries that the GCS holds but does not return, because it never received their definition.
   std::int64_t undefined = 0;
   // Transitions into a state that we do not know.
   std::int64_t unknown_states = 0;

@@ -9,7 +9,7 @@
 // joined end to end, are one reply.
 namespace rayscope {
 
-// Success, and how many attempts the reply leaves out.
+// The reply's status, which is success, and the number of attempts that it leaves out.
 std::string timeline_reply_head(std::int64_t left_out);
 
 // One attempt's spans; empty if it has none. The ids are hex, and `profile` is its profiling_data.

@@ -22,11 +22,11 @@ std::string numbered_lines(int first, int count) {
   return text;
 }
 
-class Harvest : public testing::Test {
+class LogCollectorTest : public testing::Test {
  protected:
-  Harvest() { EXPECT_TRUE(archive.add_node("node", "folder")); }
+  LogCollectorTest() { EXPECT_TRUE(archive.add_node("node", "folder")); }
 
-  // At most `calls` that have bytes in them.
+  // Stops after `calls` calls that carry bytes.
   bool ship(LogCollector& collector, int calls = 10'000) {
     const auto send = [&](const std::vector<LogChunk>& chunks) -> Result<LogReceipt> {
       const LogReceipt receipt{.next_offsets = *archive.append("folder", chunks, mask),
@@ -62,7 +62,7 @@ class Harvest : public testing::Test {
   bool is_busy = false;
 };
 
-TEST_F(Harvest, ShipsEachByteOnceThroughRestartsRotationAndTruncation) {
+TEST_F(LogCollectorTest, ShipsEachByteOnceThroughRestartsRotationAndTruncation) {
   folder.append("a.log", "one ");
   fs::create_symlink("/etc/passwd", folder / "link.log");
   LogCollector first(folder.path());
@@ -78,7 +78,7 @@ TEST_F(Harvest, ShipsEachByteOnceThroughRestartsRotationAndTruncation) {
   EXPECT_THAT(*archive.names("node", after(10s)), testing::ElementsAre("a.log"));
 }
 
-TEST_F(Harvest, JoinsBackupsThatItNeverSawUnderTheLogsName) {
+TEST_F(LogCollectorTest, JoinsBackupsThatItNeverSawUnderTheLogsName) {
   for (int age = 12; age > 0; --age)
     folder.append(fmt::format("a.log.{}", age), numbered_lines(12 - age, 1));
   folder.append("a.log", numbered_lines(12, 1));
@@ -87,7 +87,7 @@ TEST_F(Harvest, JoinsBackupsThatItNeverSawUnderTheLogsName) {
   EXPECT_EQ(recorded(), numbered_lines(0, 13));
 }
 
-TEST_F(Harvest, SendsTheEndFirstAndStatesTheGapWheneverItStops) {
+TEST_F(LogCollectorTest, SendsTheEndFirstAndStatesTheGapWheneverItStops) {
   const std::string text = numbered_lines(0, 1000) + "last, unfinished";
   folder.append("a.log", text);
   for (int calls = 1; calls == 1 || missing() > 0; ++calls) {
@@ -102,7 +102,7 @@ TEST_F(Harvest, SendsTheEndFirstAndStatesTheGapWheneverItStops) {
   EXPECT_EQ(recorded(), text);
 }
 
-TEST_F(Harvest, FillsEveryGapThroughLostReceiptsAndABusyServer) {
+TEST_F(LogCollectorTest, FillsEveryGapThroughLostReceiptsAndABusyServer) {
   LogCollector collector(folder.path(), kSmall);
   for (int round = 0; round < 6; ++round) {
     folder.append("a.log", numbered_lines(round * 500, 500));
@@ -118,7 +118,7 @@ TEST_F(Harvest, FillsEveryGapThroughLostReceiptsAndABusyServer) {
   EXPECT_EQ(missing(), 0);
 }
 
-TEST_F(Harvest, StatesWhatItGaveUpAndWhatWasDeletedUnsent) {
+TEST_F(LogCollectorTest, StatesWhatItGaveUpAndWhatWasDeletedUnsent) {
   const std::string text = numbered_lines(0, 1000);
   folder.append("a.log", text);
   LogCollector collector(folder.path(), {100, 1000, 2000});
@@ -136,7 +136,7 @@ TEST_F(Harvest, StatesWhatItGaveUpAndWhatWasDeletedUnsent) {
   EXPECT_EQ(missing(), given_up + 21);
 }
 
-TEST_F(Harvest, MasksASecretWhereverChunksDivideIt) {
+TEST_F(LogCollectorTest, MasksASecretWhereverChunksDivideIt) {
   secrets.learn(
       *parse_json(R"({"env_vars": {"A_KEY": "first half\nsecond half", "B": "harmless"}})"));
   const std::string text = "first half\nsecond half harmless https://me:pw@host\n";
@@ -148,7 +148,7 @@ TEST_F(Harvest, MasksASecretWhereverChunksDivideIt) {
   EXPECT_EQ(recorded(), "**********\n*********** harmless https://me:**@host\n");
 }
 
-TEST_F(Harvest, MasksASecretThatIsLearntAfterItWasRecorded) {
+TEST_F(LogCollectorTest, MasksASecretThatIsLearntAfterItWasRecorded) {
   folder.append("a.log", "in https_me_p_ssword_host, p@ssword\n");
   LogCollector collector(folder.path(), {.chunk_bytes = 5});
   ship(collector);

@@ -24,18 +24,6 @@ void write_as_ray(JsonWriter& out, const Column& column, const Value& value) {
 
 }  // namespace
 
-void write_value(JsonWriter& out, const Column& column, const Value& value) {
-  if (const auto* text = std::get_if<std::string>(&value)) {
-    column.is_json() ? out.raw(*text) : out.text(*text);
-  } else if (const auto number = integer_in(value)) {
-    column.type == ColumnType::Bool ? out.boolean(*number != 0) : out.integer(*number);
-  } else if (const auto* real = std::get_if<double>(&value)) {
-    out.number(*real);
-  } else {
-    out.null();
-  }
-}
-
 void write_row(JsonWriter& out, const std::vector<const Column*>& columns, const Row& row) {
   out.begin_object();
   for (std::size_t i = 0; i < columns.size(); ++i)
@@ -45,8 +33,10 @@ void write_row(JsonWriter& out, const std::vector<const Column*>& columns, const
 
 void write_ray_row(JsonWriter& out, const ResourceSpec& spec,
                    const std::vector<const Column*>& columns, const Row& row) {
-  const bool is_driver = spec.resource == Resource::Jobs &&
-                         text_in(row[spec.index_of(spec.column("type"))]) == "DRIVER";
+  const auto type = spec.resource == Resource::Jobs
+                        ? std::ranges::find(columns, "type", &Column::name)
+                        : columns.end();
+  const bool is_driver = type != columns.end() && text_in(row[type - columns.begin()]) == "DRIVER";
   out.begin_object();
   for (std::size_t i = 0; i < row.size(); ++i) {
     const Column& column = *columns[i];

@@ -25,6 +25,17 @@ Result<std::int64_t> Call::integer(std::string_view name, std::int64_t fallback,
                  quote(*typed));
 }
 
+Result<Selection> Call::filters(Resource resource) const {
+  Selection selection{&spec_of(resource)};
+  for (const auto& [name, value] : query) {
+    if (!equals_ignoring_case(name, "filter")) continue;
+    if (selection.filters.size() == kMaxFilters)
+      return invalid("a query may have {} filters.", kMaxFilters);
+    TRY_ASSIGN(selection.filters.emplace_back(), parse_filter(*selection.spec, value));
+  }
+  return selection;
+}
+
 Result<Millis> parse_timeout(std::string_view text) {
   constexpr double kLongestMs = 3'600'000;
   if (text.empty()) return Millis(30s);

@@ -18,14 +18,16 @@ struct Call {
   std::string id;  // what stood for {id} in the path
   Deadline deadline;
 
-  // Empty if it is absent.
+  // Returns an empty text if the parameter is absent.
   std::string_view text(std::string_view name) const {
     return find_field(query, name).value_or("");
   }
-  // A name with no value is true.
+  // A parameter with no value counts as true.
   Result<bool> flag(std::string_view name, bool fallback = false) const;
   Result<std::int64_t> integer(std::string_view name, std::int64_t fallback, std::int64_t least,
                                std::int64_t most) const;
+  // The selection that the `filter` parameters make together.
+  Result<Selection> filters(Resource resource) const;
 };
 
 struct Parameter {
@@ -45,7 +47,7 @@ struct Route {
   std::string_view content_type = "application/json";
 };
 
-// Seconds, or a duration with a unit.
+// Takes seconds, or a duration with a unit. An empty text gives 30 seconds.
 Result<Millis> parse_timeout(std::string_view text);
 
 }  // namespace rayscope

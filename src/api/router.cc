@@ -31,7 +31,7 @@ enum class ErrorShape : std::uint8_t { Ours, RaysEnvelope, RaysText };
 // Ray's clients tell an error from an answer by its shape: KubeRay's takes any JSON from
 // /api/jobs/ID for a job.
 ErrorShape error_shape_of(std::string_view target) {
-  // The router overlooks empty segments and letter case.
+  // The router ignores empty segments and letter case, so this must too.
   const auto parsed = parse_target(target.substr(0, target.find('?')));
   const std::string path = to_lower(parsed ? parsed->path() : target);
   if (target.empty() || (path.starts_with("/api/v1") && !path.starts_with("/api/v1/applications")))
@@ -41,8 +41,8 @@ ErrorShape error_shape_of(std::string_view target) {
   return has_envelope ? ErrorShape::RaysEnvelope : ErrorShape::RaysText;
 }
 
-// Ray's libraries take a 500 for "ask again", and nothing else. A 404 from the routes of logs and
-// profiles would mean that there is no such route.
+// Ray's libraries retry only after a 500. From the routes for logs and profiles, they take a 404 to
+// mean that the route does not exist.
 int rays_status(std::string_view target, int status) {
   const bool lacks_404 = target.starts_with("/api/v0/logs/") || target.starts_with("/task/") ||
                          target.starts_with("/worker/");

@@ -9,7 +9,8 @@ const std::vector<Route>& all_routes();
 
 HttpResponse answer_api(StateService& state, const HttpRequest& request);
 
-// In the shape of the API version that `target` belongs to.
+// Formats the error in the way that clients of `target` expect: Ray's for Ray's routes, and ours
+// for /api/v1.
 HttpResponse error_response(std::string_view target, const Error& error);
 
 // The error that a /api/v1 response other than 200 stands for.

@@ -1,4 +1,4 @@
-// Finds what is to be explained. reasons.cc says why it is as it is.
+// Finds the thing to explain. The explanations themselves are in reasons.cc.
 
 #include "doctor/explain.h"
 
@@ -43,21 +43,21 @@ Result<Found> find_any(StateService& state, std::string_view kind, std::string_v
     auto one = find_of_kind(state, resource, typed, deadline);
     if (!one && one.error().kind != ErrorKind::NotFound) failure = one.error();
     if (!one) continue;
-    // A whole id is no prefix, though a constructor's task id may start like another thing's.
+    // An exact match wins, although a constructor's task id may start with another thing's id.
     if (one->row.text(spec_of(resource).id_column) == to_lower(typed)) return one;
     kinds.emplace_back(spec_of(resource).singular);
     found.push_back(*std::move(one));
   }
-  if (found.size() == 1) return found[0];
+  if (found.size() == 1) return found.front();
   if (found.size() > 1)
     return invalid("{} could be a {}. Say which, as in `rayscope explain {} {}`.", quote(typed),
-                   join(kinds, " or a "), replace_all(kinds[0], " ", "-"), typed);
+                   join(kinds, " or a "), replace_all(kinds.front(), " ", "-"), typed);
   return failure.value_or(fail(ErrorKind::NotFound,
                                "no task, actor, placement group, job or node matches {}.",
                                quote(typed)));
 }
 
-// In the form that the runtime_envs resource has.
+// Reformats JSON so that it can be compared with the runtime_envs resource's.
 std::string canonical_json(std::string_view text) {
   const auto parsed = parse_json(text);
   return parsed ? to_json(*parsed) : "";
@@ -65,7 +65,7 @@ std::string canonical_json(std::string_view text) {
 
 Status add_runtime_envs(StateService& state, Deadline deadline, Snapshot& snapshot) {
   if (snapshot.waiting.empty() || snapshot.gaps.contains(Resource::NodeUsage)) return {};
-  TRY(state.sources().refresh(Resource::RuntimeEnvs, sooner(deadline, 2s)));
+  TRY(state.refresh(Resource::RuntimeEnvs, sooner(deadline, 2s)));
   TRY_ASSIGN(const Records envs, state.stored({&spec_of(Resource::RuntimeEnvs)},
                                               {"runtime_env", "success", "node_id"}));
   for (const Record& env : envs) {
@@ -89,7 +89,7 @@ Result<Explanation> explain_found(const Snapshot& snapshot, const Found& found) 
   const std::string id = found.row.text(spec_of(found.resource).id_column);
   if (found.resource == Resource::Tasks) {
     TaskFact task = task_fact(found.row);
-    // The snapshot may have had its whole error from a log.
+    // The snapshot's copy may have the whole error, restored from a log.
     for (const TaskFact& failed : snapshot.failed) {
       if (failed.id == task.id && failed.attempt == task.attempt) task = failed;
     }
@@ -113,7 +113,7 @@ Result<Explanation> explain_found(const Snapshot& snapshot, const Found& found) 
   return explain_job(snapshot, job != snapshot.jobs.end() ? *job : bare);
 }
 
-// A finding lists only the first few of its tasks, so one like them counts too.
+// A finding lists only the first few of its tasks, so it is also about the tasks like them.
 bool is_about(const Finding& finding, const Explanation& explanation, const Found& found) {
   const Subject& own = explanation.subject;
   if (found.resource == Resource::Jobs && finding.jobs.contains(found.row.text("job_id")))

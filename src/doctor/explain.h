@@ -1,6 +1,7 @@
 #pragma once
 
 #include "doctor/finding.h"
+#include "state/state_service.h"
 
 namespace rayscope {
 

@@ -1,6 +1,7 @@
 #include "server/background_jobs.h"
 
 #include "doctor/gather/gather_waits.h"
+#include "state/sources/error_if_thrown.h"
 #include "state/tasks/orphaned_tasks.h"
 #include "state/usage.h"
 #include "store/file/retention.h"
@@ -12,7 +13,8 @@ namespace {
 
 constexpr Millis kReadTime = 30s;
 constexpr int kRestPerWork = 20;
-// Agents' pushes trail the GCS by up to this, so a task may look lost that is on its way.
+// Pushes may arrive this much later than the GCS gets the same events, so a task may look lost
+// while it is still on its way.
 constexpr Millis kPushLag = 2s;
 constexpr int kRoundsPerEventRead = 5;
 constexpr Millis kLongestExtraRest = 20s;
@@ -27,18 +29,20 @@ BackgroundJobs::BackgroundJobs(LiveCluster& cluster, BackgroundJobOptions option
   cluster_.sources().follow_tables();
   if (options_.tasks_are_pushed)
     repeat("choose where tasks come from", 500ms, [this] { return choose_task_source(); });
-  repeat("settle the tasks of the dead", 1s, [this] { return cluster_.sources().settle_tasks(); });
+  repeat("infer the outcomes of orphaned tasks", 1s,
+         [this] { return cluster_.sources().settle_tasks(); });
   repeat("see whether tasks wait for each other", 5s,
-         [this] { return keep_wait_evidence(cluster_.service(), options_.agents_push); });
+         [this] { return record_wait_evidence(cluster_.service(), options_.agents_push); });
   repeat("keep the store within its bounds", 5s, [this] { return keep_within_bounds(); });
   repeat("sample the nodes", 5s, [this] { return sample_nodes(); }, 50ms);
   if (!cluster_.store().keeps_history()) return;
-  repeat("note that the cluster lives", 1s, [this]() -> Status {
+  repeat("note when the cluster was last seen", 1s, [this]() -> Status {
     const auto seen = cluster_.sources().last_seen_ms();
     return seen ? cluster_.store().set_facts({{"last_seen_ms", *seen}}) : Status();
   });
   repeat("sample the objects", 30s, [this] { return sample_objects(); }, 300ms);
-  repeat("record what no agent ships", 3s, [this] { return read_what_is_not_pushed(); });
+  repeat("record the logs and events that no agent pushes", 3s,
+         [this] { return read_what_is_not_pushed(); });
   if (!options_.history.records_logs) return;
   repeat("mask the recorded logs", 1s,
          [this] { return receiver_.logs().mask_secrets_learnt_late(Deadline::max()); });
@@ -51,12 +55,12 @@ void BackgroundJobs::repeat(std::string_view what, Millis pause, std::function<S
                             Millis pause_per_node) {
   jobs_.emplace_back([=, this, outage = OutageLog(what), job = std::move(job)]() mutable {
     const auto began = Clock::now();
-    outage.note(job());
+    outage.note(error_if_thrown(job));
     if (pause_per_node == 0ms) {
       return std::clamp<Clock::duration>((Clock::now() - began) * kRestPerWork, pause,
                                          pause + kLongestExtraRest);
     }
-    // Its own time says little about its cost, as a frozen node makes it slow.
+    // Such a job's duration says little about its cost, because one frozen node makes it slow.
     const std::vector<NodeInfo> nodes = cluster_.sources().nodes();
     return std::max<Clock::duration>(
         pause, pause_per_node * std::ranges::count(nodes, true, &NodeInfo::alive));
@@ -92,9 +96,9 @@ Status BackgroundJobs::sample_nodes() {
     TRY(drop_old_samples(cluster_.store()));
   }
   StateService& state = cluster_.service();
-  TRY(state.sources().refresh(Resource::NodeHealth, after(kReadTime)));
-  TRY(cluster_.sources().refresh_vitals_quietly(after(kReadTime)));
-  TRY_ASSIGN(const Answer<Usage> usage, read_cluster_usage(state, after(kReadTime)));
+  TRY(state.refresh(Resource::NodeHealth, after(kReadTime)));
+  TRY(cluster_.sources().refresh_vitals_in_background(after(kReadTime)));
+  TRY_ASSIGN(const Answer<Usage> usage, state.usage(after(kReadTime)));
   std::vector<ResourceSample> samples;
   for (const NodeUse& node : usage.content.nodes) {
     for (const auto& [name, use] : node.resources)
@@ -136,7 +140,7 @@ Status BackgroundJobs::keep_within_bounds() {
     sweep_history_folder(history, store.path());
     swept_at_ = Clock::now();
   }
-  // In steps, so that there is not something to delete in every round.
+  // The cut-off advances in steps, so that most rounds have nothing to delete.
   const std::int64_t step_ms = std::max<std::int64_t>(1, history.max_age_ms / 20);
   return retire_older_than(store, (unix_ms() - history.max_age_ms) / step_ms * step_ms);
 }

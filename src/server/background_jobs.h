@@ -19,18 +19,19 @@ struct BackgroundJobOptions {
   std::string log_folder;  // the head's, if the server runs on it
 };
 
-// The work that goes on for a cluster with nobody asking.
+// Runs sampling, log pulls, outcome inference and retention on timers, for one cluster.
 class BackgroundJobs {
  public:
   BackgroundJobs(LiveCluster& cluster, BackgroundJobOptions options);
 
   PushReceiver& receiver() { return receiver_; }
-  // For a server that is about to end.
+  // Writes the last data to the recording. Call it just before the server exits.
   void close();
 
  private:
-  // Runs `job` again and again, resting at least `pause`, and longer if it is slow.
-  // One that calls every node rests `pause_per_node` for each instead, if that is longer.
+  // Runs `job` repeatedly, pausing for at least `pause`, and for longer if the job is slow. For a
+  // job that calls every node, the pause is instead `pause_per_node` for each live node, if that is
+  // longer.
   void repeat(std::string_view what, Millis pause, std::function<Status()> job,
               Millis pause_per_node = 0ms);
 

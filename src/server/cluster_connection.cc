@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A server goes on with a file that is there only if it is its cluster's.
+// An existing file may be continued only if it is a recording of the same cluster.
 Status check_is_free_for(const ClusterIdentity& identity, const std::string& path) {
   std::error_code ignored;
   if (!fs::exists(path, ignored)) return {};
@@ -62,7 +62,7 @@ Status ClusterConnection::attach(Deadline deadline) {
       BackgroundJobOptions{options_.native, pushed, options_.native, options_.history,
                            options_.native ? options_.session_dir + "/logs" : ""});
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     session_.swap(session);
   }
   const bool is_another_cluster =
@@ -97,7 +97,8 @@ Result<std::unique_ptr<Store>> ClusterConnection::open_store(const ClusterIdenti
   return Store::open({.first_facts = facts});
 }
 
-// The store has to outlive the server, which acknowledges what the agents then forget.
+// The store must survive a restart of the server, because agents discard what the server has
+// acknowledged.
 Result<std::unique_ptr<Store>> ClusterConnection::open_native_store(const ClusterIdentity& identity,
                                                                     ClusterSession& session) const {
   const HistorySettings& history = options_.history;
@@ -147,7 +148,7 @@ Result<std::unique_ptr<Store>> ClusterConnection::open_to_record(const ClusterId
 }
 
 std::shared_ptr<ClusterSession> ClusterConnection::current() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return session_;
 }
 

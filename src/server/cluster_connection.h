@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "server/background_jobs.h"
 #include "server/recording/recording_mirror.h"
 #include "server/recording/store_folder.h"
@@ -18,17 +18,17 @@ struct ClusterSession {
   std::unique_ptr<BackgroundJobs> jobs;
 };
 
-// The server's hold on whichever cluster is at one GCS address.
+// Keeps the server attached to whichever cluster is at one GCS address.
 class ClusterConnection {
  public:
   explicit ClusterConnection(ServerOptions options) : options_(std::move(options)) {}
 
-  // Attaches anew if the cluster is another, or the store's file is gone. From one thread at a
-  // time.
+  // Starts a new session if another cluster has taken the address, or if the store's file is gone.
+  // Call it from one thread at a time.
   Status check(Deadline deadline);
   // Never null once a check has succeeded.
   std::shared_ptr<ClusterSession> current() const;
-  // For a process that is about to end.
+  // Finishes the recording. Call it just before the process exits.
   void close();
 
  private:
@@ -42,8 +42,8 @@ class ClusterConnection {
                                                 ClusterSession& session) const;
 
   const ServerOptions options_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<ClusterSession> session_;
+  mutable Mutex mutex_;
+  std::shared_ptr<ClusterSession> session_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace rayscope

@@ -1,5 +1,7 @@
 #include "server/push_receiver.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include "base/compression.h"
 #include "base/counters.h"
 #include "base/text.h"
@@ -12,8 +14,9 @@
 namespace rayscope {
 namespace {
 
-// Agents keep what is refused. After an outage, thousands of them have a full batch at once.
-constexpr std::size_t kMaxBytesInHand = 8U << 20U;
+// After an outage, thousands of agents each have a full batch at once. They keep a batch that is
+// refused, and send it again.
+constexpr std::size_t kMaxTaskBytesInFlight = 8U << 20U;
 // Logs and tasks share the store's one writer. Beyond this, agents send only their files' ends.
 constexpr std::int64_t kBusyLogBytes = 8 << 20;
 
@@ -39,11 +42,11 @@ Status PushReceiver::hello(const AgentHello& hello) {
   }
   if (news.newly_dropped > 0) TRY(count_unsent(hello));
   // An agent that was refused says hello before it sends its batch again.
-  if (bytes_in_hand_ >= kMaxBytesInHand) return busy();
+  if (task_bytes_in_flight_ >= kMaxTaskBytesInFlight) return busy();
   return {};
 }
 
-// By agent, so that a restart of the server counts nothing twice.
+// Keeps a count for each agent process, so that a restart of the server counts nothing twice.
 Status PushReceiver::count_unsent(const AgentHello& hello) {
   return cluster_.store().change([&](Connection& connection, TaskWriter&) {
     Facts facts = read_facts(connection);
@@ -56,14 +59,12 @@ Status PushReceiver::count_unsent(const AgentHello& hello) {
 }
 
 Status PushReceiver::take_tasks(std::string_view events) {
-  Status status = busy();
-  if (bytes_in_hand_.fetch_add(events.size()) < kMaxBytesInHand) {
-    const auto losses = decode_pushed_tasks(events, cluster_.sources().decoding(),
-                                            [this](auto updates) { return store_tasks(updates); });
-    status = losses ? record_pushed_losses(cluster_.store(), *losses) : losses.error();
-  }
-  bytes_in_hand_ -= events.size();
-  return status;
+  const absl::Cleanup release = [&] { task_bytes_in_flight_ -= events.size(); };
+  if (task_bytes_in_flight_.fetch_add(events.size()) >= kMaxTaskBytesInFlight) return busy();
+  TRY_ASSIGN(const TaskEventLosses losses,
+             decode_pushed_tasks(events, cluster_.sources().decoding(),
+                                 [this](auto updates) { return store_tasks(updates); }));
+  return record_pushed_losses(cluster_.store(), losses);
 }
 
 Status PushReceiver::store_tasks(std::span<const TaskUpdate> updates) {
@@ -73,7 +74,7 @@ Status PushReceiver::store_tasks(std::span<const TaskUpdate> updates) {
   for (const TaskUpdate& update : updates) {
     if (update.source == TaskSource::Dropped) dropped_by_workers.add();
     if (cluster_.sources().may_be_counted_as_evicted(update)) coverage_.note_gap(Clock::now());
-    // The cluster of a script that has ended may have only a moment left.
+    // A driver has ended. If it started the cluster, there is little time left to read the tables.
     if (update.transitions[kFinished] != 0 && update.task_id.starts_with(kStartOfDriverTaskId))
       cluster_.sources().poll_soon();
   }
@@ -94,24 +95,28 @@ Result<LogReceipt> PushReceiver::take_logs(const std::string& folder,
   std::int64_t bytes = 0;
   for (const LogChunk& chunk : chunks)
     bytes += std::clamp<std::int64_t>(chunk.size, 0, kBusyLogBytes);
-  receipt.is_busy = log_bytes_in_hand_.fetch_add(bytes) >= kBusyLogBytes;
-  auto next_offsets = logs_.append(folder, chunks);
-  log_bytes_in_hand_ -= bytes;
-  TRY_ASSIGN(receipt.next_offsets, std::move(next_offsets));
+  {
+    const absl::Cleanup release = [&] { log_bytes_in_flight_ -= bytes; };
+    receipt.is_busy = log_bytes_in_flight_.fetch_add(bytes) >= kBusyLogBytes;
+    TRY_ASSIGN(receipt.next_offsets, logs_.append(folder, chunks));
+  }
   TRY_ASSIGN(receipt.gaps, LogArchive(store).gaps(folder, chunks, after(10s)));
   return receipt;
 }
 
 void PushReceiver::name_log_folder(const std::string& folder, const std::string& node_id) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (std::string& known = node_of_folder_[folder]; known.empty()) known = node_id;
+}
+
+std::string PushReceiver::node_of_folder(const std::string& folder) {
+  const MutexLock lock(mutex_);
+  return node_of_folder_[folder];
 }
 
 Status PushReceiver::store_events(const std::string& folder, const LogChunk& chunk) {
   TRY_ASSIGN(const std::string lines, decompress(chunk.packed, chunk.size));
-  std::unique_lock lock(mutex_);
-  const std::string node_id = node_of_folder_[folder];
-  lock.unlock();
+  const std::string node_id = node_of_folder(folder);
   std::vector<Row> rows;
   for (const std::string_view line : split(lines, '\n')) {
     if (auto row = event_row(line, node_id, cluster_.sources().decoding()))

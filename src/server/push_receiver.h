@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/mutex.h"
 #include "ray/agent/native_calls.h"
 #include "server/recording/log_recorder.h"
 #include "state/live_cluster.h"
@@ -17,7 +18,7 @@ class PushReceiver {
   Status hello(const AgentHello& hello);
   Status take_tasks(std::string_view events);
   Result<LogReceipt> take_logs(const std::string& folder, const std::vector<LogChunk>& chunks);
-  // The node that the folder's events are from, unless it has one.
+  // Attributes the events in this log folder to the node, unless the folder already has a node.
   void name_log_folder(const std::string& folder, const std::string& node_id);
 
   PushCoverage& coverage() { return coverage_; }
@@ -26,17 +27,18 @@ class PushReceiver {
  private:
   Status count_unsent(const AgentHello& hello);
   Status store_tasks(std::span<const TaskUpdate> updates);
+  std::string node_of_folder(const std::string& folder);
   Status store_events(const std::string& folder, const LogChunk& chunk);
 
   LiveCluster& cluster_;
   const bool records_logs_;
   TaskQueue queue_;
   LogRecorder logs_;
-  std::atomic<std::int64_t> log_bytes_in_hand_ = 0;
-  std::atomic<std::size_t> bytes_in_hand_ = 0;
+  std::atomic<std::int64_t> log_bytes_in_flight_ = 0;
+  std::atomic<std::size_t> task_bytes_in_flight_ = 0;
   PushCoverage coverage_{Clock::now()};
-  std::mutex mutex_;
-  std::map<std::string, std::string> node_of_folder_;
+  Mutex mutex_;
+  std::map<std::string, std::string> node_of_folder_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace rayscope

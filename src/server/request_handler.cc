@@ -18,22 +18,25 @@ Counter failures("api_requests_failed", "Requests answered with a status of 500 
 }  // namespace
 
 HttpResponse RequestHandler::answer(const HttpRequest& request, const PortPolicy& policy) {
-  const RequestContext served = served_();
+  const RequestContext context = context_();
   const std::string_view path =
       std::string_view(request.target).substr(0, request.target.find('?'));
-  // The UI's files tell nothing of the cluster, and it is they that ask for the token.
+  // The UI's files are public: they say nothing about the cluster, and the UI is what asks the user
+  // for the token.
   if (auto file = answer_web_ui(request.method, path)) return *std::move(file);
-  const bool is_open = served.token.empty() || policy.is_public ||
+  const bool is_open = context.token.empty() || policy.is_public ||
                        (path == "/metrics" && env_flag("RAY_AUTH_SKIP_METRICS"));
-  // With a token, a page elsewhere learns nothing from the public routes.
+  // With a token set, the public routes reveal nothing to a page on another site, so any host may
+  // ask.
   const HostPolicy hosts =
-      policy.is_public && !served.token.empty() ? HostPolicy::Any : policy.hosts;
+      policy.is_public && !context.token.empty() ? HostPolicy::Any : policy.hosts;
   if (auto refusal = is_open ? check_origin(request, hosts, allowed_hosts_)
-                             : check_token(request, served.token)) {
+                             : check_token(request, context.token)) {
     return *std::move(refusal);
   }
-  if (path == "/metrics") return own_metrics(served);
-  // Before the gate: probes must not be refused, and a wait for Python must not hold a place.
+  if (path == "/metrics") return own_metrics(context);
+  // This comes before the gate, because health probes must not be refused, and a request that waits
+  // for Python must not hold a ticket.
   if (auto response = policy.pre_handler ? policy.pre_handler() : std::nullopt)
     return *std::move(response);
 
@@ -44,28 +47,28 @@ HttpResponse RequestHandler::answer(const HttpRequest& request, const PortPolicy
                           {ErrorKind::Overloaded,
                            "the server has too many requests in flight. Try again in a second."});
   }
-  HttpResponse response = answer_api(*served.state, request);
+  HttpResponse response = answer_api(*context.state, request);
   requests.add();
   if (response.status >= 500) failures.add();
   if (response.stream) {
     const bool is_timeline = path.find("/timeline") != std::string_view::npos;
-    const std::shared_ptr<AdmissionGate> place = (is_timeline ? timelines_ : streams_).enter();
-    if (!place) {
+    const std::shared_ptr<AdmissionGate> ticket = (is_timeline ? timelines_ : streams_).enter();
+    if (!ticket) {
       busy_refusals.add();
       return error_response(
           path, fail(ErrorKind::Overloaded, "the server is streaming too many {}. Try again later.",
                      is_timeline ? "timelines" : "logs"));
     }
-    response.stream = [place, alive = served.state, stream = std::move(response.stream)](
+    response.stream = [ticket, alive = context.state, stream = std::move(response.stream)](
                           BodyStream& body) { return stream(body); };
   }
   return response;
 }
 
-HttpResponse RequestHandler::own_metrics(const RequestContext& served) {
+HttpResponse RequestHandler::own_metrics(const RequestContext& context) {
   HttpResponse response{.content_type = "text/plain; version=0.0.4; charset=utf-8"};
   append_own_counters(response.body);
-  response.body += findings_.scrape(served.state);
+  response.body += findings_.scrape(context.state);
   response.body +=
       fmt::format("# HELP {0} Requests that are being answered.\n# TYPE {0} gauge\n{0} {1}\n",
                   "rayscope_api_requests_in_flight", gate_.in_flight());

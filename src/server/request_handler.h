@@ -10,7 +10,7 @@
 
 namespace rayscope {
 
-// What one request is answered from.
+// The cluster that one request is answered from.
 struct RequestContext {
   std::shared_ptr<StateService> state;
   std::string token;  // empty if auth is off
@@ -24,22 +24,22 @@ struct PortPolicy {
   std::function<std::optional<HttpResponse>()> pre_handler;
 };
 
-// Decides who is let in and how many at once, and passes them to the API.
+// Checks a request's token or origin, limits how many run at once, and passes it to the API.
 class RequestHandler {
  public:
-  RequestHandler(std::function<RequestContext()> served, std::vector<std::string> allowed_hosts)
-      : served_(std::move(served)), allowed_hosts_(std::move(allowed_hosts)) {}
+  RequestHandler(std::function<RequestContext()> context, std::vector<std::string> allowed_hosts)
+      : context_(std::move(context)), allowed_hosts_(std::move(allowed_hosts)) {}
 
   HttpResponse answer(const HttpRequest& request, const PortPolicy& policy);
 
  private:
-  HttpResponse own_metrics(const RequestContext& served);
+  HttpResponse own_metrics(const RequestContext& context);
 
-  const std::function<RequestContext()> served_;
+  const std::function<RequestContext()> context_;
   const std::vector<std::string> allowed_hosts_;
   FindingMetrics findings_;
   AdmissionGate gate_{100, 100, 1s};
-  // Counted apart, so that followed logs cannot shut out questions.
+  // Streams are counted separately, so that followed logs cannot shut out other requests.
   AdmissionGate streams_{200, 0, 0s};
   // Each holds a page of tasks for as long as its client does not read.
   AdmissionGate timelines_{16, 0, 0s};

@@ -25,7 +25,7 @@ constexpr Millis kAdvertisePause = 10s;
 // An agent's batch may be one of Ray's largest messages. Pushes wait for the store's one writer.
 constexpr RpcLimits kPushLimits{.max_message = 32U << 20U, .max_calls = 64};
 
-// Otherwise a burst of large answers would stay in the heap for good.
+// Without this, the memory of a burst of large answers would never go back to the system.
 Clock::duration return_free_memory() {
   release_free_memory();
   return 3s;
@@ -37,8 +37,8 @@ Result<Listener> listen_at(const Address& address) {
   return listener;
 }
 
-// A mistake in a setting must not cost a cluster its server.
-int intake_port_setting() {
+// A wrong value is logged and ignored, because the cluster should still get its server.
+int push_port_setting() {
   const auto typed = env("RAYSCOPE_INTAKE_PORT");
   if (!typed) return kDefaultIntakePort;
   const auto port = parse_int(trim(*typed));
@@ -52,19 +52,19 @@ class Server {
   explicit Server(const ServerOptions& options)
       : options_(options),
         connection_(options),
-        handler_([this] { return served(); }, options.allowed_hosts) {}
+        handler_([this] { return context(); }, options.allowed_hosts) {}
 
   Status start() {
     TRY(connection_.check(after(kGcsCallTime)));
     if (options_.dashboard) TRY(head_.emplace(options_, connection_, handler_).start());
     TRY(listen());
     if (options_.native) TRY(listen_to_agents());
-    std::ignore = stay_findable();
+    std::ignore = advertise_when_due();
     upkeep_.emplace([this] {
       const auto before = connection_.current();
       const bool is_up = gcs_outage_.note(connection_.check(after(kGcsCallTime)));
       if (!is_up || before != connection_.current()) advertise_at_ = {};
-      if (is_up) std::ignore = stay_findable();
+      if (is_up) std::ignore = advertise_when_due();
       return kCheckPause;
     });
     log_info("serving on http://{}", http_->address().to_string());
@@ -85,15 +85,16 @@ class Server {
  private:
   Credentials credentials() const { return connection_.current()->cluster->gcs().credentials(); }
 
-  RequestContext served() const {
+  RequestContext context() const {
     const auto session = connection_.current();
     return {{session, &session->cluster->service()}, session->cluster->gcs().credentials().token};
   }
 
-  // With no token, reads reach no farther than the dashboard's do.
+  // Without a token, the API listens no more widely than Ray's dashboard would.
   std::string native_host() const {
     if (!credentials().token.empty()) return options_.node_ip;
-    // HTTP must not lay open to other hosts what the cluster guards with certificates alone.
+    // A cluster that is protected only by TLS certificates must not be readable from other hosts
+    // over plain HTTP.
     if (credentials().tls) return "127.0.0.1";
     const std::string& dashboard = options_.listen.host;
     if (dashboard == "localhost") return "127.0.0.1";
@@ -126,15 +127,14 @@ class Server {
                   [this](const auto& folder, const auto& chunks) {
                     return connection_.current()->jobs->receiver().take_logs(folder, chunks);
                   }});
-    auto port = push_server_->start({options_.node_ip}, intake_port_setting());
+    auto port = push_server_->start({options_.node_ip}, push_port_setting());
     if (!port) {
       log_warning("{}; agents will be sent to another port. RAYSCOPE_INTAKE_PORT chooses one.",
                   port.error().message);
       port = push_server_->start({options_.node_ip}, 0);
     }
-    TRY_ASSIGN(intake_port_, port);
-    log_info("taking the agents' reports on {}",
-             Address{options_.node_ip, intake_port_}.to_string());
+    TRY_ASSIGN(push_port_, port);
+    log_info("taking the agents' reports on {}", Address{options_.node_ip, push_port_}.to_string());
     return {};
   }
 
@@ -143,25 +143,26 @@ class Server {
     return socket ? socket->local_host() : "127.0.0.1";
   }
 
-  Status stay_findable() {
+  Status advertise_when_due() {
     if (stopping_ || Clock::now() < advertise_at_) return {};
     TRY(advertise(connection_.current()->cluster->gcs(), after(kGcsCallTime)));
     advertise_at_ = after(kAdvertisePause);
     return {};
   }
 
-  // The keys are gone after a restart of the GCS without Redis, and stale after a server was
-  // killed.
+  // Writes the server's addresses to the GCS. This is repeated, because the keys are lost when a
+  // GCS without Redis restarts, and are stale after a server was killed.
   Status advertise(const GcsClient& gcs, Deadline deadline) {
     if (options_.native) {
-      TRY(advertise_intake(gcs, {options_.node_ip, intake_port_}, deadline));
+      TRY(advertise_intake(gcs, {options_.node_ip, push_port_}, deadline));
       TRY(advertise_server(gcs, advertised_, deadline));
       return head_ ? head_->advertise(gcs, deadline) : Status();
     }
-    // Nobody should be shown secrets by a server that they did not choose.
+    // A server that shows secrets must be chosen explicitly, so it is not advertised.
     if (options_.show_env_vars) return {};
     TRY_ASSIGN(const auto known, advertised_server(gcs, deadline));
-    // One on another machine's loopback cannot be probed, so each is replaced only once.
+    // A server on another machine's loopback cannot be probed. Each address is replaced only once,
+    // so that two servers do not keep overwriting each other.
     if (known && (known == advertised_ || known == replaced_ || Socket::connect(*known, deadline)))
       return {};
     if (known) replaced_ = known;
@@ -174,7 +175,7 @@ class Server {
   Address advertised_;
   std::optional<Address> replaced_;
   Clock::time_point advertise_at_;
-  int intake_port_ = 0;
+  int push_port_ = 0;
   std::atomic<bool> stopping_ = false;
   OutageLog gcs_outage_{"reach the cluster"};
   std::optional<Head> head_;

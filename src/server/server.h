@@ -25,7 +25,7 @@ struct DashboardOptions {
 
 struct ServerOptions {
   Address gcs;
-  Address listen{"127.0.0.1", kDefaultServerPort};  // with a head node, the dashboard's host
+  Address listen{"127.0.0.1", kDefaultServerPort};  // on a head node, the dashboard's host
   std::vector<std::string> allowed_hosts;
   bool show_env_vars = false;
   std::string history_file;
@@ -38,7 +38,7 @@ struct ServerOptions {
   std::string node_ip;
   std::string session_dir;
   std::string ray_commit;
-  std::optional<DashboardOptions> dashboard;  // set if it takes that one's place
+  std::optional<DashboardOptions> dashboard;  // set if the server replaces Ray's dashboard head
 };
 
 // These serve until a stop signal, and then end the process. Call block_stop_signals() first.

@@ -33,7 +33,7 @@ std::optional<HttpResponse> answer_web_ui(std::string_view method, std::string_v
   const auto assets = web_assets();
   const auto asset = std::ranges::find(assets, path == "/" ? "/index.html" : path, &WebAsset::path);
   if (asset == assets.end()) return std::nullopt;
-  // Only the page keeps its name when its content changes.
+  // The other files have a hash of their content in their names, so they can be cached for good.
   const bool is_page = asset->path.ends_with(".html");
   return HttpResponse{
       .content_type = std::string(content_type_of(asset->path)),

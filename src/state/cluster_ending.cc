@@ -9,14 +9,20 @@
 namespace rayscope {
 namespace {
 
-// As recordings have them, in the enum's order.
-constexpr std::array<std::string_view, 4> kNames = {"unknown", "stopped", "gcs_died", "cut_off"};
-constexpr std::streamoff kLastWords = 1 << 20;
+struct EndingName {
+  ClusterEnding ending;
+  std::string_view name;  // as recordings store it
+};
+constexpr std::array<EndingName, 4> kEndingNames = {{{ClusterEnding::Unknown, "unknown"},
+                                                     {ClusterEnding::Stopped, "stopped"},
+                                                     {ClusterEnding::GcsDied, "gcs_died"},
+                                                     {ClusterEnding::CutOff, "cut_off"}}};
+constexpr std::streamoff kLogTailBytes = 1 << 20;
 
 std::optional<std::string> end_of_file(const std::string& path) {
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   if (!file || file.tellg() <= 0) return std::nullopt;
-  std::string text(std::min<std::streamoff>(file.tellg(), kLastWords), '\0');
+  std::string text(std::min<std::streamoff>(file.tellg(), kLogTailBytes), '\0');
   file.seekg(-std::ssize(text), std::ios::cur).read(text.data(), std::ssize(text));
   return text;
 }
@@ -24,7 +30,8 @@ std::optional<std::string> end_of_file(const std::string& path) {
 }  // namespace
 
 Status store_ending(Store& store, ClusterEnding ending) {
-  return store.set_facts({{kEndingFact, std::string(kNames.at(static_cast<std::size_t>(ending)))}});
+  const std::string_view name = std::ranges::find(kEndingNames, ending, &EndingName::ending)->name;
+  return store.set_facts({{kEndingFact, std::string(name)}});
 }
 
 // Every orderly way to stop Ray sends the GCS a SIGTERM, and it logs that.
@@ -39,11 +46,11 @@ ClusterEnding observe_ending(const GcsClient& gcs, const std::string& session_di
 Result<ClusterEnding> stored_ending(Store& store) {
   if (!store.has_ended()) return ClusterEnding::Unknown;
   TRY_ASSIGN(Facts facts, store.facts());
-  // The original of a copy may still be written, on another host.
+  // Another host may still be writing the original of a copy.
   if (!text_in(facts["copy_of"]).empty()) return ClusterEnding::Unknown;
-  const auto* const name = std::ranges::find(kNames, text_in(facts[kEndingFact]));
-  return name == kNames.end() ? ClusterEnding::Unknown
-                              : static_cast<ClusterEnding>(name - kNames.begin());
+  const auto* const known =
+      std::ranges::find(kEndingNames, text_in(facts[kEndingFact]), &EndingName::name);
+  return known == kEndingNames.end() ? ClusterEnding::Unknown : known->ending;
 }
 
 }  // namespace rayscope

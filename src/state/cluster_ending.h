@@ -1,26 +1,28 @@
 #pragma once
 
 #include "ray/gcs/gcs_client.h"
-#include "store/store.h"
 
 namespace rayscope {
 
-// How a recorded cluster came to its end. Only a server on its head can tell.
+class Store;
+
+// How a recorded cluster ended. Only a server that ran on its head node can tell.
 enum class ClusterEnding : std::uint8_t {
-  Unknown,  // it may even live on
+  Unknown,  // it may still be running
   Stopped,
   GcsDied,
-  CutOff,  // the server was killed with it, and could say nothing
+  CutOff,  // the server was killed too, before it could store the ending
 };
 
 inline bool was_killed(ClusterEnding ending) {
   return ending == ClusterEnding::GcsDied || ending == ClusterEnding::CutOff;
 }
 
-// A head's server stores CutOff when it starts, and the truth when it is told to end.
+// The server on a head node stores CutOff when it starts, and the observed ending when it is told
+// to stop.
 Status store_ending(Store& store, ClusterEnding ending);
 ClusterEnding observe_ending(const GcsClient& gcs, const std::string& session_dir);
-// Unknown while the recording goes on.
+// Returns Unknown while the recording is still being written.
 Result<ClusterEnding> stored_ending(Store& store);
 
 }  // namespace rayscope

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "state/state_service.h"
+#include <string>
+#include <string_view>
 
 namespace rayscope {
 
@@ -13,12 +14,7 @@ struct HealthCheck {
   std::string detail;
 };
 
-// An empty `component` checks the GCS and every raylet. A GCS that is down is a result, not an
-// error.
-Result<std::vector<HealthCheck>> check_health(StateService& state, std::string_view component,
-                                              Deadline deadline);
-
-// Whether someone stopped the node on purpose, by its death_reason.
+// Whether a node's death_reason says that it was stopped on purpose.
 bool was_drained(std::string_view death_reason);
 
 }  // namespace rayscope

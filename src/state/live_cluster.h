@@ -7,7 +7,9 @@
 
 namespace rayscope {
 
-// A store, its sources and the service over them, for one run of one cluster.
+// Owns the store, the sources and the state service for one run of one cluster. The server's code
+// that writes gets the store and the sources from here. Code that answers questions gets only
+// service().
 class LiveCluster {
  public:
   LiveCluster(std::unique_ptr<Store> store, std::shared_ptr<const GcsClient> gcs,
@@ -16,7 +18,7 @@ class LiveCluster {
         sources_(*store_, std::move(gcs), std::move(identity), options),
         service_(*store_, sources_) {}
 
-  const GcsClient& gcs() const { return *sources_.gcs(); }
+  const GcsClient& gcs() const { return sources_.gcs(); }
   Store& store() { return *store_; }
   LiveSources& sources() { return sources_; }
   StateService& service() { return service_; }

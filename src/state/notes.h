@@ -8,13 +8,14 @@
 
 namespace rayscope {
 
-// What every answer says about itself.
+// Comes with every answer, and says how old and how complete it is.
 struct Notes {
   std::int64_t age_ms = 0;               // since its oldest source was read
   std::vector<std::string> unreachable;  // a sentence for each source that is down
   std::vector<std::string> warnings;
-  std::map<std::string, std::int64_t> lost;  // by the kind's name in /metrics
-  std::vector<std::string> silent_nodes;     // whose stored rows are out of date
+  std::map<std::string, std::int64_t> lost;  // counts, by the counter's name in /metrics
+  std::vector<std::string>
+      silent_nodes;  // the ids of nodes that did not answer, whose rows are stale
 
   bool partial() const { return !unreachable.empty(); }
 

@@ -1,36 +1,19 @@
 #include "state/recorded_cluster.h"
 
 #include "base/text.h"
+#include "state/sources/recorded_sources.h"
+#include "store/file/store_file.h"
 
 namespace rayscope {
 namespace {
 
-class RecordedCluster final : public Sources {
- public:
-  RecordedCluster(std::unique_ptr<Store> store, ClusterIdentity identity)
-      : store_(std::move(store)), identity_(std::move(identity)), service_(*store_, *this) {}
+struct RecordedCluster {
+  RecordedCluster(std::unique_ptr<Store> opened, ClusterIdentity identity)
+      : store(std::move(opened)), sources(*store, std::move(identity)), service(*store, sources) {}
 
-  StateService& service() { return service_; }
-
-  const ClusterIdentity& identity() const override { return identity_; }
-  const GcsClient* gcs() const override { return nullptr; }
-
-  Result<Notes> refresh(Resource resource, Deadline deadline) override {
-    TRY_ASSIGN(Facts facts, store_->facts());
-    Notes notes{.age_ms = std::max<std::int64_t>(
-                    0, unix_ms() - integer_in(facts["last_seen_ms"]).value_or(0))};
-    TRY(note_stored_losses(*store_, resource, deadline, notes));
-    return notes;
-  }
-
-  Result<Notes> fetch(Resource resource, std::string_view, Deadline deadline) override {
-    return refresh(resource, deadline);
-  }
-
- private:
-  std::unique_ptr<Store> store_;
-  ClusterIdentity identity_;
-  StateService service_;
+  std::unique_ptr<Store> store;
+  RecordedSources sources;
+  StateService service;
 };
 
 }  // namespace
@@ -39,7 +22,39 @@ Result<std::shared_ptr<StateService>> open_recording(const std::string& path) {
   TRY_ASSIGN(auto store, Store::open_to_read(path));
   TRY_ASSIGN(const Facts facts, store->facts());
   const auto cluster = std::make_shared<RecordedCluster>(std::move(store), identity_in(facts));
-  return std::shared_ptr<StateService>(cluster, &cluster->service());
+  return std::shared_ptr<StateService>(cluster, &cluster->service);
+}
+
+Result<RecordingSummary> summarize_recording(const std::string& path) {
+  TRY_ASSIGN(const auto store, Store::open_to_read(path));
+  TRY_ASSIGN(Facts facts, store->facts());
+  TRY_ASSIGN(const ClusterEnding ending, stored_ending(*store));
+  RecordingSummary summary{.identity = identity_in(facts),
+                           .state = store->has_ended() ? "ENDED" : "RECORDING",
+                           .started_ms = integer_in(facts["started_ms"]).value_or(0),
+                           .last_seen_ms = integer_in(facts["last_seen_ms"]).value_or(0)};
+  if (was_killed(ending)) summary.state = "KILLED";
+  if (store->is_paused()) summary.state = "PAUSED";
+  if (!text_in(facts["copy_of"]).empty()) summary.state = "COPY";
+  TRY(store->read(after(10s), [&](Reader& reader) {
+    for (const auto& [job_id, tally] : tally_tasks(reader)) {
+      summary.tasks += tally.all();
+      summary.failed_tasks += tally.failed;
+    }
+  }));
+  return summary;
+}
+
+std::int64_t recording_size(const std::string& path) {
+  return store_file_size(path);
+}
+
+Result<ExportedRecording> export_recording_to(const std::string& path,
+                                              const std::string& destination) {
+  TRY_ASSIGN(const auto store, Store::open_to_read(path));
+  TRY_ASSIGN(const Facts facts, store->facts());
+  TRY(export_store(*store, destination));
+  return ExportedRecording{store_file_size(destination), facts.contains("logs_are_masked")};
 }
 
 Facts identity_facts(const ClusterIdentity& identity) {

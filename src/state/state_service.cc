@@ -1,17 +1,23 @@
 #include "state/state_service.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "net/http/admission.h"
-#include "state/id_resolver.h"
+#include "state/logs/node_logs.h"
+#include "state/query/id_resolver.h"
+#include "state/sources/error_if_thrown.h"
+#include "store/store.h"
 
 namespace rayscope {
 namespace {
 
-// The id that the selection asks for, if it is really a get.
+constexpr const char* kWaitEvidenceFact = "task_waits";
+
+// Returns the id if the selection asks for a single one, as a get does.
 std::optional<std::string> single_id(const Selection& selection) {
   for (const Filter& filter : selection.filters) {
     const bool is_id =
@@ -33,7 +39,8 @@ bool needs_jobs(const Column* column) {
   return column->name == "ray_namespace" && column->has(column_flags::kComputed);
 }
 
-// A task's id ends with its job's, and a job's namespace never changes.
+// A task's id ends with its job's id. A job's namespace never changes, so a job that is stored need
+// not be read again.
 bool knows_job_of(StateService& state, std::string_view task_id) {
   const std::size_t length = spec_of(Resource::Jobs).id_length;
   if (task_id.size() < length) return false;
@@ -53,10 +60,11 @@ void note_retired(Notes& notes, const Count& everything) {
                   format_count(retired)));
 }
 
-// A page of 10,000 rows takes tens of megabytes while it is made. A turn is taken only once the
-// sources have answered, so that a silent node keeps nobody else waiting.
-Result<AdmissionGate::Ticket> turn_to_read(Store& store, const Selection& everything,
-                                           std::int64_t limit, Deadline deadline) {
+// Limits how many large answers are built at once, because a page of 10,000 rows takes tens of
+// megabytes. Call it after the sources have answered, so that a silent node keeps nobody else
+// waiting.
+Result<AdmissionGate::Ticket> ticket_for_large_read(Store& store, const Selection& everything,
+                                                    std::int64_t limit, Deadline deadline) {
   constexpr std::int64_t kFewRows = 1000;
   static AdmissionGate few_at_once(2, 300, 1min);
   std::int64_t stored = 0;
@@ -75,13 +83,29 @@ Deadline query_deadline(const QueryOptions& options) {
 
 }  // namespace
 
+bool StateService::has_ended() const {
+  return store_.has_ended();
+}
+
+std::optional<std::string> StateService::recording_path() const {
+  if (is_live()) return std::nullopt;
+  std::error_code ignored;
+  return std::filesystem::absolute(store_.path(), ignored).string();
+}
+
+Result<ClusterLifetime> StateService::lifetime() {
+  TRY_ASSIGN(const ClusterEnding ending, stored_ending(store_));
+  TRY_ASSIGN(Facts facts, store_.facts());
+  return ClusterLifetime{integer_in(facts["started_ms"]), ending};
+}
+
 Result<Answer<Page>> StateService::list(Query query, const QueryOptions& options) {
   std::vector<const Column*> used = query.columns;
   for (const SortKey& key : query.sort) used.push_back(key.column);
   TRY_ASSIGN(Prepared prepared, prepare(query.selection, used, options));
-  TRY_ASSIGN(const auto turn,
-             turn_to_read(store_, prepared.everything, prepared.by_id ? 0 : query.limit,
-                          query_deadline(options)));
+  TRY_ASSIGN(const auto ticket,
+             ticket_for_large_read(store_, prepared.everything, prepared.by_id ? 0 : query.limit,
+                                   query_deadline(options)));
   Answer<Page> answer{.notes = std::move(prepared.notes)};
   Page& page = answer.content;
   Status paged;
@@ -142,8 +166,8 @@ Result<Answer<Lineage>> StateService::lineage(Selection tasks, LineageShape shap
                                               const QueryOptions& options) {
   TRY_ASSIGN(Prepared prepared, prepare(tasks, {}, options));
   TRY(sources_.refresh(Resource::Actors, options.deadline));  // for their names
-  TRY_ASSIGN(const auto turn,
-             turn_to_read(store_, prepared.everything, kMaxLineageTasks, query_deadline(options)));
+  TRY_ASSIGN(const auto ticket, ticket_for_large_read(store_, prepared.everything, kMaxLineageTasks,
+                                                      query_deadline(options)));
   Answer<Lineage> answer{.notes = std::move(prepared.notes)};
   std::int64_t matched = 0;
   TRY(store_.read(query_deadline(options), [&](Reader& reader) {
@@ -164,11 +188,10 @@ Result<StateService::Prepared> StateService::prepare(Selection& selection,
                                                      std::vector<const Column*> used,
                                                      const QueryOptions& options) {
   const ResourceSpec& spec = *selection.spec;
-  if (options.resolve_ids)
-    TRY(IdResolver(store_, sources_, options.deadline).resolve_filters(selection));
+  if (options.resolve_ids) TRY(resolve_ids(selection, options.deadline));
   const std::optional<std::string> id = single_id(selection);
   Prepared prepared{.everything = {&spec}, .by_id = id.has_value()};
-  // Later pages read on in what the first page found, and say how that went.
+  // Later pages continue in the data that the first page found, and repeat its notes.
   if (options.position.empty()) {
     TRY_ASSIGN(prepared.notes, id ? sources_.fetch(spec.resource, *id, options.deadline)
                                   : sources_.refresh(spec.resource, options.deadline));
@@ -176,9 +199,9 @@ Result<StateService::Prepared> StateService::prepare(Selection& selection,
     const bool is_task_get = id && spec.resource == Resource::Tasks;
     if (std::ranges::any_of(used, needs_jobs) && !(is_task_get && knows_job_of(*this, *id)))
       TRY(sources_.refresh(Resource::Jobs, options.deadline));
-    remember(spec.resource, prepared);
+    save_first_page_notes(spec.resource, prepared);
   } else {
-    prepared.notes = recall(spec.resource);
+    prepared.notes = first_page_notes(spec.resource);
   }
   if (spec.resource == Resource::Tasks && !options.with_driver_tasks &&
       !(options.resolve_ids && (id || asks_for_drivers(selection)))) {
@@ -193,19 +216,30 @@ Result<StateService::Prepared> StateService::prepare(Selection& selection,
   return prepared;
 }
 
-void StateService::remember(Resource resource, const Prepared& prepared) {
+void StateService::save_first_page_notes(Resource resource, const Prepared& prepared) {
   if (prepared.by_id) return;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   latest_notes_[resource] = {Clock::now(), prepared.notes};
 }
 
-Notes StateService::recall(Resource resource) {
-  const std::scoped_lock lock(mutex_);
+Notes StateService::first_page_notes(Resource resource) {
+  const MutexLock lock(mutex_);
   const auto found = latest_notes_.find(resource);
   if (found == latest_notes_.end()) return {};
   Notes notes = found->second.second;
   notes.age_ms += to_ms(Clock::now() - found->second.first);
   return notes;
+}
+
+Status StateService::resolve_ids(Selection& selection, Deadline deadline) {
+  return IdResolver(store_, sources_, deadline).resolve_filters(selection);
+}
+
+Status StateService::read(Deadline deadline, const std::function<void(StateView&)>& use) {
+  return store_.read(deadline, [&](Reader& reader) {
+    StateView view(reader);
+    use(view);
+  });
 }
 
 Result<Records> StateService::stored(const Selection& selection,
@@ -221,24 +255,42 @@ Result<Records> StateService::find(Resource resource, std::string_view id,
                                    const std::vector<std::string_view>& columns,
                                    Deadline deadline) {
   const ResourceSpec& spec = spec_of(resource);
-  const auto read =
+  const auto wanted =
       std::make_shared<const std::vector<const Column*>>(columns_named(spec, columns));
-  TRY_ASSIGN(Answer<Page> answer, get({{&spec}, *read}, id, {.deadline = deadline}));
+  TRY_ASSIGN(Answer<Page> answer, get({{&spec}, *wanted}, id, {.deadline = deadline}));
   Records found;
-  for (Row& row : answer.content.rows) found.emplace_back(read, std::move(row));
+  for (Row& row : answer.content.rows) found.emplace_back(wanted, std::move(row));
   return found;
+}
+
+// Callers run this on threads of their own, where an exception would end the process.
+Result<Notes> StateService::refresh(Resource resource, Deadline deadline) {
+  return error_if_thrown([&] { return sources_.refresh(resource, deadline); });
 }
 
 Result<Notes> StateService::refresh(const std::vector<Resource>& resources, Deadline deadline) {
   std::vector<Result<Notes>> each(resources.size());
-  in_parallel(resources.size(),
-              [&](std::size_t i) { each[i] = sources_.refresh(resources[i], deadline); });
+  in_parallel(resources.size(), [&](std::size_t i) { each[i] = refresh(resources[i], deadline); });
   Notes notes;
   for (const Result<Notes>& one : each) {
     if (!one) return one.error();
     notes.add(*one);
   }
   return notes;
+}
+
+NodeLogs StateService::logs() const {
+  return {store_, sources_};
+}
+
+Status StateService::save_wait_evidence(const std::string& evidence) {
+  if (evidence == saved_wait_evidence()) return {};
+  return store_.set_facts({{kWaitEvidenceFact, evidence}});
+}
+
+std::string StateService::saved_wait_evidence() {
+  auto facts = store_.facts();
+  return facts ? std::string(text_in((*facts)[kWaitEvidenceFact])) : "";
 }
 
 }  // namespace rayscope

@@ -8,7 +8,8 @@
 namespace rayscope {
 namespace {
 
-// Before they are folded by key. Tasks that each have a name of their own can reach it.
+// The most combinations of the key and the tallied columns that are read. Only tasks that each have
+// a name of their own are likely to reach it.
 constexpr std::int64_t kMaxCombinations = 200'000;
 
 std::string label(const Column& column, const Value& value) {
@@ -27,16 +28,26 @@ std::vector<const Column*> tallied_columns(const ResourceSpec& spec) {
   return columns_named(spec, {spec.state_column});
 }
 
-void add(SummaryGroup& group, const Group& part, const std::vector<const Column*>& columns) {
-  const auto at = [&](std::size_t index) { return label(*columns[index], part.key[index]); };
+// `part` is one combination of the values of `columns`, which include the tallied ones.
+void add(SummaryGroup& group, const ResourceSpec& spec, const std::vector<const Column*>& columns,
+         const Group& part) {
+  const auto value_of = [&](std::string_view name) {
+    const auto column = std::ranges::find(columns, name, &Column::name);
+    return label(**column, part.key[column - columns.begin()]);
+  };
   group.count += part.count;
   group.bytes += part.sum;
-  group.states[at(0)] += part.count;
-  if (columns.size() > 1) group.types[at(1)] += part.count;
-  if (columns.size() > 2) {
-    group.attempts[at(2)] += part.count;
-    group.workers.insert(at(3));
-    group.nodes.insert(at(4));
+  if (spec.resource == Resource::Tasks) {
+    group.states[value_of("state")] += part.count;
+    group.types[value_of("type")] += part.count;
+  } else if (spec.resource == Resource::Objects) {
+    group.states[value_of("task_status")] += part.count;
+    group.types[value_of("reference_type")] += part.count;
+    group.attempts[value_of("attempt_number")] += part.count;
+    group.workers.insert(value_of("worker_id"));
+    group.nodes.insert(value_of("ip"));
+  } else {
+    group.states[value_of(spec.state_column)] += part.count;
   }
 }
 
@@ -56,12 +67,12 @@ Summary summarize(Reader& reader, const Selection& selection, const Column& by, 
     const auto [place, is_new] =
         places.try_emplace(label(by, part.key.back()), summary.groups.size());
     if (is_new) summary.groups.push_back({.key = place->first});
-    add(summary.groups[place->second], part, tallied);
+    add(summary.groups[place->second], spec, tallied, part);
   }
   const bool overflowed = std::ssize(parts) == kMaxCombinations;
   for (const Group& part :
        overflowed ? reader.group(selection, tallied, size, kMaxCombinations) : parts) {
-    add(summary.all, part, tallied);
+    add(summary.all, spec, tallied, part);
   }
   std::ranges::sort(summary.groups, [](const SummaryGroup& a, const SummaryGroup& b) {
     return std::tie(b.count, a.key) < std::tie(a.count, b.key);

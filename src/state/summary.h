@@ -19,7 +19,7 @@ struct SummaryGroup {
   std::int64_t count = 0;
   Tally states;
   Tally types;  // of tasks, or of references to objects
-  // Objects only.
+  // The rest is filled in only for objects.
   Tally attempts;
   std::int64_t bytes = 0;
   std::set<std::string> workers;

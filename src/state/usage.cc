@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "state/state_service.h"
 
 namespace rayscope {
 namespace {
@@ -24,14 +25,14 @@ ResourceName parse_name(const std::string& name) {
   return parsed;
 }
 
-// Ray counts in ten-thousandths.
-double tidy(double amount) {
+// Ray counts resources in ten-thousandths, so this removes floating-point noise.
+double rounded(double amount) {
   return std::round(amount * 1e4) / 1e4;
 }
 
 void add(ResourceUse& sum, const ResourceUse& part) {
-  sum = {tidy(sum.total + part.total), tidy(sum.used + part.used),
-         tidy(sum.reserved + part.reserved), tidy(sum.idle + part.idle)};
+  sum = {rounded(sum.total + part.total), rounded(sum.used + part.used),
+         rounded(sum.reserved + part.reserved), rounded(sum.idle + part.idle)};
 }
 
 void add_resources(Usage& usage, NodeUse& node, const Amounts& total, Amounts available) {
@@ -43,14 +44,14 @@ void add_resources(Usage& usage, NodeUse& node, const Amounts& total, Amounts av
       add(node.resources[name.plain], {.total = amount, .used = amount - free});
       continue;
     }
-    // The plain resource counts all that is reserved as taken.
+    // Ray counts a whole reservation as used under the plain name, so the idle part is subtracted.
     add(node.resources[name.plain], {.used = -free, .reserved = amount, .idle = free});
     auto group = std::ranges::find(usage.reservations, name.group_id, &Reservation::id);
     if (group == usage.reservations.end())
       group = usage.reservations.insert(group, {name.group_id});
     add(group->resources[name.plain], {amount, amount - free, amount, free});
   }
-  // Every node has one named after its address, for pinning work to it.
+  // Every node has a resource named after its address, for pinning work. It is shown only if used.
   std::erase_if(node.resources, [](const auto& entry) {
     return entry.first.starts_with("node:") && entry.second.used == 0 && entry.second.reserved == 0;
   });
@@ -72,11 +73,10 @@ void add_demand(Usage& usage, const Json& waiting) {
   }
 }
 
-void name_holders(Reader& reader, Usage& usage) {
+void name_holders(StateView& view, Usage& usage) {
   std::map<std::string, std::string> classes;
   for (const Record& actor :
-       records(reader, Selection{&spec_of(Resource::Actors)}.where("live", Operator::Equal, 1),
-               {"actor_id", "class_name"})) {
+       view.oldest(with_liveness(Resource::Actors, true), {"actor_id", "class_name"})) {
     classes[actor.text("actor_id")] = actor.text("class_name");
   }
   std::map<std::string, std::pair<std::string, std::string>> tasks;
@@ -85,8 +85,8 @@ void name_holders(Reader& reader, Usage& usage) {
                     {{&spec.column("last_state"),
                       Operator::Equal,
                       {"SUBMITTED_TO_WORKER", "GETTING_AND_PINNING_ARGS", "RUNNING"}}}};
-  for (const Record& task : records(reader, started.where("type", Operator::Equal, "NORMAL_TASK"),
-                                    {"worker_id", "task_id", "name"})) {
+  for (const Record& task : view.oldest(started.where("type", Operator::Equal, "NORMAL_TASK"),
+                                        {"worker_id", "task_id", "name"})) {
     tasks[task.text("worker_id")] = {task.text("task_id"), task.text("name")};
   }
   for (Holder& holder : usage.holders) {
@@ -97,11 +97,10 @@ void name_holders(Reader& reader, Usage& usage) {
   }
 }
 
-void add_groups(Reader& reader, Usage& usage) {
-  const Selection live =
-      Selection{&spec_of(Resource::PlacementGroups)}.where("live", Operator::Equal, 1);
+void add_groups(StateView& view, Usage& usage) {
+  const Selection live = with_liveness(Resource::PlacementGroups, true);
   for (const Record& group :
-       records(reader, live, {"placement_group_id", "name", "last_state", "strategy", "bundles"})) {
+       view.oldest(live, {"placement_group_id", "name", "last_state", "strategy", "bundles"})) {
     PendingGroup pending{group.text("placement_group_id"), group.text("name"),
                          group.text("strategy")};
     const auto reserved = std::ranges::find(usage.reservations, pending.id, &Reservation::id);
@@ -145,15 +144,15 @@ void add_node_usage(Usage& usage, const Record& record, const std::string& ip) {
 
 }  // namespace
 
-Usage stored_usage(Reader& reader, Notes& notes) {
+Usage StateView::usage(Notes& notes) {
   Usage usage;
   std::map<std::string, std::string> ips;
-  for (const Record& node : records(reader, {&spec_of(Resource::Nodes)}, {"node_id", "node_ip"}))
+  for (const Record& node : oldest({&spec_of(Resource::Nodes)}, {"node_id", "node_ip"}))
     ips[node.text("node_id")] = node.text("node_ip");
   for (const Record& node :
-       records(reader, {&spec_of(Resource::NodeUsage)},
-               {"node_id", "total", "available", "demand", "holders", "store_used",
-                "store_capacity", "store_on_disk", "spilled_bytes", "spilled_objects"})) {
+       oldest({&spec_of(Resource::NodeUsage)},
+              {"node_id", "total", "available", "demand", "holders", "store_used", "store_capacity",
+               "store_on_disk", "spilled_bytes", "spilled_objects"})) {
     const std::string id = node.text("node_id");
     if (std::ranges::count(notes.silent_nodes, id) > 0) continue;
     add_node_usage(usage, node, ips[id]);
@@ -163,19 +162,17 @@ Usage stored_usage(Reader& reader, Notes& notes) {
                       "are missing.",
                       id));
   }
-  name_holders(reader, usage);
-  add_groups(reader, usage);
+  name_holders(*this, usage);
+  add_groups(*this, usage);
   return usage;
 }
 
-Result<Answer<Usage>> read_cluster_usage(StateService& state, Deadline deadline) {
+Result<Answer<Usage>> StateService::usage(Deadline deadline) {
   Answer<Usage> answer;
-  TRY_ASSIGN(
-      answer.notes,
-      state.refresh({Resource::NodeUsage, Resource::Actors, Resource::PlacementGroups}, deadline));
-  TRY(state.store().read(std::max(deadline, after(1s)), [&](Reader& reader) {
-    answer.content = stored_usage(reader, answer.notes);
-  }));
+  TRY_ASSIGN(answer.notes,
+             refresh({Resource::NodeUsage, Resource::Actors, Resource::PlacementGroups}, deadline));
+  TRY(read(std::max(deadline, after(1s)),
+           [&](StateView& view) { answer.content = view.usage(answer.notes); }));
   return answer;
 }
 
@@ -189,7 +186,7 @@ Amounts amounts_in(const Json& object) {
 std::string format_amount(std::string_view resource, double amount) {
   return resource == "memory" || resource == "object_store_memory"
              ? format_size(amount)
-             : fmt::format("{}", tidy(amount));
+             : fmt::format("{}", rounded(amount));
 }
 
 std::string format_amounts(const Amounts& amounts) {
@@ -205,7 +202,7 @@ Amounts without_group_names(const Amounts& amounts, std::string& group_id) {
     const ResourceName name = parse_name(full_name);
     if (!name.group_id.empty()) group_id = name.group_id;
     if (amount <= 0 || (name.plain == "bundle" && !name.group_id.empty())) continue;
-    plain[name.plain] = std::max(plain[name.plain], tidy(amount));
+    plain[name.plain] = std::max(plain[name.plain], rounded(amount));
   }
   return plain;
 }

@@ -1,6 +1,11 @@
 #pragma once
 
-#include "state/state_service.h"
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
 
 // Who has which resources, and who waits for them.
 
@@ -22,7 +27,7 @@ using ResourceUses = std::map<std::string, ResourceUse>;
 struct ObjectStoreUse {
   std::int64_t used = 0;
   std::int64_t capacity = 0;
-  std::int64_t on_disk = 0;        // because the store was full
+  std::int64_t on_disk = 0;        // bytes that went to disk because the store was full
   std::int64_t spilled_bytes = 0;  // since the node started
   std::int64_t spilled_objects = 0;
 };
@@ -34,7 +39,7 @@ struct NodeUse {
   ObjectStoreUse store;
 };
 
-// One worker. While its task waits in ray.get, others may use its CPU.
+// A worker that holds resources. While its task waits in ray.get, others may use its CPU.
 struct Holder {
   std::string name;  // of the actor's class or the task
   std::string node_id;
@@ -55,7 +60,7 @@ struct Demand {
   Amounts resources;
   std::int64_t count = 0;
   bool infeasible = false;
-  std::string placement_group_id;  // that the requests are for
+  std::string placement_group_id;  // set if the requests are inside a placement group
 };
 
 struct PendingGroup {
@@ -75,13 +80,8 @@ struct Usage {
   std::vector<PendingGroup> pending_groups;
 };
 
-Result<Answer<Usage>> read_cluster_usage(StateService& state, Deadline deadline);
-
-// From what the store has. `notes` are those of its latest refresh, and are added to.
-Usage stored_usage(Reader& reader, Notes& notes);
-
 Amounts amounts_in(const Json& object);
-// "{CPU: 1, GPU: 0.5}"
+// Formats as "{CPU: 1, GPU: 0.5}".
 std::string format_amounts(const Amounts& amounts);
 std::string format_amount(std::string_view resource, double amount);
 

@@ -1,4 +1,4 @@
-// What clients send: filters, cursors, and the names of logs.
+// Fuzz targets for what clients send: filters, cursors, and the names of logs.
 
 #include "api/router.h"
 #include "base/json.h"

@@ -1,7 +1,5 @@
 // What the server is, and which cluster it answers for.
 
-#include <filesystem>
-
 #include "api/openapi.h"
 #include "api/routes/route_lists.h"
 #include "base/json_writer.h"
@@ -23,14 +21,11 @@ Result<HttpResponse> server(const Call& call) {
       .text(identity.gcs_address)
       .key("python_version")
       .text(identity.python_version);
-  Store& store = call.state.store();
-  ViewTime moment;
-  TRY(store.read(call.deadline, [&](Reader& reader) { moment = reader.view_time(); }));
-  out.key("time_ms").integer(moment.now_ms).key("has_ended").boolean(store.has_ended());
-  std::error_code ignored;
-  call.state.sources().gcs() == nullptr
-      ? out.key("history").text(std::filesystem::absolute(store.path(), ignored).string())
-      : out.key("history").null();
+  std::int64_t now_ms = 0;
+  TRY(call.state.read(call.deadline, [&](StateView& view) { now_ms = view.now_ms(); }));
+  out.key("time_ms").integer(now_ms).key("has_ended").boolean(call.state.has_ended());
+  const std::optional<std::string> recording = call.state.recording_path();
+  recording ? out.key("history").text(*recording) : out.key("history").null();
   return HttpResponse{.body = write_identity(out, identity).end_object().take()};
 }
 

@@ -88,9 +88,9 @@ void write_waiting(JsonWriter& out, const Usage& usage) {
 
 Result<HttpResponse> resources(const Call& call) {
   TRY_ASSIGN(const bool detail, call.flag("detail"));
-  // Only holders' names need the tasks, which are costly to read.
-  if (detail) TRY(call.state.sources().refresh(Resource::Tasks, call.deadline));
-  TRY_ASSIGN(const Answer<Usage> answer, read_cluster_usage(call.state, call.deadline));
+  // Tasks are costly to read, and are needed only for the names of the holders.
+  if (detail) TRY(call.state.refresh(Resource::Tasks, call.deadline));
+  TRY_ASSIGN(const Answer<Usage> answer, call.state.usage(call.deadline));
   const Usage& usage = answer.content;
   JsonWriter out;
   write_uses(out.begin_object(), usage.resources);
@@ -116,7 +116,7 @@ Result<HttpResponse> resources(const Call& call) {
 
 Result<HttpResponse> health(const Call& call) {
   TRY_ASSIGN(const bool sets_status, call.flag("probe"));
-  TRY_ASSIGN(const auto checks, check_health(call.state, call.text("component"), call.deadline));
+  TRY_ASSIGN(const auto checks, call.state.health(call.text("component"), call.deadline));
   const bool healthy = std::ranges::none_of(checks, &HealthCheck::is_fault);
   const ClusterIdentity& identity = call.state.identity();
   JsonWriter out;

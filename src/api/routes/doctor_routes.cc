@@ -104,8 +104,8 @@ void write_actors(JsonWriter& out, const Snapshot& snapshot, const std::string& 
   out.end_object();
 }
 
-void write_picture(JsonWriter& out, StateService& state, const Snapshot& snapshot,
-                   const std::string& job_id) {
+void write_overview(JsonWriter& out, StateService& state, const Snapshot& snapshot,
+                    const std::string& job_id) {
   const ClusterIdentity& identity = state.identity();
   out.key("cluster")
       .begin_object()
@@ -118,7 +118,7 @@ void write_picture(JsonWriter& out, StateService& state, const Snapshot& snapsho
       .key("time_ms")
       .integer(snapshot.now_ms)
       .key("has_ended")
-      .boolean(state.store().has_ended())
+      .boolean(state.has_ended())
       .key("was_killed")
       .boolean(was_killed(snapshot.ending));
   const auto alive =
@@ -163,7 +163,7 @@ Result<HttpResponse> doctor(const Call& call) {
   if (!call.text("job").empty()) {
     TRY_ASSIGN(const Records job, call.state.find(Resource::Jobs, call.text("job"),
                                                   {"job_id", "submission_id"}, call.deadline));
-    job_id = job[0].text(job[0].has("job_id") ? "job_id" : "submission_id");
+    job_id = job.front().text(job.front().has("job_id") ? "job_id" : "submission_id");
   }
   TRY_ASSIGN(const Snapshot snapshot, gather_snapshot(call.state, {.deadline = call.deadline,
                                                                    .job_id = job_id,
@@ -177,7 +177,7 @@ Result<HttpResponse> doctor(const Call& call) {
   out.end_array().key("harmless").begin_array();
   for (const auto& [reason, tasks] : diagnosis.harmless)
     out.begin_object().key("reason").text(reason).key("tasks").integer(tasks).end_object();
-  write_picture(out.end_array(), call.state, snapshot, job_id);
+  write_overview(out.end_array(), call.state, snapshot, job_id);
   return HttpResponse{.body = out.end_object().take()};
 }
 
@@ -190,7 +190,7 @@ Result<HttpResponse> explanation(const Call& call) {
   out.key("state")
       .text(found.state)
       .key("has_ended")
-      .boolean(call.state.store().has_ended())
+      .boolean(call.state.has_ended())
       .key("reason")
       .text(found.reason)
       .key("details")

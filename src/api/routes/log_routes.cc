@@ -5,11 +5,11 @@
 #include <limits>
 
 #include "api/answer_json.h"
-#include "api/log_window.h"
 #include "api/routes/route_lists.h"
 #include "base/text.h"
 #include "logs/log_search.h"
 #include "state/logs/log_following.h"
+#include "state/logs/log_window.h"
 
 namespace rayscope {
 namespace {
@@ -17,7 +17,8 @@ namespace {
 constexpr std::int64_t kLargest = std::numeric_limits<std::int32_t>::max();
 constexpr Parameter kNode{"node", "string", "A node's id, name or address."};
 
-// Ray's kinds, by the first of these that the name contains, with the ending if there is one.
+// Sorts a file into Ray's categories: the first whose text the name contains, and whose ending it
+// has.
 std::string_view kind_of(std::string_view name) {
   constexpr std::array<std::array<std::string_view, 3>, 10> kKinds = {
       {{"worker", ".out", "worker_out"},
@@ -54,7 +55,7 @@ Result<std::optional<std::int64_t>> optional_number(const Call& call, std::strin
   return std::optional(number);
 }
 
-// A sequence that a chunk ends in the middle of waits for the next.
+// If a chunk ends inside an escape sequence, `held` keeps that part for the next chunk.
 std::string without_colours(std::string& held, std::string_view data) {
   static const RE2 kColour("\x1b\\[[0-9;]*m", RE2::Latin1);
   std::string text = std::exchange(held, "").append(data);
@@ -68,24 +69,25 @@ std::string without_colours(std::string& held, std::string_view data) {
   return text;
 }
 
-// Ray's own stream never ends.
-Result<HttpResponse> stream_log(const Call& call, const LogRequest& ask, bool strips_colours,
+// `ends_with_subject` stops following when the job, actor or task ends. Ray's own routes never
+// stop.
+Result<HttpResponse> stream_log(const Call& call, const LogRequest& request, bool strips_colours,
                                 bool ends_with_subject) {
   LogFinder finder(call.state, call.deadline);
   const Millis patience = time_left(call.deadline);
-  TRY_ASSIGN(auto parts, finder.locate(ask));
+  TRY_ASSIGN(auto parts, finder.locate(request));
   HttpResponse response = streamed_answer("text/plain; charset=utf-8", finder.notes());
-  response.stream = [&state = call.state, ask, parts = std::move(parts), patience,
+  response.stream = [&state = call.state, request, parts = std::move(parts), patience,
                      ends_with_subject, strips_colours](BodyStream& body) -> Status {
     std::string held;
     const auto write = [&](std::string_view data) {
       return strips_colours ? body.write(without_colours(held, data)) : body.write(data);
     };
     const auto has_left = [&] { return body.client_has_left(); };
-    if (ask.follow && ends_with_subject) {
-      TRY(follow_to_the_end(state, ask, parts, patience, write, has_left));
+    if (request.follow && ends_with_subject) {
+      TRY(follow_to_the_end(state, request, parts, patience, write, has_left));
     } else {
-      for (const LogPart& part : parts) TRY(NodeLogs(state).read(part, patience, write, has_left));
+      for (const LogPart& part : parts) TRY(state.logs().read(part, patience, write, has_left));
     }
     return body.write(held);
   };
@@ -115,24 +117,24 @@ Result<HttpResponse> list_logs(const Call& call) {
 
 Result<LogRequest> named_log(const Call& call) {
   const auto text = [&](std::string_view name) { return std::string(call.text(name)); };
-  LogRequest ask{.node = text("node"),
-                 .actor = text("actor"),
-                 .task = text("task"),
-                 .job = text("job"),
-                 .worker = text("worker"),
-                 .file = text("file")};
-  TRY_ASSIGN(ask.attempt, optional_number(call, "attempt"));
-  TRY_ASSIGN(ask.pid, optional_number(call, "pid"));
-  TRY_ASSIGN(ask.err, call.flag("err"));
-  return ask;
+  LogRequest request{.node = text("node"),
+                     .actor = text("actor"),
+                     .task = text("task"),
+                     .job = text("job"),
+                     .worker = text("worker"),
+                     .file = text("file")};
+  TRY_ASSIGN(request.attempt, optional_number(call, "attempt"));
+  TRY_ASSIGN(request.pid, optional_number(call, "pid"));
+  TRY_ASSIGN(request.err, call.flag("err"));
+  return request;
 }
 
 Result<HttpResponse> read(const Call& call) {
-  TRY_ASSIGN(LogRequest ask, named_log(call));
-  TRY_ASSIGN(ask.follow, call.flag("follow"));
-  TRY_ASSIGN(ask.tail, call.integer("tail", -1, -1, kLargest));
+  TRY_ASSIGN(LogRequest request, named_log(call));
+  TRY_ASSIGN(request.follow, call.flag("follow"));
+  TRY_ASSIGN(request.tail, call.integer("tail", -1, -1, kLargest));
   TRY_ASSIGN(const bool plain, call.flag("strip_colors"));
-  return stream_log(call, ask, plain, true);
+  return stream_log(call, request, plain, true);
 }
 
 Result<LogWindow> chosen_window(const Call& call, LogWindows windows) {
@@ -150,11 +152,11 @@ Result<LogWindow> chosen_window(const Call& call, LogWindows windows) {
 }
 
 Result<HttpResponse> window(const Call& call) {
-  TRY_ASSIGN(LogRequest ask, named_log(call));
-  ask.with_backups = false;  // positions, and the line numbers of a search, are of one file
+  TRY_ASSIGN(LogRequest request, named_log(call));
+  request.with_backups = false;  // positions, and the line numbers of a search, are of one file
   LogFinder finder(call.state, call.deadline);
-  TRY_ASSIGN(const auto parts, finder.locate(ask));
-  TRY_ASSIGN(const LogWindow found, chosen_window(call, {call.state, parts, call.deadline}));
+  TRY_ASSIGN(const auto parts, finder.locate(request));
+  TRY_ASSIGN(const LogWindow found, chosen_window(call, {call.state.logs(), parts, call.deadline}));
   JsonWriter out;
   out.begin_object().key("text").text(found.text).key("start").integer(found.start);
   out.key("end").integer(found.end).key("size").integer(found.size);
@@ -199,20 +201,20 @@ Result<HttpResponse> read_as_ray(bool follow, const Call& call) {
   const auto text = [&](std::string_view name) { return std::string(call.text(name)); };
   if (!text("suffix").empty() && text("suffix") != "out" && text("suffix") != "err")
     return invalid("suffix takes out or err, not {}.", quote(text("suffix")));
-  LogRequest ask{.node = rays_node(call),
-                 .actor = text("actor_id"),
-                 .task = text("task_id"),
-                 .job = text("submission_id"),
-                 .file = text("filename"),
-                 .err = text("suffix") == "err",
-                 .follow = follow,
-                 .with_backups = text("filename").empty()};
-  TRY_ASSIGN(ask.attempt, call.integer("attempt_number", 0, 0, kLargest));
-  TRY_ASSIGN(ask.pid, optional_number(call, "pid"));
-  TRY_ASSIGN(ask.tail, call.integer("lines", 1000, -1, kLargest));
-  if (ask.tail == 0) ask.tail = 1000;
+  LogRequest request{.node = rays_node(call),
+                     .actor = text("actor_id"),
+                     .task = text("task_id"),
+                     .job = text("submission_id"),
+                     .file = text("filename"),
+                     .err = text("suffix") == "err",
+                     .follow = follow,
+                     .with_backups = text("filename").empty()};
+  TRY_ASSIGN(request.attempt, call.integer("attempt_number", 0, 0, kLargest));
+  TRY_ASSIGN(request.pid, optional_number(call, "pid"));
+  TRY_ASSIGN(request.tail, call.integer("lines", 1000, -1, kLargest));
+  if (request.tail == 0) request.tail = 1000;
   TRY_ASSIGN(const bool plain, call.flag("filter_ansi_code"));
-  TRY_ASSIGN(HttpResponse response, stream_log(call, ask, plain, false));
+  TRY_ASSIGN(HttpResponse response, stream_log(call, request, plain, false));
   const std::string download =
       text("download_filename").empty() ? "file.txt" : percent_encode(text("download_filename"));
   response.headers.emplace_back("Content-Disposition",

@@ -57,7 +57,7 @@ std::vector<SortKey> rays_order(const ResourceSpec& spec) {
   return sort;
 }
 
-// `out` has the result, inside an open object.
+// Adds Ray's counts and warnings to the open object in `out`, which already has the result.
 HttpResponse finish(JsonWriter& out, std::int64_t total, std::int64_t matched, Notes notes) {
   // Ray's SDK raises unless these two are equal.
   out.key("total")

@@ -9,7 +9,8 @@
 namespace rayscope {
 namespace {
 
-// As Ray does it, which also recases ids and resource names: "CPU_group_3a1f" gives "CPUGroup3A1F".
+// Matches Ray's conversion, which also changes ids and resource names: "CPU_group_3a1f" gives
+// "CPUGroup3A1F".
 std::string camel_case(std::string_view name) {
   const std::size_t first = std::min(name.find('_'), name.size());
   std::string converted(name.substr(0, first));
@@ -40,24 +41,15 @@ HttpResponse envelope(const Json& data) {
   return {.body = to_json({{"result", true}, {"msg", ""}, {"data", with_camel_keys(data)}})};
 }
 
-Result<Json> stored(const Call& call, std::string_view space, std::string_view key, bool is_json) {
-  const GcsClient* gcs = call.state.sources().gcs();
-  if (gcs == nullptr) return invalid("a recording does not have this.");
-  TRY_ASSIGN(const auto value, gcs->kv_get(space, key, call.deadline));
-  if (!value || value->empty()) return Json();
-  return is_json ? parse_json(*value) : Json(*value);
-}
-
 Result<HttpResponse> cluster_status(const Call& call) {
-  TRY_ASSIGN(const Json legacy, stored(call, "", "__autoscaling_status_legacy", false));
-  TRY_ASSIGN(const Json error, stored(call, "", "__autoscaling_error", false));
-  TRY_ASSIGN(const Json status, stored(call, "", "__autoscaling_status", true));
-  return envelope(
-      {{"autoscaling_status", legacy}, {"autoscaling_error", error}, {"cluster_status", status}});
+  TRY_ASSIGN(const AutoscalerReport report, call.state.autoscaler_report(call.deadline));
+  return envelope({{"autoscaling_status", report.text},
+                   {"autoscaling_error", report.error},
+                   {"cluster_status", report.status}});
 }
 
 Result<HttpResponse> cluster_metadata(const Call& call) {
-  TRY_ASSIGN(const Json metadata, stored(call, "cluster", "CLUSTER_METADATA", true));
+  TRY_ASSIGN(const Json metadata, call.state.cluster_metadata(call.deadline));
   return envelope(members(metadata));
 }
 

@@ -2,7 +2,7 @@
 
 #include "api/route.h"
 
-// Each is one file. The first route that matches a path answers it.
+// Each function has a file of its own. The first route that matches a path answers it.
 
 namespace rayscope {
 

@@ -7,36 +7,20 @@
 #include "cli/output/table.h"
 #include "cli/output/terminal.h"
 #include "server/recording/history_folder.h"
-#include "state/cluster_ending.h"
 #include "state/recorded_cluster.h"
-#include "state/tasks/task_tally.h"
-#include "store/file/store_file.h"
 
 namespace rayscope {
 namespace {
 
 Status describe(const std::string& path, boost::json::object& row) {
-  TRY_ASSIGN(const auto state, open_recording(path));
-  TRY_ASSIGN(Facts facts, state->store().facts());
-  TRY_ASSIGN(const ClusterEnding ending, stored_ending(state->store()));
-  std::int64_t tasks = 0;
-  std::int64_t failed = 0;
-  TRY(state->store().read(after(10s), [&](Reader& reader) {
-    for (const auto& [job_id, tally] : tally_tasks(reader)) {
-      tasks += tally.all();
-      failed += tally.failed;
-    }
-  }));
-  row["session_name"] = state->identity().session_name;
-  row["ray_version"] = state->identity().ray_version;
-  row["state"] = state->store().has_ended() ? "ENDED" : "RECORDING";
-  if (was_killed(ending)) row["state"] = "KILLED";
-  if (state->store().is_paused()) row["state"] = "PAUSED";
-  if (!text_in(facts["copy_of"]).empty()) row["state"] = "COPY";
-  for (const char* name : {"started_ms", "last_seen_ms"})
-    row[name] = integer_in(facts[name]).value_or(0);
-  row["tasks"] = tasks;
-  row["failed_tasks"] = failed;
+  TRY_ASSIGN(const RecordingSummary recording, summarize_recording(path));
+  row["session_name"] = recording.identity.session_name;
+  row["ray_version"] = recording.identity.ray_version;
+  row["state"] = recording.state;
+  row["started_ms"] = recording.started_ms;
+  row["last_seen_ms"] = recording.last_seen_ms;
+  row["tasks"] = recording.tasks;
+  row["failed_tasks"] = recording.failed_tasks;
   return {};
 }
 
@@ -74,7 +58,7 @@ Result<int> list_recordings(const Arguments& arguments) {
   TRY_ASSIGN(const HistorySettings settings, history_settings());
   boost::json::array rows;
   for (const std::string& path : list_recordings(settings)) {
-    boost::json::object row = {{"path", path}, {"size_bytes", store_file_size(path)}};
+    boost::json::object row = {{"path", path}, {"size_bytes", recording_size(path)}};
     if (const Status described = describe(path, row); !described) {
       row["state"] = "UNREADABLE";
       row["error"] = described.error().message;
@@ -100,17 +84,15 @@ Result<int> list_recordings(const Arguments& arguments) {
 Result<int> export_recording(const Arguments& arguments) {
   TRY_ASSIGN(const std::string path,
              find_recording(arguments.get("recording", arguments.get("--history", "latest"))));
-  TRY_ASSIGN(const auto state, open_recording(path));
   const std::string destination = arguments.get(
       "--output",
       arguments.get("file", std::filesystem::path(path).stem().string() + "-export.rayscope"));
-  TRY(export_store(state->store(), destination));
+  TRY_ASSIGN(const ExportedRecording exported, export_recording_to(path, destination));
   print_out(printable(destination) + "\n");
-  TRY_ASSIGN(const Facts facts, state->store().facts());
   print_note(
       "note",
-      fmt::format("it has {}. {}", format_size(static_cast<double>(store_file_size(destination))),
-                  facts.contains("logs_are_masked")
+      fmt::format("it has {}. {}", format_size(static_cast<double>(exported.size_bytes)),
+                  exported.logs_are_masked
                       ? "In its logs, Ray's token, passwords in URLs and the secrets of "
                         "env_vars are masked. All else that programs printed is there."
                       : "An older rayscope recorded it, which masked nothing in logs, and no "

@@ -1,13 +1,13 @@
 #include <iostream>
 #include <iterator>
 
-#include "api/sql_process.h"
 #include "base/text.h"
 #include "cli/client/connection.h"
 #include "cli/commands/command_list.h"
 #include "cli/output/formats.h"
 #include "cli/output/table.h"
 #include "cli/output/terminal.h"
+#include "state/query/sql_process.h"
 
 namespace rayscope {
 namespace {

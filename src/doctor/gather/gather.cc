@@ -10,17 +10,15 @@
 namespace rayscope {
 namespace {
 
-// With a frozen node, the rest of the answer has to fit into what is left of six seconds.
+// The longest wait for a frozen node. It leaves time to finish the answer within six seconds.
 constexpr Millis kNodesTime = 4500ms;
 constexpr Millis kLogsTime = 2s;
 constexpr std::int64_t kStaleMs = 10'000;
 constexpr std::int64_t kLatelyMs = 10 * 60 * 1000;
 constexpr std::int64_t kTimeToJoinMs = 60'000;
 constexpr std::size_t kLatestDead = 5000;
-
-Selection with_liveness(Resource resource, bool live) {
-  return Selection{&spec_of(resource)}.where("live", Operator::Equal, std::int64_t{live});
-}
+constexpr std::array kAskedOfNodes = {Resource::Objects, Resource::NodeUsage, Resource::NodeHealth,
+                                      Resource::NodeVitals};
 
 Labels labels_in(const Json& object) {
   Labels labels;
@@ -28,11 +26,11 @@ Labels labels_in(const Json& object) {
   return labels;
 }
 
-void read_nodes(Reader& reader, Snapshot& snapshot) {
+void read_nodes(StateView& view, Snapshot& snapshot) {
   for (const Record& node :
-       records(reader, {&spec_of(Resource::Nodes)},
-               {"node_id", "node_ip", "live", "start_time_ms", "end_time_ms", "death_reason",
-                "state_message", "resources_total", "labels"})) {
+       view.oldest({&spec_of(Resource::Nodes)},
+                   {"node_id", "node_ip", "live", "start_time_ms", "end_time_ms", "death_reason",
+                    "state_message", "resources_total", "labels"})) {
     snapshot.nodes[node.text("node_id")] = {node.text("node_id"),
                                             node.text("node_ip"),
                                             node.flag("live"),
@@ -43,16 +41,17 @@ void read_nodes(Reader& reader, Snapshot& snapshot) {
                                             amounts_in(node.json("resources_total")),
                                             labels_in(node.json("labels"))};
   }
-  for (const Record& probe : records(reader, {&spec_of(Resource::NodeHealth)},
-                                     {"node_id", "status", "detail", "since_ms"})) {
+  for (const Record& probe :
+       view.oldest({&spec_of(Resource::NodeHealth)}, {"node_id", "status", "detail", "since_ms"})) {
     if (!snapshot.nodes.contains(probe.text("node_id"))) continue;
     NodeFact& node = snapshot.nodes[probe.text("node_id")];
     node.probe = probe.text("status");
     node.probe_detail = probe.text("detail");
     node.probe_since_ms = probe.integer("since_ms");
   }
-  for (const Record& vitals : records(reader, {&spec_of(Resource::NodeVitals)},
-                                      {"node_id", "metrics_problem", "disk_used", "disk_free"})) {
+  for (const Record& vitals :
+       view.oldest({&spec_of(Resource::NodeVitals)},
+                   {"node_id", "metrics_problem", "disk_used", "disk_free"})) {
     if (!snapshot.nodes.contains(vitals.text("node_id"))) continue;
     NodeFact& node = snapshot.nodes[vitals.text("node_id")];
     node.has_vitals = vitals.has("disk_free");
@@ -68,26 +67,26 @@ void read_nodes(Reader& reader, Snapshot& snapshot) {
                               fmt::format("no disk figures from {} of the nodes", unread));
 }
 
-void read_jobs_and_workers(Reader& reader, Snapshot& snapshot) {
+void read_jobs_and_workers(StateView& view, Snapshot& snapshot) {
   const ResourceSpec& workers = spec_of(Resource::Workers);
   const Selection unintended{&workers,
                              {{&workers.column("exit_type"),
                                Operator::Equal,
                                {"SYSTEM_ERROR", "USER_ERROR", "NODE_OUT_OF_MEMORY"}}}};
-  for (const Record& worker : latest_records(reader, unintended, kWorkerFactColumns, kLatestDead))
+  for (const Record& worker : view.newest(unintended, kWorkerFactColumns, kLatestDead))
     snapshot.dead_workers[worker.text("worker_id")] = worker_fact(worker);
   std::map<std::string, std::string> driver_nodes;
   for (const Record& driver :
-       records(reader, Selection{&workers}.where("worker_type", Operator::Equal, "DRIVER"),
-               {"worker_id", "node_id"})) {
+       view.oldest(Selection{&workers}.where("worker_type", Operator::Equal, "DRIVER"),
+                   {"worker_id", "node_id"})) {
     driver_nodes[driver.text("worker_id")] = driver.text("node_id");
   }
   const std::vector<std::string_view> columns = {
       "job_id",     "submission_id",  "last_state",       "entrypoint", "message",
       "error_type", "driver_node_id", "driver_exit_code", "start_time", "end_time"};
   for (const bool live : {false, true}) {
-    for (const Record& job : latest_records(reader, with_liveness(Resource::Jobs, live), columns,
-                                            live ? kLatestDead : 200)) {
+    for (const Record& job :
+         view.newest(with_liveness(Resource::Jobs, live), columns, live ? kLatestDead : 200)) {
       const std::string id = job.text("job_id");
       snapshot.jobs.push_back({id, job.text("submission_id"), job.text("last_state"),
                                job.text("entrypoint"), job.text("message"), job.text("error_type"),
@@ -100,17 +99,17 @@ void read_jobs_and_workers(Reader& reader, Snapshot& snapshot) {
   std::ranges::stable_sort(snapshot.jobs, {}, &JobFact::start_ms);
 }
 
-void read_actors_and_groups(Reader& reader, Snapshot& snapshot) {
+void read_actors_and_groups(StateView& view, Snapshot& snapshot) {
   for (const bool live : {false, true}) {
-    for (const Record& actor :
-         latest_records(reader, with_liveness(Resource::Actors, live), kActorFactColumns,
-                        live ? 20 * kLatestDead : kLatestDead)) {
+    for (const Record& actor : view.newest(with_liveness(Resource::Actors, live), kActorFactColumns,
+                                           live ? 20 * kLatestDead : kLatestDead)) {
       snapshot.actors[actor.text("actor_id")] = actor_fact(actor);
     }
   }
-  for (const Record& row : records(reader, with_liveness(Resource::PlacementGroups, true),
-                                   {"placement_group_id", "name", "creator_job_id", "last_state",
-                                    "strategy", "creation_time_ms", "stats", "bundles"})) {
+  for (const Record& row :
+       view.oldest(with_liveness(Resource::PlacementGroups, true),
+                   {"placement_group_id", "name", "creator_job_id", "last_state", "strategy",
+                    "creation_time_ms", "stats", "bundles"})) {
     GroupFact group{row.text("placement_group_id"),
                     row.text("name"),
                     row.text("creator_job_id"),
@@ -130,7 +129,7 @@ void read_actors_and_groups(Reader& reader, Snapshot& snapshot) {
     snapshot.groups[group.id] = group;
   }
   for (const Record& row :
-       records(reader, {&spec_of(Resource::Autoscaler)}, {"node_types", "refused", "launching"})) {
+       view.oldest({&spec_of(Resource::Autoscaler)}, {"node_types", "refused", "launching"})) {
     const Json types = row.json("node_types");
     const Json refused = row.json("refused");
     for (const auto& type : members(types))
@@ -141,13 +140,13 @@ void read_actors_and_groups(Reader& reader, Snapshot& snapshot) {
   }
 }
 
-void read_object_holders(Reader& reader, Snapshot& snapshot) {
+void read_object_holders(StateView& view, Snapshot& snapshot) {
   std::map<std::string, ObjectHolder> holders;
   std::map<std::string, std::map<std::string, std::int64_t>> sites;
   std::set<std::string> counted;
-  for (const Record& object : records(reader, objects_in_stores(),
-                                      {"object_id", "object_size", "worker_id", "node_id", "job_id",
-                                       "pid", "type", "call_site"})) {
+  for (const Record& object :
+       view.oldest(objects_in_stores(), {"object_id", "object_size", "worker_id", "node_id",
+                                         "job_id", "pid", "type", "call_site"})) {
     const std::string id = object.text("worker_id");
     const std::int64_t bytes = object.integer("object_size");
     ObjectHolder& holder =
@@ -180,12 +179,11 @@ bool has_lost_a_node_lately(const Snapshot& snapshot) {
 }
 
 Status read_ending(StateService& state, Snapshot& snapshot) {
-  TRY_ASSIGN(snapshot.ending, stored_ending(state.store()));
-  TRY_ASSIGN(Facts facts, state.store().facts());
-  const std::int64_t started_ms = integer_in(facts["started_ms"]).value_or(snapshot.now_ms);
+  TRY_ASSIGN(const ClusterLifetime lifetime, state.lifetime());
+  snapshot.ending = lifetime.ending;
+  const std::int64_t started_ms = lifetime.watched_since_ms.value_or(snapshot.now_ms);
   snapshot.head_never_joined =
-      snapshot.nodes.empty() &&
-      (state.store().has_ended() || started_ms < snapshot.now_ms - kTimeToJoinMs);
+      snapshot.nodes.empty() && (state.has_ended() || started_ms < snapshot.now_ms - kTimeToJoinMs);
   return {};
 }
 
@@ -193,16 +191,16 @@ class Refresher {
  public:
   Refresher(StateService& state, Snapshot& snapshot) : state_(state), snapshot_(snapshot) {}
 
-  // All at once, so that a frozen node is waited for only once.
-  void refresh(const std::vector<Resource>& resources, Deadline deadline, bool quietly = false) {
+  // Refreshes in parallel, so that a frozen node is waited for only once. Whatever is missing or
+  // stale goes into the snapshot's gaps.
+  void refresh(const std::vector<Resource>& resources, Deadline deadline,
+               bool skips_vitals = false) {
     std::vector<Result<Notes>> each(resources.size());
     in_parallel(resources.size(), [&](std::size_t i) {
       const Resource resource = resources[i];
-      const bool is_of_nodes = resource == Resource::Objects || (resource >= Resource::NodeUsage &&
-                                                                 resource <= Resource::NodeVitals);
-      if (resource != Resource::NodeVitals || !quietly)
-        each[i] = state_.sources().refresh(resource,
-                                           is_of_nodes ? sooner(deadline, kNodesTime) : deadline);
+      const bool is_of_nodes = std::ranges::count(kAskedOfNodes, resource) > 0;
+      if (resource != Resource::NodeVitals || !skips_vitals)
+        each[i] = state_.refresh(resource, is_of_nodes ? sooner(deadline, kNodesTime) : deadline);
     });
     for (std::size_t i = 0; i < resources.size(); ++i) note(resources[i], each[i]);
   }
@@ -215,7 +213,7 @@ class Refresher {
   void note(Resource resource, const Result<Notes>& notes) {
     if (!notes && resource == Resource::Nodes) failure = notes.error();
     if (notes && resource == Resource::NodeUsage) usage_notes = *notes;
-    const bool is_live = state_.sources().gcs() != nullptr;
+    const bool is_live = state_.is_live();
     if (notes && resource == Resource::Tasks && is_live) tasks_age_ms = notes->age_ms;
     std::string& gap = snapshot_.gaps[resource];
     if (!notes) {
@@ -315,16 +313,16 @@ Result<Snapshot> gather_snapshot(StateService& state, const GatherOptions& optio
                      NodeHealth, NodeVitals},
                     options.deadline, !options.is_asked_for);
   if (refresher.failure) return *refresher.failure;
-  TRY(state.store().read(std::max(options.deadline, after(5s)), [&](Reader& reader) {
-    snapshot.now_ms = reader.view_time().now_ms;
+  TRY(state.read(std::max(options.deadline, after(5s)), [&](StateView& view) {
+    snapshot.now_ms = view.now_ms();
     snapshot.tasks_as_of_ms = snapshot.now_ms - refresher.tasks_age_ms;
-    snapshot.usage = stored_usage(reader, refresher.usage_notes);
-    read_nodes(reader, snapshot);
-    read_jobs_and_workers(reader, snapshot);
-    read_actors_and_groups(reader, snapshot);
-    gather_tasks(reader, options, snapshot);
-    gather_workers_of_failures(reader, snapshot);
-    gather_origins_of_lost_objects(reader, snapshot);
+    snapshot.usage = view.usage(refresher.usage_notes);
+    read_nodes(view, snapshot);
+    read_jobs_and_workers(view, snapshot);
+    read_actors_and_groups(view, snapshot);
+    gather_tasks(view, options, snapshot);
+    gather_workers_of_failures(view, snapshot);
+    gather_origins_of_lost_objects(view, snapshot);
   }));
   TRY(read_ending(state, snapshot));
   if (refresher.usage_notes.partial())
@@ -336,9 +334,9 @@ Result<Snapshot> gather_snapshot(StateService& state, const GatherOptions& optio
   const bool may_have_lost_objects = options.is_asked_for && has_lost_a_node_lately(snapshot);
   if (is_under_pressure || may_have_lost_objects) {
     refresher.refresh({Objects}, rest);
-    TRY(state.store().read(after(5s), [&](Reader& reader) {
-      if (is_under_pressure) read_object_holders(reader, snapshot);
-      if (may_have_lost_objects) gather_objects_of_dead_nodes(reader, snapshot);
+    TRY(state.read(after(5s), [&](StateView& view) {
+      if (is_under_pressure) read_object_holders(view, snapshot);
+      if (may_have_lost_objects) gather_objects_of_dead_nodes(view, snapshot);
     }));
   }
   if (options.is_asked_for) gather_logs(state, std::max(rest, after(kLogsTime / 2)), snapshot);

@@ -1,4 +1,4 @@
-// The few logs that hold evidence which Ray's tables lack.
+// Reads the few logs that hold evidence which Ray's tables lack.
 
 #include <re2/re2.h>
 
@@ -16,15 +16,15 @@ namespace {
 constexpr std::size_t kLatestFew = 12;
 constexpr std::size_t kMaxTailBytes = 256U << 10U;
 
-using Jobs = std::vector<std::function<void()>>;
+using LogReads = std::vector<std::function<void()>>;
 
-void run(const Jobs& jobs) {
-  in_parallel(jobs.size(), [&](std::size_t i) { jobs[i](); });
+void run(const LogReads& reads) {
+  in_parallel(reads.size(), [&](std::size_t i) { reads[i](); });
 }
 
-std::optional<std::string> tail_of(StateService& state, LogRequest ask, Deadline deadline) {
-  if (ask.tail < 0) ask.tail = 150;
-  const auto parts = LogFinder(state, deadline).locate(ask);
+std::optional<std::string> tail_of(StateService& state, LogRequest request, Deadline deadline) {
+  if (request.tail < 0) request.tail = 150;
+  const auto parts = LogFinder(state, deadline).locate(request);
   if (!parts) return std::nullopt;
   std::string text;
   const auto keep = [&](std::string_view bytes) -> Status {
@@ -33,12 +33,13 @@ std::optional<std::string> tail_of(StateService& state, LogRequest ask, Deadline
     return Clock::now() < deadline ? Status() : Error{ErrorKind::Timeout, "out of time"};
   };
   for (const LogPart& part : *parts) {
-    if (!NodeLogs(state).read(part, time_left(deadline), keep)) return std::nullopt;
+    if (!state.logs().read(part, time_left(deadline), keep)) return std::nullopt;
   }
   return text;
 }
 
-// Only a server that was watching has probed a dead node. The GCS logs how its own checks failed.
+// A dead node has a probe result only if a server was running when it died. Otherwise the GCS's log
+// says how its own health checks failed.
 void read_manner_of_death(StateService& state, NodeFact& node, Deadline deadline) {
   static const RE2 kStatus(R"(status (\d+))");
   const auto lines =
@@ -51,13 +52,13 @@ void read_manner_of_death(StateService& state, NodeFact& node, Deadline deadline
 }
 
 void find_lives_and_deaths(StateService& state, Deadline deadline, Snapshot& snapshot) {
-  Jobs jobs;
+  LogReads reads;
   for (auto& entry : snapshot.actors) {
     ActorFact& actor = entry.second;
     if (std::ssize(actor.workers) > actor.restarts || actor.restarts == 0 ||
-        jobs.size() == kLatestFew)
+        reads.size() == kLatestFew)
       continue;
-    jobs.emplace_back([&] {
+    reads.emplace_back([&] {
       const auto lives = LogFinder(state, deadline).lives_of_actor(actor.id);
       if (lives) actor.workers.clear();
       for (const auto& life : lives ? *lives : std::vector<LogFinder::Worker>())
@@ -67,15 +68,15 @@ void find_lives_and_deaths(StateService& state, Deadline deadline, Snapshot& sna
   for (auto& entry : snapshot.nodes) {
     NodeFact& node = entry.second;
     if (!died_unexpectedly(node) || (!node.probe.empty() && node.probe != "OK") ||
-        jobs.size() == 2 * kLatestFew)
+        reads.size() == 2 * kLatestFew)
       continue;
-    jobs.emplace_back([&] { read_manner_of_death(state, node, deadline); });
+    reads.emplace_back([&] { read_manner_of_death(state, node, deadline); });
   }
-  run(jobs);
+  run(reads);
 }
 
-// The latest crash of each function and class.
-std::set<std::string> telling_workers(const Snapshot& snapshot) {
+// Returns the worker of the latest crash of each function and class.
+std::set<std::string> workers_with_latest_crashes(const Snapshot& snapshot) {
   std::map<std::string, const WorkerFact*> latest;
   const auto consider = [&](const std::string& what, const WorkerFact* worker) {
     const WorkerFact*& known = latest[what];
@@ -102,22 +103,22 @@ bool is_cut(const TaskFact& task) {
   return task.error_type == "TASK_EXECUTION_EXCEPTION" && task.raised.type.empty();
 }
 
-// The worker of a generator, as each of Ray Data's tasks is, reports no traceback. But its driver
-// may have logged all of the error, which is found by the part that Ray kept.
+// A generator's worker reports no traceback, and every Ray Data task is a generator. But the driver
+// may have logged the whole error, which we find by searching for the part that Ray kept.
 void restore_cut_errors(StateService& state, const JobFact& job, Deadline deadline,
                         const std::vector<TaskFact*>& tasks) {
   constexpr std::int32_t kLines = 2000;
   constexpr std::size_t kLongestTraceback = 32U << 10U;
   constexpr std::size_t kShortestSure = 200;
   std::string log;
-  for (const LogRequest& ask :
+  for (const LogRequest& request :
        {LogRequest{.job = job.name(), .tail = kLines},
         LogRequest{.node = job.node_id, .file = "ray-data/ray-data.log", .tail = kLines},
         LogRequest{.node = job.node_id, .file = "ray-data/ray-data-errors.log", .tail = kLines}})
-    log += without_colours(tail_of(state, ask, deadline).value_or(""));
+    log += without_colours(tail_of(state, request, deadline).value_or(""));
   for (TaskFact* task : tasks) {
     if (Clock::now() > deadline) return;
-    // Its first line is Ray's own, and its second may start inside a colour code.
+    // Skip two lines: the first is Ray's own, and the second may start inside a colour code.
     const std::string_view message = task->error_message;
     const std::string_view kept =
         trim(message.substr(message.find('\n', message.find('\n') + 1) + 1));
@@ -135,37 +136,38 @@ void restore_cut_errors(StateService& state, const JobFact& job, Deadline deadli
 }
 
 void add_reads_for_cut_errors(StateService& state, Deadline deadline, Snapshot& snapshot,
-                              Jobs& jobs) {
+                              LogReads& reads) {
   std::map<const JobFact*, std::vector<TaskFact*>> cut;
   for (TaskFact& task : snapshot.failed | std::views::reverse) {
     const JobFact* job = is_cut(task) ? snapshot.job(task.job_id) : nullptr;
     if (job != nullptr && (cut.contains(job) || cut.size() < kLatestFew)) cut[job].push_back(&task);
   }
   for (auto& entry : cut) {
-    jobs.emplace_back([&state, deadline, job = entry.first, tasks = std::move(entry.second)] {
+    reads.emplace_back([&state, deadline, job = entry.first, tasks = std::move(entry.second)] {
       restore_cut_errors(state, *job, deadline, tasks);
     });
   }
 }
 
-void add_reads_of_the_head(StateService& state, Deadline deadline, Snapshot& snapshot, Jobs& jobs) {
-  const auto last_words = [&state, deadline](const std::string& process) {
+void add_reads_of_the_head(StateService& state, Deadline deadline, Snapshot& snapshot,
+                           LogReads& reads) {
+  const auto final_log_of = [&state, deadline](const std::string& process) {
     return tail_of(state, {.file = process + ".out"}, deadline).value_or("") +
            tail_of(state, {.file = process + ".err"}, deadline).value_or("");
   };
   if (snapshot.head_never_joined)
-    jobs.emplace_back([=, &snapshot] { snapshot.last_words_of_raylet = last_words("raylet"); });
+    reads.emplace_back([=, &snapshot] { snapshot.last_words_of_raylet = final_log_of("raylet"); });
   if (snapshot.ending == ClusterEnding::GcsDied)
-    jobs.emplace_back([=, &snapshot] { snapshot.last_words_of_gcs = last_words("gcs_server"); });
+    reads.emplace_back([=, &snapshot] { snapshot.last_words_of_gcs = final_log_of("gcs_server"); });
 }
 
 }  // namespace
 
 void gather_logs(StateService& state, Deadline deadline, Snapshot& snapshot) {
   find_lives_and_deaths(state, sooner(deadline, time_left(deadline) / 2), snapshot);
-  Jobs jobs;
-  for (const std::string& id : telling_workers(snapshot)) {
-    jobs.emplace_back([&, &worker = snapshot.dead_workers.at(id)] {
+  LogReads reads;
+  for (const std::string& id : workers_with_latest_crashes(snapshot)) {
+    reads.emplace_back([&, &worker = snapshot.dead_workers.at(id)] {
       worker.last_output = tail_of(state, {.worker = worker.id, .err = true}, deadline);
       if (worker.last_output && last_lines(*worker.last_output, 1).empty())
         worker.last_output = tail_of(state, {.worker = worker.id}, deadline).value_or("");
@@ -175,12 +177,12 @@ void gather_logs(StateService& state, Deadline deadline, Snapshot& snapshot) {
   for (JobFact& job : snapshot.jobs | std::views::reverse) {
     const bool may_have_failed = job.submission_id.empty() || job.status == "FAILED";
     if (!may_have_failed || ++job_logs > kLatestFew) continue;
-    jobs.emplace_back(
+    reads.emplace_back(
         [&] { job.log_tail = tail_of(state, {.job = job.name()}, deadline).value_or(""); });
   }
-  add_reads_for_cut_errors(state, deadline, snapshot, jobs);
-  add_reads_of_the_head(state, deadline, snapshot, jobs);
-  run(jobs);
+  add_reads_for_cut_errors(state, deadline, snapshot, reads);
+  add_reads_of_the_head(state, deadline, snapshot, reads);
+  run(reads);
 }
 
 }  // namespace rayscope

@@ -1,5 +1,5 @@
-// There may be millions of tasks, so each part reads a bounded number, and says if that left any
-// out.
+// There may be millions of tasks, so each step reads a bounded number, and notes a gap if it left
+// any out.
 
 #include <unordered_map>
 
@@ -23,7 +23,7 @@ constexpr std::size_t kPeers = 200;
 constexpr std::size_t kMaxHolders = 2000;
 constexpr std::int64_t kOldEnoughForPeersMs = 5000;
 
-const std::vector<std::string_view> kWhatMakesAlike = {
+const std::vector<std::string_view> kWaitingGroupColumns = {
     "name",          "type",           "last_state",         "job_id",
     "actor_id",      "parent_task_id", "placement_group_id", "required_resources",
     "label_selector"};
@@ -41,30 +41,28 @@ void note_left_out(Snapshot& snapshot, std::int64_t total, std::size_t read,
                   format_count(static_cast<std::int64_t>(read)), format_count(total), which));
 }
 
-void add_failed(Reader& reader, const Selection& failed, std::size_t limit, Snapshot& snapshot) {
-  for (const Record& row : latest_records(reader, failed, kTaskFactColumns, limit))
+void add_failed(StateView& view, const Selection& failed, std::size_t limit, Snapshot& snapshot) {
+  for (const Record& row : view.newest(failed, kTaskFactColumns, limit))
     snapshot.failed.push_back(task_fact(row));
 }
 
 // A flood of one failure must not hide an earlier one of another kind.
-void add_rarer_failures(Reader& reader, const Selection& failed, Snapshot& snapshot) {
+void add_rarer_failures(StateView& view, const Selection& failed, Snapshot& snapshot) {
   std::set<std::pair<std::string, std::string>> kinds;
   for (const TaskFact& task : snapshot.failed) kinds.emplace(task.function, task.error_type);
-  for (const Group& kind :
-       reader.group(failed, columns_named(*failed.spec, {"func_or_class_name", "error_type"}),
-                    nullptr, kMaxRarerKinds)) {
-    if (kinds.contains({std::string(text_in(kind.key[0])), std::string(text_in(kind.key[1]))}))
-      continue;
-    add_failed(reader,
+  for (const Record& kind :
+       view.most_frequent(failed, {"func_or_class_name", "error_type"}, kMaxRarerKinds)) {
+    if (kinds.contains({kind.text("func_or_class_name"), kind.text("error_type")})) continue;
+    add_failed(view,
                Selection(failed)
-                   .where("func_or_class_name", Operator::Equal, kind.key[0])
-                   .where("error_type", Operator::Equal, kind.key[1]),
+                   .where("func_or_class_name", Operator::Equal, kind.value("func_or_class_name"))
+                   .where("error_type", Operator::Equal, kind.value("error_type")),
                kMaxOfARarerKind, snapshot);
   }
 }
 
-// Each kind has room of its own, so that what does no harm cannot crowd out what does.
-void read_failed(Reader& reader, const std::string& job_id, Snapshot& snapshot) {
+// Each kind of failure has its own limit, so that harmless ones cannot crowd out the others.
+void read_failed(StateView& view, const std::string& job_id, Snapshot& snapshot) {
   const auto of_job = [&](Selection selection) {
     if (!job_id.empty()) selection.where("job_id", Operator::Equal, job_id);
     return selection;
@@ -74,26 +72,25 @@ void read_failed(Reader& reader, const std::string& job_id, Snapshot& snapshot) 
     if (job_id.empty() || id == job_id) retried += tally.retried;
   }
   const Selection wrong = of_job(tasks_that_went_wrong());
-  const std::int64_t stored = reader.count(wrong).stored;
+  const std::int64_t stored = view.count(wrong);
   if (stored > retried)
-    add_failed(reader, Selection(wrong).where("retried", Operator::Equal, 0), kMaxFailed, snapshot);
-  const std::size_t for_good = snapshot.failed.size();
+    add_failed(view, Selection(wrong).where("retried", Operator::Equal, 0), kMaxFailed, snapshot);
+  const std::size_t not_retried = snapshot.failed.size();
   if (retried > 0)
-    add_failed(reader, Selection(wrong).where("retried", Operator::Equal, 1), kMaxRetried,
-               snapshot);
+    add_failed(view, Selection(wrong).where("retried", Operator::Equal, 1), kMaxRetried, snapshot);
   const std::size_t before_rarer = snapshot.failed.size();
-  if (std::ssize(snapshot.failed) < stored) add_rarer_failures(reader, wrong, snapshot);
-  note_left_out(snapshot, stored - retried, for_good + snapshot.failed.size() - before_rarer,
+  if (std::ssize(snapshot.failed) < stored) add_rarer_failures(view, wrong, snapshot);
+  note_left_out(snapshot, stored - retried, not_retried + snapshot.failed.size() - before_rarer,
                 "failed");
   const Selection orphaned =
       of_job(tasks()
                  .where("last_state", Operator::Equal, "FAILED")
                  .where("error_type", Operator::Equal, std::string(kDriverDied)));
-  if (reader.count(orphaned).stored > 0) add_failed(reader, orphaned, kMaxOrphaned, snapshot);
+  if (view.count(orphaned) > 0) add_failed(view, orphaned, kMaxOrphaned, snapshot);
   std::ranges::stable_sort(snapshot.failed, {}, &TaskFact::end_ms);
 }
 
-void read_retries(Reader& reader, Snapshot& snapshot) {
+void read_retries(StateView& view, Snapshot& snapshot) {
   constexpr std::size_t kIdsInAQuery = 500;
   const ResourceSpec& spec = spec_of(Resource::Tasks);
   std::unordered_map<std::string, std::pair<std::int64_t, std::string>> latest;
@@ -101,9 +98,8 @@ void read_retries(Reader& reader, Snapshot& snapshot) {
     Selection retries{&spec, {{&spec.column("task_id")}}};
     for (std::size_t i = at; i < std::min(at + kIdsInAQuery, snapshot.failed.size()); ++i)
       retries.filters[0].values.emplace_back(snapshot.failed[i].id);
-    for (const Record& retry :
-         records(reader, retries.where("attempt_number", Operator::Greater, 0),
-                 {"task_id", "attempt_number", "last_state"})) {
+    for (const Record& retry : view.oldest(retries.where("attempt_number", Operator::Greater, 0),
+                                           {"task_id", "attempt_number", "last_state"})) {
       auto& known = latest[retry.text("task_id")];
       known = std::max(known, {retry.integer("attempt_number"), retry.text("last_state")});
     }
@@ -117,7 +113,7 @@ void read_retries(Reader& reader, Snapshot& snapshot) {
   }
 }
 
-void read_peers(Reader& reader, Snapshot& snapshot) {
+void read_peers(StateView& view, Snapshot& snapshot) {
   for (const TaskFact& task : snapshot.running) {
     if (task.start_ms > snapshot.tasks_as_of_ms - kOldEnoughForPeersMs ||
         snapshot.peers.size() == kMaxPeerGroups)
@@ -127,9 +123,8 @@ void read_peers(Reader& reader, Snapshot& snapshot) {
                                    .where("name", Operator::Equal, task.name)
                                    .where("job_id", Operator::Equal, task.job_id)
                                    .where("last_state", Operator::Equal, "FINISHED");
-    if (!is_new || reader.count(finished).stored == 0) continue;
-    for (const Record& peer :
-         latest_records(reader, finished, {"duration_ms", "actor_id"}, kPeers)) {
+    if (!is_new || view.count(finished) == 0) continue;
+    for (const Record& peer : view.newest(finished, {"duration_ms", "actor_id"}, kPeers)) {
       if (!peer.has("duration_ms")) continue;
       entry->second.durations_ms.push_back(peer.integer("duration_ms"));
       entry->second.actors.insert(peer.text("actor_id"));
@@ -138,13 +133,13 @@ void read_peers(Reader& reader, Snapshot& snapshot) {
   }
 }
 
-void read_last_calls(Reader& reader, Snapshot& snapshot) {
+void read_last_calls(StateView& view, Snapshot& snapshot) {
   if (snapshot.waiting.empty() && snapshot.usage.pending_groups.empty()) return;
   std::size_t read = 0;
   for (const Holder& holder : snapshot.usage.holders) {
     const auto actor = snapshot.actors.find(holder.actor_id);
     if (actor == snapshot.actors.end()) continue;
-    // One that was not looked at must not pass for idle.
+    // An actor that was not checked must not be taken for idle.
     if (++read > kMaxHolders) {
       actor->second.last_call_ms = snapshot.now_ms;
       snapshot.gaps.try_emplace(
@@ -152,11 +147,9 @@ void read_last_calls(Reader& reader, Snapshot& snapshot) {
           fmt::format("only {} actors were checked for being idle", kMaxHolders));
       continue;
     }
-    for (const Record& call :
-         latest_records(reader,
-                        Selection{&spec_of(Resource::Tasks)}.where("actor_id", Operator::Equal,
-                                                                   holder.actor_id),
-                        {"creation_time_ms", "end_time_ms", "last_state"}, 20)) {
+    for (const Record& call : view.newest(Selection{&spec_of(Resource::Tasks)}.where(
+                                              "actor_id", Operator::Equal, holder.actor_id),
+                                          {"creation_time_ms", "end_time_ms", "last_state"}, 20)) {
       const bool is_at_the_actor =
           !call.has("end_time_ms") && call.text("last_state") != "PENDING_ARGS_AVAIL";
       actor->second.last_call_ms =
@@ -166,12 +159,9 @@ void read_last_calls(Reader& reader, Snapshot& snapshot) {
   }
 }
 
-void read_throughput(Reader& reader, Snapshot& snapshot) {
-  snapshot.finished_last_minute =
-      reader
-          .count(Selection{&spec_of(Resource::Tasks)}.where("end_time_ms", Operator::Greater,
-                                                            snapshot.tasks_as_of_ms - 60'000))
-          .stored;
+void read_throughput(StateView& view, Snapshot& snapshot) {
+  snapshot.finished_last_minute = view.count(Selection{&spec_of(Resource::Tasks)}.where(
+      "end_time_ms", Operator::Greater, snapshot.tasks_as_of_ms - 60'000));
 }
 
 }  // namespace
@@ -239,39 +229,31 @@ TaskFact task_fact(const Record& row) {
   return task;
 }
 
-void gather_live_tasks(Reader& reader, Snapshot& snapshot) {
+void gather_live_tasks(StateView& view, Snapshot& snapshot) {
   const Selection running = tasks().where("last_state", Operator::Equal, "RUNNING");
-  for (const Record& task : records(reader, running, kTaskFactColumns, kMaxRunning))
+  for (const Record& task : view.oldest(running, kTaskFactColumns, kMaxRunning))
     snapshot.running.push_back(task_fact(task));
-  note_left_out(snapshot, reader.count(running).stored, kMaxRunning, "running");
+  note_left_out(snapshot, view.count(running), kMaxRunning, "running");
 
-  const ResourceSpec& spec = spec_of(Resource::Tasks);
   const Selection waiting =
       tasks().where("live", Operator::Equal, 1).where("last_state", Operator::NotEqual, "RUNNING");
-  const std::vector<Sample> samples =
-      reader.sample_groups(waiting, columns_named(spec, kWhatMakesAlike), kMaxWaiting, kMaxRunning);
-  std::vector<std::int64_t> seqs;
-  for (const Sample& sample : samples) seqs.push_back(sample.first_seq);
-  const auto columns =
-      std::make_shared<const std::vector<const Column*>>(columns_named(spec, kTaskFactColumns));
-  Rows oldest = reader.fetch({waiting, *columns}, seqs);
   std::size_t examined = 0;
-  for (std::size_t i = 0; i < oldest.rows.size(); ++i) {
-    snapshot.waiting.emplace_back(task_fact({columns, std::move(oldest.rows[i])})).count =
-        samples[i].count;
-    examined += samples[i].count;
+  for (const auto& [oldest, count] : view.sample_groups(
+           waiting, kWaitingGroupColumns, kTaskFactColumns, kMaxWaiting, kMaxRunning)) {
+    snapshot.waiting.emplace_back(task_fact(oldest)).count = count;
+    examined += count;
   }
-  note_left_out(snapshot, reader.count(waiting).stored, examined, "waiting");
+  note_left_out(snapshot, view.count(waiting), examined, "waiting");
 }
 
-void gather_tasks(Reader& reader, const GatherOptions& options, Snapshot& snapshot) {
-  gather_live_tasks(reader, snapshot);
-  snapshot.tallies = tally_tasks(reader);
-  read_failed(reader, options.job_id, snapshot);
-  read_retries(reader, snapshot);
-  read_peers(reader, snapshot);
-  read_last_calls(reader, snapshot);
-  if (options.counts_throughput) read_throughput(reader, snapshot);
+void gather_tasks(StateView& view, const GatherOptions& options, Snapshot& snapshot) {
+  gather_live_tasks(view, snapshot);
+  snapshot.tallies = view.task_tallies();
+  read_failed(view, options.job_id, snapshot);
+  read_retries(view, snapshot);
+  read_peers(view, snapshot);
+  read_last_calls(view, snapshot);
+  if (options.counts_throughput) read_throughput(view, snapshot);
 }
 
 }  // namespace rayscope

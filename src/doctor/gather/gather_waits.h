@@ -1,15 +1,19 @@
 #pragma once
 
 #include "doctor/snapshot.h"
+#include "state/state_service.h"
 
-// Evidence of whether the tasks that may be in a deadlock do wait. No other task is looked into.
+// Finds out whether the tasks that may be in a deadlock are really blocked. No other task is
+// examined.
 
 namespace rayscope {
 
-// A check that was asked for looks at the processes. Any other takes what a server has kept.
+// A check that a user asked for looks at the live processes. A background check, or one of a
+// recording, uses the evidence that the server has saved.
 void gather_waits(StateService& state, bool is_asked_for, Deadline deadline, Snapshot& snapshot);
 
-// For a server to call now and then. It takes no stacks, as that pauses a process.
-Status keep_wait_evidence(StateService& state, bool has_native_agents);
+// The server calls this periodically to save that evidence. It takes no stacks, because that pauses
+// a process.
+Status record_wait_evidence(StateService& state, bool has_native_agents);
 
 }  // namespace rayscope

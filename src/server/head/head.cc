@@ -31,7 +31,7 @@ Status Head::start() {
                         : options_.node_ip;
   registration_.emplace(options_, advertised, serve_metrics());
   upkeep_.emplace([this] {
-    registration_outage_.note(registration_->keep_up(*connection_.current()->cluster, after(5s)));
+    registration_outage_.note(registration_->maintain(*connection_.current()->cluster, after(5s)));
     return 1s;
   });
   return {};
@@ -53,8 +53,8 @@ Result<Listener> Head::bind_dashboard_port() const {
   return listener;
 }
 
-// On every interface, as Ray's head does: Prometheus may come by way of loopback or of another
-// network. Without this port the server's metrics are still on its others.
+// Listens on every interface, as Ray's head does, because Prometheus may connect through loopback
+// or another network. If the port is taken, the metrics are still on the server's other ports.
 std::optional<Address> Head::serve_metrics() {
   const std::string& node_ip = options_.node_ip;
   const std::string everywhere = node_ip.find(':') != std::string::npos ? "::" : "0.0.0.0";
@@ -86,7 +86,7 @@ HttpResponse Head::answer(const HttpRequest& sent) {
                                 .is_public = HeadRoutes::is_public(request),
                                 .pre_handler = [&] { return routes_.answer(session, request); }});
   if (response.stream) {
-    // A stream may read the cluster after another has taken its place.
+    // The stream keeps its session alive, because another cluster may replace it meanwhile.
     response.stream = [session, stream = std::move(response.stream)](BodyStream& body) {
       return stream(body);
     };

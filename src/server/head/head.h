@@ -9,7 +9,7 @@
 
 namespace rayscope {
 
-// The server in the place, and on the ports, of Ray's dashboard head.
+// Takes the place of Ray's dashboard head, and serves on its ports.
 class Head {
  public:
   Head(const ServerOptions& options, ClusterConnection& connection, RequestHandler& handler)

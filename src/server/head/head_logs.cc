@@ -9,7 +9,8 @@ namespace rayscope {
 
 Status HeadLogs::record(Deadline deadline, bool is_last_chance) const {
   const CollectorLock lock(path_);
-  // An agent that is stopping too, or a round that is under way, will let go.
+  // The lock's holder, an agent that is stopping or a round that is under way, will release it
+  // soon.
   while (!lock.try_take()) {
     if (!is_last_chance || time_left(deadline) < 1s) return {};
     std::this_thread::sleep_for(20ms);
@@ -22,12 +23,13 @@ Status HeadLogs::record(Deadline deadline, bool is_last_chance) const {
   LogArchive archive(cluster_.store());
   const std::string folder = log_folder_id(path_);
   TRY_ASSIGN(const std::string known, archive.folder_of(node_id, deadline));
-  // Then the logs are pulled from Ray's own agent, or the node was an earlier head.
+  // Another folder means that the logs are pulled from Ray's own agent, or that the node was an
+  // earlier head.
   if (!known.empty() && known != folder) return {};
   if (known.empty()) TRY(archive.add_node(node_id, folder));
   if (head != heads.end()) receiver_.name_log_folder(folder, node_id);
 
-  // A new one each time, as an agent may have moved the recording on.
+  // Use a new collector each time, because an agent may have recorded more since the last round.
   LogCollector collector(path_);
   // An event is stored once, with its node, so it waits for the node to have an id.
   if (head == heads.end() && !is_last_chance) collector.leave_out_events();

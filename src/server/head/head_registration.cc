@@ -36,7 +36,7 @@ Status HeadRegistration::advertise(const GcsClient& gcs, Deadline deadline) cons
   return gcs.kv_put("dashboard", "dashboard", dashboard_.to_string(), deadline);
 }
 
-Status HeadRegistration::keep_up(LiveCluster& cluster, Deadline deadline) {
+Status HeadRegistration::maintain(LiveCluster& cluster, Deadline deadline) {
   std::set<std::string> dead;
   for (const NodeInfo& node : cluster.sources().nodes()) {
     if (node.alive && node.is_head && node.id != head_node_id_) {

@@ -7,7 +7,7 @@
 
 namespace rayscope {
 
-// The keys and files that Ray's dashboard head keeps up, and that the rest of Ray relies on.
+// Maintains the GCS keys and the files that the rest of Ray expects from its dashboard head.
 class HeadRegistration {
  public:
   HeadRegistration(const ServerOptions& options, Address dashboard, std::optional<Address> metrics)
@@ -15,8 +15,8 @@ class HeadRegistration {
 
   // `ray start` waits for this.
   Status advertise(const GcsClient& gcs, Deadline deadline) const;
-  // From one thread at a time.
-  Status keep_up(LiveCluster& cluster, Deadline deadline);
+  // Call it periodically, from one thread at a time.
+  Status maintain(LiveCluster& cluster, Deadline deadline);
 
  private:
   Status write_discovery_file(const std::string& text);

@@ -3,8 +3,6 @@
 #include <thread>
 
 #include "api/router.h"
-#include "api/routes/job_routes.h"
-#include "api/routes/timeline_routes.h"
 #include "base/text.h"
 #include "net/http/http_proxy.h"
 #include "net/http/origin.h"
@@ -13,6 +11,7 @@
 #include "ray/gcs/job_calls.h"
 #include "ray/nodes/event_reads.h"
 #include "server/head/head_registration.h"
+#include "server/head/task_events_query.h"
 
 namespace rayscope {
 namespace {
@@ -80,12 +79,12 @@ Result<Address> head_agent(LiveCluster& cluster) {
   }
 }
 
-// Waits while the job is pending. Nothing if it ends before a node has taken it.
+// Waits while the job is pending. Returns nothing if the job ends before a node has taken it.
 Result<std::optional<Address>> agent_of_driver(LiveCluster& cluster, const std::string& id,
                                                const Socket& client) {
   constexpr std::string_view kScheme = "http://";
   for (; !client.peer_has_closed(); std::this_thread::sleep_for(5 * kPollPause)) {
-    const auto job = find_job_exactly(cluster.service(), id, after(kCallTime));
+    const auto job = cluster.service().ray_job(id, after(kCallTime));
     if (!job && job.error().kind == ErrorKind::NotFound) break;
     if (!job) continue;  // the job outlives a restart of the GCS
     if (const std::string url = job->text("driver_agent_http_address"); url.starts_with(kScheme)) {
@@ -115,7 +114,7 @@ Result<HttpResponse> change_job(LiveCluster& cluster, const HttpRequest& request
 Result<HttpResponse> follow_job_log(const std::shared_ptr<ClusterSession>& session,
                                     const HttpRequest& request, const RequestTarget& target) {
   const std::string& id = target.segments[2];
-  TRY(find_submitted_job(session->cluster->service(), id, after(kCallTime)));
+  TRY(session->cluster->service().submitted_job(id, after(kCallTime)));
   return accept_websocket(for_job_agent(request, target), [session, id](const Socket& client) {
     return agent_of_driver(*session->cluster, id, client);
   });

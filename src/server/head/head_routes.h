@@ -16,7 +16,7 @@ class HeadRoutes {
   // Whether Ray serves it without the token.
   static bool is_public(const HttpRequest& request);
 
-  // Nothing if it is the API's to answer.
+  // Returns nothing if the API should answer the request.
   std::optional<HttpResponse> answer(const std::shared_ptr<ClusterSession>& session,
                                      const HttpRequest& request);
 
@@ -25,7 +25,8 @@ class HeadRoutes {
                                             const HttpRequest& request,
                                             const RequestTarget& target);
 
-  // Serve is asked all the time under Kubernetes, and must not keep the whole dashboard in memory.
+  // Serve has a process of its own, because Kubernetes polls it constantly, which would keep the
+  // whole dashboard in memory.
   LazyHost serve_host_;
   LazyHost dashboard_host_;
   // Runs all the time, as it gathers Kubernetes's events while they happen.

@@ -32,7 +32,7 @@ std::string default_folder() {
   return home ? *home + "/.local/state/rayscope" : "";
 }
 
-// Reading a recording may leave an empty log beside it, which says nothing of its age.
+// Reading a recording may leave an empty write-ahead log beside it, whose time must be ignored.
 std::int64_t modified_ms(const std::string& path) {
   std::int64_t latest = 0;
   for (const std::string& file : {path, path + "-wal"}) {
@@ -43,14 +43,14 @@ std::int64_t modified_ms(const std::string& path) {
   return latest;
 }
 
-// Its name can be foreseen, in a place where anyone may make one.
+// The live folder has a predictable name in a shared place, so another user could have made it.
 bool is_private_folder(const std::string& path) {
   struct stat status{};
   return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
          status.st_uid == geteuid() && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
 }
 
-// What a kill left of a copy that was being made.
+// Deletes the partial copies that killed servers left behind.
 void remove_unfinished(const std::string& folder) {
   constexpr std::int64_t kLongestCopyMs = 3'600'000;
   std::error_code ignored;

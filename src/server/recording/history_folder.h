@@ -20,16 +20,17 @@ struct HistorySettings {
 
 Result<HistorySettings> history_settings();
 
-// Where this host writes the recordings of `folder` while they are live. Empty if that is `folder`
-// itself, which it is unless that is on a network disk.
+// Where this host writes the recordings of `folder` while they are live. Empty if they are written
+// in `folder` itself, which is the default unless `folder` is on a network disk.
 std::string live_folder_for(const HistorySettings& settings, const std::string& folder);
 // Makes that folder, and fails if another user could get at it.
 Status make_live_folder(const std::string& live_folder);
 
-// The recordings in the history folder, the latest first. A live one stands in for its copy.
+// The recordings in the history folder, the latest first. A live recording is listed instead of its
+// copy.
 std::vector<std::string> list_recordings(const HistorySettings& settings);
 
-// A path, a session's name, or "latest".
+// `typed` is a path, a session's name, or "latest".
 Result<std::string> find_recording(const std::string& typed);
 
 // Makes the folder, for its owner only, and returns where this session's recording goes.

@@ -22,7 +22,7 @@ bool concerns_one_file(const Error& error) {
 
 }  // namespace
 
-// One round on one node.
+// The work of one round on one node, within a budget of bytes.
 class LogPuller::Visit {
  public:
   Visit(const LogPuller& puller, const LogClient& agent, std::string node_id)
@@ -30,7 +30,7 @@ class LogPuller::Visit {
 
   bool has_room() const { return budget_ > 0; }
 
-  Status pull_news(const std::string& name, Log& log) {
+  Status pull_new_bytes(const std::string& name, Log& log) {
     if (!log.cursor) TRY(resume(name, log));
     budget_ -= kCostOfAsking;
     for (bool has_more = true, may_skip = true; has_more && has_room();) {
@@ -142,7 +142,7 @@ Status LogPuller::pull_node(const NodeInfo& node, Logs& logs) {
     if (!visit.has_room()) break;
     Log& log = logs[name];
     log.quiet_rounds = std::min(log.quiet_rounds + 1, kMostQuietRounds);
-    const Status pulled = visit.pull_news(name, log);
+    const Status pulled = visit.pull_new_bytes(name, log);
     log.due_in_round = round_ + 1 + log.quiet_rounds;
     if (!pulled && !concerns_one_file(pulled.error())) return pulled;
   }

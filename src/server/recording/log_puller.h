@@ -14,7 +14,7 @@ class LogPuller {
  public:
   LogPuller(LiveCluster& cluster, LogRecorder& recorder) : cluster_(cluster), recorder_(recorder) {}
 
-  // One bounded round. From one thread at a time.
+  // Pulls a bounded amount from each node. Call it from one thread at a time.
   void pull(const std::vector<NodeInfo>& nodes);
 
  private:

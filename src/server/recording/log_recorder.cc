@@ -9,7 +9,7 @@ namespace rayscope {
 namespace {
 
 // Far longer than Ray takes to report a task, or the server to read a large table.
-constexpr Millis kLatestNews = 5min;
+constexpr Millis kRemaskWindow = 5min;
 
 LogMask mask_of(KnownSecrets::List known) {
   return [known = std::move(known)](std::string& text) { mask_log_text(text, *known); };
@@ -35,7 +35,7 @@ Result<std::vector<std::int64_t>> LogRecorder::append(const std::string& folder,
   }
   auto next_offsets = LogArchive(store_).append(folder, chunks, mask);
   if (secrets_.list() != known) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     masked_with_ = nullptr;
     ++stale_appends_;
   }
@@ -43,13 +43,16 @@ Result<std::vector<std::int64_t>> LogRecorder::append(const std::string& folder,
 }
 
 Status LogRecorder::mask_secrets_learnt_late(Deadline deadline) {
-  std::unique_lock lock(mutex_);
-  const KnownSecrets::List known = secrets_.list();
-  if (known == masked_with_ || known->empty()) return {};
-  const std::int64_t stale_appends = stale_appends_;
-  lock.unlock();
-  TRY(mask_stored_logs(store_, unix_ms() - kLatestNews.count(), mask_of(known), deadline));
-  lock.lock();
+  KnownSecrets::List known;
+  std::int64_t stale_appends = 0;
+  {
+    const MutexLock lock(mutex_);
+    known = secrets_.list();
+    if (known == masked_with_ || known->empty()) return {};
+    stale_appends = stale_appends_;
+  }
+  TRY(mask_stored_logs(store_, unix_ms() - kRemaskWindow.count(), mask_of(known), deadline));
+  const MutexLock lock(mutex_);
   if (stale_appends == stale_appends_) masked_with_ = known;
   return {};
 }

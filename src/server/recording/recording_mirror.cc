@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 constexpr auto kPause = 10s;
 constexpr int kRestPerWork = 20;
 // A server that was killed is started again well within this.
-constexpr auto kTimeForASuccessor = 1min;
+constexpr auto kRestartTime = 1min;
 
 std::string host_name() {
   std::array<char, 256> name{};
@@ -30,9 +30,9 @@ Status move_recording(const std::string& path, const std::string& destination) {
 }
 
 bool was_written_lately(const std::string& path) {
-  std::error_code missing;  // which gives the earliest time
+  std::error_code missing;  // a missing file gives the earliest time
   return std::max(fs::last_write_time(path, missing), fs::last_write_time(path + "-wal", missing)) >
-         fs::file_time_type::clock::now() - kTimeForASuccessor;
+         fs::file_time_type::clock::now() - kRestartTime;
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ Clock::duration RecordingMirror::step() {
   return std::max<Clock::duration>(kPause, took * kRestPerWork);
 }
 
-// Those of earlier clusters on this host, whose servers were killed.
+// Moves the recordings of earlier clusters on this host whose servers were killed.
 Status RecordingMirror::move_abandoned_recordings() const {
   const fs::path own = store_.path();
   std::error_code ignored;

@@ -28,7 +28,7 @@ class RecordingMirror {
   std::optional<Periodic> thread_;
 };
 
-// For a server that goes on with a recording of which only the copy is left.
+// Restores the live file from its copy, if only the copy is left, so that a server can continue it.
 Status fetch_mirrored(const std::string& destination, const std::string& live_path);
 
 }  // namespace rayscope

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kPrefix = "rayscope-store-";
 
-// Only a folder of this user's, and never through a link.
+// Locks only a folder that this user owns, and never follows a link.
 FileDescriptor lock_folder(const fs::path& path) {
   FileDescriptor folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   struct stat status{};

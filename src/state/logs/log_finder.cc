@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/mutex.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -12,7 +13,6 @@
 #include "logs/log_search.h"
 #include "model/short_id.h"
 #include "state/sources/node_poll.h"
-#include "store/logs/log_archive.h"
 
 namespace rayscope {
 namespace {
@@ -21,7 +21,8 @@ using Parts = std::vector<LogPart>;
 
 constexpr std::size_t kMaxLives = 100;
 
-// Nodes on one machine share a log folder, and a file with such a name exists only once.
+// Nodes on one machine share a log folder, so they all report the same files. A file with such a
+// name exists only once in the cluster, which lets us drop the duplicates.
 bool is_unique_in_cluster(std::string_view file) {
   static const RE2 kUnique(R"([0-9a-f]{56}|^(job-)?driver-|^gcs_server\.)");
   return RE2::PartialMatch({file.data(), file.size()}, kUnique);
@@ -35,7 +36,7 @@ std::string job_log_name(const std::string& submission_id) {
 
 Result<std::vector<NodeInfo>> LogFinder::nodes(const std::string& typed) {
   if (!nodes_) {
-    TRY_ASSIGN(const Notes notes, state_.sources().refresh(Resource::Nodes, deadline_));
+    TRY_ASSIGN(const Notes notes, state_.refresh(Resource::Nodes, deadline_));
     notes_.add(notes);
     TRY_ASSIGN(const Records rows, state_.stored({&spec_of(Resource::Nodes)},
                                                  {"node_id", "node_ip", "live", "is_head_node"}));
@@ -45,22 +46,21 @@ Result<std::vector<NodeInfo>> LogFinder::nodes(const std::string& typed) {
           {row.text("node_id"), row.text("node_ip"), row.flag("live"), row.flag("is_head_node")});
     if (std::ranges::count(*nodes_, true, &NodeInfo::is_head) == 0) {
       const NodeInfo head{std::string(kUnregisteredHead), "never registered", false, true};
-      TRY_ASSIGN(const std::string folder,
-                 LogArchive(state_.store()).folder_of(head.id, std::max(deadline_, after(1s))));
-      if (!folder.empty()) nodes_->push_back(head);
+      TRY_ASSIGN(const bool has_logs, logs_.has_recorded(head.id, deadline_));
+      if (has_logs) nodes_->push_back(head);
     }
     std::ranges::stable_sort(
         *nodes_, {}, [](const NodeInfo& node) { return std::pair(!node.alive, !node.is_head); });
   }
   if (typed.empty()) return *nodes_;
-  // Of several nodes at one address, the first serves, as they share their logs.
+  // Nodes at one address share their logs, so the first will do.
   auto found = std::ranges::find_if(
       *nodes_, [&](const NodeInfo& node) { return node.id == typed || node.ip == typed; });
   if (found != nodes_->end()) return std::vector{*found};
   TRY_ASSIGN(const Records rows,
              state_.find(Resource::Nodes, typed, {"node_id", "node_ip", "live"}, deadline_));
-  return std::vector{
-      NodeInfo{rows[0].text("node_id"), rows[0].text("node_ip"), rows[0].flag("live")}};
+  return std::vector{NodeInfo{rows.front().text("node_id"), rows.front().text("node_ip"),
+                              rows.front().flag("live")}};
 }
 
 Result<NodeInfo> LogFinder::node_or_head(const std::string& typed) {
@@ -97,9 +97,9 @@ Result<LogMatches> LogFinder::search(const LogRequest& where, LogSearch search) 
   } else if (!where.job.empty()) {
     TRY_ASSIGN(const Records job,
                state_.find(Resource::Jobs, where.job, {"job_id", "submission_id"}, deadline_));
-    TRY_ASSIGN(search.globs, prestarted_workers_of(job[0].text("job_id"), where.node));
-    search.globs.push_back(escape_glob(job_log_name(job[0].text("submission_id"))) + "*");
-    const std::string id = job[0].text("job_id");
+    TRY_ASSIGN(search.globs, prestarted_workers_of(job.front().text("job_id"), where.node));
+    search.globs.push_back(escape_glob(job_log_name(job.front().text("submission_id"))) + "*");
+    const std::string id = job.front().text("job_id");
     if (!id.empty())
       search.globs.insert(search.globs.end(),
                           {fmt::format("worker-*-{}-*", id), fmt::format("driver-{}.err", id)});
@@ -108,13 +108,13 @@ Result<LogMatches> LogFinder::search(const LogRequest& where, LogSearch search) 
   TRY_ASSIGN(const auto asked, nodes(where.node));
 
   // Nodes add their matches as they answer, so that no more than the cap is ever kept.
-  std::mutex mutex;
+  Mutex mutex;
   LogMatches all;
   std::set<std::pair<std::string, std::int64_t>> seen;
   in_parallel(asked.size(), [&](std::size_t i) {
     Notes notes;
     auto matches = logs_.search(asked[i], search, deadline_, notes);
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     notes_.add(notes);
     if (!matches)
       return (asked[i].alive ? notes_.unreachable : notes_.warnings)
@@ -144,7 +144,8 @@ Result<LogMatches> LogFinder::search(const LogRequest& where, LogSearch search) 
   return all;
 }
 
-// A worker that was started before it had a job has none in its files' names, only in their text.
+// A worker that was started before it had a job has the job's id only in its log's text, not in the
+// file's name.
 Result<std::vector<std::string>> LogFinder::prestarted_workers_of(const std::string& job_id,
                                                                   const std::string& node) {
   TRY_ASSIGN(const LogMatches marks, search({.node = node}, {fmt::format("^:job_id:{}$", job_id),
@@ -156,12 +157,13 @@ Result<std::vector<std::string>> LogFinder::prestarted_workers_of(const std::str
   return globs;
 }
 
-Result<Parts> LogFinder::locate(const LogRequest& ask) {
-  TRY_ASSIGN(Parts parts, find_parts(ask));
+Result<Parts> LogFinder::locate(const LogRequest& request) {
+  TRY_ASSIGN(Parts parts, find_parts(request));
   for (LogPart& part : parts) {
-    part.range.lines = ask.tail;
-    part.range.follow = ask.follow && &part == &parts.back() && !part.range.end && !part.recorded;
-    if (ask.with_backups) {
+    part.range.lines = request.tail;
+    part.range.follow =
+        request.follow && &part == &parts.back() && !part.range.end && !part.recorded;
+    if (request.with_backups) {
       TRY(logs_.include_backups(part, deadline_, notes_));
     } else if (part.backups > 0) {
       notes_.warnings.push_back(
@@ -173,12 +175,12 @@ Result<Parts> LogFinder::locate(const LogRequest& ask) {
   return parts;
 }
 
-Result<Parts> LogFinder::find_parts(const LogRequest& ask) {
-  if (!ask.task.empty()) return of_task(ask);
-  if (!ask.job.empty()) return of_job(ask.job);
+Result<Parts> LogFinder::find_parts(const LogRequest& request) {
+  if (!request.task.empty()) return of_task(request);
+  if (!request.job.empty()) return of_job(request.job);
   std::vector<Worker> workers;
-  if (!ask.actor.empty()) {
-    TRY_ASSIGN(workers, lives_of_actor(ask.actor));
+  if (!request.actor.empty()) {
+    TRY_ASSIGN(workers, lives_of_actor(request.actor));
     if (workers.empty())
       notes_.warnings.emplace_back("The actor has not had a worker, so it has no log.");
     if (workers.size() > 1)
@@ -186,23 +188,24 @@ Result<Parts> LogFinder::find_parts(const LogRequest& ask) {
           fmt::format("The actor has had {} lives. Their logs follow each other, oldest first, and "
                       "--tail counts in each.",
                       workers.size()));
-    return of_workers(workers, ask.err);
+    return of_workers(workers, request.err);
   }
-  if (ask.pid) {
-    TRY_ASSIGN(workers, workers_with_pid(ask));
-    return of_workers(workers, ask.err);
+  if (request.pid) {
+    TRY_ASSIGN(workers, workers_with_pid(request));
+    return of_workers(workers, request.err);
   }
-  if (!ask.worker.empty()) {
+  if (!request.worker.empty()) {
     TRY_ASSIGN(const Records worker,
-               state_.find(Resource::Workers, ask.worker, {"node_id", "worker_id"}, deadline_));
-    return of_workers({{worker[0].text("node_id"), worker[0].text("worker_id")}}, ask.err);
+               state_.find(Resource::Workers, request.worker, {"node_id", "worker_id"}, deadline_));
+    return of_workers({{worker.front().text("node_id"), worker.front().text("worker_id")}},
+                      request.err);
   }
-  if (ask.file.empty()) return invalid("name a log: by actor, task, job, worker, pid or file.");
-  TRY_ASSIGN(const NodeInfo node, node_or_head(ask.node));
-  TRY_ASSIGN(const Parts parts, files(node, escape_glob(ask.file)));
+  if (request.file.empty()) return invalid("name a log: by actor, task, job, worker, pid or file.");
+  TRY_ASSIGN(const NodeInfo node, node_or_head(request.node));
+  TRY_ASSIGN(const Parts parts, files(node, escape_glob(request.file)));
   if (parts.empty())
     return fail(ErrorKind::NotFound, "{} has no log {}. `rayscope logs` lists them.",
-                describe_node(node), quote(ask.file));
+                describe_node(node), quote(request.file));
   return parts;
 }
 
@@ -246,8 +249,8 @@ Result<Parts> LogFinder::of_workers(const std::vector<Worker>& workers, bool err
   return parts;
 }
 
-Result<std::vector<LogFinder::Worker>> LogFinder::workers_with_pid(const LogRequest& ask) {
-  TRY_ASSIGN(const auto listed, list(ask.node, fmt::format("worker-*-{}.out", *ask.pid)));
+Result<std::vector<LogFinder::Worker>> LogFinder::workers_with_pid(const LogRequest& request) {
+  TRY_ASSIGN(const auto listed, list(request.node, fmt::format("worker-*-{}.out", *request.pid)));
   std::vector<Worker> workers;
   for (const NodeFiles& on_node : listed) {
     for (const std::string& name : on_node.names) {
@@ -258,10 +261,10 @@ Result<std::vector<LogFinder::Worker>> LogFinder::workers_with_pid(const LogRequ
   }
   if (workers.empty())
     return fail(notes_.partial() ? ErrorKind::Unavailable : ErrorKind::NotFound,
-                "no worker with pid {} has a log. {}", *ask.pid, join(notes_.unreachable, " "));
+                "no worker with pid {} has a log. {}", *request.pid, join(notes_.unreachable, " "));
   if (workers.front().node_id != workers.back().node_id) {
     return invalid("pid {} is on several nodes, such as {} and {}. Name one with --node-id.",
-                   *ask.pid, workers.front().node_id, workers.back().node_id);
+                   *request.pid, workers.front().node_id, workers.back().node_id);
   }
   return workers;
 }
@@ -271,7 +274,7 @@ Result<std::vector<LogFinder::Worker>> LogFinder::lives_of_actor(const std::stri
                                              {"actor_id", "state", "node_id", "worker_id",
                                               "previous_workers", "num_restarts"},
                                              deadline_));
-  const Record& actor = rows[0];
+  const Record& actor = rows.front();
   std::vector<Worker> found;
   const Json previous = actor.json("previous_workers");
   for (const Json& life : elements(previous))
@@ -298,7 +301,7 @@ Result<std::vector<LogFinder::Worker>> LogFinder::lives_of_actor(const std::stri
   return lives;
 }
 
-// Ray gives an actor its worker before the constructor runs, and that worker's node only after it.
+// Ray sets an actor's worker id before the constructor runs, but its node id only afterwards.
 LogFinder::Worker LogFinder::current_life(const Record& actor) {
   Worker life{actor.text("node_id"), actor.text("worker_id")};
   if (actor.text("state") == "ALIVE" || life.id.find_first_not_of('f') == std::string::npos)
@@ -308,7 +311,7 @@ LogFinder::Worker LogFinder::current_life(const Record& actor) {
   return life;
 }
 
-// Older Ray names an actor's earlier workers nowhere else.
+// Older versions of Ray name an actor's earlier workers only in the GCS's log.
 Result<std::vector<LogFinder::Worker>> LogFinder::lives_in_gcs_log(const std::string& actor_id) {
   static const RE2 kWorker(R"(worker(?:_id)?[ =":]+([0-9a-f]{56}))");
   static const RE2 kNode(R"(node(?:_id)?[ =":]+([0-9a-f]{56}))");
@@ -324,18 +327,18 @@ Result<std::vector<LogFinder::Worker>> LogFinder::lives_in_gcs_log(const std::st
   return lives;
 }
 
-Result<Parts> LogFinder::of_task(const LogRequest& ask) {
-  TRY_ASSIGN(const Records attempts, state_.find(Resource::Tasks, ask.task,
+Result<Parts> LogFinder::of_task(const LogRequest& request) {
+  TRY_ASSIGN(const Records attempts, state_.find(Resource::Tasks, request.task,
                                                  {"attempt_number", "node_id", "worker_id",
                                                   "actor_id", "type", "task_log_info"},
                                                  deadline_));
-  const auto task =
-      std::ranges::find(attempts, ask.attempt.value_or(attempts.back().integer("attempt_number")),
-                        [](const Record& one) { return one.integer("attempt_number"); });
+  const auto task = std::ranges::find(
+      attempts, request.attempt.value_or(attempts.back().integer("attempt_number")),
+      [](const Record& one) { return one.integer("attempt_number"); });
   if (task == attempts.end())
-    return fail(ErrorKind::NotFound, "the task has no attempt {}. Its latest is {}.", *ask.attempt,
-                attempts.back().integer("attempt_number"));
-  if (!ask.attempt && attempts.size() > 1) {
+    return fail(ErrorKind::NotFound, "the task has no attempt {}. Its latest is {}.",
+                *request.attempt, attempts.back().integer("attempt_number"));
+  if (!request.attempt && attempts.size() > 1) {
     notes_.warnings.push_back(
         fmt::format("This is attempt {}, the latest. --attempt 0 shows the first.",
                     task->integer("attempt_number")));
@@ -351,7 +354,7 @@ Result<Parts> LogFinder::of_task(const LogRequest& ask) {
     notes_.warnings.emplace_back("The task has not started, so it has no output.");
     return Parts();
   }
-  TRY_ASSIGN(Parts parts, of_workers(workers, ask.err));
+  TRY_ASSIGN(Parts parts, of_workers(workers, request.err));
   TRY_ASSIGN(const bool was_rotated, logs_.was_rotated(parts.back(), deadline_));
   if (was_rotated) {
     notes_.warnings.emplace_back(
@@ -361,8 +364,8 @@ Result<Parts> LogFinder::of_task(const LogRequest& ask) {
   }
   const Json info = task->json("task_log_info");
   LogRange& range = parts.back().range;
-  range.start = integer_of(member(info, ask.err ? "stderr_start" : "stdout_start"));
-  if (range.start) range.end = integer_of(member(info, ask.err ? "stderr_end" : "stdout_end"));
+  range.start = integer_of(member(info, request.err ? "stderr_start" : "stdout_start"));
+  if (range.start) range.end = integer_of(member(info, request.err ? "stderr_end" : "stdout_end"));
   if (!range.start) {
     notes_.warnings.emplace_back(task->has("actor_id")
                                      ? "This is the actor's whole log: Ray notes each call's part "
@@ -377,7 +380,7 @@ Result<Parts> LogFinder::of_job(const std::string& typed) {
   TRY_ASSIGN(
       const Records rows,
       state_.find(Resource::Jobs, typed, {"job_id", "submission_id", "driver_node_id"}, deadline_));
-  const Record& job = rows[0];
+  const Record& job = rows.front();
   const bool is_submitted = job.has("submission_id");
   std::string node_id = job.text("driver_node_id");
   if (!is_submitted) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "state/logs/node_logs.h"
+#include "state/state_service.h"
 
 namespace rayscope {
 
@@ -17,20 +18,20 @@ struct LogRequest {
   bool err = false;
   std::int32_t tail = -1;
   bool follow = false;
-  bool with_backups = true;  // of a log that was rotated
+  bool with_backups = true;  // includes the older files of a rotated log
 };
 
-// Finds the files behind a question about logs, and collects what has to be said about them.
+// Finds the files that answer a question about logs, and collects the warnings about them.
 class LogFinder {
  public:
   LogFinder(StateService& state, Deadline deadline)
-      : state_(state), logs_(state), deadline_(deadline) {}
+      : state_(state), logs_(state.logs()), deadline_(deadline) {}
 
-  // In the order of their writing. Each has been seen to exist.
-  Result<std::vector<LogPart>> locate(const LogRequest& ask);
-  // An empty `node` is every node.
+  // Returns the parts in the order in which they were written. Each has been seen to exist.
+  Result<std::vector<LogPart>> locate(const LogRequest& request);
+  // An empty `node` lists every node.
   Result<std::vector<NodeFiles>> list(const std::string& node, std::string_view glob);
-  // `where` may have a node, and an actor or a job.
+  // `where` may name a node, and an actor or a job.
   Result<LogMatches> search(const LogRequest& where, LogSearch search);
 
   Result<LogMatches> search_head(const LogSearch& search);
@@ -39,7 +40,7 @@ class LogFinder {
     std::string node_id;
     std::string id;
   };
-  // Oldest first.
+  // Returns the worker of each of the actor's lives, oldest first. Each restart begins a new life.
   Result<std::vector<Worker>> lives_of_actor(const std::string& typed);
 
   const Notes& notes() const { return notes_; }
@@ -47,12 +48,12 @@ class LogFinder {
  private:
   Result<std::vector<NodeInfo>> nodes(const std::string& typed);
   Result<NodeInfo> node_or_head(const std::string& typed);
-  Result<std::vector<LogPart>> find_parts(const LogRequest& ask);
+  Result<std::vector<LogPart>> find_parts(const LogRequest& request);
   Result<std::vector<LogPart>> files(const NodeInfo& node, const std::string& glob);
   Result<std::vector<LogPart>> of_workers(const std::vector<Worker>& workers, bool err);
-  Result<std::vector<LogPart>> of_task(const LogRequest& ask);
+  Result<std::vector<LogPart>> of_task(const LogRequest& request);
   Result<std::vector<LogPart>> of_job(const std::string& typed);
-  Result<std::vector<Worker>> workers_with_pid(const LogRequest& ask);
+  Result<std::vector<Worker>> workers_with_pid(const LogRequest& request);
   Result<std::vector<std::string>> prestarted_workers_of(const std::string& job_id,
                                                          const std::string& node);
 

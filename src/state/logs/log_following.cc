@@ -18,13 +18,13 @@ void keep_the_end(std::string& end, std::string_view bytes) {
   end.erase(0, end.size() - std::min(end.size(), kRemembered));
 }
 
-class Following {
+class SubjectFollower {
  public:
-  Following(StateService& state, LogRequest ask, Millis patience, const ByteSink& sink,
-            const std::function<bool()>& cancelled)
+  SubjectFollower(StateService& state, LogRequest request, Millis patience, const ByteSink& sink,
+                  const std::function<bool()>& cancelled)
       : state_(state),
-        logs_(state),
-        ask_(std::move(ask)),
+        logs_(state.logs()),
+        request_(std::move(request)),
         patience_(patience),
         sink_(sink),
         cancelled_(cancelled) {}
@@ -36,16 +36,16 @@ class Following {
       for (const LogPart& part : parts) {
         if (!done.insert(part.range.file).second) continue;
         TRY(read(part));
-        // Nothing more will come of a log that is only in the recording, or of one part of a file.
+        // A log that is only in the recording, or a finished part of a file, will not grow.
         const bool goes_no_further = &part == &parts.back() && !part.range.follow;
         if (goes_no_further && !has_ended(part)) return {};
       }
-      if (is_over || id_.empty() || cancelled_() || state_.sources().gcs() == nullptr) return {};
+      if (is_over || id_.empty() || cancelled_() || !state_.is_live()) return {};
       is_over = subject_has_ended();
       if (!is_over) std::this_thread::sleep_for(kCheckPause);
-      ask_.tail = -1;
-      auto found = LogFinder(state_, after(patience_)).locate(ask_);
-      // A new worker is known a moment before its files exist.
+      request_.tail = -1;
+      auto found = LogFinder(state_, after(patience_)).locate(request_);
+      // Ray reports a new worker a moment before its files exist.
       if (!found && (is_over ? done.empty() : found.error().kind != ErrorKind::NotFound))
         return found.error();
       parts = found ? *std::move(found) : std::vector<LogPart>();
@@ -53,27 +53,28 @@ class Following {
   }
 
  private:
-  // A name or a pid may come to mean another.
+  // Replaces a name or a pid with an id, because Ray may reuse either while we follow.
   Status pin_subject(const std::vector<LogPart>& parts) {
     const auto find = [&](std::string_view id, const std::vector<std::string_view>& columns) {
       return state_.find(resource_, id, columns, after(patience_));
     };
-    if (!ask_.task.empty()) {
+    if (!request_.task.empty()) {
       resource_ = Resource::Tasks;
-      TRY_ASSIGN(const Records rows, find(ask_.task, {"task_id", "attempt_number"}));
-      id_ = ask_.task = rows.back().text("task_id");
-      ask_.attempt = ask_.attempt.value_or(rows.back().integer("attempt_number"));
-    } else if (!ask_.job.empty()) {
+      TRY_ASSIGN(const Records rows, find(request_.task, {"task_id", "attempt_number"}));
+      id_ = request_.task = rows.back().text("task_id");
+      request_.attempt = request_.attempt.value_or(rows.back().integer("attempt_number"));
+    } else if (!request_.job.empty()) {
       resource_ = Resource::Jobs;
-      TRY_ASSIGN(const Records rows, find(ask_.job, {"job_id", "submission_id"}));
-      id_ = ask_.job = rows[0].text(rows[0].has("submission_id") ? "submission_id" : "job_id");
-    } else if (!ask_.actor.empty()) {
+      TRY_ASSIGN(const Records rows, find(request_.job, {"job_id", "submission_id"}));
+      id_ = request_.job =
+          rows.front().text(rows.front().has("submission_id") ? "submission_id" : "job_id");
+    } else if (!request_.actor.empty()) {
       resource_ = Resource::Actors;
-      TRY_ASSIGN(const Records rows, find(ask_.actor, {"actor_id"}));
-      id_ = ask_.actor = rows[0].text("actor_id");
+      TRY_ASSIGN(const Records rows, find(request_.actor, {"actor_id"}));
+      id_ = request_.actor = rows.front().text("actor_id");
     } else if (!parts.empty()) {
-      id_ = ask_.worker = parts.back().worker_id;
-      ask_.pid.reset();
+      id_ = request_.worker = parts.back().worker_id;
+      request_.pid.reset();
     }
     return {};
   }
@@ -82,12 +83,12 @@ class Following {
     auto rows = state_.find(Resource::Tasks, id_, {"attempt_number", "live", "task_log_info"},
                             after(patience_));
     for (Record& row : rows ? *std::move(rows) : Records()) {
-      if (row.integer("attempt_number") == ask_.attempt) return std::move(row);
+      if (row.integer("attempt_number") == request_.attempt) return std::move(row);
     }
     return std::nullopt;
   }
 
-  // What cannot be asked for now has not been seen to end.
+  // If the cluster cannot be asked, assumes that it has not ended.
   bool has_ended(Resource resource, const std::string& id) const {
     if (id.empty()) return false;
     const auto rows = state_.find(resource, id, {"live"}, after(patience_));
@@ -123,7 +124,7 @@ class Following {
       if (ended_at && Clock::now() >= *ended_at + kLag) {
         // A task's worker goes on with other tasks, and may never be quiet.
         is_done = resource_ == Resource::Tasks ||
-                  (Clock::now() >= quiet_since + kLag && has_all_come(part, end_so_far));
+                  (Clock::now() >= quiet_since + kLag && has_read_to_the_end(part, end_so_far));
       }
       check_at = after(kCheckPause);
       return is_done;
@@ -140,8 +141,9 @@ class Following {
     return is_done ? Status() : read;
   }
 
-  // Silence alone may be a slow agent.
-  bool has_all_come(const LogPart& part, std::string_view end_so_far) const {
+  // Compares what has arrived with the file's last line, because silence may only mean a slow
+  // agent.
+  bool has_read_to_the_end(const LogPart& part, std::string_view end_so_far) const {
     std::string last_line;
     const Status read = logs_.read({part.node, {part.range.file, 1}}, patience_,
                                    [&](std::string_view bytes) -> Status {
@@ -153,14 +155,13 @@ class Following {
            (part.range.lines == 0 && last_line.ends_with(end_so_far));
   }
 
-  // Bytes are held back until they are known not to be the next task's.
+  // Holds bytes back until it is known that they do not belong to the worker's next task.
   Status follow_part_of_a_task(LogPart part) {
-    TRY_ASSIGN(const auto agent,
-               LogClient::connect(*state_.sources().gcs(), part.node.id, after(patience_)));
+    TRY_ASSIGN(const auto current_size, logs_.probe_size(part, patience_));
     LogRange& range = part.range;
     range.follow = false;
     for (bool had_ended = false; !cancelled_();) {
-      TRY_ASSIGN(const std::int64_t size, agent->size_of(range.file, patience_));
+      TRY_ASSIGN(const std::int64_t size, current_size());
       if (size < range.start || size == kLogServiceReach) {
         return fail(ErrorKind::Unsupported,
                     "the task's log was rotated, or is past 2 GiB. Follow its worker's instead.");
@@ -169,7 +170,7 @@ class Following {
       const std::optional<Record> attempt = task();
       if (!attempt) continue;
       const auto end = integer_of(
-          member(attempt->json("task_log_info"), ask_.err ? "stderr_end" : "stdout_end"));
+          member(attempt->json("task_log_info"), request_.err ? "stderr_end" : "stdout_end"));
       // Its owner may report the end before its worker does, and a crashed worker never does.
       if (!end && !attempt->flag("live") && !std::exchange(had_ended, true)) continue;
       range.end = end.value_or(size);
@@ -182,7 +183,7 @@ class Following {
 
   StateService& state_;
   const NodeLogs logs_;
-  LogRequest ask_;
+  LogRequest request_;
   const Millis patience_;
   const ByteSink& sink_;
   const std::function<bool()>& cancelled_;
@@ -192,10 +193,11 @@ class Following {
 
 }  // namespace
 
-Status follow_to_the_end(StateService& state, LogRequest ask, std::vector<LogPart> parts,
+Status follow_to_the_end(StateService& state, LogRequest request, std::vector<LogPart> parts,
                          Millis patience, const ByteSink& sink,
                          const std::function<bool()>& cancelled) {
-  return Following(state, std::move(ask), patience, sink, cancelled).run(std::move(parts));
+  return SubjectFollower(state, std::move(request), patience, sink, cancelled)
+      .run(std::move(parts));
 }
 
 }  // namespace rayscope

@@ -14,7 +14,7 @@ namespace {
 
 constexpr Millis kListTime = 5s;
 
-// Leaves time to turn to the recording.
+// Leaves time to read the recording instead if the agent does not answer.
 Deadline agent_deadline(Deadline deadline) {
   return sooner(deadline, std::min(time_left(deadline) * 3 / 4,
                                    std::max(kListTime, time_left(deadline) / 6)));
@@ -29,7 +29,7 @@ Result<LogMatches> search_with_agent(const LogClient& agent, const LogSearch& se
                                      Deadline deadline) {
   auto matches = search_on_agent(agent.channel(), search, deadline);
   if (matches || matches.error().kind != ErrorKind::Unsupported) return matches;
-  // Ray's own agent cannot search, so its files have to come here.
+  // Ray's own agent cannot search, so we download its files and search them here.
   TRY_ASSIGN(const auto files, expand_globs(search.globs, [&](std::string_view glob) {
                return agent.list(glob, deadline);
              }));
@@ -63,8 +63,8 @@ Status read_from_agent(const LogClient& agent, const LogRange& range, Millis pat
 Result<std::vector<std::string>> NodeLogs::recorded_names(const NodeInfo& node,
                                                           const std::optional<Error>& reason,
                                                           Deadline deadline, Notes& notes) const {
-  TRY_ASSIGN(auto names, LogArchive(state_.store()).names(node.id, std::max(deadline, after(1s))));
-  const bool is_live = state_.sources().gcs() != nullptr;
+  TRY_ASSIGN(auto names, LogArchive(store_).names(node.id, std::max(deadline, after(1s))));
+  const bool is_live = sources_.is_live();
   const std::string why = reason ? fmt::format("did not answer ({})", reason->message)
                                  : (is_live ? "is dead" : "is gone");
   if (names.empty())
@@ -85,7 +85,7 @@ Result<NodeFiles> NodeLogs::list(const NodeInfo& node, std::string_view glob, De
   std::optional<Error> failure;
   if (can_ask(node)) {
     const Deadline soon = agent_deadline(deadline);
-    const auto agent = LogClient::connect(*state_.sources().gcs(), node.id, soon);
+    const auto agent = sources_.connect_to_logs(node.id, soon);
     auto names = agent ? (*agent)->list(glob, soon) : agent.error();
     if (names) return NodeFiles{node, *std::move(names)};
     failure = names.error();
@@ -100,7 +100,7 @@ Result<LogMatches> NodeLogs::search(const NodeInfo& node, const LogSearch& searc
   if (can_ask(node)) {
     // A quick call first, so that a frozen agent is not given all the time that a search may take.
     const Deadline soon = agent_deadline(deadline);
-    const auto agent = LogClient::connect(*state_.sources().gcs(), node.id, soon);
+    const auto agent = sources_.connect_to_logs(node.id, soon);
     const auto answers = agent ? (*agent)->list("raylet.out", soon) : agent.error();
     auto matches = answers ? search_with_agent(**agent, search, deadline) : answers.error();
     if (matches || matches.error().kind == ErrorKind::InvalidArgument) return matches;
@@ -112,16 +112,15 @@ Result<LogMatches> NodeLogs::search(const NodeInfo& node, const LogSearch& searc
              }));
   const auto read_whole = [&](const std::string& file, const ByteSink& sink) -> Status {
     TRY(note_gaps({node, {file}, true}, deadline, notes));
-    return LogArchive(state_.store()).read(node.id, {file}, time_left(deadline), sink);
+    return LogArchive(store_).read(node.id, {file}, time_left(deadline), sink);
   };
   return search_logs(search, files, read_whole, deadline);
 }
 
 Result<bool> NodeLogs::was_rotated(const LogPart& part, Deadline deadline) const {
   if (!part.recorded) return part.backups > 0;
-  TRY_ASSIGN(const auto sizes,
-             LogArchive(state_.store())
-                 .sizes(part.node.id, part.range.file, std::max(deadline, after(1s))));
+  TRY_ASSIGN(const auto sizes, LogArchive(store_).sizes(part.node.id, part.range.file,
+                                                        std::max(deadline, after(1s))));
   return sizes.size() > 1;
 }
 
@@ -129,7 +128,7 @@ Status NodeLogs::include_backups(LogPart& part, Deadline deadline, Notes& notes)
   // Ray begins a worker's log with this.
   constexpr std::string_view kFirstLine = ":job_id:";
   if (part.recorded || part.backups == 0 || part.range.lines == 0) return {};
-  TRY_ASSIGN(const auto agent, LogClient::connect(*state_.sources().gcs(), part.node.id, deadline));
+  TRY_ASSIGN(const auto agent, sources_.connect_to_logs(part.node.id, deadline));
   TRY_ASSIGN(BackupStart start, RotatedLog(*agent, part.range.file, time_left(deadline))
                                     .find_start(part.range.lines, part.backups));
   if (start.is_short && !start.first_bytes.starts_with(kFirstLine)) {
@@ -144,7 +143,7 @@ Status NodeLogs::include_backups(LogPart& part, Deadline deadline, Notes& notes)
 
 Status NodeLogs::note_gaps(const LogPart& part, Deadline deadline, Notes& notes) const {
   if (!part.recorded) return {};
-  LogArchive archive(state_.store());
+  LogArchive archive(store_);
   deadline = std::max(deadline, after(1s));
   TRY_ASSIGN(const auto sizes, archive.sizes(part.node.id, part.range.file, deadline));
   if (std::ranges::count(sizes, kLogServiceReach) > 0) {
@@ -165,16 +164,37 @@ Status NodeLogs::read(const LogPart& part, Millis patience, const ByteSink& sink
                       const std::function<bool()>& cancelled) const {
   const LogRange& range = part.range;
   if ((range.end && range.end <= range.start) || (range.lines == 0 && !range.follow)) return {};
-  if (part.recorded) return LogArchive(state_.store()).read(part.node.id, range, patience, sink);
+  if (part.recorded) return LogArchive(store_).read(part.node.id, range, patience, sink);
 
-  TRY_ASSIGN(const auto agent,
-             LogClient::connect(*state_.sources().gcs(), part.node.id, after(patience)));
+  TRY_ASSIGN(const auto agent, sources_.connect_to_logs(part.node.id, after(patience)));
   const auto read_file = [&](const LogRange& file, const ByteSink& take) {
     return read_from_agent(*agent, file, patience, take, cancelled);
   };
   if (!part.start_in_backups) return read_file(range, sink);
   return RotatedLog(*agent, range.file, patience)
       .read(*part.start_in_backups, range.follow, read_file, sink);
+}
+
+Result<NodeLogs::SizeProbe> NodeLogs::probe_size(const LogPart& part, Millis patience) const {
+  TRY_ASSIGN(const std::shared_ptr<const LogClient> agent,
+             sources_.connect_to_logs(part.node.id, after(patience)));
+  return SizeProbe(
+      [agent, file = part.range.file, patience] { return agent->size_of(file, patience); });
+}
+
+Result<bool> NodeLogs::has_recorded(const std::string& node_id, Deadline deadline) const {
+  TRY_ASSIGN(const std::string folder,
+             LogArchive(store_).folder_of(node_id, std::max(deadline, after(1s))));
+  return !folder.empty();
+}
+
+Result<std::int64_t> NodeLogs::recorded_size(const LogPart& part, Deadline deadline) const {
+  return LogArchive(store_).stored_bytes(part.node.id, part.range, deadline);
+}
+
+Result<std::string> NodeLogs::recorded_slice(const LogPart& part, std::int64_t from,
+                                             std::int64_t to, Deadline deadline) const {
+  return LogArchive(store_).slice(part.node.id, part.range, from, to, deadline);
 }
 
 }  // namespace rayscope

@@ -2,14 +2,14 @@
 
 #include "model/log.h"
 #include "state/logs/rotated_log.h"
-#include "state/state_service.h"
+#include "state/sources/sources.h"
 
 namespace rayscope {
 
 struct NodeFiles {
   NodeInfo node;
   std::vector<std::string> names;
-  bool recorded = false;  // they are the recording's, as the node cannot be asked
+  bool recorded = false;  // the names come from the recording, as the node cannot be asked
 };
 
 struct LogPart {
@@ -17,14 +17,17 @@ struct LogPart {
   LogRange range;
   bool recorded = false;
   std::string worker_id;  // if it is a worker's
-  int backups = 0;        // on the node; the recording has joined them to the log
+  int backups = 0;        // older files on the node; a recording joins them to the log
   std::optional<BackupStart> start_in_backups;
 };
 
-// The logs of one node at a time: from its agent, Ray's or ours, or else from the recording.
+// Reads a node's logs from its agent, Ray's or ours, or from the recording if the node cannot be
+// asked.
 class NodeLogs {
  public:
-  explicit NodeLogs(StateService& state) : state_(state) {}
+  using SizeProbe = std::function<Result<std::int64_t>()>;
+
+  NodeLogs(Store& store, const Sources& sources) : store_(store), sources_(sources) {}
 
   // Folders end in a slash.
   Result<NodeFiles> list(const NodeInfo& node, std::string_view glob, Deadline deadline,
@@ -36,20 +39,28 @@ class NodeLogs {
   Status include_backups(LogPart& part, Deadline deadline, Notes& notes) const;
   Status note_gaps(const LogPart& part, Deadline deadline, Notes& notes) const;
 
-  // `patience` is for each silence, so a read may take as long as it makes progress.
+  // `patience` is the longest pause in the data, so a read may take as long as it makes progress.
   Status read(const LogPart& part, Millis patience, const ByteSink& sink,
               const std::function<bool()>& cancelled = {}) const;
 
+  // Connects to the part's node once. Each call of the result measures the file anew.
+  Result<SizeProbe> probe_size(const LogPart& part, Millis patience) const;
+
+  Result<bool> has_recorded(const std::string& node_id, Deadline deadline) const;
+  // These two are for a recorded part, and count in the bytes that read() gives for it.
+  Result<std::int64_t> recorded_size(const LogPart& part, Deadline deadline) const;
+  Result<std::string> recorded_slice(const LogPart& part, std::int64_t from, std::int64_t to,
+                                     Deadline deadline) const;
+
  private:
-  bool can_ask(const NodeInfo& node) const {
-    return node.alive && state_.sources().gcs() != nullptr;
-  }
+  bool can_ask(const NodeInfo& node) const { return node.alive && sources_.is_live(); }
   // Fails with `reason` if the recording has nothing of the node.
   Result<std::vector<std::string>> recorded_names(const NodeInfo& node,
                                                   const std::optional<Error>& reason,
                                                   Deadline deadline, Notes& notes) const;
 
-  StateService& state_;
+  Store& store_;
+  const Sources& sources_;
 };
 
 }  // namespace rayscope

@@ -37,7 +37,8 @@ Result<std::string> LogCursor::next(const LogClient& agent) {
   return start_of(agent, name_);  // it was truncated
 }
 
-// While the file is empty, the place in the old one is kept: nothing else could find it again.
+// While the new file is empty, the cursor stays in the old one, as it has no bytes by which to
+// recognise the new one.
 Result<std::string> LogCursor::start_of(const LogClient& agent, const std::string& file) {
   TRY_ASSIGN(std::string bytes, agent.read_bytes(file, 0, kBlockBytes, after(patience_)));
   if (bytes.empty()) return bytes;

@@ -4,16 +4,17 @@
 
 namespace rayscope {
 
-// A place in a log, kept across rotation and truncation with nothing but reads at an offset. It
-// knows a file again, under whatever name, by the last bytes that it read of it.
+// A position in a log that survives rotation and truncation, using only reads at an offset. It
+// recognises a renamed file by the last bytes that it read from it.
 class LogCursor {
  public:
   static constexpr std::int64_t kBlockBytes = 1 << 20;
 
-  // `patience` is for each call to an agent.
+  // `patience` is the timeout of each call to an agent.
   LogCursor(std::string name, Millis patience) : name_(std::move(name)), patience_(patience) {}
 
-  // In the file that is being written. If that is shorter, the next read starts it anew.
+  // Moves to an offset in the current file. If the file is shorter, the next read starts at its
+  // beginning.
   Status seek(const LogClient& agent, std::int64_t offset);
   // The next block, or nothing if there is no more for now.
   Result<std::string> next(const LogClient& agent);
@@ -21,7 +22,7 @@ class LogCursor {
   Result<std::string> start_of(const LogClient& agent, const std::string& file);
   Result<bool> is_in_current_file(const LogClient& agent) const;
 
-  // After the latest block, in that block's file.
+  // The offset after the latest block, in the file that the block came from.
   std::int64_t offset() const { return offset_; }
 
  private:

@@ -75,7 +75,8 @@ Status RotatedLog::find_again(BackupStart& file) const {
               name_);
 }
 
-// Backups are renamed from the oldest on. So while a file has not moved, its successor has not.
+// A rotation renames the oldest backup first. So if a file has not moved, the next newer one has
+// not either.
 Result<BackupStart> RotatedLog::successor(BackupStart file) const {
   while (true) {
     BackupStart next{file.age - 1};
@@ -96,7 +97,7 @@ Status RotatedLog::read(BackupStart from, bool follow, const ReadFile& read_file
                         const ByteSink& sink) const {
   for (BackupStart file = std::move(from);;) {
     TRY(find_again(file));
-    // With the first bytes the agent has the file open, and no later renaming matters.
+    // Once the first bytes arrive, the agent has the file open, so a later rename does not matter.
     std::optional<bool> is_the_file;
     Status read = read_file({.file = generation_name(name_, file.age),
                              .lines = file.lines,

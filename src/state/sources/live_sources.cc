@@ -100,7 +100,7 @@ Result<Notes> LiveSources::fetch(Resource resource, std::string_view id, Deadlin
     TRY(reads_.at(resource).refresh_now(deadline));
   } else if (is_whole_id(spec_of(resource), id) && !(is_task && has_finished(id, deadline)) &&
              id.find_first_not_of("fF") != std::string_view::npos) {
-    // An id of all f is Ray's nil, which names nothing and which the GCS asserts against.
+    // An id of all f is Ray's nil id. It names nothing, and the GCS aborts if it is asked for it.
     const bool may_be_pushed = is_task && options_.tasks_are_pushed;
     const auto read =
         read_table(resource, *from_hex(id),
@@ -114,7 +114,7 @@ Result<Notes> LiveSources::fetch(Resource resource, std::string_view id, Deadlin
   return notes;
 }
 
-// While every task is pushed, the GCS can know no more than we do of one that has finished.
+// While every task is pushed, the GCS knows nothing more about one that has finished.
 bool LiveSources::has_finished(std::string_view task_id, Deadline deadline) {
   if (!options_.tasks_are_pushed || reads_tasks_) return false;
   Records attempts;
@@ -145,14 +145,14 @@ void LiveSources::read_tasks_from_gcs(bool on) {
 }
 
 bool LiveSources::may_be_counted_as_evicted(const TaskUpdate& update) const {
-  // A task counts as known from its definition on, which may come apart from its times.
+  // A task is counted once its definition is stored, which may arrive separately from its times.
   const std::int64_t submitted_ms = update.transitions[kSubmitted];
   return missing_tasks_ > 0 && (submitted_ms != 0 || update.text[TaskText::Type]) &&
          submitted_ms < tasks_counted_at_ms_;
 }
 
 std::vector<NodeInfo> LiveSources::nodes() {
-  const std::scoped_lock lock(nodes_mutex_);
+  const MutexLock lock(nodes_mutex_);
   return nodes_;
 }
 
@@ -190,15 +190,15 @@ Result<ReadCost> LiveSources::read_table(Resource resource, std::string_view id,
     return ReadCost{table.gcs_time, std::ssize(table.rows)};
   }
   TRY_ASSIGN(const TableEntries table, read_entries(*gcs_, resource, id, deadline));
-  const Result<bool> has_news = followers_.at(resource).take(table.entries, began, id.empty());
-  if (resource == Resource::Nodes && (!has_news || *has_news)) {
+  const Result<bool> has_changed = followers_.at(resource).take(table.entries, began, id.empty());
+  if (resource == Resource::Nodes && (!has_changed || *has_changed)) {
     std::vector<NodeInfo> nodes = decode_nodes(table.entries);
-    const std::scoped_lock lock(nodes_mutex_);
+    const MutexLock lock(nodes_mutex_);
     nodes_ = std::move(nodes);
   }
-  if (!has_news) return has_news.error();
+  if (!has_changed) return has_changed.error();
   if (resource == Resource::Nodes) nodes_read_at_ms_ = unix_ms();
-  if (*has_news && (resource == Resource::Nodes || resource == Resource::Workers))
+  if (*has_changed && (resource == Resource::Nodes || resource == Resource::Workers))
     TRY(settle_workers());
   return ReadCost{table.gcs_time, std::ssize(table.entries)};
 }
@@ -212,43 +212,43 @@ Result<ReadCost> LiveSources::read_all_jobs(Deadline deadline) {
   return ReadCost{jobs.gcs_time, std::ssize(jobs.rows)};
 }
 
-// The GCS fails all that is unfinished in an ended job, even calls that still run and tasks whose
-// end it was not told. So we say ourselves what became of such a task.
-Status LiveSources::store_tasks(std::span<const TaskUpdate> updates, FullTaskScan* census) {
-  const auto is_its_guess = [](const TaskUpdate& update) {
+// The GCS marks every unfinished task of an ended job as failed, even calls that still run and
+// tasks whose end it never heard of. We drop those guesses, and infer the outcomes ourselves.
+Status LiveSources::store_tasks(std::span<const TaskUpdate> updates, FullTaskScan* scan) {
+  const auto is_gcs_guess = [](const TaskUpdate& update) {
     return is_failed_by_the_gcs(update.text[TaskText::ErrorMessage].value_or(""));
   };
-  if (std::ranges::none_of(updates, is_its_guess)) return store_.apply(updates, census);
+  if (std::ranges::none_of(updates, is_gcs_guess)) return store_.apply(updates, scan);
   std::vector<TaskUpdate> reported(updates.begin(), updates.end());
   for (TaskUpdate& update : reported) {
-    if (!is_its_guess(update)) continue;
+    if (!is_gcs_guess(update)) continue;
     update.transitions[kFailed] = 0;
     update.text[TaskText::ErrorType] = update.text[TaskText::ErrorMessage] = std::nullopt;
   }
-  return store_.apply(reported, census);
+  return store_.apply(reported, scan);
 }
 
 Result<bool> LiveSources::has_had_a_driver_for_a_while(Deadline deadline) {
   std::vector<Row> drivers;
   TRY_ASSIGN(const TableRead jobs, read_jobs(*gcs_, decoding_, drivers, deadline));
-  const ResourceSpec& spec = spec_of(Resource::Jobs);
-  return std::ranges::any_of(jobs.rows, [&](const Row& job) {
-    const auto start_ms = integer_in(job[spec.index_of(spec.column("start_time"))]);
-    return text_in(job[spec.index_of(spec.column("type"))]) == "DRIVER" &&
-           job[spec.index_of(spec.column("live"))] == Value(1) &&
-           start_ms < unix_ms() - kTimeToReportMs;
+  const auto columns = std::make_shared<const std::vector<const Column*>>(
+      columns_without(spec_of(Resource::Jobs), 0));
+  return std::ranges::any_of(jobs.rows, [&](const Row& row) {
+    const Record job(columns, row);
+    return job.text("type") == "DRIVER" && job.flag("live") &&
+           job.integer("start_time") < unix_ms() - kTimeToReportMs;
   });
 }
 
 Result<ReadCost> LiveSources::read_all_tasks(Deadline deadline) {
   TRY_ASSIGN(const int gcs_pid, fetch_gcs_pid(*gcs_, deadline));
-  TRY_ASSIGN(FullTaskScan census, store_.begin_full_scan());
+  TRY_ASSIGN(FullTaskScan scan, store_.begin_full_scan());
   TRY_ASSIGN(const TaskRead read, read_tasks(*gcs_, decoding_, "", deadline, [&](auto updates) {
-               return store_tasks(updates, &census);
+               return store_tasks(updates, &scan);
              }));
   task_reads.add();
   task_read_time.add(std::chrono::duration_cast<std::chrono::microseconds>(read.gcs_time).count());
-  TRY(store_.end_full_scan(census));
+  TRY(store_.end_full_scan(scan));
 
   const auto count_drivers = [&]() -> Result<std::int64_t> {
     std::vector<Row> drivers;
@@ -260,9 +260,10 @@ Result<ReadCost> LiveSources::read_all_tasks(Deadline deadline) {
   tasks_counted_at_ms_ = unix_ms();
   const std::int64_t missing_before = missing_tasks_.exchange(missing);
   evictions_are_in_doubt_ = missing > 0 && missing != missing_before;
-  // Every driver reports a task that stands for itself.
+  // Every driver reports a task that stands for itself. So if there are drivers but no tasks, task
+  // events are off or bypass the GCS.
   bool is_bypassed = false;
-  if (read.received == 0 && census.last_seq_before == 0 && !options_.tasks_are_pushed) {
+  if (read.received == 0 && scan.last_seq_before == 0 && !options_.tasks_are_pushed) {
     TRY_ASSIGN(is_bypassed, has_had_a_driver_for_a_while(deadline));
   }
   TRY(store_.set_facts({{"gcs_has_no_tasks", std::int64_t{is_bypassed}}}));

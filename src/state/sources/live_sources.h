@@ -3,8 +3,8 @@
 #include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "ray/gcs/driver_ends.h"
 #include "ray/gcs/table_reads.h"
 #include "ray/tasks/task_reads.h"
@@ -24,39 +24,54 @@ struct SourceOptions {
 
 inline constexpr std::int64_t kMaxTasksInScratchStore = 2'000'000;
 
-// One run of one cluster. Reads fail once another cluster has taken its address.
+// Reads one run of a live cluster into the store. Reads fail once another cluster has taken its
+// address.
 class LiveSources final : public Sources {
  public:
   LiveSources(Store& store, std::shared_ptr<const GcsClient> gcs, ClusterIdentity identity,
               const SourceOptions& options);
 
   const ClusterIdentity& identity() const override { return identity_; }
+  bool is_live() const override { return true; }
   Result<Notes> refresh(Resource resource, Deadline deadline) override;
   Result<Notes> refresh_patiently(Resource resource, Deadline deadline) override;
   Result<Notes> fetch(Resource resource, std::string_view id, Deadline deadline) override;
 
-  const GcsClient* gcs() const override { return gcs_.get(); }
+  // These are in live_calls.cc.
+  Result<Notes> start_sampling_nodes() override;
+  Result<HealthCheck> check_gcs(Deadline deadline) const override;
+  Result<std::optional<std::string>> gcs_value(std::string_view space, std::string_view key,
+                                               Deadline deadline) const override;
+  Result<IsJobDeleted> deleted_jobs(std::string_view prefix, Deadline deadline) const override;
+  Result<std::unique_ptr<LogClient>> connect_to_logs(std::string_view node_id,
+                                                     Deadline deadline) const override;
+  Status check_has_processes() const override { return {}; }
+  Result<std::string> sample_process(std::string_view node_id, const StackSampling& sampling,
+                                     Deadline deadline) const override;
+  std::map<std::string, TaskGauges> task_gauges(const std::set<std::string>& node_ids,
+                                                Deadline deadline) const override;
 
-  // The rest is for a server.
+  // The remaining public methods are for the server, which owns the LiveCluster.
 
-  // Reads the GCS's tables from now on without being asked.
+  const GcsClient& gcs() const { return *gcs_; }
+  // From now on, reads the GCS's tables in the background.
   void follow_tables();
-  // Reads the small ones as soon as their pace allows.
+  // Reads every table but the tasks and the autoscaler's as soon as its pacing allows.
   void poll_soon();
-  // Ends the tasks that nobody else will, as far as what has been read or pushed allows.
+  // Infers the outcomes of tasks whose end Ray will never report, from what is stored.
   Status settle_tasks();
-  // While this is off, the tasks are those that were pushed.
+  // While this is off, the store gets only the tasks that agents push.
   void read_tasks_from_gcs(bool on);
   std::optional<Clock::time_point> last_task_read() {
     return reads_.at(Resource::Tasks).last_success();
   }
-  // Whether the latest read of the GCS may have taken this attempt for lost.
+  // Whether the latest read of the GCS may have counted this attempt as lost.
   bool may_be_counted_as_evicted(const TaskUpdate& update) const;
-  // Whether that read found tasks to be lost, and the one before it another number of them.
+  // Whether that read counted lost tasks, and the read before it counted a different number.
   bool evictions_are_in_doubt() const { return evictions_are_in_doubt_; }
 
-  Result<Notes> refresh_vitals_quietly(Deadline deadline) {
-    return node_sources_.refresh_vitals_quietly(nodes(), deadline);
+  Result<Notes> refresh_vitals_in_background(Deadline deadline) {
+    return node_sources_.refresh_vitals_in_background(nodes(), deadline);
   }
   void refresh_events_of(const std::vector<NodeInfo>& nodes, Deadline deadline) {
     node_sources_.refresh_events_of(nodes, deadline);
@@ -73,16 +88,16 @@ class LiveSources final : public Sources {
  private:
   Status check_same_cluster(Deadline deadline) const;
   Status check_tasks_are_readable() const;
-  // An empty `id` reads all.
+  // An empty `id` reads the whole table.
   Result<ReadCost> read_table(Resource resource, std::string_view id, Deadline deadline);
   Result<ReadCost> read_all_jobs(Deadline deadline);
   bool has_finished(std::string_view task_id, Deadline deadline);
   Result<ReadCost> read_all_tasks(Deadline deadline);
-  Status store_tasks(std::span<const TaskUpdate> updates, FullTaskScan* census);
+  Status store_tasks(std::span<const TaskUpdate> updates, FullTaskScan* scan);
   Result<bool> has_had_a_driver_for_a_while(Deadline deadline);
   Result<Notes> refresh_source(Resource resource, Deadline deadline);
 
-  // In live_fates.cc.
+  // These are in state/tasks/live_outcomes.cc.
   Status settle_on_request(Resource resource, std::string_view id, Deadline deadline, Notes& notes);
   Status read_outcome_evidence(Deadline deadline, Notes& notes);
   Status read_outcome_evidence_for(const std::string& task_id, Deadline deadline);
@@ -93,8 +108,8 @@ class LiveSources final : public Sources {
   const ClusterIdentity identity_;
   const SourceOptions options_;
   const DecodeContext decoding_;
-  std::mutex nodes_mutex_;
-  std::vector<NodeInfo> nodes_;
+  Mutex nodes_mutex_;
+  std::vector<NodeInfo> nodes_ ABSL_GUARDED_BY(nodes_mutex_);
   std::atomic<std::int64_t> missing_tasks_ = 0;
   std::atomic<std::int64_t> tasks_counted_at_ms_ = 0;
   std::atomic<bool> evictions_are_in_doubt_ = false;

@@ -3,13 +3,14 @@
 #include <utility>
 
 #include "base/units.h"
+#include "state/sources/error_if_thrown.h"
 
 namespace rayscope {
 namespace {
 
 // Each reply is in memory until it is stored, so only this many calls may be under way at once.
 constexpr std::size_t kTurns = 32;
-// A node that takes longer is probably frozen, and its call no longer counts.
+// A node that takes longer is probably frozen, so its call stops counting toward kTurns.
 constexpr auto kTurnTime = 400ms;
 
 }  // namespace
@@ -17,13 +18,13 @@ constexpr auto kTurnTime = 400ms;
 std::vector<NodePoll::Outcome> NodePoll::poll(const std::vector<NodeInfo>& nodes,
                                               Clock::duration patience, Deadline deadline) {
   const auto asked = Clock::now();
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   ++polls_;
   std::vector<SharedCall> calls;
   calls.reserve(nodes.size());
-  for (const NodeInfo& node : nodes) calls.push_back(join_or_start(node, asked, deadline, lock));
+  for (const NodeInfo& node : nodes) calls.push_back(join_or_start(node, asked, deadline));
   for (const SharedCall& call : calls) {
-    answered_.wait_until(lock, std::min(deadline, call->began + patience),
+    answered_.wait_until(mutex_, std::min(deadline, call->began + patience),
                          [&] { return call->result.has_value(); });
   }
   std::vector<Outcome> outcomes;
@@ -39,8 +40,7 @@ std::vector<NodePoll::Outcome> NodePoll::poll(const std::vector<NodeInfo>& nodes
 }
 
 NodePoll::SharedCall NodePoll::join_or_start(const NodeInfo& node, Clock::time_point asked,
-                                             Deadline deadline,
-                                             std::unique_lock<std::mutex>& lock) {
+                                             Deadline deadline) {
   while (true) {
     const auto latest = latest_.find(node.id);
     if (latest != latest_.end() && (!latest->second->result || latest->second->began >= asked))
@@ -54,18 +54,20 @@ NodePoll::SharedCall NodePoll::join_or_start(const NodeInfo& node, Clock::time_p
           Call{.result = Error{ErrorKind::Timeout, "the timeout came before its turn"}});
     }
     const auto oldest = turns_.empty() ? Clock::now() : turns_.front()->began;
-    answered_.wait_until(lock, std::min(deadline, oldest + kTurnTime));
+    answered_.wait_until(mutex_, std::min(deadline, oldest + kTurnTime));
   }
 }
 
 NodePoll::SharedCall NodePoll::start(const NodeInfo& node) {
   auto call = std::make_shared<Call>();
   const bool accepted = workers_.submit([this, node, call] {
-    Result<std::int64_t> result = ask_(node, [&] {
-      const std::scoped_lock lock(mutex_);
+    const OnReply on_reply = [&] {
+      const MutexLock lock(mutex_);
       if (!std::exchange(call->has_reply, true)) ++replies_held_;
-    });
-    const std::scoped_lock lock(mutex_);
+    };
+    // A call that never got a result would keep its node from being asked again.
+    Result<std::int64_t> result = error_if_thrown([&] { return ask_(node, on_reply); });
+    const MutexLock lock(mutex_);
     if (call->has_reply) --replies_held_;
     call->result = std::move(result);
     answered_.notify_all();

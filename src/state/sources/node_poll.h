@@ -1,27 +1,27 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "base/result.h"
 #include "base/worker_pool.h"
 #include "model/node.h"
 
 namespace rayscope {
 
-// Asks every node the same thing, a few at a time. A node has at most one call outstanding, which
-// all who ask meanwhile share, so a frozen node costs one thread however many clients there are.
+// Asks every node the same question, a few nodes at a time. A node has at most one call
+// outstanding, and concurrent polls share it, so a frozen node costs one thread however many
+// clients there are.
 class NodePoll {
  public:
   using OnReply = std::function<void()>;
-  // Stores what the node has, and returns how much had to be left out. It calls OnReply once it
-  // holds the node's reply, so that a wait for the store does not pass for the node's silence.
+  // Stores the node's rows, and returns how many it had to leave out. It calls OnReply as soon as
+  // it has the reply, so that waiting for the store is not mistaken for a silent node.
   using Ask = std::function<Result<std::int64_t>(const NodeInfo&, const OnReply&)>;
 
   struct Outcome {
@@ -43,21 +43,22 @@ class NodePoll {
   };
   using SharedCall = std::shared_ptr<Call>;
 
-  SharedCall join_or_start(const NodeInfo& node, Clock::time_point asked, Deadline deadline,
-                           std::unique_lock<std::mutex>& lock);
-  SharedCall start(const NodeInfo& node);
+  SharedCall join_or_start(const NodeInfo& node, Clock::time_point asked, Deadline deadline)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  SharedCall start(const NodeInfo& node) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Ask ask_;
-  std::mutex mutex_;
-  std::condition_variable answered_;
-  std::map<std::string, SharedCall> latest_;
-  std::vector<SharedCall> turns_;  // of calls with no reply yet, oldest first
-  std::size_t replies_held_ = 0;
-  int polls_ = 0;
+  Mutex mutex_;
+  ConditionVariable answered_;
+  std::map<std::string, SharedCall> latest_ ABSL_GUARDED_BY(mutex_);
+  std::vector<SharedCall> turns_
+      ABSL_GUARDED_BY(mutex_);  // the calls that have no reply yet, oldest first
+  std::size_t replies_held_ ABSL_GUARDED_BY(mutex_) = 0;
+  int polls_ ABSL_GUARDED_BY(mutex_) = 0;
   WorkerPool workers_{512, 0};
 };
 
-// "node ID (IP)"
+// Formats as "node ID (IP)".
 std::string describe_node(const NodeInfo& node);
 
 }  // namespace rayscope

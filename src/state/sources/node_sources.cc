@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "ray/nodes/metrics_page.h"
 #include "ray/nodes/node_probes.h"
+#include "state/state_view.h"
 
 namespace rayscope {
 namespace {
@@ -64,9 +65,9 @@ Result<Notes> NodeSources::refresh(Resource resource, const std::vector<NodeInfo
   return refresh(polls_.at(resource), resource, nodes, deadline);
 }
 
-Result<Notes> NodeSources::refresh_vitals_quietly(const std::vector<NodeInfo>& nodes,
-                                                  Deadline deadline) {
-  return refresh(quiet_vitals_, Resource::NodeVitals, nodes, deadline);
+Result<Notes> NodeSources::refresh_vitals_in_background(const std::vector<NodeInfo>& nodes,
+                                                        Deadline deadline) {
+  return refresh(background_vitals_, Resource::NodeVitals, nodes, deadline);
 }
 
 void NodeSources::refresh_events_of(const std::vector<NodeInfo>& nodes, Deadline deadline) {
@@ -78,16 +79,19 @@ Result<Notes> NodeSources::refresh(NodePoll& poll, Resource resource,
   const ResourceSpec& spec = spec_of(resource);
   const auto began = Clock::now();
   Notes notes;
+  const bool is_served =
+      std::ranges::count(served_resources(), resource, &ResourceSpec::resource) > 0;
   std::vector<NodeInfo> alive;
   for (const NodeInfo& node : nodes) {
     if (node.alive) {
       alive.push_back(node);
-    } else if (resource < Resource::Drivers && unix_ms() - node.end_time_ms < kRecentDeathMs) {
+    } else if (is_served && unix_ms() - node.end_time_ms < kRecentDeathMs) {
       notes.warnings.push_back(
           fmt::format("{} is dead, and was not asked for its {}.", describe_node(node), spec.name));
     }
   }
-  // A dead node's last probe says how it died, and a recording keeps a cluster's last picture.
+  // Keep a dead node's last probe, which says how it died, and the last rows of a recorded cluster
+  // whose nodes have all gone.
   if (resource != Resource::NodeHealth && !(alive.empty() && store_.is_recording()))
     TRY(forget_departed(resource, alive));
   for (const NodePoll::Outcome& outcome : poll_until(poll, alive, deadline)) {
@@ -99,7 +103,7 @@ Result<Notes> NodeSources::refresh(NodePoll& poll, Resource resource,
 
 Status NodeSources::add_events(std::span<const Row> rows, bool second_hand) {
   if (rows.empty()) return {};
-  // Nodes that share a machine share its event files, so events have no scope.
+  // Nodes that share a machine share its event files, so events are not stored by node.
   TRY(store_.write({Resource::ClusterEvents, rows, "",
                     second_hand ? Clock::time_point() : Clock::now(), false}));
   TRY(store_.trim(Resource::ClusterEvents, kMaxEvents));
@@ -107,17 +111,17 @@ Status NodeSources::add_events(std::span<const Row> rows, bool second_hand) {
 }
 
 Result<std::int64_t> NodeSources::ask(Resource resource, const NodeInfo& node,
-                                      const NodePoll::OnReply& on_reply, bool quietly) {
+                                      const NodePoll::OnReply& on_reply, bool is_background) {
   const auto began = Clock::now();
-  TRY_ASSIGN(const NodeRead found, read(resource, node, quietly));
+  TRY_ASSIGN(const NodeRead found, read(resource, node, is_background));
   on_reply();
   if (resource == Resource::ClusterEvents) {
     TRY(add_events(found.rows));
     return found.left_out;
   }
-  TRY(store_.write({resource, found.rows, node.id, began, !quietly}));
+  TRY(store_.write({resource, found.rows, node.id, began, !is_background}));
   over_node_bound.add(found.left_out);
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   stored_nodes_[resource].insert(node.id);
   return found.left_out;
 }
@@ -126,7 +130,7 @@ NodeRead NodeSources::probe(const NodeInfo& node) {
   const std::int64_t began_ms = unix_ms();
   const Probe result =
       probe_raylet(node, gcs_->credentials(), after(std::min(kProbeTime, read_timeout_ * 2 / 3)));
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   auto& [status, since_ms] = probed_since_[node.id];
   if (std::exchange(status, result.status) != result.status) since_ms = began_ms;
   return {{RowBuilder(Resource::NodeHealth)
@@ -139,52 +143,66 @@ NodeRead NodeSources::probe(const NodeInfo& node) {
 
 Result<NodeRead> NodeSources::read_vitals_of(const NodeInfo& node, bool may_scrape,
                                              Deadline deadline) {
-  std::unique_lock lock(mutex_);
-  std::optional<Address> agent = agents_[node.id];
-  lock.unlock();
+  std::optional<Address> agent;
+  {
+    const MutexLock lock(mutex_);
+    agent = agents_[node.id];
+  }
   Result<NodeRead> read = read_vitals(*gcs_, node, agent, may_scrape, deadline);
-  lock.lock();
+  const MutexLock lock(mutex_);
   agents_[node.id] = agent;
   return read;
 }
 
-Result<NodeRead> NodeSources::read(Resource resource, const NodeInfo& node, bool quietly) {
+Result<NodeRead> NodeSources::read(Resource resource, const NodeInfo& node, bool is_background) {
   const Deadline deadline = after(read_timeout_);
   if (resource == Resource::NodeHealth) return probe(node);
   if (resource == Resource::NodeUsage) return read_usage(node, gcs_->credentials(), deadline);
   if (resource == Resource::NodeVitals)
-    return read_vitals_of(node, !quietly || decoding_.dialect.scrapes_are_harmless, deadline);
+    return read_vitals_of(node, !is_background || decoding_.dialect.scrapes_are_harmless, deadline);
   if (resource == Resource::Objects) return read_objects(node, gcs_->credentials(), deadline);
   if (resource == Resource::RuntimeEnvs)
     return read_runtime_envs(node, gcs_->credentials(), decoding_, deadline);
-  std::unique_lock lock(mutex_);
-  const auto follower =
-      followers_.try_emplace(node.id, std::make_shared<EventFollower>()).first->second;
-  lock.unlock();
+  std::shared_ptr<EventFollower> follower;
+  {
+    const MutexLock lock(mutex_);
+    follower = followers_.try_emplace(node.id, std::make_shared<EventFollower>()).first->second;
+  }
   return follower->read(*gcs_, node, decoding_, deadline);
+}
+
+// A store that an earlier server wrote has rows of nodes that this server never asked.
+Status NodeSources::find_nodes_in_store(Resource resource) {
+  if (const MutexLock lock(mutex_); stored_nodes_.contains(resource)) return {};
+  Records nodes;
+  TRY(store_.read(after(read_timeout_), [&](Reader& reader) {
+    const ResourceSpec& spec = spec_of(resource);
+    nodes = StateView(reader).most_frequent({&spec}, {"node_id"}, -1);
+  }));
+  const MutexLock lock(mutex_);
+  std::set<std::string>& stored = stored_nodes_[resource];
+  for (const Record& node : nodes) stored.insert(node.text("node_id"));
+  return {};
 }
 
 Status NodeSources::forget_departed(Resource resource, const std::vector<NodeInfo>& alive) {
   std::set<std::string> ids;
   for (const NodeInfo& node : alive) ids.insert(node.id);
-  const std::scoped_lock lock(mutex_);
-  std::erase_if(followers_, [&](const auto& entry) { return !ids.contains(entry.first); });
-  std::erase_if(probed_since_, [&](const auto& entry) { return !ids.contains(entry.first); });
-  std::erase_if(agents_, [&](const auto& entry) { return !ids.contains(entry.first); });
-  if (resource == Resource::ClusterEvents) return {};
-  // A store that an earlier server wrote has rows that this one never asked for.
-  if (!stored_nodes_.contains(resource)) {
-    TRY(store_.read(after(read_timeout_), [&](Reader& reader) {
-      const ResourceSpec& spec = spec_of(resource);
-      for (const Group& node : reader.group({&spec}, {&spec.column("node_id")}, nullptr, -1))
-        stored_nodes_[resource].emplace(text_in(node.key[0]));
-    }));
+  if (resource != Resource::ClusterEvents) TRY(find_nodes_in_store(resource));
+  std::vector<std::string> departed;
+  {
+    const MutexLock lock(mutex_);
+    const auto has_departed = [&](const auto& entry) { return !ids.contains(entry.first); };
+    std::erase_if(followers_, has_departed);
+    std::erase_if(probed_since_, has_departed);
+    std::erase_if(agents_, has_departed);
+    std::ranges::set_difference(stored_nodes_[resource], ids, std::back_inserter(departed));
   }
-  std::set<std::string>& stored = stored_nodes_[resource];
-  for (const std::string& id : stored) {
-    if (!ids.contains(id)) TRY(store_.write({resource, {}, id, Clock::now(), true}));
+  for (const std::string& id : departed) {
+    TRY(store_.write({resource, {}, id, Clock::now(), true}));
+    const MutexLock lock(mutex_);
+    stored_nodes_[resource].erase(id);
   }
-  std::erase_if(stored, [&](const std::string& id) { return !ids.contains(id); });
   return {};
 }
 

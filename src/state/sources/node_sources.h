@@ -2,9 +2,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 
+#include "base/mutex.h"
 #include "ray/nodes/event_reads.h"
 #include "state/notes.h"
 #include "state/sources/node_poll.h"
@@ -12,7 +12,7 @@
 
 namespace rayscope {
 
-// What only the nodes know, asked of them on demand.
+// Reads the resources that only the nodes know, such as objects and health, by asking each node.
 class NodeSources {
  public:
   NodeSources(Store& store, std::shared_ptr<const GcsClient> gcs, DecodeContext decoding,
@@ -20,11 +20,13 @@ class NodeSources {
 
   Result<Notes> refresh(Resource resource, const std::vector<NodeInfo>& nodes, Deadline deadline);
 
-  // A scrape erases the gauges of Ray's older agents, so only a person's question may cause one.
-  Result<Notes> refresh_vitals_quietly(const std::vector<NodeInfo>& nodes, Deadline deadline);
-  // Asks only these nodes, and forgets no other.
+  // For background sampling. It does not scrape Ray's older agents, because a scrape erases their
+  // gauges before Prometheus has seen them.
+  Result<Notes> refresh_vitals_in_background(const std::vector<NodeInfo>& nodes, Deadline deadline);
+  // Asks only these nodes, and keeps what it knows of the others.
   void refresh_events_of(const std::vector<NodeInfo>& nodes, Deadline deadline);
-  // Events that come `second_hand` do not say which node wrote them, and replace none that do.
+  // Events that were forwarded (`second_hand`) do not name their node, so they never replace stored
+  // events that do.
   Status add_events(std::span<const Row> rows, bool second_hand = false);
 
  private:
@@ -33,21 +35,23 @@ class NodeSources {
   NodeRead probe(const NodeInfo& node);
   Result<NodeRead> read_vitals_of(const NodeInfo& node, bool may_scrape, Deadline deadline);
   Result<std::int64_t> ask(Resource resource, const NodeInfo& node,
-                           const NodePoll::OnReply& on_reply, bool quietly = false);
-  Result<NodeRead> read(Resource resource, const NodeInfo& node, bool quietly);
+                           const NodePoll::OnReply& on_reply, bool is_background = false);
+  Result<NodeRead> read(Resource resource, const NodeInfo& node, bool is_background);
+  Status find_nodes_in_store(Resource resource);
   Status forget_departed(Resource resource, const std::vector<NodeInfo>& alive);
 
   Store& store_;
   const std::shared_ptr<const GcsClient> gcs_;
   const DecodeContext decoding_;
   const Millis read_timeout_;
-  std::mutex mutex_;
-  std::map<Resource, std::set<std::string>> stored_nodes_;
-  std::map<std::string, std::shared_ptr<EventFollower>> followers_;
-  std::map<std::string, std::pair<std::string_view, std::int64_t>> probed_since_;
-  std::map<std::string, std::optional<Address>> agents_;
+  Mutex mutex_;
+  std::map<Resource, std::set<std::string>> stored_nodes_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::shared_ptr<EventFollower>> followers_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::pair<std::string_view, std::int64_t>> probed_since_
+      ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::optional<Address>> agents_ ABSL_GUARDED_BY(mutex_);
   std::map<Resource, NodePoll> polls_;
-  NodePoll quiet_vitals_{[this](const NodeInfo& node, const auto& on_reply) {
+  NodePoll background_vitals_{[this](const NodeInfo& node, const auto& on_reply) {
     return ask(Resource::NodeVitals, node, on_reply, true);
   }};
 };

@@ -1,6 +1,7 @@
 #include "state/sources/paced_read.h"
 
 #include "base/units.h"
+#include "state/sources/error_if_thrown.h"
 
 namespace rayscope {
 namespace {
@@ -8,7 +9,7 @@ namespace {
 constexpr int kRestPerRead = 19;
 constexpr auto kLongestRestAfterFailure = 10s;
 constexpr auto kBackgroundInterval = 1s;
-// A read is cheap if the rest after it is this short. So is a small one that was merely unlucky.
+// A read is cheap if the rest after it is this short, or if it was slow but had few rows.
 constexpr auto kCheapRest = 2s;
 constexpr std::int64_t kCheapRows = 2000;
 constexpr auto kLongestWaitForNewer = 5s;
@@ -18,7 +19,7 @@ constexpr std::int64_t kLargeRows = 500;
 
 PacedRead::~PacedRead() {
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     stopping_ = true;
   }
   changed_.notify_all();
@@ -26,30 +27,31 @@ PacedRead::~PacedRead() {
 }
 
 void PacedRead::set_background(bool on, int slowdown) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const bool was_on = std::exchange(background_, on);
   slowdown_ = slowdown;
   if (on && !was_on) start();
 }
 
 void PacedRead::request() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   wanted_ = true;
   start();
 }
 
 std::optional<Clock::time_point> PacedRead::last_success() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return last_success_began_;
 }
 
 Result<Notes> PacedRead::refresh(Deadline deadline, bool patient) {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto asked = Clock::now();
   wanted_ = true;
   start();
   const bool settled = changed_.wait_until(
-      lock, last_success_began_ ? sooner(deadline, kLongestWaitForNewer) : deadline, [&] {
+      mutex_, last_success_began_ ? sooner(deadline, kLongestWaitForNewer) : deadline,
+      [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
         if (last_attempt_began_ >= asked) return true;
         if (!patient && background_ && slowdown_ > 1 && asked < recent_until_) return true;
         return last_success_began_ && !cheap_ &&
@@ -66,11 +68,13 @@ Result<Notes> PacedRead::refresh(Deadline deadline, bool patient) {
 }
 
 Status PacedRead::refresh_now(Deadline deadline) {
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto asked = Clock::now();
   urgent_ = true;
   start();
-  if (!changed_.wait_until(lock, deadline, [&] { return last_attempt_began_ >= asked; }))
+  if (!changed_.wait_until(mutex_, deadline, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+        return last_attempt_began_ >= asked;
+      }))
     return timeout();
   if (last_error_) return *last_error_;
   return {};
@@ -82,7 +86,14 @@ void PacedRead::start() {
 }
 
 void PacedRead::run() {
-  std::unique_lock lock(mutex_);
+  while (wait_until_due()) {
+    const auto began = Clock::now();
+    note_read(began, error_if_thrown(read_));
+  }
+}
+
+bool PacedRead::wait_until_due() {
+  const MutexLock lock(mutex_);
   while (!stopping_) {
     const auto due =
         wanted_ ? rested_at_
@@ -90,36 +101,36 @@ void PacedRead::run() {
                                     (rested_at_ - last_ended_) * (last_error_ ? 1 : slowdown_),
                                     kBackgroundInterval);
     if (!urgent_ && !wanted_ && !background_) {
-      changed_.wait(lock);
+      changed_.wait(mutex_);
       continue;
     }
     if (!urgent_ && Clock::now() < due) {
-      changed_.wait_until(lock, due);
+      changed_.wait_until(mutex_, due);
       continue;
     }
     wanted_ = urgent_ = false;
-    const auto began = Clock::now();
-    lock.unlock();
-    const Result<ReadCost> cost = read_();
-    lock.lock();
-
-    last_ended_ = Clock::now();
-    last_attempt_began_ = began;
-    last_error_ = cost ? std::nullopt : std::optional(cost.error());
-    if (cost) last_success_began_ = began;
-    const Clock::duration rest =
-        cost ? kRestPerRead * cost->gcs_time
-             : std::min<Clock::duration>(kRestPerRead * (last_ended_ - began),
-                                         kLongestRestAfterFailure);
-    rested_at_ = (cost ? began + cost->gcs_time : last_ended_) + rest;
-    // While clients keep asking, the next read ends before this time is over.
-    recent_until_ = cost && cost->rows > kLargeRows
-                        ? rested_at_ + std::max<Clock::duration>(rest, kBackgroundInterval)
-                        : Clock::time_point();
-    cheap_ =
-        rest <= kCheapRest || (cost && cost->rows <= kCheapRows && rest < kLongestWaitForNewer);
-    changed_.notify_all();
+    return true;
   }
+  return false;
+}
+
+void PacedRead::note_read(Clock::time_point began, const Result<ReadCost>& cost) {
+  const MutexLock lock(mutex_);
+  last_ended_ = Clock::now();
+  last_attempt_began_ = began;
+  last_error_ = cost ? std::nullopt : std::optional(cost.error());
+  if (cost) last_success_began_ = began;
+  const Clock::duration rest = cost
+                                   ? kRestPerRead * cost->gcs_time
+                                   : std::min<Clock::duration>(kRestPerRead * (last_ended_ - began),
+                                                               kLongestRestAfterFailure);
+  rested_at_ = (cost ? began + cost->gcs_time : last_ended_) + rest;
+  // While clients keep asking, the next read ends before this time, so none of them has to wait.
+  recent_until_ = cost && cost->rows > kLargeRows
+                      ? rested_at_ + std::max<Clock::duration>(rest, kBackgroundInterval)
+                      : Clock::time_point();
+  cheap_ = rest <= kCheapRest || (cost && cost->rows <= kCheapRows && rest < kLongestWaitForNewer);
+  changed_.notify_all();
 }
 
 Error PacedRead::timeout() const {

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <thread>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "base/result.h"
 #include "state/notes.h"
 
@@ -27,41 +26,46 @@ class PacedRead {
   PacedRead(std::string what, Read read) : what_(std::move(what)), read_(std::move(read)) {}
   ~PacedRead();
 
-  // While this is on, reads also happen without being asked for, at 1/`thrift` of the pace.
+  // While this is on, the table is also read in the background, `slowdown` times less often than
+  // the pacing allows.
   void set_background(bool on, int slowdown = 1);
   // Starts a read as soon as the pace allows, without waiting for it.
   void request();
   // When the latest read that succeeded began.
   std::optional<Clock::time_point> last_success();
 
-  // Waits for a read that begins after this call, if that is cheap or nothing has been read yet.
-  // Otherwise, or if the read fails, the notes say how old the data is. A large table that is read
-  // in the background is waited for only by the `patient`, or if its latest read is stale.
+  // Waits for a read that begins after this call, if reads are cheap or nothing has been read yet.
+  // Otherwise, or if the read fails, the notes say how old the data is. For a large table that is
+  // read in the background, it waits only if `patient` is set or the latest read is stale.
   Result<Notes> refresh(Deadline deadline, bool patient = false);
-  // For a get: skips the rest, and fails rather than settle for older data.
+  // For a get: reads without resting first, and fails rather than answer from older data.
   Status refresh_now(Deadline deadline);
 
  private:
-  void start();
+  void start() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void run();
+  // Returns false if the object is being destroyed.
+  bool wait_until_due();
+  void note_read(Clock::time_point began, const Result<ReadCost>& cost);
   Error timeout() const;
 
   const std::string what_;
   const Read read_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool background_ = false;
-  int slowdown_ = 1;
-  bool wanted_ = false;
-  bool urgent_ = false;
-  bool stopping_ = false;
-  bool cheap_ = true;
-  Clock::time_point recent_until_;  // of a large table
-  Clock::time_point rested_at_;
-  Clock::time_point last_ended_;
-  Clock::time_point last_attempt_began_;
-  std::optional<Clock::time_point> last_success_began_;
-  std::optional<Error> last_error_;
+  Mutex mutex_;
+  ConditionVariable changed_;
+  bool background_ ABSL_GUARDED_BY(mutex_) = false;
+  int slowdown_ ABSL_GUARDED_BY(mutex_) = 1;
+  bool wanted_ ABSL_GUARDED_BY(mutex_) = false;
+  bool urgent_ ABSL_GUARDED_BY(mutex_) = false;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  bool cheap_ ABSL_GUARDED_BY(mutex_) = true;
+  Clock::time_point recent_until_
+      ABSL_GUARDED_BY(mutex_);  // until when a large table's read counts as fresh
+  Clock::time_point rested_at_ ABSL_GUARDED_BY(mutex_);
+  Clock::time_point last_ended_ ABSL_GUARDED_BY(mutex_);
+  Clock::time_point last_attempt_began_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Clock::time_point> last_success_began_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Error> last_error_ ABSL_GUARDED_BY(mutex_);
   std::thread thread_;
 };
 

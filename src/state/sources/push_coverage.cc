@@ -7,13 +7,14 @@ namespace {
 
 constexpr auto kTimeForFirstHello = 3s;
 constexpr auto kTimeForNextHello = 10s;
-// Workers report to the GCS once a second, so what a gap lost may reach it this much later.
+// Workers report to the GCS once a second, so the events that a gap lost may reach the GCS this
+// much later.
 constexpr auto kReportingLag = 2s;
 
 }  // namespace
 
 PushCoverage::News PushCoverage::note_hello(const AgentHello& hello, Clock::time_point now) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Agent& agent = agents_[hello.node_id];
   const bool is_same = agent.incarnation == hello.incarnation;
   const News news{agent.incarnation.empty(),
@@ -26,13 +27,13 @@ PushCoverage::News PushCoverage::note_hello(const AgentHello& hello, Clock::time
 }
 
 void PushCoverage::note_gap(Clock::time_point now) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   gap_at_ = std::max(gap_at_, now);
 }
 
 bool PushCoverage::needs_gcs(const std::vector<NodeInfo>& nodes,
                              std::optional<Clock::time_point> last_read, Clock::time_point now) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const NodeInfo& node : nodes) {
     if (!node.alive) {
       agents_.erase(node.id);
@@ -45,7 +46,7 @@ bool PushCoverage::needs_gcs(const std::vector<NodeInfo>& nodes,
 }
 
 bool PushCoverage::may_be_native(const std::string& node_id, Clock::time_point now) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const Agent& agent = agents_.try_emplace(node_id, Agent{now + kTimeForFirstHello}).first->second;
   return !agent.incarnation.empty() || agent.expected_by >= now;
 }

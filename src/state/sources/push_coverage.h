@@ -1,20 +1,21 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "model/node.h"
 #include "model/node_usage.h"
 
 namespace rayscope {
 
-// Knows whether the native agents bring every task, or the GCS has to be read too.
+// Tracks whether the native agents push every task. After a gap in their pushes, the server has to
+// read the GCS's tasks as well.
 class PushCoverage {
  public:
-  // What happened before the server started is a gap.
+  // The time before the server started counts as a gap.
   explicit PushCoverage(Clock::time_point now) : gap_at_(now) {}
 
   struct News {
@@ -27,19 +28,19 @@ class PushCoverage {
   // `last_read` is when the latest whole read of the GCS's tasks began.
   bool needs_gcs(const std::vector<NodeInfo>& nodes, std::optional<Clock::time_point> last_read,
                  Clock::time_point now);
-  // Whether its agent has ever spoken, or is so new that it cannot have yet.
+  // Whether the node's agent has ever said hello, or the node is too new for it to have done so.
   bool may_be_native(const std::string& node_id, Clock::time_point now);
 
  private:
   struct Agent {
     Clock::time_point expected_by;
-    std::string incarnation;  // empty until it has spoken
+    std::string incarnation;  // empty until its first hello
     std::int64_t dropped = 0;
   };
 
-  mutable std::mutex mutex_;
-  std::map<std::string, Agent> agents_;
-  Clock::time_point gap_at_;
+  Mutex mutex_;
+  std::map<std::string, Agent> agents_ ABSL_GUARDED_BY(mutex_);
+  Clock::time_point gap_at_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace rayscope

@@ -46,7 +46,7 @@ Status note_stored_losses(Store& store, Resource resource, Deadline deadline, No
   if (resource == Resource::ClusterEvents)
     note("old_cluster_events", fact("old_cluster_events"), "older events were deleted.");
   if (resource != Resource::Tasks) return {};
-  // What workers dropped is in the GCS's counts too.
+  // The GCS's counts include the attempts that workers dropped, which are noted separately.
   const std::int64_t evicted_earlier = fact("evicted_before_gcs_restart") - dropped;
   note("tasks_evicted_before_gcs_restart", evicted_earlier,
        "task attempts are not included: Ray evicted or dropped them before the GCS restarted.");

@@ -31,7 +31,7 @@ std::vector<const TableEntry*> TableFollower::changed_among(std::span<const Tabl
   std::vector<const TableEntry*> changed;
   for (const TableEntry& entry : entries) {
     const std::size_t hash = kHash(entry.bytes);
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto known = known_.find(kHash(entry.id));
     if (known != known_.end() && known->second.hash == hash) {
       known->second.read_at = std::max(known->second.read_at, read_at);
@@ -48,10 +48,10 @@ Status TableFollower::write(std::span<const TableEntry* const> entries, Clock::t
     TRY_ASSIGN(rows.emplace_back(), decode_entry(resource_, *entry, decoding_));
   }
   TRY(store_.write({resource_, rows, "", read_at}));
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const TableEntry* entry : entries) {
     Known& known = known_[kHash(entry->id)];
-    // After two reads that crossed, the store may have kept either.
+    // If two reads overlapped, the store may have kept either version.
     known = known.read_at > read_at ? Known{0, known.read_at} : Known{kHash(entry->bytes), read_at};
   }
   return {};
@@ -59,10 +59,12 @@ Status TableFollower::write(std::span<const TableEntry* const> entries, Clock::t
 
 Result<bool> TableFollower::remove_absent(std::span<const TableEntry> entries,
                                           Clock::time_point read_at) {
-  std::unique_lock lock(mutex_);
-  if (std::erase_if(known_, [&](const auto& known) { return known.second.read_at < read_at; }) > 0)
-    knows_every_row_ = false;
-  lock.unlock();
+  {
+    const MutexLock lock(mutex_);
+    if (std::erase_if(known_, [&](const auto& known) { return known.second.read_at < read_at; }) >
+        0)
+      knows_every_row_ = false;
+  }
   if (knows_every_row_) return false;
   std::vector<std::string> keys;
   for (const TableEntry& entry : entries) keys.push_back(to_hex(entry.id));

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <mutex>
 #include <span>
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "ray/gcs/table_reads.h"
 #include "store/store.h"
 
@@ -16,8 +16,8 @@ class TableFollower {
   TableFollower(Store& store, Resource resource, DecodeContext decoding)
       : store_(store), resource_(resource), decoding_(std::move(decoding)) {}
 
-  // Takes what a read that began at `read_at` gave, and returns whether anything was news.
-  // Only one `whole` read may be taken at a time.
+  // Stores the entries of a read that began at `read_at`, and returns whether anything changed.
+  // Only one call with `whole` set may run at a time.
   Result<bool> take(std::span<const TableEntry> entries, Clock::time_point read_at, bool whole);
 
  private:
@@ -34,9 +34,9 @@ class TableFollower {
   Store& store_;
   const Resource resource_;
   const DecodeContext decoding_;
-  bool knows_every_row_ = false;  // an earlier server may have written some
-  std::mutex mutex_;
-  std::unordered_map<std::size_t, Known> known_;  // by a hash of the id
+  bool knows_every_row_ = false;  // false at first, as an earlier server may have written rows
+  Mutex mutex_;
+  std::unordered_map<std::size_t, Known> known_ ABSL_GUARDED_BY(mutex_);  // by a hash of the id
 };
 
 }  // namespace rayscope

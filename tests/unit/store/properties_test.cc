@@ -7,7 +7,7 @@
 #include "logs/scratch_folder.h"
 #include "ray/tasks/pushed_tasks.h"
 #include "simulation/task_events.h"
-#include "state/pager.h"
+#include "state/query/pager.h"
 #include "store/sample_tasks.h"
 #include "store/tasks/task_queue.h"
 

@@ -1,9 +1,8 @@
-#include "api/log_window.h"
+#include "state/logs/log_window.h"
 
 #include <algorithm>
 
 #include "base/units.h"
-#include "store/logs/log_archive.h"
 
 namespace rayscope {
 namespace {
@@ -35,16 +34,15 @@ void drop_unfinished_line(LogWindow& window) {
 
 Result<std::string> LogWindows::read_part(const LogPart& part, std::int64_t from,
                                           std::int64_t to) const {
-  if (part.recorded)
-    return LogArchive(state_.store()).slice(part.node.id, part.range, from, to, deadline_);
+  if (part.recorded) return logs_.recorded_slice(part, from, to, deadline_);
   const std::int64_t base = part.range.start.value_or(0);
   std::string bytes;
-  const Status read = NodeLogs(state_).read(
-      {part.node, {.file = part.range.file, .start = base + from, .end = base + to}},
-      time_left(deadline_), [&](std::string_view data) -> Status {
-        bytes += data;
-        return {};
-      });
+  const Status read =
+      logs_.read({part.node, {.file = part.range.file, .start = base + from, .end = base + to}},
+                 time_left(deadline_), [&](std::string_view data) -> Status {
+                   bytes += data;
+                   return {};
+                 });
   // Ray's own agent refuses an offset past the end.
   if (!read && read.error().kind != ErrorKind::NotFound) return read.error();
   return bytes;
@@ -71,9 +69,8 @@ Status LogWindows::measure(std::int64_t hint) {
   size_ = 0;
   for (const LogPart& part : parts_) {
     TRY_ASSIGN(sizes_.emplace_back(),
-               part.recorded
-                   ? LogArchive(state_.store()).stored_bytes(part.node.id, part.range, deadline_)
-                   : size_on_node(part, &part == &parts_.back() ? hint - size_ : 0));
+               part.recorded ? logs_.recorded_size(part, deadline_)
+                             : size_on_node(part, &part == &parts_.back() ? hint - size_ : 0));
     size_ += sizes_.back();
   }
   return {};
@@ -123,7 +120,7 @@ Result<LogWindow> LogWindows::starting_at_line(std::int64_t number) {
   };
   for (const LogPart& part : parts_) {
     if (line == number) break;
-    const Status read = NodeLogs(state_).read(part, time_left(deadline_), count_lines);
+    const Status read = logs_.read(part, time_left(deadline_), count_lines);
     if (!read && line < number) return read.error();
   }
   TRY_ASSIGN(LogWindow window, starting_at(position, false));
@@ -140,19 +137,19 @@ Result<LogWindow> LogWindows::last() {
   if (part == nullptr || part->recorded ||
       sizes_.back() + part->range.start.value_or(0) < kLogServiceReach)
     return ending_at(size_);
-  // The file's last lines would be other tasks'.
+  // The part is one task's, and the file's last lines would belong to other tasks.
   if (part->range.end) {
     return fail(ErrorKind::Unsupported, "Ray's log service cannot seek past 2 GiB in {}",
                 part->range.file);
   }
   LogWindow window{.start = size_, .end = size_, .size = size_, .is_out_of_reach = true};
-  TRY(NodeLogs(state_).read({part->node, {part->range.file, kLinesOutOfReach}},
-                            time_left(deadline_), [&](std::string_view data) -> Status {
-                              window.text += data;
-                              if (std::ssize(window.text) > 4 * kWindowBytes)
-                                window.text.erase(0, window.text.size() - 4 * kWindowBytes);
-                              return {};
-                            }));
+  TRY(logs_.read({part->node, {part->range.file, kLinesOutOfReach}}, time_left(deadline_),
+                 [&](std::string_view data) -> Status {
+                   window.text += data;
+                   if (std::ssize(window.text) > 4 * kWindowBytes)
+                     window.text.erase(0, window.text.size() - 4 * kWindowBytes);
+                   return {};
+                 }));
   return window;
 }
 

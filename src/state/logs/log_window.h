@@ -10,31 +10,32 @@ struct LogWindow {
   std::int64_t start = 0;
   std::int64_t end = 0;
   std::int64_t size = 0;  // of the log, as far as positions reach
-  // The text is the end of a file whose node cannot seek that far, and has no position.
+  // Set if the text is the end of a file that is too large for the node to seek in. It then has no
+  // position.
   bool is_out_of_reach = false;
 };
 
 // Reads a log of any size a piece at a time. A piece has whole lines, unless one is longer than it.
 class LogWindows {
  public:
-  LogWindows(StateService& state, std::vector<LogPart> parts, Deadline deadline)
-      : state_(state), parts_(std::move(parts)), deadline_(deadline) {}
+  LogWindows(NodeLogs logs, std::vector<LogPart> parts, Deadline deadline)
+      : logs_(logs), parts_(std::move(parts)), deadline_(deadline) {}
 
   // With `may_be_mid_line`, begins at the first line that starts there or later.
   Result<LogWindow> starting_at(std::int64_t position, bool may_be_mid_line);
   Result<LogWindow> ending_at(std::int64_t position);
-  // From 1. Reads all that comes before it.
+  // Lines are numbered from 1. This reads everything before the line.
   Result<LogWindow> starting_at_line(std::int64_t number);
   Result<LogWindow> last();
 
  private:
-  // The log is likely to end soon after `hint`.
+  // Finds the size of each part. The search starts at `hint`, near which the log is likely to end.
   Status measure(std::int64_t hint);
   Result<std::int64_t> size_on_node(const LogPart& part, std::int64_t hint) const;
   Result<std::string> read_part(const LogPart& part, std::int64_t from, std::int64_t to) const;
   Result<LogWindow> read(std::int64_t from, std::int64_t to) const;
 
-  StateService& state_;
+  const NodeLogs logs_;
   const std::vector<LogPart> parts_;
   const Deadline deadline_;
   std::vector<std::int64_t> sizes_;

@@ -1,10 +1,11 @@
-#include "state/id_resolver.h"
+#include "state/query/id_resolver.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "model/short_id.h"
+#include "state/state_view.h"
 
 namespace rayscope {
 namespace {
@@ -24,20 +25,20 @@ Selection with_prefix(const ResourceSpec& spec, std::string_view column,
       .where(column, Operator::LessOrEqual, prefix + std::string(missing, 'f'));
 }
 
-// = ignores case, and Ray's names do not.
+// Uses a range, because the = filter ignores letter case and Ray's names do not.
 Selection& exactly(Selection& selection, std::string_view column, std::string_view text) {
   return selection.where(column, Operator::GreaterOrEqual, std::string(text))
       .where(column, Operator::LessOrEqual, std::string(text));
 }
 
-// The ways to read `typed`, best first. The first that matches anything decides.
-std::vector<Selection> readings(const ResourceSpec& spec, std::string_view typed) {
+// The ways to interpret `typed`, best first. The first that matches anything is used.
+std::vector<Selection> interpretations(const ResourceSpec& spec, std::string_view typed) {
   std::vector<Selection> ways;
   const auto add = [&]() -> Selection& { return ways.emplace_back(&spec); };
   if (spec.resource == Resource::Jobs) {
     exactly(add(), "submission_id", typed);
   } else if (spec.resource != Resource::Tasks && spec.find("name") != nullptr) {
-    // Names are reused, so a live holder comes before the dead ones.
+    // Names are reused, so a live holder of the name comes before the dead ones.
     for (const std::int64_t live : {1, 0}) {
       exactly(add(), "name", typed).where("live", Operator::Equal, live);
       for (std::size_t slash = typed.find('/'); slash != std::string_view::npos && ways.size() < 16;
@@ -63,6 +64,16 @@ std::vector<Selection> readings(const ResourceSpec& spec, std::string_view typed
   if (spec.resource == Resource::Jobs)
     ways.push_back(with_prefix(spec, "submission_id", std::string(typed)));
   return ways;
+}
+
+// Helps a user to tell candidates apart.
+std::string label_of(Resource resource, const Record& row) {
+  std::string name;
+  if (resource == Resource::Jobs) name = row.text("submission_id");
+  if (resource == Resource::Tasks) name = row.text("name");
+  if (resource == Resource::Actors && !row.text("class_name").empty())
+    name = fmt::format("{} in {}", row.text("class_name"), row.text("ray_namespace"));
+  return name.empty() ? "" : fmt::format("({})", name);
 }
 
 }  // namespace
@@ -101,8 +112,8 @@ Result<IdResolver::Candidate> IdResolver::find(const ResourceSpec& spec, std::st
   TRY_ASSIGN(const Notes notes, spec.resource == Resource::Jobs
                                     ? sources_.fetch(spec.resource, typed, deadline_)
                                     : sources_.refresh_patiently(spec.resource, deadline_));
-  for (const Selection& reading : readings(spec, typed)) {
-    TRY_ASSIGN(std::vector<Candidate> found, search(reading));
+  for (const Selection& interpretation : interpretations(spec, typed)) {
+    TRY_ASSIGN(std::vector<Candidate> found, search(interpretation));
     if (found.empty()) continue;
     if (found.size() == 1) return std::move(found.front());
     std::vector<std::string> shown;
@@ -114,7 +125,7 @@ Result<IdResolver::Candidate> IdResolver::find(const ResourceSpec& spec, std::st
     return invalid("{} could be several {}: {}.", quote(typed), spec.name, join(shown, ", "));
   }
   if (notes.partial()) return Error{ErrorKind::Unavailable, notes.unreachable.front()};
-  if (sources_.gcs() != nullptr && notes.age_ms > kFreshEnoughMs + to_ms(Clock::now() - began_)) {
+  if (sources_.is_live() && notes.age_ms > kFreshEnoughMs + to_ms(Clock::now() - began_)) {
     return fail(ErrorKind::Unavailable,
                 "no {} matched {} as of {} ago. Try again, or give the whole id.", spec.singular,
                 quote(typed), format_duration(static_cast<double>(notes.age_ms)));
@@ -131,14 +142,9 @@ Result<std::vector<IdResolver::Candidate>> IdResolver::search(const Selection& s
   if (spec.resource == Resource::Tasks) names.emplace_back("name");
   std::vector<Candidate> found;
   TRY(store_.read(deadline_, [&](Reader& reader) {
-    reader.scan(selection, columns_named(spec, names), [&](const Row& row) {
-      Candidate candidate{.id = std::string(text_in(row[0]))};
-      if (spec.resource == Resource::Jobs) candidate.submission_id = text_in(row[1]);
-      if (row.size() > 1 && !text_in(row[1]).empty()) {
-        candidate.label = row.size() > 2
-                              ? fmt::format("({} in {})", text_in(row[1]), text_in(row[2]))
-                              : fmt::format("({})", text_in(row[1]));
-      }
+    StateView(reader).scan(selection, names, [&](const Record& row) {
+      Candidate candidate{.id = row.text(spec.id_column), .label = label_of(spec.resource, row)};
+      if (spec.resource == Resource::Jobs) candidate.submission_id = row.text("submission_id");
       // A task has a row for each attempt, and an object for each holder.
       if (candidate.id.empty() || std::ranges::count(found, candidate.id, &Candidate::id) == 0)
         found.push_back(std::move(candidate));

@@ -2,10 +2,10 @@
 
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "store/query/reader.h"
 
 namespace rayscope {
@@ -13,13 +13,13 @@ namespace rayscope {
 struct Page {
   std::vector<Row> rows;
   std::int64_t matched = 0;
-  std::int64_t total = 0;  // the rows that were searched
+  std::int64_t total = 0;  // how many rows were searched
   std::string next;        // where the next page starts; empty after the last
 };
 
-// Pages that neither skip nor repeat a row while the cluster changes. Unsorted pages go by each
-// row's place in the store, which never changes. A sort key can change, so the order of a sorted
-// list is fixed when its first page is read, and kept for a while.
+// Makes pages that neither skip nor repeat a row while the cluster changes. Unsorted pages go by
+// each row's position in the store, which never changes. A sort key can change, so the order of a
+// sorted list is fixed when its first page is read, and is cached for the later pages.
 class Pager {
  public:
   Pager();
@@ -36,10 +36,11 @@ class Pager {
   std::int64_t keep(Order order);
   Order recall(std::int64_t order_id);
 
-  const std::string epoch_;  // positions mean nothing to another store
-  std::mutex mutex_;
-  std::deque<std::pair<std::int64_t, Order>> orders_;  // least recently used first
-  std::int64_t last_order_id_ = 0;
+  const std::string epoch_;  // random, so that another server's cursors are refused
+  Mutex mutex_;
+  std::deque<std::pair<std::int64_t, Order>> orders_
+      ABSL_GUARDED_BY(mutex_);  // least recently used first
+  std::int64_t last_order_id_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace rayscope

@@ -1,11 +1,17 @@
 #pragma once
 
-#include "store/store.h"
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
 
 // Users' SQL runs in a process of its own, which is killed at the deadline. SQLite can be
 // interrupted only between steps, and one call of instr, replace, LIKE, trim or json_patch can
 // take hours.
 namespace rayscope {
+
+class Store;
 
 // The hidden command of this executable that calls answer_sql_for_parent().
 inline constexpr const char* kSqlProcessCommand = "sql-process";

@@ -28,7 +28,7 @@ class TraceLanes {
  private:
   std::size_t claim(Interval span);
 
-  // When each lane is taken, in order.
+  // For each lane, the intervals in which it is occupied, in order.
   std::vector<std::vector<Interval>> lanes_;
 };
 

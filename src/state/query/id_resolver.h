@@ -16,9 +16,9 @@ class IdResolver {
   IdResolver(Store& store, Sources& sources, Deadline deadline)
       : store_(store), sources_(sources), deadline_(deadline) {}
 
-  // The filter that picks the one thing. For a submitted job it is on submission_id.
+  // Returns the filter that selects the one match. For a submitted job it is on submission_id.
   Result<Filter> resolve(const ResourceSpec& spec, std::string_view typed);
-  // Replaces what is not a whole id in the = and != filters on id columns.
+  // In the = and != filters on id columns, replaces short ids and names with whole ids.
   Status resolve_filters(Selection& selection);
 
  private:

@@ -4,8 +4,9 @@
 #include <string>
 #include <utility>
 
-#include "api/answer_json.h"
-#include "api/trace_lanes.h"
+#include "analysis/trace_lanes.h"
+#include "base/json_writer.h"
+#include "model/record.h"
 
 namespace rayscope {
 

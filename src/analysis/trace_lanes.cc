@@ -1,4 +1,4 @@
-#include "api/trace_lanes.h"
+#include "analysis/trace_lanes.h"
 
 #include <algorithm>
 #include <map>

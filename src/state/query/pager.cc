@@ -1,4 +1,4 @@
-#include "state/pager.h"
+#include "state/query/pager.h"
 
 #include <algorithm>
 
@@ -70,7 +70,7 @@ Status Pager::read_sorted(Reader& reader, const Query& query, std::int64_t order
 }
 
 std::int64_t Pager::keep(Order order) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::int64_t places = std::ssize(*order);
   for (const auto& [id, kept] : orders_) places += std::ssize(*kept);
   while (places > kMaxKeptPlaces || orders_.size() >= kMaxKeptOrders) {
@@ -82,7 +82,7 @@ std::int64_t Pager::keep(Order order) {
 }
 
 Pager::Order Pager::recall(std::int64_t order_id) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found =
       std::ranges::find(orders_, order_id, [](const auto& kept) { return kept.first; });
   if (found == orders_.end()) return nullptr;

@@ -1,4 +1,4 @@
-#include "api/sql_process.h"
+#include "state/query/sql_process.h"
 
 #include <sys/resource.h>
 
@@ -6,10 +6,10 @@
 #include <iostream>
 #include <thread>
 
-#include "api/answer_json.h"
 #include "base/child_process.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "state/query/value_json.h"
 #include "store/file/store_copy.h"
 #include "store/query/user_sql.h"
 
@@ -20,12 +20,12 @@ namespace {
 
 constexpr std::size_t kMaxRowsJson = 64U << 20U;
 constexpr std::size_t kMaxStatementBytes = (128U << 10U) - 1;  // Linux's limit on one argument
-// SQLite has a smaller budget. This one also holds our own SQL functions and the answer.
+// SQLite has a smaller limit of its own. This one also covers our SQL functions and the answer.
 constexpr rlim_t kMaxChildMemory = 768U << 20U;
 constexpr int kFirstErrorCode = 100;
 constexpr int kLastErrorCode = kFirstErrorCode + static_cast<int>(ErrorKind::Internal);
 
-// The parent holds the other end of stdin.
+// The parent holds the other end of stdin, so the read returns when the parent ends.
 void exit_with_parent() {
   std::thread([] {
     char unused = 0;

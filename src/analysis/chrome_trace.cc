@@ -1,9 +1,11 @@
-#include "api/chrome_trace.h"
+#include "analysis/chrome_trace.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/json.h"
+#include "model/query.h"
+#include "state/query/value_json.h"
 
 namespace rayscope {
 namespace {
@@ -21,7 +23,7 @@ Interval interval_of(double start_ms, double end_ms) {
   return {to_us(start_ms), to_us(std::max(start_ms, end_ms))};
 }
 
-// Outer ones first.
+// Returns the task's spans, with outer spans before those inside them.
 std::vector<Span> spans_of(const Record& task, const Json& profile) {
   std::vector<Span> spans;
   for (const Json& event : elements(member(profile, "events"))) {
@@ -43,7 +45,8 @@ std::vector<Span> spans_of(const Record& task, const Json& profile) {
       whole = {std::min(whole.start, part.time_us.start), std::max(whole.end, part.time_us.end)};
     spans.push_back({"task::" + task.text("name"), task.text("name"), whole});
   }
-  // They are in the order of their ends, so of two with the same times the later is the outer.
+  // Workers report spans in the order of their ends, so of two with the same times the later is the
+  // outer.
   std::ranges::reverse(spans);
   std::ranges::stable_sort(spans, TraceLanes::comes_before, &Span::time_us);
   return spans;

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "model/log.h"
+#include "state/state_service.h"
+
+namespace rayscope {
+
+// Goes through the tasks of a query, newest first and a page at a time, so that neither memory nor
+// the length of a read grows with their number.
+class TaskPages {
+ public:
+  // Reads the first page, so that an error is known before any output is sent. Each later page may
+  // take `page_timeout`. `state` must outlive the result.
+  static Result<TaskPages> open(StateService& state, Query query, bool with_driver_tasks,
+                                Deadline deadline, Millis page_timeout);
+
+  std::int64_t matched() const { return first_.content.matched; }
+  const Notes& notes() const { return first_.notes; }
+
+  // Gives `sink` the text that `format` makes of each of the first `most` tasks.
+  Status write(const ByteSink& sink, const std::function<std::string(const Record&)>& format,
+               std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
+
+ private:
+  TaskPages(StateService& state, Query query, bool with_driver_tasks, Millis page_timeout)
+      : state_(&state),
+        query_(std::move(query)),
+        with_driver_tasks_(with_driver_tasks),
+        page_timeout_(page_timeout) {}
+
+  Result<Answer<Page>> read(const std::string& position, Deadline deadline) const;
+
+  StateService* state_;
+  Query query_;
+  bool with_driver_tasks_;
+  Millis page_timeout_;
+  Answer<Page> first_;
+};
+
+// Opens the tasks for write_timeline().
+Result<TaskPages> open_timeline(StateService& state, Selection tasks, Deadline deadline);
+// Writes them as a Chrome trace, which is one JSON array.
+Status write_timeline(StateService& state, const TaskPages& tasks, const ByteSink& sink);
+
+}  // namespace rayscope

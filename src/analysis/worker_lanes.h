@@ -1,0 +1,53 @@
+#pragma once
+
+// The tasks of a period by worker: each task if there are few, or else how busy each worker was.
+
+#include "analysis/task_sampling.h"
+
+namespace rayscope {
+
+// As the end of a period, this stands for the end of the last task.
+inline constexpr std::int64_t kFarFuture = std::int64_t{1} << 50;
+
+struct LaneOptions {
+  Period period{0, kFarFuture};  // a `from` of 0 stands for the start of the first task
+  std::int64_t buckets = 300;
+  bool may_estimate = false;
+};
+
+struct TaskSpan {
+  std::string task_id;
+  std::int64_t attempt = 0;
+  std::string name;
+  std::string state;
+  Period time;
+};
+
+// Each vector has an entry for each bucket of time.
+struct LaneBuckets {
+  std::vector<double> running;  // the mean number of tasks that ran
+  std::vector<std::int64_t> ended;
+  std::vector<std::int64_t> failed;
+};
+
+struct WorkerLane {
+  std::string worker_id;  // empty for the tasks whose worker is not known
+  std::string node_id;
+  std::int64_t tasks = 0;
+  std::vector<TaskSpan> spans;  // empty if the lanes are aggregated
+  LaneBuckets buckets;          // empty unless they are
+};
+
+struct WorkerLanes {
+  Period period;
+  std::int64_t tasks = 0;    // includes those of the lanes that are left out
+  std::int64_t workers = 0;  // includes those that are left out
+  bool is_aggregated = false;
+  bool is_estimated = false;
+  std::vector<WorkerLane> lanes;  // of the busiest workers, ordered by node
+};
+
+Result<Answer<WorkerLanes>> worker_lanes(StateService& state, const ChosenTasks& tasks,
+                                         const LaneOptions& options, Deadline deadline);
+
+}  // namespace rayscope

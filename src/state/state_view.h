@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <map>
+#include <span>
+
+#include "model/query.h"
+#include "model/record.h"
+#include "state/notes.h"
+#include "state/tasks/task_tally.h"
+#include "state/usage.h"
+
+namespace rayscope {
+
+// Selects the rows that are live, or those that have ended.
+Selection with_liveness(Resource resource, bool live);
+
+// One consistent, read-only view of what is stored. It is valid only inside StateService::read(),
+// which also turns a failure of any of these methods into an error.
+class StateView {
+ public:
+  using ColumnNames = std::vector<std::string_view>;
+
+  // Every row has a position that never changes, and later rows have higher ones. `end` is not
+  // included.
+  struct Positions {
+    std::int64_t begin = 0;
+    std::int64_t end = 0;
+  };
+  struct PositionedRecord {
+    std::int64_t position = 0;
+    Record record;
+  };
+  struct GroupSample {
+    Record oldest;
+    std::int64_t count = 0;
+  };
+
+  explicit StateView(Reader& reader) : reader_(reader) {}
+
+  // The present, or the time at which the recording ended.
+  std::int64_t now_ms() const;
+  // Does not count the tasks that retention has deleted.
+  std::int64_t count(const Selection& selection);
+  Records oldest(const Selection& selection, const ColumnNames& columns,
+                 std::size_t limit = std::numeric_limits<std::size_t>::max());
+  Records newest(const Selection& selection, const ColumnNames& columns, std::size_t limit);
+  // Visits the rows, oldest first, until `visit` returns false.
+  void scan(const Selection& selection, const ColumnNames& columns,
+            const std::function<bool(const Record&)>& visit);
+  // The most frequent combinations of values in these columns. A `limit` of -1 gives all.
+  Records most_frequent(const Selection& selection, const ColumnNames& by, std::int64_t limit);
+  // Groups the oldest `max_rows` matches, and returns each group's oldest row and size.
+  std::vector<GroupSample> sample_groups(const Selection& selection, const ColumnNames& by,
+                                         const ColumnNames& columns, std::size_t max_rows,
+                                         std::size_t max_groups);
+
+  Positions positions_of(const ResourceSpec& spec);
+  // The rows at these positions that exist and match.
+  std::vector<PositionedRecord> at_positions(const Selection& selection, const ColumnNames& columns,
+                                             std::span<const std::int64_t> positions);
+
+  // By job id.
+  std::map<std::string, TaskTally> task_tallies() { return tally_tasks(reader_); }
+  // `notes` are those of the latest refresh of Resource::NodeUsage. This adds to them.
+  Usage usage(Notes& notes);
+
+ private:
+  Reader& reader_;
+};
+
+}  // namespace rayscope

@@ -47,5 +47,18 @@ TEST(NodePoll, ASlowStoreLetsNoMoreRepliesPileUp) {
     EXPECT_TRUE(outcome.left_out.has_value());
 }
 
+TEST(NodePoll, ANodeIsAskedAgainAfterAnException) {
+  std::atomic<int> calls = 0;
+  NodePoll poll([&](const NodeInfo&, const auto& on_reply) -> Result<std::int64_t> {
+    on_reply();
+    if (++calls == 1) throw std::runtime_error("a bug");
+    return 0;
+  });
+  const auto first = poll.poll({{"node"}}, 10s, after(1min)).front().left_out;
+  ASSERT_FALSE(first);
+  EXPECT_EQ(first.error().kind, ErrorKind::Internal);
+  EXPECT_TRUE(poll.poll({{"node"}}, 10s, after(1min)).front().left_out);
+}
+
 }  // namespace
 }  // namespace rayscope

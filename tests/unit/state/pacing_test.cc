@@ -27,7 +27,7 @@ TEST(PacedRead, ACostlyTableRestsHoweverManyAskButNotForAGet) {
   EXPECT_EQ(reads, 2);
 }
 
-TEST(PacedRead, ALargeTableThatIsFollowedIsWaitedForOnlyByThePatient) {
+TEST(PacedRead, ALargeTableThatIsReadInTheBackgroundIsWaitedForOnlyOnRequest) {
   std::atomic<int> reads = 0;
   std::binary_semaphore may_read(1);
   PacedRead paced("rows", [&]() -> Result<ReadCost> {
@@ -42,6 +42,18 @@ TEST(PacedRead, ALargeTableThatIsFollowedIsWaitedForOnlyByThePatient) {
   EXPECT_TRUE(paced.refresh(after(1ms), true)->partial());
   paced.set_background(false);
   may_read.release();
+}
+
+TEST(PacedRead, ATableIsReadAgainAfterAnException) {
+  std::atomic<int> reads = 0;
+  PacedRead paced("rows", [&]() -> Result<ReadCost> {
+    if (++reads == 1) throw std::runtime_error("a bug");
+    return ReadCost();
+  });
+  const Status first = paced.refresh_now(after(1min));
+  ASSERT_FALSE(first);
+  EXPECT_EQ(first.error().kind, ErrorKind::Internal);
+  EXPECT_TRUE(paced.refresh_now(after(1min)));
 }
 
 TEST(PushCoverage, NeedsTheGcsOnlyAfterAGapOrForANodeThatDoesNotPush) {

@@ -202,7 +202,7 @@ Result<Parts> LogFinder::find_parts(const LogRequest& request) {
   }
   if (request.file.empty()) return invalid("name a log: by actor, task, job, worker, pid or file.");
   TRY_ASSIGN(const NodeInfo node, node_or_head(request.node));
-  TRY_ASSIGN(const Parts parts, files(node, escape_glob(request.file)));
+  TRY_ASSIGN(Parts parts, files(node, escape_glob(request.file)));
   if (parts.empty())
     return fail(ErrorKind::NotFound, "{} has no log {}. `rayscope logs` lists them.",
                 describe_node(node), quote(request.file));
@@ -390,7 +390,7 @@ Result<Parts> LogFinder::of_job(const std::string& typed) {
   }
   TRY_ASSIGN(const NodeInfo node, node_or_head(node_id));
   TRY_ASSIGN(
-      const Parts parts,
+      Parts parts,
       files(node, escape_glob(is_submitted ? job_log_name(job.text("submission_id"))
                                            : fmt::format("driver-{}.err", job.text("job_id")))));
   if (parts.empty()) {

@@ -1,32 +1,32 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
+
+#include "base/mutex.h"
 
 namespace rayscope {
 
-// Goes to those who wait in the order they came. With std::mutex, a thread that locks again and
-// again can keep the others out for seconds.
-class FairMutex {
+// A mutex that threads get in the order in which they asked for it. With an ordinary mutex, a
+// thread that locks again and again can keep the others out for seconds.
+class ABSL_LOCKABLE FairMutex {
  public:
-  void lock() {
-    std::unique_lock lock(mutex_);
+  void lock() ABSL_EXCLUSIVE_LOCK_FUNCTION() {
+    const MutexLock lock(mutex_);
     const std::uint64_t ticket = next_ticket_++;
-    turn_changed_.wait(lock, [&] { return turn_ == ticket; });
+    while (turn_ != ticket) turn_changed_.wait(mutex_);
   }
 
-  void unlock() {
-    const std::scoped_lock lock(mutex_);
+  void unlock() ABSL_UNLOCK_FUNCTION() {
+    const MutexLock lock(mutex_);
     ++turn_;
     turn_changed_.notify_all();
   }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable turn_changed_;
-  std::uint64_t next_ticket_ = 0;
-  std::uint64_t turn_ = 0;
+  Mutex mutex_;
+  ConditionVariable turn_changed_;
+  std::uint64_t next_ticket_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::uint64_t turn_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace rayscope

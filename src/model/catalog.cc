@@ -1,4 +1,7 @@
-// The columns of every resource. Ray's own come first, in Ray's order.
+// The columns of every resource, except that tasks' are in task_columns.h. The columns that Ray's
+// API also has come first, in Ray's order.
+#include <algorithm>
+
 #include "model/resource.h"
 #include "model/task.h"
 
@@ -88,76 +91,45 @@ ResourceSpec actors() {
           }};
 }
 
+std::vector<Column> task_columns() {
+#define RAYSCOPE_DERIVED(...) Column{__VA_ARGS__},
+#define RAYSCOPE_STORED(field, ...) Column{__VA_ARGS__},
+  std::vector<Column> columns = {
+      RAYSCOPE_TASK_COLUMNS(RAYSCOPE_STORED, RAYSCOPE_STORED, RAYSCOPE_DERIVED)};
+#undef RAYSCOPE_STORED
+#undef RAYSCOPE_DERIVED
+  std::erase_if(columns, [](const Column& column) { return column.has(kInternal); });
+  columns.insert(
+      columns.end(),
+      {job_namespace(), live("Whether it has neither finished nor failed."), age(), duration()});
+  return columns;
+}
+
 ResourceSpec tasks() {
-  return {
-      .resource = Resource::Tasks,
-      .name = "tasks",
-      .singular = "task",
-      .python_class = "TaskState",
-      .help = "One attempt of a task, an actor's constructor or an actor's method.",
-      .id_column = "task_id",
-      .id_length = 48,
-      .key_columns = {"task_id", "attempt_number"},
-      .state_column = "state",
-      .summary_column = "func_or_class_name",
-      .created_column = "creation_time_ms",
-      .started_column = "start_time_ms",
-      .ended_column = "end_time_ms",
-      .table_columns = {"task_id", "name", "state", "age_ms", "duration_ms", "error_type",
-                        "attempt_number", "job_id", "node_id"},
-      .aliases = {{"function", "func_or_class_name"},
-                  {"func", "func_or_class_name"},
-                  {"func_name", "func_or_class_name"},
-                  {"task_name", "name"},
-                  {"attempt", "attempt_number"},
-                  {"parent", "parent_task_id"},
-                  {"exception", "exception_type"},
-                  {"pid", "worker_pid"}},
-      .columns = {
-          id("task_id", Resource::Tasks, "The task's id, which its attempts share."),
-          {"attempt_number", Int, "0 for the first attempt."},
-          {"name", Text, "The name it was given, or else its function's."},
-          {"state", Enum, "The furthest state it has reached.", 0, task_states()},
-          id("job_id", Resource::Jobs, "The job it belongs to."),
-          id("actor_id", Resource::Actors, "The actor it creates or runs on."),
-          {"type",
-           Enum,
-           "The kind of task.",
-           0,
-           {"NORMAL_TASK", "ACTOR_CREATION_TASK", "ACTOR_TASK", "DRIVER_TASK"}},
-          {"func_or_class_name", Text, "Its function, or Class.method."},
-          id("parent_task_id", Resource::Tasks, "The task that submitted it."),
-          id("node_id", Resource::Nodes, "The node it was sent to."),
-          id("worker_id", Resource::Workers, "The worker it was sent to."),
-          {"worker_pid", Int, "That worker's process id."},
-          {"error_type", Text, "Why it failed, such as TASK_EXECUTION_EXCEPTION."},
-          {"language", Enum, "The language of its function.", kDetail, {"PYTHON", "JAVA", "CPP"}},
-          {"required_resources", Object, "The resources it asks for.", kDetail},
-          {"runtime_env_info", Object, "Its runtime environment.", kDetail},
-          id("placement_group_id", Resource::PlacementGroups, "Its placement group.", kDetail),
-          {"events", Array, "Each state it entered, with the time.", kDetail},
-          {"profiling_data", Object, "Timed spans that its worker recorded.", kDetail},
-          {"creation_time_ms", Time, "When it was submitted.", kDetail | kRayFloat},
-          {"start_time_ms", Time, "When it began to run.", kDetail | kRayFloat},
-          {"end_time_ms", Time, "When it finished or failed.", kDetail | kRayFloat},
-          {"task_log_info", Object, "The files and offsets of its output.", kDetail},
-          {"error_message", Text, "The error, with its traceback.", kDetail},
-          {"is_debugger_paused", Bool, "Whether it waits in a debugger.", kDetail},
-          {"call_site", Text, "Where it was submitted, if Ray records that.", kDetail},
-          {"label_selector", Object, "The node labels it asks for.", kDetail},
-          {"fallback_strategy", Object, "Label selectors to try next.", kDetail},
-          {"exception_type", Text, "The class of what it raised, or `(cut)` if Ray cut that off.",
-           kExtra | kComputed},
-          {"exception_site", Text, "The file, line and function where that was raised.",
-           kExtra | kComputed},
-          {"whole_traceback", Text, "Its worker's traceback, if error_message has only the end.",
-           kExtra | kComputed},
-          {"retried", Bool, "Whether it failed, and a later attempt followed.", kExtra | kComputed},
-          job_namespace(),
-          live("Whether it has neither finished nor failed."),
-          age(),
-          duration(),
-      }};
+  return {.resource = Resource::Tasks,
+          .name = "tasks",
+          .singular = "task",
+          .python_class = "TaskState",
+          .help = "One attempt of a task, an actor's constructor or an actor's method.",
+          .id_column = "task_id",
+          .id_length = 48,
+          .key_columns = {"task_id", "attempt_number"},
+          .state_column = "state",
+          .summary_column = "func_or_class_name",
+          .created_column = "creation_time_ms",
+          .started_column = "start_time_ms",
+          .ended_column = "end_time_ms",
+          .table_columns = {"task_id", "name", "state", "age_ms", "duration_ms", "error_type",
+                            "attempt_number", "job_id", "node_id"},
+          .aliases = {{"function", "func_or_class_name"},
+                      {"func", "func_or_class_name"},
+                      {"func_name", "func_or_class_name"},
+                      {"task_name", "name"},
+                      {"attempt", "attempt_number"},
+                      {"parent", "parent_task_id"},
+                      {"exception", "exception_type"},
+                      {"pid", "worker_pid"}},
+          .columns = task_columns()};
 }
 
 ResourceSpec objects() {
@@ -484,6 +456,7 @@ ResourceSpec autoscaler() {
                       {"launching", Int, "Nodes that it is adding."}}};
 }
 
+// Adds what is needed to show, in an ended recording, the rows that were still live.
 ResourceSpec interruptible(ResourceSpec spec) {
   Column& state = spec.columns[spec.index_of(spec.column(spec.state_column))];
   if (state.type == Enum) {
@@ -500,20 +473,24 @@ ResourceSpec interruptible(ResourceSpec spec) {
 }  // namespace
 
 std::span<const ResourceSpec> all_resources() {
-  static const std::vector<ResourceSpec> kSpecs = {interruptible(actors()),
-                                                   interruptible(tasks()),
-                                                   objects(),
-                                                   interruptible(nodes()),
-                                                   interruptible(workers()),
-                                                   interruptible(placement_groups()),
-                                                   interruptible(jobs()),
-                                                   runtime_envs(),
-                                                   cluster_events(),
-                                                   drivers(),
-                                                   node_usage(),
-                                                   node_health(),
-                                                   node_vitals(),
-                                                   autoscaler()};
+  static const std::vector<ResourceSpec> kSpecs = [] {
+    std::vector specs = {interruptible(actors()),
+                         interruptible(tasks()),
+                         objects(),
+                         interruptible(nodes()),
+                         interruptible(workers()),
+                         interruptible(placement_groups()),
+                         interruptible(jobs()),
+                         runtime_envs(),
+                         cluster_events(),
+                         drivers(),
+                         node_usage(),
+                         node_health(),
+                         node_vitals(),
+                         autoscaler()};
+    std::ranges::stable_partition(specs, &ResourceSpec::is_served);
+    return specs;
+  }();
   return kSpecs;
 }
 

@@ -9,6 +9,7 @@
 
 namespace rayscope {
 
+// Each one has a spec in catalog.cc. The order here means nothing, and the values are not stored.
 enum class Resource : std::uint8_t {
   Actors,
   Tasks,
@@ -19,7 +20,6 @@ enum class Resource : std::uint8_t {
   Jobs,
   RuntimeEnvs,
   ClusterEvents,
-  // The rest are not served as lists.
   Drivers,  // every GCS job, for joins
   NodeUsage,
   NodeHealth,
@@ -41,7 +41,9 @@ enum class ColumnType : std::uint8_t {
 };
 
 namespace column_flags {
+// Shown only with --detail or --columns.
 inline constexpr unsigned kDetail = 1U << 0U;
+// Ray's own API does not have it.
 inline constexpr unsigned kNotInRay = 1U << 1U;
 // Computed by each query instead of stored.
 inline constexpr unsigned kComputed = 1U << 2U;
@@ -50,6 +52,8 @@ inline constexpr unsigned kRayQuotes = 1U << 3U;
 inline constexpr unsigned kRayFloat = 1U << 4U;
 inline constexpr unsigned kRayZeroIfUnset = 1U << 5U;
 inline constexpr unsigned kRayMaxIfUnset = 1U << 6U;
+// A task column that is stored only as the input of others. It is left out of the catalog.
+inline constexpr unsigned kInternal = 1U << 7U;
 
 inline constexpr unsigned kExtra = kDetail | kNotInRay;
 }  // namespace column_flags
@@ -62,12 +66,15 @@ struct Column {
   ColumnType type;
   std::string_view help;
   unsigned flags = 0;
-  std::vector<std::string_view> values;  // of an Enum
-  std::optional<Resource> refers_to;     // whose Id this is
+  std::vector<std::string_view> values;  // the values that an Enum may have
+  std::optional<Resource> refers_to;     // the resource that an Id identifies
 
   bool has(unsigned flag) const { return (flags & flag) != 0; }
   bool is_json() const { return type == ColumnType::Object || type == ColumnType::Array; }
-  bool is_number() const { return type >= ColumnType::Int && type <= ColumnType::Duration; }
+  bool is_number() const {
+    return type == ColumnType::Int || type == ColumnType::Bytes || type == ColumnType::Time ||
+           type == ColumnType::Duration;
+  }
 };
 
 std::string_view type_name(ColumnType type);

@@ -14,7 +14,7 @@ using Texts = std::vector<std::string>;
 LossCounter forgotten("secrets_forgotten",
                       "Secrets that are no longer masked in logs, as there were too many.");
 
-// By line, so that a text can be masked in any pieces that are whole lines.
+// Each line of a value is a secret of its own, so that a log can be masked a few lines at a time.
 void add_value(std::string_view value, Texts& found) {
   for (const std::string_view whole_line : split(value, '\n')) {
     const std::string_view line = trim(whole_line);
@@ -59,11 +59,12 @@ void KnownSecrets::learn(const Json& runtime_env) {
   for (const auto& variable : members(member(runtime_env, "env_vars"))) {
     if (names_a_secret(variable.key())) add_value(text_of(variable.value()), found);
   }
-  const std::scoped_lock lock(mutex_);
-  std::erase_if(found, [&](const auto& secret) { return std::ranges::count(*list_, secret) > 0; });
+  const MutexLock lock(mutex_);
+  const Texts& known = *list_;
+  std::erase_if(found, [&](const auto& secret) { return std::ranges::count(known, secret) > 0; });
   if (found.empty()) return;
   std::ranges::sort(found);
-  Texts list = *list_;
+  Texts list = known;
   std::ranges::unique_copy(found, std::back_inserter(list));
   if (const auto excess = std::ssize(list) - std::ptrdiff_t{kMost}; excess > 0) {
     list.erase(list.begin() + kept_for_good_, list.begin() + kept_for_good_ + excess);
@@ -74,7 +75,7 @@ void KnownSecrets::learn(const Json& runtime_env) {
 
 void KnownSecrets::keep_for_good(std::string_view secret) {
   if (secret.size() < kShortest) return;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Texts list = *list_;
   list.emplace(list.begin(), secret);
   ++kept_for_good_;
@@ -82,7 +83,7 @@ void KnownSecrets::keep_for_good(std::string_view secret) {
 }
 
 KnownSecrets::List KnownSecrets::list() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return list_;
 }
 

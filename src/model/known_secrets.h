@@ -1,20 +1,20 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/json.h"
+#include "base/mutex.h"
 
 namespace rayscope {
 
-// The secrets that a cluster's runtime environments hold, so that they can be masked in a text that
-// shows nothing else to know them by. They are never stored. Safe to use from any thread.
+// The secrets that a cluster's runtime environments hold, so that they can be masked wherever
+// their bare values appear. They are never stored. Safe to use from any thread.
 class KnownSecrets {
  public:
-  // Never changes: another list takes its place.
+  // A list is immutable. An update replaces it with a new one.
   using List = std::shared_ptr<const std::vector<std::string>>;
 
   // Only the latest are kept, as each costs a pass over every log.
@@ -23,14 +23,15 @@ class KnownSecrets {
   static constexpr std::size_t kShortest = 6;
 
   void learn(const Json& runtime_env);
+  // Adds a secret that is never evicted.
   void keep_for_good(std::string_view secret);
   List list() const;
 
  private:
-  mutable std::mutex mutex_;
-  // Those that are kept for good, then the others from oldest to newest.
-  List list_ = std::make_shared<const std::vector<std::string>>();
-  std::size_t kept_for_good_ = 0;
+  mutable Mutex mutex_;
+  // The secrets that are never evicted come first, then the others from oldest to newest.
+  List list_ ABSL_GUARDED_BY(mutex_) = std::make_shared<const std::vector<std::string>>();
+  std::size_t kept_for_good_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace rayscope

@@ -13,7 +13,7 @@ namespace rayscope {
 // Stands for the id of a head whose raylet never registered, so that its logs have a node.
 inline constexpr std::string_view kUnregisteredHead = "head";
 
-// Keeps the text's length.
+// Overwrites the secrets in a text without changing its length.
 using LogMask = std::function<void(std::string&)>;
 using ByteSink = std::function<Status(std::string_view)>;
 
@@ -41,17 +41,17 @@ struct LogMatch {
 struct LogMatches {
   std::vector<LogMatch> found;
   bool capped = false;                // there were more
-  std::int64_t unsearched_files = 0;  // for lack of time
+  std::int64_t unsearched_files = 0;  // skipped because the time ran out
 };
 
-// Part of a log file on its way into a recording. One of size 0 asks where to go on, or after
-// a gap says how long the file was.
+// Part of a log file that is shipped to a recording. An empty chunk asks from which offset to
+// continue. With `after_gap`, an empty chunk also reports how long the file was.
 struct LogChunk {
   std::string stream;  // stays the same when the file is renamed
   std::string name;
   std::int64_t offset = 0;
   std::int64_t size = 0;
-  std::string packed;
+  std::string packed;      // the compressed bytes
   bool after_gap = false;  // the bytes before it were skipped, and may come later
   bool restarts = false;   // the file was truncated
   bool has_whole_lines = false;
@@ -65,10 +65,10 @@ struct LogGap {
 
 struct LogReceipt {
   std::vector<std::int64_t> next_offsets;  // one for each chunk
-  std::string store_id;                    // offsets mean nothing to another store
+  std::string store_id;                    // the offsets are valid only for this store
   bool wants_only_events = false;
-  bool is_busy = false;      // gaps should wait
-  std::vector<LogGap> gaps;  // of the files that asked where to go on
+  bool is_busy = false;      // the sender should not fill gaps for now
+  std::vector<LogGap> gaps;  // of the files for which an empty chunk was sent
 };
 
 inline bool is_event_file(std::string_view name) {

@@ -25,7 +25,7 @@ using LabelViews = std::vector<std::pair<std::string_view, std::string_view>>;
 
 struct MetricPoint {
   // A hash that is equal only for equal labels. A known series is found by it alone, so the labels
-  // are decoded once a series and not once a point.
+  // are decoded once per series and not once per point.
   std::uint64_t label_hash = 0;
   std::function<LabelViews()> labels;
   double value = 0;  // of a histogram, the sum
@@ -39,7 +39,7 @@ struct MetricInfo {
   MetricKind kind = MetricKind::Gauge;
   MetricOrigin origin = MetricOrigin::Otlp;
   bool cumulative = false;  // each point is the total so far, not the change
-  // The process that reports. If empty, the WorkerId or Component label says.
+  // The process that reports. If empty, the WorkerId or Component label identifies it.
   std::string_view reporter;
 };
 

@@ -5,7 +5,7 @@
 
 namespace rayscope {
 
-// How a node's machine is doing. Totals of 0 mean that it is not known.
+// The CPU, memory and disk use of a node's machine. A total of 0 means that it is not known.
 struct Vitals {
   double cpu_percent = 0;
   std::int64_t memory_used = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -16,7 +17,7 @@ constexpr std::size_t kMaxFilterBytes = 32768;
 constexpr std::size_t kMaxFilterValues = 500;
 constexpr std::size_t kMaxListedColumns = 64;
 
-// Longer spellings first.
+// The first match wins, so longer spellings come first.
 constexpr std::array<std::pair<std::string_view, Operator>, 11> kSpellings = {{
     {"!=", Operator::NotEqual},
     {"!~", Operator::NotMatches},
@@ -87,7 +88,7 @@ Result<Value> parse_value(const Column& column, std::string_view key, std::strin
   }
 }
 
-// Inside an object the type is unknown, so both readings are tried.
+// Inside an object the type is unknown, so the text is tried as a number and as text.
 std::vector<Value> member_values(std::string_view text, bool ordered) {
   std::vector<Value> values;
   if (const auto number = parse_size_bytes(text)) values.emplace_back(*number);
@@ -139,8 +140,25 @@ Result<std::vector<Item>> parse_list(std::string_view text, Parse parse) {
 }  // namespace
 
 std::string_view symbol_of(Operator op) {
-  constexpr std::array kSymbols = {"=", "!=", "<", "<=", ">", ">=", "~", "!~"};
-  return kSymbols.at(static_cast<std::size_t>(op));
+  switch (op) {
+    case Operator::Equal:
+      return "=";
+    case Operator::NotEqual:
+      return "!=";
+    case Operator::Less:
+      return "<";
+    case Operator::LessOrEqual:
+      return "<=";
+    case Operator::Greater:
+      return ">";
+    case Operator::GreaterOrEqual:
+      return ">=";
+    case Operator::Matches:
+      return "~";
+    case Operator::NotMatches:
+      return "!~";
+  }
+  throw std::logic_error("not an operator");
 }
 
 Selection& Selection::where(std::string_view column, Operator op, Value value) {

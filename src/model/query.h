@@ -28,7 +28,8 @@ std::string_view symbol_of(Operator op);
 struct Filter {
   const Column* column = nullptr;
   Operator op = Operator::Equal;
-  // = takes any of them and != none; the others have one. Null stands for "null or empty".
+  // = matches any of the values and != matches none of them. Other operators have one value.
+  // Null stands for "null or empty".
   std::vector<Value> values;
   std::string member;  // a key inside an Object column
 };
@@ -43,7 +44,7 @@ struct Selection {
   const ResourceSpec* spec = nullptr;
   std::vector<Filter> filters;  // all must hold
 
-  // The value is taken as it is.
+  // Adds a filter. The value is not parsed.
   Selection& where(std::string_view column, Operator op, Value value);
   bool mentions(std::string_view column) const;
 };
@@ -58,7 +59,7 @@ struct Query {
 // "state=FAILED,RUNNING", "duration>30s", "name~^train", "labels.zone=a".
 Result<Filter> parse_filter(const ResourceSpec& spec, std::string_view expression);
 
-// With `lists` off, a comma in `value` is only a comma.
+// With `lists` off, a comma in `value` is part of the value and does not separate values.
 Result<Filter> make_filter(const ResourceSpec& spec, std::string_view key, Operator op,
                            std::string_view value, bool lists = true);
 

@@ -1,6 +1,6 @@
 #include "model/resource.h"
 
-#include <array>
+#include <algorithm>
 #include <stdexcept>
 
 #include "base/text.h"
@@ -15,9 +15,29 @@ std::string normalise(std::string_view typed) {
 }  // namespace
 
 std::string_view type_name(ColumnType type) {
-  constexpr std::array kNames = {"text",  "id",   "enum",     "bool",   "int",
-                                 "bytes", "time", "duration", "object", "array"};
-  return kNames.at(static_cast<std::size_t>(type));
+  switch (type) {
+    case ColumnType::Text:
+      return "text";
+    case ColumnType::Id:
+      return "id";
+    case ColumnType::Enum:
+      return "enum";
+    case ColumnType::Bool:
+      return "bool";
+    case ColumnType::Int:
+      return "int";
+    case ColumnType::Bytes:
+      return "bytes";
+    case ColumnType::Time:
+      return "time";
+    case ColumnType::Duration:
+      return "duration";
+    case ColumnType::Object:
+      return "object";
+    case ColumnType::Array:
+      return "array";
+  }
+  throw std::logic_error("not a column type");
 }
 
 const Column* ResourceSpec::find(std::string_view column_name) const {
@@ -52,11 +72,14 @@ Result<const Column*> ResourceSpec::resolve(std::string_view typed) const {
 }
 
 const ResourceSpec& spec_of(Resource resource) {
-  return all_resources()[static_cast<std::size_t>(resource)];
+  const std::span specs = all_resources();
+  const auto found = std::ranges::find(specs, resource, &ResourceSpec::resource);
+  if (found == specs.end()) throw std::logic_error("a resource is missing from all_resources()");
+  return *found;
 }
 
 std::span<const ResourceSpec> served_resources() {
-  return all_resources().first(static_cast<std::size_t>(Resource::Drivers));
+  return all_resources().first(std::ranges::count_if(all_resources(), &ResourceSpec::is_served));
 }
 
 Result<const ResourceSpec*> resolve_resource(std::string_view typed) {

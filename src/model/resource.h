@@ -15,7 +15,7 @@ struct ResourceSpec {
   Resource resource;
   std::string_view name;  // as in routes and tables: "placement_groups"
   std::string_view singular;
-  std::string_view python_class;
+  std::string_view python_class;  // empty if the resource is only used internally
   std::string_view help;
   std::string_view id_column;                 // empty if rows have no id
   std::size_t id_length = 0;                  // in hex digits; 0 if ids are not hex
@@ -29,19 +29,23 @@ struct ResourceSpec {
   std::vector<std::pair<std::string_view, std::string_view>> aliases;
   std::vector<Column> columns;
 
-  // By exact name; the column must exist.
+  // Whether users can list it.
+  bool is_served() const { return !python_class.empty(); }
+  // Both look up an exact name. column() throws if there is no such column, and find() returns
+  // null.
   const Column& column(std::string_view column_name) const;
   const Column* find(std::string_view column_name) const;
-  // As a user types it: any case, an alias, or without its _id or _ms ending.
+  // Looks up a name that a user typed: in any case, as an alias, or without its _id or _ms ending.
   Result<const Column*> resolve(std::string_view typed) const;
   std::size_t index_of(const Column& column) const { return &column - columns.data(); }
 };
 
 const ResourceSpec& spec_of(Resource resource);
+// The served resources come first.
 std::span<const ResourceSpec> all_resources();
-// The nine that users can ask for.
+// The resources that users can list.
 std::span<const ResourceSpec> served_resources();
-// Singular or plural, with hyphens or underscores.
+// Accepts the singular or the plural, with hyphens or underscores.
 Result<const ResourceSpec*> resolve_resource(std::string_view typed);
 
 // Fills a row by column name.

@@ -41,7 +41,7 @@ std::size_t find_in(std::string_view text, std::string_view wanted, std::size_t 
   return hit == nullptr ? kNone : static_cast<const char*>(hit) - text.data();
 }
 
-// What stands before the "@", if anything. `rest` follows a URL's "://".
+// Returns the part of a URL before its "@", if it has one. `rest` is the text after "://".
 std::string_view user_info(std::string_view rest) {
   rest = rest.substr(0, kLongestUserInfo);
   std::size_t end = 0;
@@ -79,7 +79,7 @@ void find_passwords(std::string_view text, Secrets& found) {
   }
 }
 
-// Without a scheme too, as HTTP clients quote only the path in their errors.
+// This does not require a scheme, because HTTP clients quote only the path in their errors.
 void find_query_secrets(std::string_view text, Secrets& found) {
   constexpr std::size_t kLongestName = 32;
   for (const char lead : {'?', '&'}) {
@@ -147,7 +147,7 @@ class MappingScanner {
     return true;
   }
 
-  // A quote with its backslashes, or nothing.
+  // Consumes a quote with the backslashes before it. Returns empty if there is none.
   std::string_view take_quote() {
     const std::size_t at = rest_.find_first_not_of('\\');
     if (at == kNone || !is_one_of(rest_[at], "\"'")) return {};
@@ -157,7 +157,7 @@ class MappingScanner {
     return quote;
   }
 
-  // One that was cut short ends with its line, or with the string that holds it.
+  // A string that was cut short ends with its line, or with the outer string that contains it.
   std::string_view take_string(std::string_view quote) {
     const std::string_view all = rest_;
     const std::size_t level = quote.size();
@@ -189,7 +189,8 @@ class MappingScanner {
     }
   }
 
-  // False at a line that cannot go on with the mapping. Python puts markers between its lines.
+  // Returns false at a line that cannot continue the mapping. Lines of ^ and ~ do not end it,
+  // because Python puts such markers between the source lines of a traceback.
   bool skip_to_token() {
     const bool on_new_line = skip_space();
     const std::size_t at = rest_.find_first_not_of('\\');

@@ -15,8 +15,8 @@ inline constexpr std::string_view kMask = "<hidden>";
 // Hides the secrets of URLs, every value of an `env_vars` mapping, and the given values.
 std::string mask_secrets(std::string_view text, std::span<const std::string> secrets = {});
 
-// For a text that may have lost its start, and with it what showed that a secret follows. Hides
-// what may be the rest of a password, of an `env_vars` mapping or of one of the given values.
+// Masks a text whose start was cut off, perhaps in the middle of a secret. It hides what may be the
+// rest of a password, of an `env_vars` mapping or of one of the given values.
 std::string mask_cut_start(std::string_view text, std::span<const std::string> secrets);
 
 // Overwrites with `*`, so that offsets stay valid: the secrets of URLs, the given values, and those
@@ -25,7 +25,7 @@ void mask_log_text(std::string& text, std::span<const std::string> secrets);
 
 // Whether an environment variable of this name holds a secret: HF_TOKEN, but not MAX_TOKENS.
 bool names_a_secret(std::string_view name);
-// Without short user names, which are seldom tokens.
+// The secrets of the URLs in a text. Short user names are left out, as they are seldom tokens.
 std::vector<std::string_view> secrets_of_urls(std::string_view text);
 
 }  // namespace rayscope

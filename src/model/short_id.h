@@ -6,19 +6,19 @@
 
 #include "model/resource.h"
 
-// Short ids are prefixes, except where a prefix says nothing. An actor's constructor and a driver
-// have task ids that start with a long run of f, which ".." stands for. Objects of one task differ
-// only at the end, so an object's short id is START..END.
+// A short id is a prefix, except where a prefix would not tell ids apart. An actor's constructor
+// and a driver have task ids that start with a long run of f, which ".." stands for. Objects of one
+// task differ only at the end, so an object's short id is START..END.
 namespace rayscope {
 
 std::string short_id(Resource resource, std::string_view id);
 
 struct IdPattern {
   std::string prefix;
-  std::string regex;  // empty if the prefix says it all
+  std::string regex;  // empty if the prefix is the whole pattern
 };
 
-// Nothing if `typed` cannot be a short or whole id.
+// Returns nothing if `typed` cannot be a short or whole id.
 std::optional<IdPattern> parse_short_id(Resource resource, std::string_view typed);
 
 bool is_whole_id(const ResourceSpec& spec, std::string_view typed);

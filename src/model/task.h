@@ -7,11 +7,13 @@
 #include <string_view>
 #include <vector>
 
+#include "model/task_columns.h"
+
 namespace rayscope {
 
-// In the order of a task's life, so the last one reached is the task's state.
-// Stores keep these positions.
-inline constexpr std::array<std::string_view, 14> kTaskStateNames = {
+// The states in the order of a task's life, so the last one that it has reached is its state.
+// Recordings do not depend on this order: store/tasks/packing.cc gives each state a fixed code.
+inline constexpr auto kTaskStateNames = std::to_array<std::string_view>({
     "NIL",
     "PENDING_ARGS_AVAIL",
     "PENDING_NODE_ASSIGNMENT",
@@ -26,79 +28,36 @@ inline constexpr std::array<std::string_view, 14> kTaskStateNames = {
     "RUNNING_IN_RAY_WAIT",
     "FINISHED",
     "FAILED",
-};
-inline constexpr std::size_t kSubmitted = 1;
-inline constexpr std::size_t kRunning = 9;
-inline constexpr std::size_t kFinished = 12;
-inline constexpr std::size_t kFailed = 13;
+});
+
+// The position of a state in kTaskStateNames. An unknown name does not compile.
+consteval std::size_t task_state_index(std::string_view name) {
+  std::size_t index = 0;
+  while (kTaskStateNames.at(index) != name) ++index;
+  return index;
+}
+
+inline constexpr std::size_t kSubmitted = task_state_index("PENDING_ARGS_AVAIL");
+inline constexpr std::size_t kRunning = task_state_index("RUNNING");
+inline constexpr std::size_t kFinished = task_state_index("FINISHED");
+inline constexpr std::size_t kFailed = task_state_index("FAILED");
 
 // When each state was entered, in Unix milliseconds; 0 if it was not.
 using Transitions = std::array<std::int64_t, kTaskStateNames.size()>;
 
-// The texts of a task. Many tasks share each one, so the store keeps it once.
+// The text columns of a task. Many tasks have the same texts, so the store keeps each one once.
 struct TaskText {
-  enum Field : std::uint8_t {
-    Name,
-    Function,
-    Type,
-    JobId,
-    ErrorType,
-    ErrorMessage,
-    ActorId,
-    ParentTaskId,
-    NodeId,
-    WorkerId,
-    Language,
-    RequiredResources,
-    RuntimeEnvInfo,
-    PlacementGroupId,
-    CallSite,
-    LabelSelector,
-    FallbackStrategy,
-    ActorReprName,
-    StdoutFile,
-    StderrFile,
-    ProfileComponentType,
-    ProfileComponentId,
-    ProfileNodeIp,
-  };
-  static constexpr std::array<std::string_view, 23> kColumns = {"name",
-                                                                "func_or_class_name",
-                                                                "type",
-                                                                "job_id",
-                                                                "error_type",
-                                                                "error_message",
-                                                                "actor_id",
-                                                                "parent_task_id",
-                                                                "node_id",
-                                                                "worker_id",
-                                                                "language",
-                                                                "required_resources",
-                                                                "runtime_env_info",
-                                                                "placement_group_id",
-                                                                "call_site",
-                                                                "label_selector",
-                                                                "fallback_strategy",
-                                                                "actor_repr_name",
-                                                                "stdout_file",
-                                                                "stderr_file",
-                                                                "profile_component_type",
-                                                                "profile_component_id",
-                                                                "profile_node_ip"};
+  enum Field : std::uint8_t { RAYSCOPE_TASK_COLUMNS(RAYSCOPE_FIELD, RAYSCOPE_SKIP, RAYSCOPE_SKIP) };
+  // The column's name for each Field.
+  static constexpr auto kColumns = std::to_array<std::string_view>(
+      {RAYSCOPE_TASK_COLUMNS(RAYSCOPE_NAME, RAYSCOPE_SKIP, RAYSCOPE_SKIP)});
 };
 
+// The integer columns of a task.
 struct TaskNumber {
-  enum Field : std::uint8_t {
-    WorkerPid,
-    DebuggerPaused,
-    StdoutStart,
-    StdoutEnd,
-    StderrStart,
-    StderrEnd
-  };
-  static constexpr std::array<std::string_view, 6> kColumns = {"worker_pid",   "is_debugger_paused",
-                                                               "stdout_start", "stdout_end",
-                                                               "stderr_start", "stderr_end"};
+  enum Field : std::uint8_t { RAYSCOPE_TASK_COLUMNS(RAYSCOPE_SKIP, RAYSCOPE_FIELD, RAYSCOPE_SKIP) };
+  static constexpr auto kColumns = std::to_array<std::string_view>(
+      {RAYSCOPE_TASK_COLUMNS(RAYSCOPE_SKIP, RAYSCOPE_NAME, RAYSCOPE_SKIP)});
 };
 using TaskNumbers = std::array<std::optional<std::int64_t>, TaskNumber::kColumns.size()>;
 
@@ -114,7 +73,7 @@ enum class TaskSource : std::uint8_t {
   Pushed,
   // Our own conclusion that the task died with its worker, node or job. A reported end replaces it.
   Inferred,
-  // A worker's word that it had no room for some of the attempt's events.
+  // A worker reported that its buffer had no room for some of the attempt's events.
   Dropped,
 };
 
@@ -129,7 +88,7 @@ struct TaskUpdate {
   std::vector<ProfileSpan> spans;
 };
 
-// The GCS fails the unfinished tasks of a dead worker or an ended job itself, in these words.
+// The GCS itself fails the unfinished tasks of a dead worker or an ended job, with these messages.
 inline bool is_failed_by_the_gcs(std::string_view error_message) {
   return error_message.starts_with("Job finishes (") ||
          error_message.starts_with("Worker running the task (");

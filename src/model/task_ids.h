@@ -13,7 +13,7 @@ inline std::string actor_id_in(std::string_view task_id) {
   return std::string(has_one ? task_id.substr(16) : "");
 }
 
-// For an actor's call, that is the job which made the actor, whoever calls it.
+// For an actor's call this is the job that created the actor, which may not be the caller's job.
 inline std::string job_id_in(std::string_view task_id) {
   return std::string(task_id.size() == 48 ? task_id.substr(40) : "");
 }

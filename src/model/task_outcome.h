@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-// Ray calls FAILED every attempt that did not finish. Not each of those is a failure of its code.
+// Ray marks every attempt that did not finish as FAILED, even if its code did nothing wrong.
 
 namespace rayscope {
 
@@ -11,9 +11,10 @@ inline constexpr std::string_view kCancelled = "TASK_CANCELLED";
 inline constexpr std::string_view kJobEnded = "JOB_ENDED";
 inline constexpr std::string_view kDriverDied = "DRIVER_DIED";
 
-// How the error of a task starts whose owner, a worker, died. That worker's id follows.
+// The start of the error message of a task whose owning worker died. That worker's id follows.
 inline constexpr std::string_view kOrphanedByWorker = "The worker that submitted it";
 
+// Whether the task was still unfinished when its job ended.
 inline bool was_left_behind(std::string_view error_type) {
   return error_type == kJobEnded || error_type == kDriverDied;
 }

@@ -1,4 +1,5 @@
-// Plain searches, because tens of thousands of tracebacks are read for one answer.
+// This uses plain searches and no regular expressions, because one answer may read tens of
+// thousands of tracebacks.
 
 #include "model/traceback.h"
 
@@ -46,7 +47,7 @@ bool is_installed(std::string_view path) {
   return has(path, "-packages/") || has(path, "/lib/python3") || path.starts_with("<frozen ");
 }
 
-// "pkg.Timeout" of "pkg.Timeout: too slow". Empty if the line does not have that form.
+// Returns "pkg.Timeout" for "pkg.Timeout: too slow", or empty if the line does not have that form.
 std::string_view class_named_by(std::string_view line) {
   const std::string_view name = line.substr(0, line.find(':'));
   const bool is_name = std::ranges::all_of(name, [](char c) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-// What was raised, and where, by the text of a Python traceback.
+// Finds out from the text of a Python traceback what was raised, and where.
 
 namespace rayscope {
 
@@ -12,20 +12,20 @@ struct RaisedException {
   std::string line;   // "KeyError: 'shard'"
   std::string place;  // "train.py:12 in parse"
   std::string code;   // the line at that place
-  // One of Ray's own errors that it is or came by way of, such as "ActorDiedError".
+  // The Ray error that this exception is or that wraps it, such as "ActorDiedError".
   std::string rays_error;
   // Whether its traceback is there from the start. Ray keeps only the end of a long one.
   bool is_whole = false;
 
-  // The line, or words for its absence.
+  // Returns `line`, or a phrase that says that it was cut off.
   std::string described() const;
 };
 
-// Of the last traceback in the text, which is the one that was raised. Ray's wrappers give way to
-// what they wrap. The place is the innermost frame of the user's own code, or else of a library's.
+// Reads the last traceback in the text, which is the one that was raised. Ray's wrapper exceptions
+// are unwrapped. The place is the innermost frame of the user's own code, or else of a library's.
 RaisedException parse_exception(std::string_view text);
 
-// Ray colours the first line of a traceback.
+// Removes terminal colour codes, which Ray puts in the first line of a traceback.
 std::string without_colours(std::string_view text);
 
 // A line of output, cut to a length that suits a report.

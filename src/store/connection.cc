@@ -3,6 +3,10 @@
 #include <SQLiteCpp/Column.h>
 #include <sqlite3.h>
 
+#include <filesystem>
+
+#include "base/format.h"
+#include "base/text.h"
 #include "store/query/memory_budget.h"
 #include "store/query/sql_functions.h"
 
@@ -15,21 +19,29 @@ int open_flags(bool writable) {
     MemoryBudget::install_allocator();
     return sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   }();
-  return SQLITE_OPEN_NOMUTEX |
+  return SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI |
          (writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
+}
+
+std::string uri_of(const std::string& path, std::string_view options) {
+  if (path.empty()) return ":memory:";
+  std::error_code ignored;
+  std::string escaped = replace_all(std::filesystem::absolute(path, ignored).native(), "%", "%25");
+  escaped = replace_all(replace_all(escaped, "?", "%3F"), "#", "%23");
+  return fmt::format("file://{}?{}", escaped, options);
 }
 
 }  // namespace
 
-Connection::Connection(const std::string& path, bool writable)
-    : database_(path.empty() ? ":memory:" : path, open_flags(writable), 2000) {
+Connection::Connection(const std::string& path, bool writable, std::string_view uri_options)
+    : database_(uri_of(path, uri_options), open_flags(writable), 2000) {
   constexpr int kStepsBetweenChecks = 10'000;
   sqlite3_progress_handler(
       database_.getHandle(), kStepsBetweenChecks,
       [](void* deadline) { return Clock::now() > *static_cast<Deadline*>(deadline) ? 1 : 0; },
       &deadline_);
   if (path.empty()) execute("PRAGMA temp_store = MEMORY");
-  // A recording may come from anyone.
+  // A recording may come from anyone, so code in its schema must not run.
   sqlite3_db_config(database_.getHandle(), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
   sqlite3_db_config(database_.getHandle(), SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
   // Otherwise a misspelt "column" would be read as text.
@@ -59,6 +71,14 @@ std::string Connection::text_by_id(std::int64_t id) {
   SQLite::Statement& statement = prepared(kSql);
   statement.bind(1, id);
   return statement.executeStep() ? statement.getColumn(0).getString() : "";
+}
+
+bool is_damage(const SQLite::Exception& error) {
+  return error.getErrorCode() == SQLITE_CORRUPT || error.getErrorCode() == SQLITE_NOTADB;
+}
+
+std::string placeholders(std::size_t count) {
+  return join(std::vector<std::string_view>(count, "?"), ", ");
 }
 
 void bind_value(SQLite::Statement& statement, int index, const Value& value) {

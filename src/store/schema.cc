@@ -6,6 +6,7 @@
 #include "model/task.h"
 #include "store/connection.h"
 #include "store/string_table.h"
+#include "store/tasks/stored_task.h"
 
 namespace rayscope {
 namespace {
@@ -27,24 +28,29 @@ std::string row_table(const ResourceSpec& spec) {
 }
 
 std::string task_tables() {
+  std::vector<std::string_view> integers = {"state"};
+  for (const auto& column : kDerivedTaskColumns) integers.push_back(column.name);
+  for (const auto& flag : kTaskFlags) integers.push_back(flag.name);
+  integers.insert(integers.end(), TaskText::kColumns.begin(), TaskText::kColumns.end());
+  integers.insert(integers.end(), TaskNumber::kColumns.begin(), TaskNumber::kColumns.end());
   return fmt::format(
-      "CREATE TABLE strings (id INTEGER PRIMARY KEY, folded_hash INTEGER NOT NULL, text TEXT NOT "
-      "NULL);"
+      "CREATE TABLE strings (id INTEGER PRIMARY KEY, folded_hash INTEGER NOT NULL, "
+      "text TEXT NOT NULL);"
       "CREATE INDEX strings_by_hash ON strings (folded_hash);"
       "CREATE TABLE task_rows (seq INTEGER PRIMARY KEY, task_id BLOB NOT NULL, "
-      "attempt_number INTEGER NOT NULL, state INTEGER, live INTEGER, creation_time_ms INTEGER, "
-      "start_time_ms INTEGER, end_time_ms INTEGER, pushed INTEGER, inferred INTEGER, dropped "
-      "INTEGER, "
-      "{0} INTEGER, {1} INTEGER, transitions BLOB, spans BLOB);"
+      "attempt_number INTEGER NOT NULL, {} INTEGER, transitions BLOB, spans BLOB);"
       "CREATE UNIQUE INDEX tasks_by_id ON task_rows (task_id, attempt_number);"
-      "CREATE TABLE task_counts ({2} INTEGER, stored INTEGER NOT NULL, retired INTEGER NOT NULL, "
-      "PRIMARY KEY ({3})) WITHOUT ROWID;"
-      "CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;",
-      join(TaskText::kColumns, " INTEGER, "), join(TaskNumber::kColumns, " INTEGER, "),
-      join(kCountedColumns, " INTEGER, "), join(kCountedColumns, ", "));
+      "CREATE TABLE task_counts ({} INTEGER, stored INTEGER NOT NULL, retired INTEGER NOT NULL, "
+      "PRIMARY KEY ({})) WITHOUT ROWID;",
+      join(integers, " INTEGER, "), join(kCountedColumns, " INTEGER, "),
+      join(kCountedColumns, ", "));
 }
 
-// `node` is a seq of node_rows.
+constexpr std::string_view kMetadataTables =
+    "CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;"
+    "CREATE TABLE migrations (name TEXT PRIMARY KEY) WITHOUT ROWID;";
+
+// `node` holds the `seq` of a row in node_rows.
 constexpr std::string_view kHistoryTables =
     "CREATE TABLE state_changes (time_ms INTEGER, resource TEXT, id TEXT, state TEXT);"
     "CREATE TABLE node_series (time_ms INTEGER, node INTEGER, cpu_percent INTEGER, memory_used "
@@ -64,22 +70,41 @@ constexpr std::string_view kIndexes =
     "CREATE INDEX log_files_by_stream ON log_files (folder, stream);"
     "CREATE INDEX log_files_by_name ON log_files (folder, name);"
     "CREATE INDEX log_chunks_by_file ON log_chunks (file, offset, size);"
-    // A worker's report often comes before the owner's, which has these columns.
-    "CREATE INDEX tasks_by_name ON task_rows (name) WHERE name IS NOT NULL;"
-    "CREATE INDEX tasks_by_function ON task_rows (func_or_class_name) WHERE func_or_class_name IS "
-    "NOT NULL;"
-    "CREATE INDEX tasks_by_parent ON task_rows (parent_task_id) WHERE parent_task_id IS NOT NULL;"
-    "CREATE INDEX tasks_by_state ON task_rows (state);"
-    "CREATE INDEX tasks_by_job ON task_rows (job_id);"
-    "CREATE INDEX tasks_by_actor ON task_rows (actor_id) WHERE actor_id IS NOT NULL;"
-    "CREATE INDEX tasks_by_end ON task_rows (end_time_ms, type, live) WHERE end_time_ms IS NOT "
-    "NULL;"
-    "CREATE INDEX tasks_live ON task_rows (live) WHERE live = 1;"
     "CREATE INDEX actors_by_id ON actor_rows (actor_id);"
     "CREATE INDEX actors_by_state ON actor_rows (state, class_name);"
     "CREATE INDEX nodes_by_id ON node_rows (node_id);"
     "CREATE INDEX workers_by_id ON worker_rows (worker_id);"
     "CREATE INDEX drivers_by_id ON driver_rows (job_id);";
+
+struct TaskIndex {
+  std::string_view name;
+  std::vector<std::string_view> columns;
+  std::string_view condition;  // empty if it covers every row
+};
+
+const std::vector<TaskIndex>& task_indexes() {
+  static const std::vector<TaskIndex> kTaskIndexes = {
+      // These three are null until the owner's report arrives, which is often after the worker's.
+      {"tasks_by_name", {"name"}, "name IS NOT NULL"},
+      {"tasks_by_function", {"func_or_class_name"}, "func_or_class_name IS NOT NULL"},
+      {"tasks_by_parent", {"parent_task_id"}, "parent_task_id IS NOT NULL"},
+      {"tasks_by_state", {"state"}},
+      {"tasks_by_job", {"job_id"}},
+      {"tasks_by_actor", {"actor_id"}, "actor_id IS NOT NULL"},
+      {"tasks_by_end", {"end_time_ms", "type", "live"}, "end_time_ms IS NOT NULL"},
+      {"tasks_live", {"live"}, "live = 1"}};
+  return kTaskIndexes;
+}
+
+std::string all_indexes() {
+  std::string sql(kIndexes);
+  for (const TaskIndex& index : task_indexes()) {
+    sql +=
+        fmt::format("CREATE INDEX {} ON task_rows ({}){}{};", index.name, join(index.columns, ", "),
+                    index.condition.empty() ? "" : " WHERE ", index.condition);
+  }
+  return sql;
+}
 
 ColumnSql task_column_sql(std::string_view name) {
   if (name == "task_id") return {"t.task_id", ColumnSql::Encoding::Binary};
@@ -111,11 +136,11 @@ ColumnSql task_column_sql(std::string_view name) {
 }  // namespace
 
 void create_schema(Connection& connection, bool with_indexes) {
-  std::string sql = fmt::format("BEGIN;{}{}", task_tables(), kHistoryTables);
+  std::string sql = fmt::format("BEGIN;{}{}{}", task_tables(), kMetadataTables, kHistoryTables);
   for (const ResourceSpec& spec : all_resources()) {
     if (spec.resource != Resource::Tasks) sql += row_table(spec);
   }
-  if (with_indexes) sql += kIndexes;
+  if (with_indexes) sql += all_indexes();
   connection.execute(sql);
   StringTable(connection).intern(kInterrupted);
   connection.reset_statements();
@@ -124,6 +149,27 @@ void create_schema(Connection& connection, bool with_indexes) {
 
 std::string table_of(const ResourceSpec& spec) {
   return fmt::format("{}_rows", spec.name.substr(0, spec.name.size() - 1));
+}
+
+std::vector<SchemaColumn> columns_of_table(Connection& connection, const std::string& table) {
+  SQLite::Statement& rows =
+      connection.prepared("SELECT name, type FROM pragma_table_info(?, 'main')");
+  rows.bind(1, table);
+  std::vector<SchemaColumn> columns;
+  while (rows.executeStep())
+    columns.push_back({rows.getColumn("name").getString(), rows.getColumn("type").getString()});
+  return columns;
+}
+
+bool is_in_task_index(std::string_view column) {
+  return std::ranges::any_of(task_indexes(), [&](const TaskIndex& index) {
+    return std::ranges::count(index.columns, column) > 0;
+  });
+}
+
+bool leads_task_index(std::string_view column) {
+  return std::ranges::any_of(
+      task_indexes(), [&](const TaskIndex& index) { return index.columns.front() == column; });
 }
 
 std::string ColumnSql::readable() const {

@@ -1,33 +1,63 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/resource.h"
+#include "model/task.h"
 #include "store/query/view_time.h"
 
 namespace rayscope {
 
 class Connection;
 
-// The task columns by which task_counts is kept, in the same transaction as the tasks.
-inline constexpr std::array<std::string_view, 7> kCountedColumns = {
-    "name", "func_or_class_name", "type", "job_id", "error_type", "state", "live"};
+// task_counts has one row for each combination of these texts, state and `live`. It changes in the
+// same transaction as the tasks.
+inline constexpr std::array kCountedTexts = {TaskText::Name, TaskText::Function, TaskText::Type,
+                                             TaskText::JobId, TaskText::ErrorType};
+// The key of task_counts.
+inline constexpr auto kCountedColumns = [] {
+  std::array<std::string_view, kCountedTexts.size() + 2> columns;
+  std::size_t next = 0;
+  for (const TaskText::Field text : kCountedTexts) columns[next++] = TaskText::kColumns[text];
+  columns[next++] = "state";
+  columns[next] = "live";
+  return columns;
+}();
+// The part of that key which holds ids of the strings table, that is, all but `live`.
+inline constexpr auto kCountedStringColumns =
+    std::span(kCountedColumns).first<kCountedColumns.size() - 1>();
 
-// These only grow, and each row has a `time_ms`.
+// The time series. Rows are only appended or deleted, and each has a `time_ms`.
 inline constexpr std::array kSeriesTables = {"node_series", "resource_series", "object_series",
                                              "state_changes"};
 
-// `live` is 1 or 0, or this for an attempt whose worker dropped events that would tell.
+// A task's `live` is 1 or 0, or this value if its worker dropped the events that would tell.
+// Recordings store this number and the next, so they must never change.
 inline constexpr std::int64_t kOutcomeUnknown = 2;
 // The id of kInterrupted in the strings table.
 inline constexpr std::int64_t kInterruptedId = 1;
 
-// Indexes pay only when a store is asked more than once.
+// A store that answers only one query is faster without indexes. See migrations/migration.h before
+// changing the schema.
 void create_schema(Connection& connection, bool with_indexes);
 
 std::string table_of(const ResourceSpec& spec);
+
+struct SchemaColumn {
+  std::string name;
+  std::string type;
+};
+// The columns that a table of the connection's main database has. An upgraded file may have them in
+// another order than a new one, so statements on the tables of resources must name their columns.
+std::vector<SchemaColumn> columns_of_table(Connection& connection, const std::string& table);
+
+// Whether a column of task_rows is part of an index, and whether it is the first column of one.
+bool is_in_task_index(std::string_view column);
+bool leads_task_index(std::string_view column);
 
 // How a column is read in SQL.
 struct ColumnSql {
@@ -44,9 +74,9 @@ struct ColumnSql {
   std::string readable() const;
 };
 
-// In both, the resource's table is called `t`.
+// The SQL that these two return refers to the resource's table as `t`.
 ColumnSql column_sql(const ResourceSpec& spec, const Column& column, const ViewTime& view_time);
-// A task is shown once its definition has arrived.
+// The condition for the rows that users see. A task is shown once its definition has arrived.
 std::string_view visible_rows(const ResourceSpec& spec);
 
 }  // namespace rayscope

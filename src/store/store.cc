@@ -1,6 +1,7 @@
 #include "store/store.h"
 
 #include <SQLiteCpp/Column.h>
+#include <absl/cleanup/cleanup.h>
 #include <sqlite3.h>
 
 #include "base/log.h"
@@ -9,22 +10,19 @@
 #include "store/file/checkpointer.h"
 #include "store/file/retention.h"
 #include "store/file/store_file.h"
+#include "store/migrations/migration.h"
 #include "store/schema.h"
+#include "store/writer.h"
 
 namespace rayscope {
 namespace {
 
 constexpr std::size_t kIdleReaders = 8;
-// An empty store and its first writes.
+// The disk space that an empty store and its first writes need.
 constexpr std::int64_t kRoomToStart = 1 << 20;
 constexpr std::int64_t kMaxBytesOfRetiredCounts = 8 << 20;  // in a store with no cap
 constexpr std::int64_t kMaxBytesInMemory = 256 << 20;       // of a paused recording
 constexpr int kShrinkStepsPerWrite = 100;
-constexpr int kRestPerFutileShrink = 20;
-
-bool is_damage(const SQLite::Exception& error) {
-  return error.getErrorCode() == SQLITE_CORRUPT || error.getErrorCode() == SQLITE_NOTADB;
-}
 
 bool is_disk_failure(const SQLite::Exception& error) {
   const int code = error.getErrorCode();
@@ -38,9 +36,9 @@ Error store_error(const std::string& path, const SQLite::Exception& error) {
   return fail(ErrorKind::Internal, "cannot use the store {}: {}", path, error.what());
 }
 
-// A rollback journal must never exist: one that a kill leaves behind keeps every reader out. The
-// change of mode only rewrites the file's header, and needs none.
-void begin_log(Connection& writer) {
+// The journal is turned off first, because a rollback journal that a kill leaves behind would lock
+// out every read-only connection. The change of mode only rewrites the header, so it needs none.
+void enable_write_ahead_log(Connection& writer) {
   const auto mode = [&](const char* pragma) {
     return writer.database().execAndGet(pragma).getString();
   };
@@ -53,55 +51,59 @@ void begin_log(Connection& writer) {
 }  // namespace
 
 Store::Store(StoreOptions options, FileDescriptor file, bool writable)
-    : options_(std::move(options)), file_(std::move(file)), file_is_written_(writable) {}
+    : options_(std::move(options)), file_(std::move(file)), is_writer_(writable) {}
 
 Store::~Store() = default;
 
 Result<std::unique_ptr<Store>> Store::open(StoreOptions options) {
   std::unique_ptr<Store> store(new Store(std::move(options), {}, true));
-  const std::string& path = store->path();
   try {
-    if (path.empty()) {
-      store->begin_in_memory();
-      write_facts(*store->memory_, store->options_.first_facts);
-    } else if (access(path.c_str(), F_OK) != 0 && free_bytes_beside(path) < kRoomToStart) {
-      store->move_into_memory("the disk is full");
-    } else {
-      TRY(store->open_file());
-      store->write_to(*store->file_writer_);
-    }
+    TRY(store->start_writing());
     return store;
   } catch (const SQLite::Exception& error) {
-    return store_error(path, error);
+    return store_error(store->path(), error);
   }
+}
+
+Status Store::start_writing() {
+  const MutexLock file_lock(file_mutex_);
+  if (path().empty()) {
+    const MutexLock memory_lock(memory_mutex_);
+    memory_ = new_memory_database();
+    write_facts(memory_->connection(), options_.first_facts);
+    in_memory_ = true;
+    return {};
+  }
+  if (access(path().c_str(), F_OK) == 0 || free_bytes_beside(path()) >= kRoomToStart)
+    return open_file();
+  move_into_memory("the disk is full");
+  return {};
 }
 
 Status Store::open_file() {
   if (!file_) {
     TRY_ASSIGN(file_, claim_store_file(path(), options_.first_facts));
   }
-  file_writer_ = std::make_unique<Connection>(path(), true);
-  begin_log(*file_writer_);
-  // Some builds of SQLite overwrite each page that they free, and so log all that is deleted.
-  file_writer_->execute(fmt::format(
-      "PRAGMA synchronous = {}; PRAGMA cache_size = -32000; PRAGMA secure_delete = FAST",
-      options_.is_recording ? "NORMAL" : "OFF"));
+  file_writer_ = std::make_unique<Writer>(path());
+  Connection& connection = file_writer_->connection();
+  Migration migration(connection, path());
+  TRY(migration.check());
+  enable_write_ahead_log(connection);
+  // By default, some builds of SQLite overwrite each freed page, which logs all that is deleted.
+  connection.execute("PRAGMA cache_size = -32000; PRAGMA secure_delete = FAST");
+  TRY(migration.upgrade());
+  connection.execute(options_.is_recording ? "PRAGMA synchronous = NORMAL"
+                                           : "PRAGMA synchronous = OFF");
   checkpointer_ = std::make_unique<Checkpointer>(path(), options_.is_recording ? file_.get() : -1,
-                                                 *file_writer_, writer_mutex_);
+                                                 connection, file_mutex_);
   return {};
 }
 
-void Store::begin_in_memory() {
-  memory_ = std::make_unique<Connection>("", true);
-  if (cap().total > 0) memory_->execute("PRAGMA auto_vacuum = INCREMENTAL");
-  create_schema(*memory_, !path().empty());
-  write_to(*memory_);
-  in_memory_ = true;
-}
-
-void Store::write_to(Connection& connection) {
-  tasks_ = std::make_unique<TaskWriter>(connection);
-  writer_ = &connection;
+std::unique_ptr<Writer> Store::new_memory_database() const {
+  auto memory = std::make_unique<Writer>("");
+  if (cap().total > 0) memory->connection().execute("PRAGMA auto_vacuum = INCREMENTAL");
+  create_schema(memory->connection(), !path().empty());
+  return memory;
 }
 
 Result<std::unique_ptr<Store>> Store::open_to_read(const std::string& path) {
@@ -117,62 +119,77 @@ Result<std::unique_ptr<Store>> Store::open_to_read(const std::string& path) {
 }
 
 Status Store::read(Deadline deadline, const std::function<void(Reader&)>& use) {
-  return read_file(deadline, use, false);
+  return read_with(deadline, use, false);
 }
 
-Status Store::read_apart(Deadline deadline, const std::function<void(Reader&)>& use) {
-  return read_file(deadline, use, true);
+Status Store::read_on_own_connection(Deadline deadline, const std::function<void(Reader&)>& use) {
+  return read_with(deadline, use, true);
 }
 
-Status Store::read_file(Deadline deadline, const std::function<void(Reader&)>& use, bool apart) {
+Status Store::read_with(Deadline deadline, const std::function<void(Reader&)>& use,
+                        bool own_connection) {
   if (in_memory_) {
-    const std::scoped_lock lock(writer_mutex_);
-    if (in_memory_) return read_on(*memory_, deadline, use);
+    const MutexLock lock(memory_mutex_);
+    if (memory_) return read_on(memory_->connection(), deadline, use);
   }
-  std::unique_ptr<Connection> reader;
-  std::unique_lock lock(readers_mutex_);
-  if (!apart && !idle_readers_.empty()) {
-    reader = std::move(idle_readers_.back());
-    idle_readers_.pop_back();
-  }
-  lock.unlock();
-  try {
-    if (!reader) {
-      reader = std::make_unique<Connection>(path(), false);
-      // Every write empties a reader's cache anyway, and there may be a hundred readers.
-      if (file_is_written_) reader->execute("PRAGMA cache_size = -256");
+  ReadConnection reader;
+  if (!own_connection) {
+    const MutexLock lock(readers_mutex_);
+    if (!idle_readers_.empty()) {
+      reader = std::move(idle_readers_.back());
+      idle_readers_.pop_back();
     }
-    if (apart) reader->execute("PRAGMA temp_store = MEMORY");
+  }
+  try {
+    if (!reader.connection || (!reader.sees_writers && !has_ended())) {
+      reader = connect_to_read(path());
+      // Every write empties a reader's cache anyway, and there may be a hundred readers.
+      if (is_writer_) reader.connection->execute("PRAGMA cache_size = -256");
+    }
+    if (own_connection) reader.connection->execute("PRAGMA temp_store = MEMORY");
   } catch (const SQLite::Exception& error) {
     return store_error(path(), error);
   }
-  Status status = read_on(*reader, deadline, use);
-  lock.lock();
-  if (!apart && idle_readers_.size() < kIdleReaders) idle_readers_.push_back(std::move(reader));
+  Status status = read_on(*reader.connection, deadline, use);
+  const MutexLock lock(readers_mutex_);
+  if (!own_connection && idle_readers_.size() < kIdleReaders)
+    idle_readers_.push_back(std::move(reader));
   return status;
 }
 
 Status Store::read_on(Connection& connection, Deadline deadline,
                       const std::function<void(Reader&)>& use) const {
-  Status status;
+  const absl::Cleanup end_transaction = [&] {
+    connection.set_deadline(Deadline::max());
+    connection.reset_statements();
+    connection.database().tryExec("ROLLBACK");
+  };
   try {
     connection.execute("BEGIN");
+    // This is done for each read, because a server may upgrade the file at any time.
+    if (!is_writer_) {
+      Migration migration(connection, path());
+      TRY(migration.check());
+      migration.add_views();
+    }
     connection.set_deadline(deadline);
     ViewTime view_time{unix_ms(), has_ended()};
     if (view_time.interrupted)
       view_time.now_ms = integer_in(read_facts(connection)["last_seen_ms"]).value_or(0);
     Reader reader(connection, view_time);
     use(reader);
+    return {};
   } catch (const SQLite::Exception& error) {
-    status = Clock::now() >= deadline
-                 ? fail(ErrorKind::Timeout,
-                        "the query took longer than its timeout. Narrow it, or raise the timeout.")
-                 : store_error(path(), error);
+    if (Clock::now() < deadline) return store_error(path(), error);
+    return fail(ErrorKind::Timeout,
+                "the query took longer than its timeout. Narrow it, or raise the timeout.");
   }
-  connection.set_deadline(Deadline::max());
-  connection.reset_statements();
-  connection.database().tryExec("ROLLBACK");
-  return status;
+}
+
+void Store::close_idle_readers() {
+  std::vector<ReadConnection> idle;  // closed after the lock is released
+  const MutexLock lock(readers_mutex_);
+  idle.swap(idle_readers_);
 }
 
 Result<Facts> Store::facts() {
@@ -218,71 +235,73 @@ Result<std::int64_t> Store::trim(Resource resource, std::int64_t keep) {
   return total;
 }
 
-Status Store::change(const std::function<void(Connection&, TaskWriter&)>& make) {
-  const std::scoped_lock lock(writer_mutex_);
-  if (writer_ == nullptr) {
-    return file_is_written_ ? Error{ErrorKind::Unavailable, "the server is stopping"}
-                            : Error{ErrorKind::Internal, "this store is only read"};
-  }
+Status Store::change(const Change& make) {
+  if (!is_writer_) return Error{ErrorKind::Internal, "this store is only read"};
   try {
-    try {
-      transact(make);
-    } catch (const SQLite::Exception& error) {
-      if (in_memory_ || !is_disk_failure(error)) throw;
-      move_into_memory(error.what(), !is_damage(error));
-      transact(make);
+    // This repeats only if the store moves between its file and memory.
+    while (!(in_memory_ && try_change_in_memory(make))) {
+      const MutexLock lock(file_mutex_);
+      if (in_memory_) continue;
+      if (!file_writer_) return Error{ErrorKind::Unavailable, "the server is stopping"};
+      try {
+        file_writer_->transact(make);
+        keep_file_within_cap();
+        break;
+      } catch (const SQLite::Exception& error) {
+        if (!is_disk_failure(error)) throw;
+        move_into_memory(error.what(), !is_damage(error));
+      }
     }
-    keep_within_cap();
     return {};
   } catch (const std::exception& error) {
     return fail(ErrorKind::Internal, "cannot write to the store: {}", error.what());
   }
 }
 
-void Store::transact(const std::function<void(Connection&, TaskWriter&)>& make) {
-  try {
-    writer_->execute("BEGIN IMMEDIATE");
-    make(*writer_, *tasks_);
-    writer_->reset_statements();
-    writer_->execute("COMMIT");
-  } catch (...) {
-    writer_->reset_statements();
-    writer_->database().tryExec("ROLLBACK");
-    tasks_->forget();
-    throw;
+// Returns false, having changed nothing, if the store has moved or is moving back to its file.
+bool Store::try_change_in_memory(const Change& make) {
+  std::string problem;
+  {
+    const MutexLock lock(memory_mutex_);
+    if (!memory_ || is_resuming_) return false;
+    memory_->transact(make);
+    if (cap().total == 0) return true;
+    const std::int64_t limit = std::min(cap().file_bytes(), kMaxBytesInMemory);
+    try {
+      for (int step = 0; step < kShrinkStepsPerWrite; ++step) {
+        if (!memory_->shrink_once(database_bytes(memory_->connection()), limit)) break;
+      }
+      return true;
+    } catch (const std::exception& error) {
+      problem = error.what();
+    }
   }
+  log_error("cannot keep {} within its cap: {}", path(), problem);
+  return true;
 }
 
-// The writer does this itself, because no timer keeps up with every rate of writing. The write
-// that came before has succeeded, so nothing here may fail it.
-void Store::keep_within_cap() {
+// The writer does this after each write, because no timer keeps up with every rate of writing. That
+// write has already succeeded, so an error here is only logged.
+void Store::keep_file_within_cap() {
   if (cap().total == 0) return;
   try {
+    const bool was_over_cap = file_writer_->cannot_shrink();
     for (int step = 0;; ++step) {
-      const std::int64_t bytes = database_bytes(*writer_);
-      if (const int code = checkpointer_ && !in_memory_
-                               ? checkpointer_->keep_log_within(cap().log_bytes(bytes))
-                               : SQLITE_OK;
-          code != SQLITE_OK) {
+      const std::int64_t bytes = database_bytes(file_writer_->connection());
+      const int code =
+          checkpointer_ ? checkpointer_->keep_log_within(cap().log_bytes(bytes)) : SQLITE_OK;
+      if (code != SQLITE_OK) {
         return move_into_memory(code == SQLITE_BUSY
                                     ? "a long query kept its write-ahead log from being emptied"
                                     : sqlite3_errstr(code),
                                 code != SQLITE_CORRUPT);
       }
-      const std::int64_t limit =
-          in_memory_ ? std::min(cap().file_bytes(), kMaxBytesInMemory) : cap().file_bytes();
-      const auto began = Clock::now();
-      if (bytes <= limit) is_over_cap_ = false;
-      if (bytes <= limit || began < next_shrink_ || step == kShrinkStepsPerWrite) return;
-      bool has_shrunk = false;
-      transact([&](Connection& connection, TaskWriter& tasks) {
-        has_shrunk = shrink_database(connection, tasks, limit);
-      });
-      if (has_shrunk) continue;
-      next_shrink_ = after((Clock::now() - began) * kRestPerFutileShrink);
-      if (!std::exchange(is_over_cap_, true) && !in_memory_)
-        log_warning("what is live does not fit the cap of {} on {}",
-                    format_size(static_cast<double>(cap().total)), path());
+      if (step == kShrinkStepsPerWrite || !file_writer_->shrink_once(bytes, cap().file_bytes()))
+        break;
+    }
+    if (!was_over_cap && file_writer_->cannot_shrink()) {
+      log_warning("what is live does not fit the cap of {} on {}",
+                  format_size(static_cast<double>(cap().total)), path());
     }
   } catch (const std::exception& error) {
     log_error("cannot keep {} within its cap: {}", path(), error.what());
@@ -290,29 +309,27 @@ void Store::keep_within_cap() {
 }
 
 void Store::stop_checkpoints() {
-  std::unique_lock lock(writer_mutex_);
-  const auto stopped = std::move(checkpointer_);
-  lock.unlock();  // its destructor takes the lock
+  std::unique_ptr<Checkpointer> stopped;  // destroyed after the lock is released, as it takes it
+  const MutexLock lock(file_mutex_);
+  stopped.swap(checkpointer_);
 }
 
 void Store::end_log() {
   try_to_resume();
-  const std::scoped_lock file_lock(file_mutex_);
+  const MutexLock reopen_lock(reopen_mutex_);
   has_closed_ = true;
   stop_checkpoints();
-  const std::scoped_lock lock(writer_mutex_);
-  if (in_memory_ || !writer_) return;
-  writer_->database().tryExec("PRAGMA wal_checkpoint(PASSIVE)");
-  const std::scoped_lock readers(readers_mutex_);
-  idle_readers_.clear();
-  writer_->database().tryExec("PRAGMA busy_timeout = 100; PRAGMA journal_mode = OFF");
-  tasks_.reset();
-  writer_ = nullptr;
+  const MutexLock lock(file_mutex_);
+  if (in_memory_ || !file_writer_) return;
+  SQLite::Database& database = file_writer_->connection().database();
+  database.tryExec("PRAGMA wal_checkpoint(PASSIVE)");
+  close_idle_readers();
+  database.tryExec("PRAGMA busy_timeout = 100; PRAGMA journal_mode = OFF");
   file_writer_.reset();
 }
 
 bool Store::has_ended() const {
-  return !file_is_written_ && !is_claimed(file_);
+  return !is_writer_ && !is_claimed(file_);
 }
 
 }  // namespace rayscope

@@ -4,7 +4,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 
 #include "base/clock.h"
 #include "base/fair_mutex.h"
@@ -17,31 +16,38 @@
 namespace rayscope {
 
 class Checkpointer;
+class Writer;
+struct ReadConnection;
 
+// Named values that describe the store as a whole, such as its session and its counts of losses.
 using Facts = std::map<std::string, Value>;
 
 struct StoreOptions {
-  std::string path;  // empty keeps it in memory
-  // A recording keeps what has ended after Ray forgets it, and survives a power cut.
+  std::string path;  // if empty, the store is in memory
+  // A recording keeps ended rows after Ray forgets them, and survives a power cut.
   bool is_recording = false;
-  Facts first_facts;  // for a store that is new
-  SizeCap cap;        // on all that it has on disk, kept by deleting after each write
+  Facts first_facts;  // written only if the store is new
+  SizeCap cap;        // the limit for all its files, enforced by deleting after each write
 };
 
-// The one SQLite database behind every answer: one writer, and readers that never wait for it.
-// In memory, readers share the writer's connection. A store whose disk fails moves into memory,
-// and back when there is room.
+// The one SQLite database behind every answer. It has one writer, and readers of its file never
+// wait for that writer. If its disk fails, the store moves into memory until there is room again.
+// In memory, readers and the writer take turns on one connection.
 class Store {
  public:
-  // Makes the file, or goes on with the one that is there.
+  using Change = std::function<void(Connection&, TaskWriter&)>;
+
+  // Creates the file, or resumes an existing one and upgrades it to the current format.
   static Result<std::unique_ptr<Store>> open(StoreOptions options);
-  // Never changes the file, which a server may still be writing.
+  // Never changes the file, whatever its format. A server may still be writing it.
   static Result<std::unique_ptr<Store>> open_to_read(const std::string& path);
   ~Store();
 
+  // Runs `use` on one consistent view. It must not do I/O or call the store, because a store in
+  // memory is locked meanwhile.
   Status read(Deadline deadline, const std::function<void(Reader&)>& use);
-  // For a read that changes its connection's settings.
-  Status read_apart(Deadline deadline, const std::function<void(Reader&)>& use);
+  // As read(), but on a connection that is not reused, so `use` may change its settings.
+  Status read_on_own_connection(Deadline deadline, const std::function<void(Reader&)>& use);
   Result<Facts> facts();
 
   Status write(const RowBatch& batch);
@@ -51,13 +57,13 @@ class Store {
   Status end_full_scan(const FullTaskScan& scan);
   // Keeps at most `keep` tasks or cluster events, and returns how many it deleted.
   Result<std::int64_t> trim(Resource resource, std::int64_t keep);
-  // One transaction, for the rest of store/. It may be run a second time.
-  Status change(const std::function<void(Connection&, TaskWriter&)>& make);
+  // Runs `make` in one transaction. If the disk fails, `make` is run again in memory.
+  Status change(const Change& make);
 
-  // After a move into memory, goes back to the file if there is room. Call it now and then.
+  // After a move into memory, returns to the file if there is room. Call it periodically.
   void try_to_resume();
-  // For a process that is about to end: tries to leave one file, with no write-ahead log. Later
-  // changes to the file are refused.
+  // Call this before the process ends. It tries to leave a single file, with no write-ahead log.
+  // Later changes to the file are refused.
   void end_log();
 
   const std::string& path() const { return options_.path; }
@@ -68,52 +74,63 @@ class Store {
   bool is_in_memory() const { return in_memory_; }
   // Whether this is a recording that no server is writing.
   bool has_ended() const;
-  // Whether its server lives, but has moved into memory.
+  // Whether its server is running, but has moved the store into memory.
   bool is_paused() const;
-  // Why a store that had a file no longer writes to it; empty while it does.
+  // Why a store that had a file no longer writes to it. This is empty while it does.
   std::string trouble() const;
 
  private:
   Store(StoreOptions options, FileDescriptor file, bool writable);
 
-  Status open_file();
-  void begin_in_memory();
-  void write_to(Connection& connection);
-  void transact(const std::function<void(Connection&, TaskWriter&)>& make);
-  void stop_checkpoints();
-  void keep_within_cap();
-  void move_into_memory(std::string_view reason, bool file_is_sound = true);
-  Status move_into_file();
-  void tell_file_why();
+  Status start_writing();
+  Status open_file() ABSL_EXCLUSIVE_LOCKS_REQUIRED(file_mutex_);
+  std::unique_ptr<Writer> new_memory_database() const;
+  bool try_change_in_memory(const Change& make);
+  void keep_file_within_cap() ABSL_EXCLUSIVE_LOCKS_REQUIRED(file_mutex_);
+  void stop_checkpoints() ABSL_LOCKS_EXCLUDED(file_mutex_);
+  void close_idle_readers();
+
+  void move_into_memory(std::string_view reason, bool file_is_intact = true)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(file_mutex_);
+  Status move_into_file() ABSL_EXCLUSIVE_LOCKS_REQUIRED(file_mutex_);
+  void record_pause_in_file() ABSL_EXCLUSIVE_LOCKS_REQUIRED(file_mutex_);
+
+  Status read_with(Deadline deadline, const std::function<void(Reader&)>& use, bool own_connection);
   Status read_on(Connection& connection, Deadline deadline,
                  const std::function<void(Reader&)>& use) const;
-  Status read_file(Deadline deadline, const std::function<void(Reader&)>& use, bool apart);
 
   const StoreOptions options_;
-  // Closed last, because closing any descriptor of a file drops SQLite's locks on it.
+  // This is closed last, because closing any descriptor of a file drops SQLite's locks on it.
+  // A store that writes uses it only with file_mutex_ held. In one that reads, it never changes.
   FileDescriptor file_;
-  const bool file_is_written_;  // by this object
-  std::atomic<bool> in_memory_ = false;
+  const bool is_writer_;
+  std::atomic<bool> in_memory_ = false;  // changes only with file_mutex_ and memory_mutex_ held
 
-  std::mutex file_mutex_;  // for opening and closing the file; taken before the writer's
-  bool has_closed_ = false;
+  // The mutexes are taken in the order in which they are declared.
 
-  FairMutex writer_mutex_;
-  std::unique_ptr<Connection> file_writer_;
-  std::unique_ptr<Connection> memory_;
-  Connection* writer_ = nullptr;  // one of those; null if the store is only read
-  std::unique_ptr<TaskWriter> tasks_;
-  Clock::time_point next_shrink_;
-  bool is_over_cap_ = false;
-  bool may_resume_ = false;
-  bool file_knows_why_ = false;
-  Clock::time_point next_try_;
+  // Keeps try_to_resume() and end_log() apart. Nothing else waits for it.
+  Mutex reopen_mutex_;
+  bool has_closed_ ABSL_GUARDED_BY(reopen_mutex_) = false;
 
-  mutable std::mutex readers_mutex_;
-  std::vector<std::unique_ptr<Connection>> idle_readers_;
-  std::string stop_;  // when and why it moved into memory
+  // Held by whoever writes to the file. While the store is in memory, no reader needs it, and a
+  // writer waits for it only during the transaction that moves the store back into the file.
+  FairMutex file_mutex_;
+  std::unique_ptr<Writer> file_writer_ ABSL_GUARDED_BY(file_mutex_);
+  bool may_resume_ ABSL_GUARDED_BY(file_mutex_) = false;
+  bool pause_is_recorded_ ABSL_GUARDED_BY(file_mutex_) = false;
+  Clock::time_point next_resume_ ABSL_GUARDED_BY(file_mutex_);
 
-  std::unique_ptr<Checkpointer> checkpointer_;
+  // Never held over I/O, so that a disk that hangs cannot stop the answers from memory.
+  FairMutex memory_mutex_;
+  std::unique_ptr<Writer> memory_ ABSL_GUARDED_BY(memory_mutex_);
+  bool is_resuming_ ABSL_GUARDED_BY(memory_mutex_) = false;  // if so, memory must not change
+
+  mutable Mutex readers_mutex_;
+  std::vector<ReadConnection> idle_readers_ ABSL_GUARDED_BY(readers_mutex_);
+  std::string pause_message_ ABSL_GUARDED_BY(readers_mutex_);
+
+  // This is destroyed first, because its thread uses file_mutex_ and file_writer_.
+  std::unique_ptr<Checkpointer> checkpointer_ ABSL_GUARDED_BY(file_mutex_);
 };
 
 }  // namespace rayscope

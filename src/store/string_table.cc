@@ -11,11 +11,12 @@ namespace rayscope {
 namespace {
 
 constexpr std::size_t kFewestSlots = 1U << 10U;
-// Half of them hold the ids and log files of 50,000 workers.
+// The cache is at most half full. That is enough for the ids and log files of 50,000 workers.
 constexpr std::size_t kMostSlots = 1U << 19U;
 static_assert(sizeof(std::size_t) == sizeof(std::uint64_t));
 
-// One small index then serves exact and case-blind look-ups, however long the texts are.
+// A hash of the lower-case text, so that one small index serves both exact and case-insensitive
+// look-ups. Recordings store it, so it must never change.
 std::int64_t folded_hash(std::string_view text) {
   return static_cast<std::int32_t>(stable_hash(to_lower(text)) >> 16U);
 }
@@ -41,7 +42,7 @@ StringTable::Slot& StringTable::slot_of(std::uint64_t hash) {
 }
 
 void StringTable::make_room() {
-  if (slots_.size() >= kMostSlots) forget();
+  if (slots_.size() >= kMostSlots) clear_cache();
   const std::vector<Slot> before =
       std::exchange(slots_, std::vector<Slot>(std::max(kFewestSlots, 2 * slots_.size())));
   for (const Slot& slot : before) {
@@ -63,7 +64,7 @@ std::int64_t StringTable::find_or_add(std::string_view text) {
   return connection_.database().getLastInsertRowid();
 }
 
-void StringTable::forget() {
+void StringTable::clear_cache() {
   slots_.clear();
   used_ = 0;
 }

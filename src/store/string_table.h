@@ -14,14 +14,14 @@ class StringTable {
  public:
   explicit StringTable(Connection& connection) : connection_(connection) {}
 
-  // Never 0.
+  // Returns the text's id, which is never 0, and adds the text if it is new.
   std::int64_t intern(std::string_view text);
   // After a rollback or a deletion, cached ids may no longer exist.
-  void forget();
+  void clear_cache();
 
  private:
-  // A text is known by its 64-bit hash alone. Keeping and comparing the texts costs three cache
-  // misses for each, and ten times the memory.
+  // The cache identifies a text by its 64-bit hash alone. Keeping and comparing the texts costs
+  // three cache misses for each, and ten times the memory.
   struct Slot {
     std::uint64_t hash = 0;
     std::int64_t id = 0;  // 0 if the slot is free

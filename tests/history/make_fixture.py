@@ -1,5 +1,10 @@
-"""Writes formats/VERSION.rayscope. Run it once for each new format: make_fixture.py VERSION."""
+"""Writes formats/VERSION.rayscope, and this build's answers about it to VERSION.answers.json.
 
+Run `make_fixture.py VERSION` once, with the release that has this format. Later releases must give
+the same answers; tests/unit/store/migration_test.cc checks that.
+"""
+
+import json
 import os
 import re
 import sqlite3
@@ -28,6 +33,9 @@ sleeper = Sleeper.remote()
 held = [sleeper.sleep.remote(), ray.put(bytes(1_000_000)), ray.util.placement_group([{"CPU": 0.5}])]
 """
 
+VIEWS = """actors tasks objects nodes workers placement_groups jobs runtime_envs cluster_events
+    task_totals task_transitions transitions node_samples resource_samples object_samples logs facts"""
+
 
 def keep_it_small_and_anonymous(path):
     """Drops Ray's own logs, and whatever names the machine that it was made on."""
@@ -55,6 +63,20 @@ def keep_it_small_and_anonymous(path):
     database.close()
 
 
+def answers_about(sandbox, path):
+    def select(sql):
+        return sandbox.rayscope_json("sql", sql, "--history", path)
+
+    logs = select("SELECT node_id, name FROM logs")
+    for log in logs:
+        words = ["logs", "raw", log["name"], "--node", log["node_id"], "--history", path]
+        log["text"] = sandbox.rayscope(*words).stdout
+    return {
+        "views": {view: select(f"SELECT * FROM {view}") for view in VIEWS.split()},
+        "logs": logs,
+    }
+
+
 def main():
     path = Path(__file__).resolve().parent / "formats" / f"{sys.argv[1]}.rayscope"
     with Sandbox() as sandbox:
@@ -69,7 +91,9 @@ def main():
             )["rows"]
         )
         sandbox.rayscope("history", "export", "-o", path)
-    keep_it_small_and_anonymous(path)
+        keep_it_small_and_anonymous(path)
+        answers = answers_about(sandbox, path)
+    path.with_suffix(".answers.json").write_text(json.dumps(answers, indent=1) + "\n")
 
 
 if __name__ == "__main__":

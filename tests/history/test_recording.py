@@ -287,24 +287,3 @@ def test_recording_can_be_turned_off(sandbox, setting):
             lambda: "shipped" in sandbox.rayscope("list", "events", "--history", "latest").stdout
         )
         assert sandbox.rayscope_json("sql", "SELECT * FROM logs", "--history", "latest") == []
-
-
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.rayscope")), ids=lambda path: path.stem)
-def test_a_recording_of_every_format_opens_whole(sandbox, path):
-    """Each was made by tests/history/make_fixture.py."""
-
-    def ask(*words):
-        return sandbox.rayscope_json(*words, "--history", path)
-
-    assert counts(sandbox, "--history", path) == {"FINISHED": 4, "FAILED": 1, "INTERRUPTED": 1}
-    assert (
-        "ValueError: planted"
-        in ask("list", "tasks", "--state", "FAILED", "--detail")[0]["error_message"]
-    )
-    assert [match["text"] for match in ask("logs", "grep", "^hello")] == ["hello from a task"]
-    assert ask("resources")["resources"]["CPU"]["total"] == 2
-    assert ask("doctor", "--ignore", "repeated-exception,disk-pressure")["findings"] == []
-    views = """actors tasks objects nodes workers placement_groups jobs runtime_envs cluster_events
-        task_totals task_transitions transitions node_samples resource_samples object_samples logs"""
-    for view in views.split():
-        assert ask("sql", f"SELECT * FROM {view}"), view

@@ -13,7 +13,7 @@ constexpr std::int64_t kLongLogPages = 16'384;        // 64 MiB
 constexpr int kLongestLogPages = 131'072;             // 512 MiB
 constexpr auto kPause = 5s;
 constexpr int kPassesBesideTheWriter = 2;
-// The log can start over only when no query reads from it. The writer waits this long for that.
+// The log can restart only when no query reads from it. The writer waits this long for that.
 constexpr Millis kShortWait = 50ms;
 constexpr Millis kLongWait = 5s;
 
@@ -21,19 +21,19 @@ constexpr Millis kLongWait = 5s;
 
 Checkpointer::Checkpointer(const std::string& path, int file, Connection& writer,
                            FairMutex& writer_mutex)
-    : file_(file), writer_(writer), writer_mutex_(writer_mutex), own_(path, true) {
+    : file_(file), writer_(&writer), writer_mutex_(writer_mutex), own_(path, true) {
   const auto on_commit = [](void* self, sqlite3*, const char*, int pages) {
     auto& checkpointer = *static_cast<Checkpointer*>(self);
     checkpointer.log_pages_ = pages;
     if (pages >= checkpointer.long_log_pages()) checkpointer.thread_.wake();
     return SQLITE_OK;
   };
-  sqlite3_wal_hook(writer_.database().getHandle(), on_commit, this);
+  sqlite3_wal_hook(writer_->database().getHandle(), on_commit, this);
 }
 
 Checkpointer::~Checkpointer() {
-  const std::scoped_lock lock(writer_mutex_);
-  sqlite3_wal_hook(writer_.database().getHandle(), nullptr, nullptr);
+  const MutexLock lock(writer_mutex_);
+  sqlite3_wal_hook(writer_->database().getHandle(), nullptr, nullptr);
 }
 
 int Checkpointer::keep_log_within(std::int64_t bytes) {
@@ -43,40 +43,40 @@ int Checkpointer::keep_log_within(std::int64_t bytes) {
 
 int Checkpointer::empty_log(Millis wait_for_queries) {
   log_pages_ = 0;
-  return move_pages(SQLITE_CHECKPOINT_TRUNCATE, wait_for_queries).code;
+  return checkpoint(SQLITE_CHECKPOINT_TRUNCATE, wait_for_queries).code;
 }
 
-// A failure is left for the writer to find: the log then only grows.
+// Errors are ignored here. The log then keeps growing, and the writer reports the failure.
 Clock::duration Checkpointer::step() {
   if (log_pages_ == 0) return kPause;
   if (log_pages_ >= long_log_pages()) {
-    start_log_over();
+    restart_log();
     busy_until_ = after(kPause);
   } else if (Clock::now() >= busy_until_) {
     log_pages_ = 0;
-    move_pages(SQLITE_CHECKPOINT_PASSIVE);
-    const std::scoped_lock lock(writer_mutex_);
+    checkpoint(SQLITE_CHECKPOINT_PASSIVE);
+    const MutexLock lock(writer_mutex_);
     keep_log_file_up_to(32 << 20);
   }
   return kPause;
 }
 
-void Checkpointer::start_log_over() {
+void Checkpointer::restart_log() {
   for (int pass = 0; pass < kPassesBesideTheWriter; ++pass) {
     const bool is_held_by_a_query =
-        move_pages(SQLITE_CHECKPOINT_PASSIVE).pages_left > long_log_pages() / 4;
+        checkpoint(SQLITE_CHECKPOINT_PASSIVE).pages_left > long_log_pages() / 4;
     if (is_held_by_a_query && log_pages_ < kLongestLogPages) return;
-    // SQLite would leave all of this to the last pass.
+    // Otherwise SQLite would sync everything in the last pass, which blocks the writer.
     if (file_ >= 0) fdatasync(file_);
   }
-  const std::scoped_lock lock(writer_mutex_);
-  move_pages(SQLITE_CHECKPOINT_RESTART,
+  const MutexLock lock(writer_mutex_);
+  checkpoint(SQLITE_CHECKPOINT_RESTART,
              log_pages_.exchange(1) < kLongestLogPages ? kShortWait : kLongWait);
   keep_log_file_up_to(256 << 20);  // writing over a file costs less than growing one
 }
 
-Checkpointer::Pass Checkpointer::move_pages(int mode, Millis wait_for_queries) {
-  const std::scoped_lock lock(own_mutex_);
+Checkpointer::Pass Checkpointer::checkpoint(int mode, Millis wait_for_queries) {
+  const MutexLock lock(own_mutex_);
   own_.database().tryExec(file_ >= 0 ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = OFF");
   own_.database().tryExec("PRAGMA schema_version");  // a connection finds the log by reading
   own_.database().setBusyTimeout(static_cast<int>(wait_for_queries.count()));
@@ -88,7 +88,7 @@ Checkpointer::Pass Checkpointer::move_pages(int mode, Millis wait_for_queries) {
 }
 
 void Checkpointer::keep_log_file_up_to(std::int64_t bytes) {
-  writer_.database().tryExec(
+  writer_->database().tryExec(
       fmt::format("PRAGMA journal_size_limit = {}", std::min(bytes, max_log_bytes_ / 2)));
 }
 

@@ -13,7 +13,7 @@
 namespace rayscope {
 namespace {
 
-// Memory has the whole of these.
+// The tables that are copied into memory completely, and that replace the file's on the way back.
 std::vector<std::string> whole_tables() {
   std::vector<std::string> tables = {"facts", "log_folders", "log_files"};
   for (const ResourceSpec& spec : all_resources()) {
@@ -22,7 +22,16 @@ std::vector<std::string> whole_tables() {
   return tables;
 }
 
-// Takes the stored tasks out of `retired`, for counts that have all their tasks there.
+// The start of a statement that copies a table of the attached file into memory.
+std::string copy_sql(Connection& memory, const std::string& table) {
+  std::vector<std::string> names;
+  for (SchemaColumn& column : columns_of_table(memory, table))
+    names.push_back(std::move(column.name));
+  return fmt::format("INSERT OR IGNORE INTO main.{0} ({1}) SELECT {1} FROM file.{0}", table,
+                     join(names, ", "));
+}
+
+// Moves the tasks that have rows from `retired` to `stored`. Beforehand, `retired` must count all.
 void count_stored_tasks(Connection& connection) {
   connection.execute(fmt::format(
       "INSERT INTO main.task_counts SELECT ifnull({0}, 0), count(*), -count(*) FROM main.task_rows "
@@ -33,13 +42,12 @@ void count_stored_tasks(Connection& connection) {
 
 void copy_tasks(Connection& memory) {
   TaskWriter tasks(memory);
-  constexpr std::string_view kCopy =
-      "INSERT OR IGNORE INTO main.task_rows SELECT * FROM file.task_rows";
   memory.execute(fmt::format(
       "{0} WHERE live = 1; {0} WHERE {1} ORDER BY seq DESC LIMIT {2};"
       "{0} WHERE seq > (SELECT max(seq) FROM file.task_rows) - {2};"
       "INSERT INTO main.task_counts SELECT {3}, 0, stored + retired FROM file.task_counts",
-      kCopy, tasks.ended_as(Ending::Failed), kMaxTasksInMemory, join(kCountedColumns, ", ")));
+      copy_sql(memory, "task_rows"), tasks.ended_as(TaskEnding::Failed), kMaxTasksInMemory,
+      join(kCountedColumns, ", ")));
   count_stored_tasks(memory);
   tasks.note_as_retired("file.task_rows", "seq NOT IN (SELECT seq FROM main.task_rows)");
 }
@@ -48,9 +56,10 @@ void append_rows(Connection& memory, Connection& file, const std::string& table,
                  std::string_view columns = "*") {
   SQLite::Statement rows(memory.database(), fmt::format("SELECT {} FROM {}", columns, table));
   const int count = rows.getColumnCount();
-  SQLite::Statement add(file.database(),
-                        fmt::format("INSERT INTO {} VALUES ({})", table,
-                                    join(std::vector<std::string>(count, "?"), ", ")));
+  std::vector<std::string_view> names;
+  for (int i = 0; i < count; ++i) names.emplace_back(rows.getColumnName(i));
+  SQLite::Statement add(file.database(), fmt::format("INSERT INTO {} ({}) VALUES ({})", table,
+                                                     join(names, ", "), placeholders(count)));
   while (rows.executeStep()) {
     for (int i = 0; i < count; ++i) {
       if (const SQLite::Column column = rows.getColumn(i); column.isBlob()) {
@@ -64,7 +73,8 @@ void append_rows(Connection& memory, Connection& file, const std::string& table,
   }
 }
 
-// Memory has deleted texts and given their ids to others, so each is looked up anew in the file.
+// Merges the tasks in memory into the file. The two strings tables no longer agree on ids, so each
+// text is looked up again in the file.
 class TaskMerge {
  public:
   TaskMerge(Connection& memory, Connection& file) : memory_(memory), file_(file), strings_(file) {}
@@ -75,17 +85,18 @@ class TaskMerge {
     SQLite::Statement keys(memory_.database(),
                            "SELECT task_id, attempt_number, state FROM task_rows ORDER BY seq");
     while (keys.executeStep()) {
-      const TaskUpdate key{keys.getColumn(0).getString(), keys.getColumn(1).getInt()};
+      const TaskUpdate key{keys.getColumn("task_id").getString(),
+                           keys.getColumn("attempt_number").getInt()};
       auto [seq, task] = in_memory.load(key);
       for (std::int64_t& text : task.text) text = id_in_file(text);
       for (StoredSpan& span : task.spans) {
         span.name = id_in_file(span.name);
         span.extra = id_in_file(span.extra);
       }
-      const std::int64_t state = id_in_file(keys.getColumn(2).getInt64());
+      const std::int64_t state = id_in_file(keys.getColumn("state").getInt64());
       const TaskRows::Found before = in_file.load(key);
       if (before.seq == 0) in_file.insert(seq, key, task, state);
-      // Under another seq, it is a late report of a task that only the file has.
+      // If the seqs differ, memory has only a late report of this task, so the file's row stays.
       if (before.seq == seq && before.task != task) in_file.update(before, task, state);
     }
   }
@@ -105,17 +116,17 @@ class TaskMerge {
   }
 
   void merge_counts() {
-    constexpr int kTexts = kCountedColumns.size() - 1;  // all but `live`
+    const std::string add_sql = fmt::format("INSERT INTO task_counts VALUES ({}, 0, ?)",
+                                            placeholders(kCountedColumns.size()));
     file_.execute("DELETE FROM task_counts");
     SQLite::Statement totals(
         memory_.database(),
         fmt::format("SELECT {}, stored + retired FROM task_counts", join(kCountedColumns, ", ")));
     while (totals.executeStep()) {
-      SQLite::Statement& add =
-          file_.prepared("INSERT INTO task_counts VALUES (?, ?, ?, ?, ?, ?, ?, 0, ?)");
+      SQLite::Statement& add = file_.prepared(add_sql);
       for (int i = 0; i < totals.getColumnCount(); ++i) {
         const std::int64_t value = totals.getColumn(i).getInt64();
-        add.bind(i + 1, i < kTexts ? id_in_file(value) : value);
+        add.bind(i + 1, i < std::ssize(kCountedStringColumns) ? id_in_file(value) : value);
       }
       add.exec();
     }
@@ -147,8 +158,7 @@ bool copy_into_memory(const std::string& path, Connection& memory) {
     attach.bind(1, path);
     attach.exec();
     memory.execute("BEGIN; INSERT OR REPLACE INTO main.strings SELECT * FROM file.strings");
-    for (const std::string& table : whole_tables())
-      memory.execute(fmt::format("INSERT INTO main.{0} SELECT * FROM file.{0}", table));
+    for (const std::string& table : whole_tables()) memory.execute(copy_sql(memory, table));
     copy_tasks(memory);
     memory.reset_statements();
     memory.execute("COMMIT");
@@ -168,7 +178,7 @@ void merge_into_file(Connection& memory, Connection& file) {
     append_rows(memory, file, table);
   }
   for (const char* table : kSeriesTables) append_rows(memory, file, table);
-  append_rows(memory, file, "log_chunks", "NULL, file, offset, size, time_ms, packed");
+  append_rows(memory, file, "log_chunks", "file, offset, size, time_ms, packed");
   TaskMerge tasks(memory, file);
   tasks.merge_rows();
   tasks.remove_live_rows_that_memory_lacks();

@@ -5,12 +5,12 @@
 
 #include "store/connection.h"
 
-// How a store goes on in memory while its disk is full, and how it comes back.
+// Copies a store into memory when its disk fails, and merges it back once the disk works again.
 
 namespace rayscope {
 
-// Fills an empty store with what live answers need. Logs, series and older ended tasks stay behind,
-// but for their counts. False, having copied nothing, if the file cannot be read.
+// Fills an empty store with what live answers need. Logs, series and the rows of older ended tasks
+// are not copied. Returns false, having copied nothing, if the file cannot be read.
 bool copy_into_memory(const std::string& path, Connection& memory);
 
 // Adds to `file` all that has happened in `memory` since it was copied. `file` must not have

@@ -2,8 +2,8 @@
 
 #include <string>
 
-// A live store must be on a local disk. SQLite's write-ahead log needs memory that is shared
-// between all who use the file, which two hosts cannot have.
+// A live store must be on a local disk. SQLite's write-ahead log needs memory that all users of
+// the file share, and two hosts cannot share memory.
 
 namespace rayscope {
 

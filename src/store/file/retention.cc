@@ -9,7 +9,7 @@ namespace rayscope {
 namespace {
 
 constexpr std::int64_t kBytesPerSample = 50;
-constexpr std::int64_t kBytesPerRow = 150;  // beside its columns: its key, and the indexes
+constexpr std::int64_t kBytesPerRow = 150;  // for its key and indexes, on top of its columns
 constexpr std::int64_t kLargestStep = 4 << 20;
 
 LossCounter retired_logs("log_bytes_retired",
@@ -33,7 +33,8 @@ bool delete_logs(Connection& connection, const std::string& condition) {
   return connection.database().exec("DELETE FROM log_chunks WHERE " + condition) > 0;
 }
 
-// The older half of the largest files, so that one flood does not push out a short crash log.
+// Deletes the older half of the largest files, so that one flood does not push out a short crash
+// log.
 bool trim_largest_logs(Connection& connection) {
   return delete_logs(connection,
                      "id IN (WITH sizes AS (SELECT file, sum(size) AS bytes, avg(offset) AS middle "
@@ -86,7 +87,7 @@ std::int64_t bytes_of_rows(Connection& connection, const ResourceSpec& spec,
       fmt::format("SELECT sum({}) FROM {} WHERE {}", size, table_of(spec), condition));
 }
 
-// While events and ended rows take more than `max_bytes`, the older half of the largest kind.
+// If events and ended rows take more than `max_bytes`, deletes the older half of the largest table.
 bool trim_ended_rows(Connection& connection, std::int64_t max_bytes) {
   const ResourceSpec* largest = &spec_of(Resource::ClusterEvents);
   std::int64_t largest_bytes = bytes_of_rows(connection, *largest, "true");
@@ -120,8 +121,8 @@ void delete_older(Connection& connection, TaskWriter& tasks, std::int64_t oldest
   }
 }
 
-// What is live cannot go. So that it does not cost a recording all that explains a failure, logs,
-// ended rows and failed tasks each keep a tenth.
+// Live rows are never deleted. So that they cannot push out everything that explains a failure,
+// logs, ended rows and failed tasks each keep a tenth of the cap.
 bool delete_least_valuable(Connection& connection, TaskWriter& tasks, std::int64_t max_bytes,
                            std::int64_t step) {
   const std::int64_t tenth = max_bytes / 10;
@@ -129,9 +130,9 @@ bool delete_least_valuable(Connection& connection, TaskWriter& tasks, std::int64
   if (log_bytes > max_bytes / 2) return trim_largest_logs(connection);
   return trim_series(connection, tenth / kBytesPerSample / std::ssize(kSeriesTables)) ||
          tasks.fold_counts(tenth / 2) || tasks.retire_unknown() > 0 ||
-         tasks.retire_bytes(Ending::Finished, step) > 0 ||
-         tasks.retire_bytes(Ending::Abandoned, step) > 0 || tasks.collect_strings_of_retired() ||
-         trim_ended_rows(connection, tenth) ||
+         tasks.retire_bytes(TaskEnding::Finished, step) > 0 ||
+         tasks.retire_bytes(TaskEnding::Abandoned, step) > 0 ||
+         tasks.collect_strings_of_retired() || trim_ended_rows(connection, tenth) ||
          (log_bytes > tenth && trim_largest_logs(connection)) ||
          tasks.retire_failures(step, tenth) > 0;
 }

@@ -5,10 +5,10 @@
 // Lets another process read a store that is in this one's memory.
 namespace rayscope {
 
-// An anonymous file with the store's present content. None if the store has a file of its own.
+// Copies the store into an anonymous file. The descriptor is empty if the store has its own file.
 Result<FileDescriptor> copy_if_in_memory(Store& store, Deadline deadline);
 
-// The file stays mapped until the process ends.
+// Opens such a copy. The file stays mapped until the process ends.
 Result<std::unique_ptr<Store>> open_copy(const std::string& path);
 
 }  // namespace rayscope

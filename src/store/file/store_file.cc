@@ -1,6 +1,7 @@
 #include "store/file/store_file.h"
 
 #include <fcntl.h>
+#include <sqlite3.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -11,6 +12,7 @@
 #include "base/text.h"
 #include "store/connection.h"
 #include "store/file/network_disk.h"
+#include "store/migrations/migration.h"
 #include "store/schema.h"
 
 namespace rayscope {
@@ -23,7 +25,7 @@ constexpr std::array kSuffixes = {"", "-wal", "-shm", "-journal"};
 
 // Locks on these bytes are signals to readers. SQLite's own locks are on others, from 1 GiB on.
 constexpr off_t kClaimedByte = 0;
-constexpr off_t kPausedByte = 2;  // the kernel would join locks on neighbours
+constexpr off_t kPausedByte = 2;  // not 1, as the kernel merges adjacent locks
 // A live recording is written each second, and NFS may show a file's time a minute late.
 constexpr auto kSilenceOfAWriter = 2min;
 
@@ -42,7 +44,12 @@ bool has_signal(const FileDescriptor& file, off_t byte) {
   return fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_len == 1;
 }
 
-// The offsets are those of SQLite's file header.
+// Offsets in SQLite's file header.
+constexpr std::size_t kPageSizeAt = 16;
+constexpr std::size_t kPageCountAt = 28;
+constexpr std::size_t kUserVersionAt = 60;
+constexpr std::size_t kApplicationIdAt = 68;
+
 Status check_header(const std::string& path, const FileDescriptor& file) {
   std::array<unsigned char, 100> header{};
   const ssize_t size = pread(file.get(), header.data(), header.size(), 0);
@@ -54,25 +61,24 @@ Status check_header(const std::string& path, const FileDescriptor& file) {
   };
   if (size < std::ssize(header) ||
       !std::ranges::equal(std::span(header).first(15), std::string_view("SQLite format 3")) ||
-      number(68, 4) != kApplicationId) {
+      number(kApplicationIdAt, 4) != kApplicationId) {
     return invalid("{} is not a rayscope recording{}. `rayscope history` lists them.", path,
                    size == 0 ? ": it is empty" : "");
   }
-  if (number(60, 4) > kFormatVersion) {
-    return invalid("{} has format {}, and this rayscope reads up to {}. Upgrade rayscope.", path,
-                   number(60, 4), kFormatVersion);
-  }
+  TRY(check_format(path, number(kUserVersionAt, 4)));
   std::error_code error;
   if (!fs::exists(path + "-wal", error) &&
-      fs::file_size(path, error) < std::uintmax_t{number(28, 4)} * number(16, 2)) {
+      fs::file_size(path, error) <
+          std::uintmax_t{number(kPageCountAt, 4)} * number(kPageSizeAt, 2)) {
     return invalid("{} is damaged: it is cut short. It was left as it is.", path);
   }
   return {};
 }
 
-// The file gets its name only when it is whole.
-Status make_whole(const std::string& path, const std::function<Status(const std::string&)>& fill,
-                  bool may_replace = false) {
+// Fills a private temporary file, and renames it to `path` only once it is complete.
+Status write_atomically(const std::string& path,
+                        const std::function<Status(const std::string&)>& fill,
+                        bool may_replace = false) {
   const std::string unfinished = fmt::format("{}.{}.unfinished", path, random_hex(4));
   if (!FileDescriptor(open(unfinished.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600))) {
     return invalid("cannot write {}: {}", path, errno_text());
@@ -93,8 +99,8 @@ Status make_whole(const std::string& path, const std::function<Status(const std:
 }
 
 void compact_into(const std::string& path, const std::string& destination) {
-  Connection source(path, false);
-  SQLite::Statement copy(source.database(), "VACUUM INTO ?");
+  const ReadConnection source = connect_to_read(path);
+  SQLite::Statement copy(source.connection->database(), "VACUUM INTO ?");
   copy.bind(1, destination);
   copy.exec();
 }
@@ -110,16 +116,39 @@ Result<FileDescriptor> open_store_file(const std::string& path) {
   return file;
 }
 
+// To read a file in WAL mode, SQLite normally creates a -wal and a -shm file beside it. Where that
+// is impossible and they do not exist, no server has the file open, so no locks are needed.
+ReadConnection connect_to_read(const std::string& path) {
+  std::error_code ignored;
+  const fs::path file = fs::canonical(path, ignored);
+  const auto can_write = [](const fs::path& place) {
+    return faccessat(AT_FDCWD, place.c_str(), W_OK, AT_EACCESS) == 0;
+  };
+  const bool has_log = fs::exists(file.native() + "-wal", ignored);
+  if ((can_write(file) && can_write(file.parent_path())) ||
+      (has_log && fs::exists(file.native() + "-shm", ignored))) {
+    return {std::make_unique<Connection>(path, false)};
+  }
+  if (!has_log) return {std::make_unique<Connection>(path, false, "immutable=1"), false};
+  // `immutable` would ignore the log. In exclusive mode, SQLite keeps the log's index in memory.
+  auto connection = std::make_unique<Connection>(path, false, "vfs=unix-none");
+  sqlite3_db_config(connection->database().getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1,
+                    nullptr);
+  connection->execute("PRAGMA locking_mode = EXCLUSIVE");
+  return {std::move(connection), false};
+}
+
 Result<FileDescriptor> claim_store_file(const std::string& path, const Facts& first_facts) {
   if (access(path.c_str(), F_OK) != 0) {
-    remove_store_file(path);  // the log of a deleted store would be taken for this one's
-    TRY(make_whole(path, [&](const std::string& unfinished) -> Status {
+    remove_store_file(path);  // SQLite would apply a deleted store's log to the new file
+    TRY(write_atomically(path, [&](const std::string& unfinished) -> Status {
       Connection connection(unfinished, true);
       connection.execute(
           fmt::format("PRAGMA journal_mode = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA "
-                      "application_id = {}; PRAGMA user_version = {}",
-                      kApplicationId, kFormatVersion));
+                      "application_id = {}",
+                      kApplicationId));
       create_schema(connection, true);
+      mark_as_current(connection);
       write_facts(connection, first_facts);
       return {};
     }));
@@ -181,7 +210,7 @@ void remove_store_file(const std::string& path) {
 }
 
 Status export_store(Store& store, const std::string& destination) {
-  return make_whole(destination, [&](const std::string& unfinished) -> Status {
+  return write_atomically(destination, [&](const std::string& unfinished) -> Status {
     const bool has_ended = store.has_ended();
     compact_into(store.path(), unfinished);
     if (!has_ended) {
@@ -204,19 +233,20 @@ Status replace_with_copy(const std::string& path, const std::string& destination
     }
     const FileDescriptor file(open(unfinished.c_str(), O_RDONLY | O_CLOEXEC));
     if (fsync(file.get()) != 0) return invalid("cannot write {}: {}", destination, errno_text());
-    // The log of the file that is replaced would be taken for this one's.
+    // SQLite would apply the replaced file's write-ahead log to the new file.
     for (const char* suffix : std::span(kSuffixes).subspan(1))
       unlink((destination + suffix).c_str());
     return {};
   };
-  return make_whole(destination, fill, true);
+  return write_atomically(destination, fill, true);
 }
 
 Facts read_facts(Connection& connection) {
   Facts facts;
   SQLite::Statement& statement = connection.prepared("SELECT name, value FROM facts");
   while (statement.executeStep())
-    facts[statement.getColumn(0).getString()] = read_value(statement, 1);
+    facts[statement.getColumn("name").getString()] =
+        read_value(statement, statement.getColumnIndex("value"));
   return facts;
 }
 

@@ -6,34 +6,35 @@
 
 namespace rayscope {
 
-// Raise it with any change to the schema, add a migration, and add a fixture to tests/history.
-inline constexpr std::uint32_t kFormatVersion = 1;
-
 // Fails, having changed nothing, if the file is foreign, cut short or of a newer format.
 Result<FileDescriptor> open_store_file(const std::string& path);
 
+// Also works where the file or its folder cannot be written.
+ReadConnection connect_to_read(const std::string& path);
+
 // Makes the file if there is none, and locks it as its one writer.
 Result<FileDescriptor> claim_store_file(const std::string& path, const Facts& first_facts);
+// Whether a server holds that lock.
 bool is_claimed(const FileDescriptor& file);
 // Whether another host, which shares this disk over the network, seems to be writing it.
 bool is_written_elsewhere(const std::string& path, const FileDescriptor& file);
 
-// Tells readers that the writer has stopped for now. It is a lock, which a full disk has room for.
+// Tells readers that the writer has stopped for now. The mark is a lock, so it needs no disk space.
 void mark_paused(const FileDescriptor& file, bool paused);
 bool is_marked_paused(const FileDescriptor& file);
 
-// With the files that SQLite keeps beside it.
+// These two include the files that SQLite keeps beside the store.
 std::int64_t store_file_size(const std::string& path);
 void remove_store_file(const std::string& path);
-// On the disk that has it, or will. The largest number if that is unknown.
+// The free space on the disk of `path`, which need not exist yet. INT64_MAX if it is unknown.
 std::int64_t free_bytes_beside(const std::string& path);
 
-// How the cluster ended. The export of a recording that goes on has none.
+// The fact that says how the cluster ended. An export of a recording in progress lacks it.
 inline constexpr const char* kEndingFact = "ending";
 
-// Writes one compact file that needs no other. There must be none at `destination`.
+// Writes the store as one compact, self-contained file. `destination` must not exist.
 Status export_store(Store& store, const std::string& destination);
-// The same from a file, with these facts added. It takes the place of any at `destination`.
+// Does the same for the store file at `path`, adds these facts, and replaces `destination`.
 Status replace_with_copy(const std::string& path, const std::string& destination,
                          const Facts& facts);
 

@@ -22,9 +22,9 @@ StoredFile find_or_add(Connection& connection, const std::string& folder, const 
   SQLite::bind(latest, folder, chunk.stream);
   std::string name = chunk.name;
   if (latest.executeStep()) {
-    const StoredFile file{latest.getColumn(0).getInt64(), latest.getColumn(1).getInt64()};
+    const StoredFile file{latest.getColumn("id").getInt64(), latest.getColumn("size").getInt64()};
     if (!chunk.restarts || file.size == 0) return file;
-    name = latest.getColumn(2).getString();
+    name = latest.getColumn("name").getString();
   }
   SQLite::Statement& add =
       connection.prepared("INSERT INTO log_files (folder, stream, name, size) VALUES (?, ?, ?, 0)");
@@ -65,17 +65,18 @@ std::int64_t append_chunk(Connection& connection, const std::string& folder, con
 void add_gaps(Connection& connection, const std::string& folder, const std::string& stream,
               std::vector<LogGap>& gaps) {
   SQLite::Statement& chunks = connection.prepared(
-      "SELECT offset, offset + chunk.size, latest.size FROM (SELECT id, size FROM log_files WHERE "
-      "folder = ? AND stream = ? ORDER BY id DESC LIMIT 1) AS latest JOIN log_chunks AS chunk ON "
+      "SELECT offset, offset + chunk.size AS chunk_end, latest.size AS file_size FROM "
+      "(SELECT id, size FROM log_files WHERE folder = ? AND stream = ? ORDER BY id DESC LIMIT 1) "
+      "AS latest JOIN log_chunks AS chunk ON "
       "file = latest.id ORDER BY offset");
   SQLite::bind(chunks, folder, stream);
   std::optional<std::int64_t> end;
   std::int64_t size = 0;
   while (chunks.executeStep()) {
-    const std::int64_t offset = chunks.getColumn(0).getInt64();
+    const std::int64_t offset = chunks.getColumn("offset").getInt64();
     if (end && *end < offset) gaps.push_back({stream, *end, offset});
-    end = chunks.getColumn(1).getInt64();
-    size = chunks.getColumn(2).getInt64();
+    end = chunks.getColumn("chunk_end").getInt64();
+    size = chunks.getColumn("file_size").getInt64();
   }
   if (end && *end < size) gaps.push_back({stream, *end, size});
 }
@@ -160,7 +161,8 @@ Result<LogArchive::Plan> LogArchive::plan(const std::string& node_id, const LogR
                                           Deadline deadline) {
   Plan plan;
   TRY(store_.read(deadline, [&](Reader& reader) {
-    // Offsets are within one file on the node; the latest that is long enough is meant.
+    // An offset refers to one file on the node. If the log was rotated, take the latest file that
+    // is long enough.
     SQLite::Statement files(
         reader.connection().database(),
         fmt::format("SELECT id, size FROM log_files JOIN log_folders USING (folder) WHERE node_id "
@@ -173,16 +175,16 @@ Result<LogArchive::Plan> LogArchive::plan(const std::string& node_id, const LogR
       const std::int64_t start = range.start.value_or(0);
       const std::int64_t end =
           std::min(range.end.value_or(std::numeric_limits<std::int64_t>::max()),
-                   files.getColumn(1).getInt64());
+                   files.getColumn("size").getInt64());
       plan.missing += std::max<std::int64_t>(0, end - start);
       SQLite::Statement& chunks = reader.connection().prepared(
           "SELECT id, offset, size FROM log_chunks WHERE file = ? AND offset + size > ? AND offset "
           "< ? ORDER BY offset");
-      SQLite::bind(chunks, files.getColumn(0).getInt64(), start, end);
+      SQLite::bind(chunks, files.getColumn("id").getInt64(), start, end);
       while (start < end && chunks.executeStep()) {
-        const std::int64_t offset = chunks.getColumn(1).getInt64();
-        const std::int64_t size = chunks.getColumn(2).getInt64();
-        const Piece& piece = plan.pieces.emplace_back(chunks.getColumn(0).getInt64(), size,
+        const std::int64_t offset = chunks.getColumn("offset").getInt64();
+        const std::int64_t size = chunks.getColumn("size").getInt64();
+        const Piece& piece = plan.pieces.emplace_back(chunks.getColumn("id").getInt64(), size,
                                                       std::max(start, offset) - offset,
                                                       std::min(end - offset, size));
         plan.missing -= piece.to - piece.from;

@@ -6,26 +6,26 @@
 namespace rayscope {
 
 // The logs in a recording. They are rows of the same database, so that a chunk and its offset are
-// stored together or not at all. A file that was rotated or truncated reads as one, whole.
+// stored together or not at all. A file that was rotated or truncated reads as one file.
 class LogArchive {
  public:
   explicit LogArchive(Store& store) : store_(store) {}
 
   Status add_node(const std::string& node_id, const std::string& folder);
-  // Takes each chunk that follows on from what is there or lies in a gap, and returns where each
-  // file goes on. `mask` is applied to the lines that chunks share.
+  // Stores each chunk that continues its file or lies in a gap, and returns the next offset of each
+  // file. `mask` is applied to lines that span several chunks.
   Result<std::vector<std::int64_t>> append(const std::string& folder,
                                            const std::vector<LogChunk>& chunks,
                                            const LogMask& mask = {});
-  // What can still be sent of the files that these chunks ask about. Retention takes a file's
-  // start, so that is no gap.
+  // Returns the missing ranges of the files that the empty chunks ask about. A missing start is not
+  // a gap, because retention deletes from the start.
   Result<std::vector<LogGap>> gaps(const std::string& folder, const std::vector<LogChunk>& chunks,
                                    Deadline deadline);
 
   // Empty if the node has shipped nothing.
   Result<std::string> folder_of(const std::string& node_id, Deadline deadline);
   Result<std::vector<std::string>> names(const std::string& node_id, Deadline deadline);
-  // Of the files that have had this name, oldest first.
+  // The sizes of the files that have had this name, oldest first.
   Result<std::vector<std::int64_t>> sizes(const std::string& node_id, const std::string& name,
                                           Deadline deadline);
   // The bytes of the range that were skipped on the node or deleted here.
@@ -34,7 +34,7 @@ class LogArchive {
   // Holds no read open while the sink works. `timeout` is for each step.
   Status read(const std::string& node_id, const LogRange& range, Millis timeout,
               const ByteSink& sink);
-  // For reading at any place: these count in the bytes that read() gives for the range.
+  // These two give random access. Their sizes and positions count the bytes that read() returns.
   Result<std::int64_t> stored_bytes(const std::string& node_id, const LogRange& range,
                                     Deadline deadline);
   Result<std::string> slice(const std::string& node_id, const LogRange& range, std::int64_t from,

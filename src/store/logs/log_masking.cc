@@ -35,10 +35,10 @@ std::optional<Chunk> load(Connection& connection, const char* sql, Keys... keys)
   SQLite::Statement& find = connection.prepared(sql);
   SQLite::bind(find, keys...);
   if (!find.executeStep()) return std::nullopt;
-  auto bytes = decompress(find.getColumn(4).getString(), find.getColumn(3).getInt64());
+  auto bytes = decompress(find.getColumn("packed").getString(), find.getColumn("size").getInt64());
   if (!bytes) return std::nullopt;
-  return Chunk{find.getColumn(0).getInt64(), find.getColumn(1).getInt64(),
-               find.getColumn(2).getInt64(), *std::move(bytes)};
+  return Chunk{find.getColumn("id").getInt64(), find.getColumn("file").getInt64(),
+               find.getColumn("offset").getInt64(), *std::move(bytes)};
 }
 
 std::deque<Chunk> with_neighbours(Connection& connection, Chunk middle) {
@@ -61,7 +61,7 @@ std::deque<Chunk> with_neighbours(Connection& connection, Chunk middle) {
   return run;
 }
 
-// Those that the mask changes, as they should be.
+// Returns the chunks that the mask changes, with their masked bytes.
 std::vector<Chunk> changed_chunks(Connection& connection, std::int64_t id, const LogMask& mask) {
   std::optional<Chunk> middle = load(connection, kById, id);
   if (!middle) return {};
@@ -96,14 +96,14 @@ Status mask_stored_logs(Store& store, std::int64_t since_ms, const LogMask& mask
   for (std::int64_t id = std::numeric_limits<std::int64_t>::max(); Clock::now() < deadline;) {
     bool is_recent = false;
     bool must_change = false;
-    // Few chunks change, so the writer is kept out of the search.
+    // Few chunks change, so the search is a read and does not block the writer.
     TRY(store.read(sooner(deadline, 30s), [&](Reader& reader) {
       SQLite::Statement& earlier = reader.connection().prepared(
           "SELECT id, time_ms FROM log_chunks WHERE id < ? ORDER BY id DESC LIMIT 1");
       earlier.bind(1, id);
-      is_recent = earlier.executeStep() && earlier.getColumn(1).getInt64() >= since_ms;
+      is_recent = earlier.executeStep() && earlier.getColumn("time_ms").getInt64() >= since_ms;
       if (!is_recent) return;
-      id = earlier.getColumn(0).getInt64();
+      id = earlier.getColumn("id").getInt64();
       must_change = !changed_chunks(reader.connection(), id, mask).empty();
     }));
     if (!is_recent) return {};

@@ -12,7 +12,7 @@ class Store;
 // them.
 void mask_stored_chunk(Connection& connection, std::int64_t id, const LogMask& mask);
 
-// The same for all that were stored since `since_ms`, the latest first.
+// Does the same for every chunk that was stored since `since_ms`, the latest first.
 Status mask_stored_logs(Store& store, std::int64_t since_ms, const LogMask& mask,
                         Deadline deadline);
 

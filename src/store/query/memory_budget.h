@@ -4,8 +4,8 @@
 
 namespace rayscope {
 
-// While one exists, SQLite is refused memory beyond it on this thread. SQLite's own limit is for
-// the whole process, and would let one query fail all others.
+// Limits the memory that SQLite may allocate on this thread while it exists. SQLite's own limit is
+// for the whole process, and would let one query fail all others.
 class MemoryBudget {
  public:
   explicit MemoryBudget(std::int64_t bytes);

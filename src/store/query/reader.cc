@@ -47,13 +47,15 @@ Count Reader::count(const Selection& selection) {
   // With no WHERE at all, SQLite counts by the page instead of by the row.
   SQLite::Statement statement(
       connection_.database(),
-      from_counts ? "SELECT sum(stored), sum(retired) FROM task_counts t WHERE " + where.sql()
-                  : fmt::format("SELECT count(*) FROM {} t {}", table_of(*selection.spec),
-                                selection.filters.empty() ? "" : "WHERE " + where.sql()));
+      from_counts
+          ? "SELECT sum(stored) AS stored, sum(retired) AS retired FROM task_counts t WHERE " +
+                where.sql()
+          : fmt::format("SELECT count(*) AS stored FROM {} t {}", table_of(*selection.spec),
+                        selection.filters.empty() ? "" : "WHERE " + where.sql()));
   where.bind(statement);
   statement.executeStep();
-  Count count{statement.getColumn(0).getInt64()};
-  if (from_counts) count.retired = statement.getColumn(1).getInt64();
+  Count count{statement.getColumn("stored").getInt64()};
+  if (from_counts) count.retired = statement.getColumn("retired").getInt64();
   return count;
 }
 
@@ -153,17 +155,16 @@ std::vector<Group> Reader::group(const Selection& selection, const std::vector<c
   for (std::size_t i = 1; i <= by.size(); ++i) positions.push_back(std::to_string(i));
   SQLite::Statement statement(
       connection_.database(),
-      fmt::format("SELECT {}{} AS n, {} FROM {} t WHERE {} GROUP BY {} ORDER BY n DESC LIMIT {}",
-                  stored_list(columns), from_counts ? "sum(stored + retired)" : "count(*)",
-                  summed != nullptr ? fmt::format("sum(max(0, t.{}))", summed->name) : "0",
-                  from_counts ? "task_counts" : table_of(spec), where.sql(), join(positions, ", "),
-                  limit));
+      fmt::format(
+          "SELECT {}{} AS n, {} AS summed FROM {} t WHERE {} GROUP BY {} ORDER BY n DESC LIMIT {}",
+          stored_list(columns), from_counts ? "sum(stored + retired)" : "count(*)",
+          summed != nullptr ? fmt::format("sum(max(0, t.{}))", summed->name) : "0",
+          from_counts ? "task_counts" : table_of(spec), where.sql(), join(positions, ", "), limit));
   where.bind(statement);
   std::vector<Group> groups;
-  const int after_key = static_cast<int>(by.size());
   while (statement.executeStep()) {
-    groups.push_back({read_row(statement, columns), statement.getColumn(after_key).getInt64(),
-                      statement.getColumn(after_key + 1).getInt64()});
+    groups.push_back({read_row(statement, columns), statement.getColumn("n").getInt64(),
+                      statement.getColumn("summed").getInt64()});
   }
   return groups;
 }
@@ -263,16 +264,17 @@ std::vector<Sample> Reader::sample_groups(const Selection& selection,
                                           const std::vector<const Column*>& by,
                                           std::size_t max_rows, std::size_t max_groups) {
   const WhereClause where(connection_, selection, view_time_);
-  SQLite::Statement statement(
-      connection_.database(),
-      fmt::format("SELECT min(t.seq), count(*) FROM (SELECT * FROM {} t WHERE {} ORDER BY t.seq "
-                  "LIMIT {}) t GROUP BY {}NULL ORDER BY 1 LIMIT {}",
-                  table_of(*selection.spec), where.sql(), max_rows,
-                  stored_list(describe(*selection.spec, by)), max_groups));
+  SQLite::Statement statement(connection_.database(),
+                              fmt::format("SELECT min(t.seq) AS first_seq, count(*) AS n FROM "
+                                          "(SELECT * FROM {} t WHERE {} ORDER BY t.seq "
+                                          "LIMIT {}) t GROUP BY {}NULL ORDER BY 1 LIMIT {}",
+                                          table_of(*selection.spec), where.sql(), max_rows,
+                                          stored_list(describe(*selection.spec, by)), max_groups));
   where.bind(statement);
   std::vector<Sample> samples;
   while (statement.executeStep())
-    samples.push_back({statement.getColumn(0).getInt64(), statement.getColumn(1).getInt64()});
+    samples.push_back(
+        {statement.getColumn("first_seq").getInt64(), statement.getColumn("n").getInt64()});
   return samples;
 }
 

@@ -24,7 +24,7 @@ struct ColumnSql;
 
 struct Rows {
   std::vector<Row> rows;
-  std::vector<std::int64_t> seqs;  // each row's place in the store
+  std::vector<std::int64_t> seqs;  // each row's sequence number in its table
   bool cut_short = false;          // the rows reached the size that one page may have
 };
 
@@ -53,24 +53,24 @@ class Reader {
   // Whether group() can use the kept counts, which include retired tasks.
   static bool counts_retired(const Selection& selection, const std::vector<const Column*>& by);
 
-  // For the rest of store/.
+  // Only code under store/ should use the connection.
   Connection& connection() { return connection_; }
   const ViewTime& view_time() const { return view_time_; }
 
   Count count(const Selection& selection);
   // Attempts that are not shown, because their workers dropped their events.
   std::int64_t count_dropped_tasks();
-  // Entries that are no tasks: Ray files what each further thread does under an id of its own.
+  // Entries that are not tasks: Ray gives each of a worker's extra threads a task id of its own.
   std::int64_t count_thread_entries();
   // `matched` and `total` guide the choice between searching by filter and walking in order.
   // With `before_seq` there must be no sort.
   Rows select(const Query& query, std::int64_t matched = 0, std::int64_t total = 0,
               std::optional<std::int64_t> before_seq = std::nullopt);
-  // The places of the first `limit` matches, in the query's order.
+  // The sequence numbers of the first `limit` matches, in the query's order.
   std::vector<std::int64_t> order(const Query& query, std::int64_t limit);
-  // Those of the rows that still exist and match.
+  // Reads the rows with these sequence numbers that still exist and match.
   Rows fetch(const Query& query, std::span<const std::int64_t> seqs);
-  // Oldest first, until `visit` returns false.
+  // Visits the matches oldest first, until `visit` returns false.
   void scan(const Selection& selection, const std::vector<const Column*>& columns,
             const std::function<bool(Row&)>& visit);
   // Adds up the positive values of `summed`, if given.
@@ -97,12 +97,12 @@ class Reader {
   std::unordered_map<std::int64_t, std::string> texts_;
 };
 
-// Oldest first.
+// Reads the matching rows, oldest first.
 Records records(Reader& reader, const Selection& selection,
                 const std::vector<std::string_view>& columns,
                 std::size_t limit = std::numeric_limits<std::size_t>::max());
 
-// Newest first.
+// Reads the matching rows, newest first.
 Records latest_records(Reader& reader, const Selection& selection,
                        const std::vector<std::string_view>& columns, std::size_t limit);
 

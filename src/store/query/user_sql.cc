@@ -34,7 +34,7 @@ Views views_at(const ViewTime& view_time) {
   }
   const ResourceSpec& tasks = spec_of(Resource::Tasks);
   const auto counted =
-      columns_named(tasks, {"name", "func_or_class_name", "type", "job_id", "error_type", "state"});
+      columns_named(tasks, {kCountedStringColumns.begin(), kCountedStringColumns.end()});
   views.insert(
       views.end(),
       {
@@ -69,7 +69,8 @@ int authorize(void*, int action, const char*, const char* function, const char*,
              : SQLITE_DENY;
 }
 
-// Lifts the restrictions again, as a store in memory has only one connection.
+// Allows only SELECT while it exists. The restriction must end, because a store in memory writes
+// through the same connection.
 class ReadOnlyScope {
  public:
   explicit ReadOnlyScope(sqlite3* database) : database_(database) {
@@ -140,8 +141,8 @@ Error explain(const SQLite::Exception& error, const Views& views) {
 Result<SqlRows> run_user_sql(Store& store, const std::string& sql, std::int64_t max_rows,
                              Deadline deadline) {
   Result<SqlRows> result;
-  // The views go when the read's transaction is rolled back.
-  TRY(store.read_apart(deadline, [&](Reader& reader) {
+  // The views disappear when the read's transaction is rolled back.
+  TRY(store.read_on_own_connection(deadline, [&](Reader& reader) {
     const Views views = views_at(reader.view_time());
     for (const auto& [name, select] : views)
       reader.connection().execute(fmt::format("CREATE TEMP VIEW {} AS {}", name, select));

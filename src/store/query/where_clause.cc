@@ -16,18 +16,17 @@ bool asks_for_values(const Filter& filter) {
          std::ranges::count(filter.values, Value()) == 0;
 }
 
-// No row has that state stored.
+// INTERRUPTED is computed and never stored, so no index can find it.
 bool asks_for_interrupted(const Filter& filter) {
   return std::ranges::count(filter.values, Value(std::string(kInterrupted))) > 0;
 }
 
 bool has_index_and_counts(const Filter& filter) {
-  constexpr std::array<std::string_view, 5> kColumns = {"name", "func_or_class_name", "job_id",
-                                                        "state", "last_state"};
-  if (filter.column->name == "live")
-    return asks_for_values(filter) && filter.values == std::vector<Value>{1};
-  return asks_for_values(filter) && std::ranges::count(kColumns, filter.column->name) > 0 &&
-         !asks_for_interrupted(filter);
+  const std::string_view column =
+      filter.column->name == "last_state" ? "state" : filter.column->name;
+  if (column == "live") return asks_for_values(filter) && filter.values == std::vector<Value>{1};
+  return asks_for_values(filter) && leads_task_index(column) &&
+         std::ranges::count(kCountedColumns, column) > 0 && !asks_for_interrupted(filter);
 }
 
 bool names_few_tasks(const Filter& filter) {
@@ -46,10 +45,10 @@ WhereClause::WhereClause(Connection& connection, const Selection& selection, Vie
   sql_ = visible_rows(spec_);
   for (const Filter& filter : selection.filters) {
     // A task's live children are among its children, but SQLite would go through all live tasks.
-    const bool is_outdone =
+    const bool has_better_index =
         (rarest != nullptr && rarest != &filter && has_index_and_counts(filter)) ||
         (filter.column->name == "live" && selection.mentions("parent_task_id"));
-    const bool use_index = indexes != Indexes::None && !is_outdone;
+    const bool use_index = indexes != Indexes::None && !has_better_index;
     sql_ += " AND " + condition(filter, use_index);
     // In an ended recording the state is an expression. The same filter on what is stored lets
     // its index be used.
@@ -61,7 +60,7 @@ WhereClause::WhereClause(Connection& connection, const Selection& selection, Vie
   }
 }
 
-// Null if there is no choice to make.
+// Returns the filter whose index leads to the fewest tasks, or null if there is no choice to make.
 const Filter* WhereClause::rarest_among(const std::vector<Filter>& filters) const {
   if (const auto few = std::ranges::find_if(filters, names_few_tasks); few != filters.end())
     return &*few;

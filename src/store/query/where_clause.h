@@ -12,10 +12,11 @@ namespace rayscope {
 
 // Which of the filters' indexes SQLite may search by.
 enum class Indexes : std::uint8_t {
-  // It keeps no statistics, and would as soon take the state that millions of tasks have.
+  // Only that of the most selective filter. SQLite has no statistics here, and might otherwise
+  // search by a state that millions of tasks have.
   OfRarestValue,
   Any,
-  None,  // it follows the order instead
+  None,  // SQLite scans in the sort order instead
 };
 
 // Turns filters into SQL over the table called `t`. Users' text is only ever bound.

@@ -11,11 +11,11 @@ struct ResourceSample {
   double total = 0;
 };
 
-// Adds these, and the stored vitals of the live nodes, to the recording's series.
+// Adds these, and the stored CPU, memory and disk use of the live nodes, to the recording's series.
 Status sample_nodes(Store& store, std::span<const ResourceSample> resources);
 
-// A store that is no recording is sampled only once someone has asked, and keeps the latest
-// samples.
+// A store that is not a recording is sampled only after someone has asked for samples, and keeps
+// only the latest ones.
 Status ask_for_samples(Store& store);
 Result<bool> samples_were_asked_for(Store& store);
 

@@ -13,6 +13,7 @@
 namespace rayscope {
 namespace {
 
+// What the table already holds for one key.
 struct Known {
   std::int64_t seq = 0;
   std::int64_t digest = 0;
@@ -20,11 +21,11 @@ struct Known {
   bool seen = false;
 };
 
-// Unix time, so that it still compares after a restart.
-std::int64_t unix_ns(Clock::time_point view_time) {
+// Converts to Unix time, so that stored times can still be compared after a restart.
+std::int64_t unix_ns(Clock::time_point time) {
   static const auto kOffset =
       std::chrono::system_clock::now().time_since_epoch() - Clock::now().time_since_epoch();
-  return (view_time.time_since_epoch() + kOffset).count();
+  return (time.time_since_epoch() + kOffset).count();
 }
 
 std::string key_of(const ResourceSpec& spec, const Row& row) {
@@ -64,9 +65,9 @@ std::unordered_map<std::string, Known> load_known(Connection& connection, const 
   statement.bind(1, batch.scope);
   const auto load = [&] {
     while (statement.executeStep()) {
-      known[statement.getColumn(0).getString()] = {statement.getColumn(1).getInt64(),
-                                                   statement.getColumn(2).getInt64(),
-                                                   statement.getColumn(3).getInt64()};
+      known[statement.getColumn("key").getString()] = {statement.getColumn("seq").getInt64(),
+                                                       statement.getColumn("digest").getInt64(),
+                                                       statement.getColumn("read_ns").getInt64()};
     }
     statement.reset();
   };
@@ -81,7 +82,8 @@ std::unordered_map<std::string, Known> load_known(Connection& connection, const 
   return known;
 }
 
-// Before the row is written. The time is Ray's where it has one, and otherwise that of the read.
+// Call this before the row is written. The time is Ray's where it has one, and otherwise that of
+// the read.
 void note_state_change(Connection& connection, const ResourceSpec& spec, const Row& row,
                        std::int64_t seq, std::int64_t read_ms) {
   const auto value = [&](std::string_view name) {
@@ -109,15 +111,16 @@ void write_rows(Connection& connection, const RowBatch& batch, bool is_recording
   const ResourceSpec& spec = spec_of(batch.resource);
   const std::int64_t read_ns = unix_ns(batch.read_at);
   std::vector<std::size_t> stored;
-  std::string placeholders = "?, ?, ?, ?, ?";
+  std::vector<std::string_view> names = {"seq", "scope", "key", "digest", "read_ns"};
   for (const Column& column : spec.columns) {
     if (column.has(column_flags::kComputed)) continue;
     stored.push_back(spec.index_of(column));
-    placeholders += ", ?";
+    names.push_back(column.name);
   }
   auto known = load_known(connection, batch);
-  SQLite::Statement& put = connection.prepared(
-      fmt::format("INSERT OR REPLACE INTO {} VALUES ({})", table_of(spec), placeholders));
+  SQLite::Statement& put =
+      connection.prepared(fmt::format("INSERT OR REPLACE INTO {} ({}) VALUES ({})", table_of(spec),
+                                      join(names, ", "), placeholders(names.size())));
   for (const Row* row : oldest_first(spec, batch.rows)) {
     std::string key = key_of(spec, *row);
     // Two runtime environments may differ only in values that are masked.

@@ -17,7 +17,7 @@ struct RowBatch {
   std::string scope;                       // the node they came from, if it was one
   Clock::time_point read_at;               // when that read began
   bool complete = false;                   // whether the scope's other rows are gone
-  std::span<const std::string> unchanged;  // the keys of rows that are not among those
+  std::span<const std::string> unchanged;  // keys of rows that were left out but still exist
 };
 
 // Writes only what changed, and never lets an older read undo a newer one.

@@ -9,6 +9,7 @@
 #include "model/task.h"
 
 // A task's transitions and spans as blobs of zigzag varints, each time relative to the one before.
+// Recordings store these blobs, so a change to the encoding needs a migration step.
 namespace rayscope {
 
 // Stands for the task's own id in a span's extra data, so that tasks can share that text.

@@ -12,14 +12,14 @@ constexpr std::size_t kMaxSpans = 1000;
 
 LossCounter spans_dropped("profile_spans", "Profile spans past the 1,000 that one task may have.");
 
-void forget_end(StoredTask& task) {
+void clear_end(StoredTask& task) {
   task.transitions[kFinished] = task.transitions[kFailed] = 0;
   task.text[TaskText::ErrorType] = 0;
   task.text[TaskText::ErrorMessage] = 0;
   task.inferred = false;
 }
 
-void absorb(StoredTask& task, const StoredTask& update) {
+void merge_fields(StoredTask& task, const StoredTask& update) {
   for (std::size_t i = 0; i < task.text.size(); ++i) {
     if (update.text[i] != 0) task.text[i] = update.text[i];
   }
@@ -58,13 +58,13 @@ std::int64_t StoredTask::liveness() const {
 
 void StoredTask::merge(const StoredTask& update) {
   if (update.inferred && ended()) {
-    StoredTask facts = update;
-    forget_end(facts);
-    absorb(*this, facts);
+    StoredTask without_end = update;
+    clear_end(without_end);
+    merge_fields(*this, without_end);
     return;
   }
-  if (inferred && update.ended()) forget_end(*this);
-  absorb(*this, update);
+  if (inferred && update.ended()) clear_end(*this);
+  merge_fields(*this, update);
 }
 
 }  // namespace rayscope

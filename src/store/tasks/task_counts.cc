@@ -10,12 +10,12 @@
 namespace rayscope {
 namespace {
 
-constexpr std::int64_t kBytesPerCount = 64;  // its row, and its name's but for the text
+constexpr std::int64_t kBytesPerCount = 64;  // its row and its name's row, without the text
 
 LossCounter retired_names("task_names_retired",
                           "Deleted task attempts that are no longer counted under their names.");
 
-// Of the counts that no stored task needs.
+// The size of the counts whose tasks have all been deleted.
 std::int64_t retired_count_bytes(Connection& connection) {
   return connection.number(
       fmt::format("SELECT sum({} + ifnull((SELECT length(text) FROM strings WHERE id = name), 0)) "
@@ -46,7 +46,7 @@ bool fold_task_counts(Connection& connection, std::int64_t max_bytes) {
 
 void fold_task_counts_where(Connection& connection, const std::string& condition, bool wholly) {
   const std::int64_t other = StringTable(connection).intern(kOtherTasks);
-  // A driver's own entry has no name to save, and is found by its job.
+  // A driver's own entry is never folded. It has no name to save, and is looked up by its job.
   const std::string unfolded = fmt::format(
       "{} AND {} != {} AND type NOT IN (SELECT 0 UNION SELECT {})", condition,
       wholly ? "func_or_class_name" : "name", other, StringTable(connection).intern("DRIVER_TASK"));
@@ -64,12 +64,12 @@ FoldedTasks count_folded_tasks(Connection& connection) {
   FoldedTasks folded;
   for (const std::int64_t other : find_strings(connection, kOtherTasks)) {
     SQLite::Statement& sums = connection.prepared(
-        "SELECT sum(retired), sum(retired * (func_or_class_name = name)) FROM task_counts "
-        "WHERE name = ?");
+        "SELECT sum(retired) AS folded, sum(retired * (func_or_class_name = name)) AS wholly "
+        "FROM task_counts WHERE name = ?");
     sums.bind(1, other);
     sums.executeStep();
-    folded.without_name += sums.getColumn(0).getInt64();
-    folded.without_function_and_job += sums.getColumn(1).getInt64();
+    folded.without_name += sums.getColumn("folded").getInt64();
+    folded.without_function_and_job += sums.getColumn("wholly").getInt64();
   }
   return folded;
 }

@@ -18,12 +18,13 @@ inline constexpr std::string_view kOtherTasks = "(other tasks)";
 // If the counts of deleted tasks take more than `max_bytes`, folds the smallest, and returns true.
 bool fold_task_counts(Connection& connection, std::int64_t max_bytes);
 
-// Folds the `retired` of the counts that match. `wholly` gives up function and job too.
+// Moves the `retired` numbers of the matching counts to kOtherTasks. With `wholly`, the function
+// and the job are dropped as well as the name.
 void fold_task_counts_where(Connection& connection, const std::string& condition, bool wholly);
 
 struct FoldedTasks {
   std::int64_t without_name = 0;
-  std::int64_t without_function_and_job = 0;  // these are among the former
+  std::int64_t without_function_and_job = 0;  // a subset of without_name
 };
 FoldedTasks count_folded_tasks(Connection& connection);
 

@@ -12,13 +12,13 @@ constexpr std::int64_t kLogBytesPerUpdate = 8192;
 Status TaskQueue::apply(std::span<const TaskUpdate> updates) {
   if (updates.empty()) return {};
   Caller caller{updates};
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   callers_.push_back(&caller);
-  while (!caller.left.empty()) is_writing_ ? written_.wait(lock) : write_next(lock);
+  while (!caller.left.empty()) is_writing_ ? written_.wait(mutex_) : write_next();
   return caller.status;
 }
 
-void TaskQueue::write_next(std::unique_lock<std::mutex>& lock) {
+void TaskQueue::write_next() {
   std::vector<std::span<const TaskUpdate>> parts;
   std::size_t room = kUpdatesPerTransaction;
   if (store_.cap().total > 0)
@@ -29,11 +29,11 @@ void TaskQueue::write_next(std::unique_lock<std::mutex>& lock) {
     room -= parts.back().size();
   }
   is_writing_ = true;
-  lock.unlock();
+  mutex_.unlock();
   const Status status = store_.change([&](Connection&, TaskWriter& tasks) {
     for (const auto part : parts) tasks.apply(part, nullptr);
   });
-  lock.lock();
+  mutex_.lock();
   is_writing_ = false;
   for (const auto part : parts) {
     Caller& caller = *callers_.front();

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <span>
 
+#include "base/mutex.h"
 #include "store/store.h"
 
 namespace rayscope {
 
-// Brings the updates of many threads to the store in transactions of one size. Small batches share
+// Writes the updates of many threads in transactions of a bounded size. Small batches share
 // the cost of a commit, and a large one lets other writes in between its parts.
 class TaskQueue {
  public:
@@ -24,13 +23,15 @@ class TaskQueue {
     Status status;
   };
 
-  void write_next(std::unique_lock<std::mutex>& lock);
+  // Writes one transaction for the callers that have waited longest. It releases the mutex
+  // meanwhile.
+  void write_next() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Store& store_;
-  std::mutex mutex_;
-  std::condition_variable written_;
-  std::deque<Caller*> callers_;
-  bool is_writing_ = false;
+  Mutex mutex_;
+  ConditionVariable written_;
+  std::deque<Caller*> callers_ ABSL_GUARDED_BY(mutex_);
+  bool is_writing_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace rayscope

@@ -1,4 +1,4 @@
-// The part of TaskWriter that deletes.
+// The part of TaskWriter that deletes tasks for retention.
 
 #include <SQLiteCpp/Column.h>
 
@@ -21,16 +21,19 @@ constexpr std::int64_t kRowsReadPerRowRetired = 10;
 constexpr std::int64_t kBytesPerTask = 400;  // with its indexes
 // An owner's report trails the worker's by about a second.
 constexpr std::int64_t kTimeForOwnersReportMs = 10'000;
-constexpr std::array kEndings = {Ending::Finished, Ending::Abandoned, Ending::Failed};
-constexpr std::array kEndingNames = {"finished", "abandoned", "failed"};
+constexpr std::array kEndings = {TaskEnding::Finished, TaskEnding::Abandoned, TaskEnding::Failed};
 constexpr std::array kErrorsOfAbandoned = {kJobEnded, kDriverDied, kCancelled};
 
 LossCounter retired_tasks(
     "task_details_retired",
     "Ended task attempts whose rows were deleted to bound the store. Summaries still count them.");
 
-std::string retired_fact(Ending ending, std::string_view time) {
-  return fmt::format("retired_{}_{}_ms", kEndingNames.at(static_cast<std::size_t>(ending)), time);
+// The name of the fact that holds a watermark. Recordings store these names.
+std::string retired_fact(TaskEnding ending, std::string_view time) {
+  const char* kind = "failed";
+  if (ending == TaskEnding::Finished) kind = "finished";
+  if (ending == TaskEnding::Abandoned) kind = "abandoned";
+  return fmt::format("retired_{}_{}_ms", kind, time);
 }
 
 }  // namespace
@@ -38,22 +41,23 @@ std::string retired_fact(Ending ending, std::string_view time) {
 std::int64_t TaskWriter::retire(std::int64_t keep) {
   const std::int64_t excess = count_stored("true") - keep;
   if (excess <= 0) return 0;
-  std::int64_t retired = retire_oldest(Ending::Finished, excess);
-  if (retired == 0) retired = retire_oldest(Ending::Abandoned, excess);
-  // Live tasks cannot go, and however many they are, they must not push out every failure.
+  std::int64_t retired = retire_oldest(TaskEnding::Finished, excess);
+  if (retired == 0) retired = retire_oldest(TaskEnding::Abandoned, excess);
+  // Live tasks cannot be deleted. However many there are, a tenth of `keep` is left for failures.
   if (retired == 0) {
-    retired = retire_oldest(Ending::Failed,
-                            std::min(excess, count_stored(ended_as(Ending::Failed)) - keep / 10));
+    retired =
+        retire_oldest(TaskEnding::Failed,
+                      std::min(excess, count_stored(ended_as(TaskEnding::Failed)) - keep / 10));
   }
   return retired + retire_unknown();
 }
 
-std::int64_t TaskWriter::retire_bytes(Ending ending, std::int64_t bytes) {
+std::int64_t TaskWriter::retire_bytes(TaskEnding ending, std::int64_t bytes) {
   return retire_oldest(ending, std::max<std::int64_t>(1, bytes / kBytesPerTask));
 }
 
 std::int64_t TaskWriter::retire_failures(std::int64_t bytes, std::int64_t kept_bytes) {
-  const std::string is_failure = ended_as(Ending::Failed);
+  const std::string is_failure = ended_as(TaskEnding::Failed);
   const std::int64_t count = count_stored(is_failure);
   const std::int64_t used =
       count * kBytesPerTask +
@@ -62,7 +66,8 @@ std::int64_t TaskWriter::retire_failures(std::int64_t bytes, std::int64_t kept_b
                                      is_failure));
   if (used <= kept_bytes) return 0;
   return retire_oldest(
-      Ending::Failed, std::max<std::int64_t>(1, count * std::min(bytes, used - kept_bytes) / used));
+      TaskEnding::Failed,
+      std::max<std::int64_t>(1, count * std::min(bytes, used - kept_bytes) / used));
 }
 
 std::int64_t TaskWriter::retire_unknown() {
@@ -70,13 +75,13 @@ std::int64_t TaskWriter::retire_unknown() {
   return count_stored(is_unknown) > 0 ? collect_strings_after(remove_where(is_unknown, true)) : 0;
 }
 
-std::int64_t TaskWriter::retire_oldest(Ending ending, std::int64_t count) {
+std::int64_t TaskWriter::retire_oldest(TaskEnding ending, std::int64_t count) {
   const std::int64_t wanted = std::min(count, kRowsPerRetirement);
   if (wanted <= 0 || count_stored(ended_as(ending)) == 0) return 0;
-  // Those that ended first, among those that were created first.
+  // Take the attempts that ended first, among those that were created first.
   const std::string oldest =
       fmt::format("SELECT seq, end_time_ms FROM task_rows WHERE {} ORDER BY seq LIMIT {}",
-                  may_go_as(ending), 2 * wanted);
+                  deletable_as(ending), 2 * wanted);
   const std::int64_t until = connection_.number(fmt::format(
       "SELECT max(end_time_ms) FROM (SELECT end_time_ms FROM ({}) ORDER BY end_time_ms LIMIT {})",
       oldest, wanted));
@@ -97,14 +102,15 @@ void TaskWriter::retire_older(std::int64_t unix_ms) {
   if (fact("retired_by_age_until_ms") >= unix_ms) return;
   set_fact("retired_by_age_until_ms", unix_ms);
   std::int64_t retired = 0;
-  for (const Ending ending : kEndings | std::views::reverse)
+  for (const TaskEnding ending : kEndings | std::views::reverse)
     retired += retire_until(ending, unix_ms, fact("last_task_seq"));
   collect_strings_after(retired);
 }
 
-std::int64_t TaskWriter::retire_until(Ending ending, std::int64_t unix_ms, std::int64_t last_seq) {
-  const std::string condition =
-      fmt::format("{} AND seq <= {} AND end_time_ms <= {}", may_go_as(ending), last_seq, unix_ms);
+std::int64_t TaskWriter::retire_until(TaskEnding ending, std::int64_t unix_ms,
+                                      std::int64_t last_seq) {
+  const std::string condition = fmt::format("{} AND seq <= {} AND end_time_ms <= {}",
+                                            deletable_as(ending), last_seq, unix_ms);
   raise_watermark(ending, "task_rows", condition);
   const std::int64_t retired = remove_where(condition, true);
   retired_tasks.add(retired);
@@ -112,58 +118,60 @@ std::int64_t TaskWriter::retire_until(Ending ending, std::int64_t unix_ms, std::
 }
 
 void TaskWriter::note_as_retired(const std::string& table, const std::string& condition) {
-  for (const Ending ending : kEndings)
+  for (const TaskEnding ending : kEndings)
     raise_watermark(ending, table, fmt::format("{} AND {}", ended_as(ending), condition));
 }
 
-void TaskWriter::raise_watermark(Ending ending, const std::string& table,
+void TaskWriter::raise_watermark(TaskEnding ending, const std::string& table,
                                  const std::string& condition) {
   SQLite::Statement latest(
       connection_.database(),
-      fmt::format("SELECT max(end_time_ms), max(creation_time_ms) FROM {} WHERE {}", table,
-                  condition));
+      fmt::format(
+          "SELECT max(end_time_ms) AS ended, max(creation_time_ms) AS created FROM {} WHERE {}",
+          table, condition));
   latest.executeStep();
   Watermark& mark = watermark(ending);
-  mark.ended_ms = std::max(mark.ended_ms, latest.getColumn(0).getInt64());
-  mark.created_ms = std::max(mark.created_ms, latest.getColumn(1).getInt64());
+  mark.ended_ms = std::max(mark.ended_ms, latest.getColumn("ended").getInt64());
+  mark.created_ms = std::max(mark.created_ms, latest.getColumn("created").getInt64());
   set_fact(retired_fact(ending, "until"), mark.ended_ms);
   set_fact(retired_fact(ending, "created_until"), mark.created_ms);
 }
 
-TaskWriter::Watermark& TaskWriter::watermark(Ending ending) {
-  auto& mark = watermarks_.at(static_cast<std::size_t>(ending));
-  if (!mark)
-    mark = {fact(retired_fact(ending, "until")), fact(retired_fact(ending, "created_until"))};
-  return *mark;
+TaskWriter::Watermark& TaskWriter::watermark(TaskEnding ending) {
+  if (const auto cached = watermarks_.find(ending); cached != watermarks_.end())
+    return cached->second;
+  return watermarks_[ending] = {fact(retired_fact(ending, "until")),
+                                fact(retired_fact(ending, "created_until"))};
 }
 
 // The GCS may still hold a task that was retired here; taking it in again would count it twice.
 bool TaskWriter::was_retired(const StoredTask& task) {
   if (!task.ended()) return false;
-  const auto is_below = [&](Ending ending) {
+  const auto is_below = [&](TaskEnding ending) {
     const Watermark& mark = watermark(ending);
     return task.transitions[task.state()] <= mark.ended_ms &&
            (mark.created_ms == 0 || task.transitions[kSubmitted] <= mark.created_ms);
   };
-  if (task.state() == kFinished) return is_below(Ending::Finished);
+  if (task.state() == kFinished) return is_below(TaskEnding::Finished);
   const bool is_abandoned = std::ranges::any_of(kErrorsOfAbandoned, [&](std::string_view error) {
     return task.text[TaskText::ErrorType] == strings_.intern(error);
   });
-  return is_below(is_abandoned ? Ending::Abandoned : Ending::Failed);
+  return is_below(is_abandoned ? TaskEnding::Abandoned : TaskEnding::Failed);
 }
 
-std::string TaskWriter::ended_as(Ending ending) {
-  if (ending == Ending::Finished) return fmt::format("state = {}", state_id(kFinished));
+std::string TaskWriter::ended_as(TaskEnding ending) {
+  if (ending == TaskEnding::Finished) return fmt::format("state = {}", state_id(kFinished));
   std::vector<std::string> errors;
   for (const std::string_view error : kErrorsOfAbandoned)
     errors.push_back(std::to_string(strings_.intern(error)));
   return fmt::format("state = {} AND ifnull(error_type, 0) {} ({})", state_id(kFailed),
-                     ending == Ending::Abandoned ? "IN" : "NOT IN", join(errors, ", "));
+                     ending == TaskEnding::Abandoned ? "IN" : "NOT IN", join(errors, ", "));
 }
 
-// Only the retry that finished shows that the failure before it was made good.
-std::string TaskWriter::may_go_as(Ending ending) {
-  if (ending != Ending::Finished) return ended_as(ending);
+// A finished retry is kept while its failed attempt is, because only it shows that the task
+// succeeded in the end.
+std::string TaskWriter::deletable_as(TaskEnding ending) {
+  if (ending != TaskEnding::Finished) return ended_as(ending);
   return fmt::format(
       "{} AND (attempt_number = 0 OR NOT EXISTS (SELECT 1 FROM task_rows other WHERE other.task_id "
       "= task_rows.task_id AND +other.state = {}))",
@@ -218,10 +226,7 @@ bool TaskWriter::collect_strings() {
     }
   };
   mark(fmt::format("SELECT spans, {} FROM task_rows", join(TaskText::kColumns, ", ")), true);
-  // The last of the counted columns, `live`, is no text.
-  mark(fmt::format("SELECT {} FROM task_counts",
-                   join(std::span(kCountedColumns).first(kCountedColumns.size() - 1), ", ")),
-       false);
+  mark(fmt::format("SELECT {} FROM task_counts", join(kCountedStringColumns, ", ")), false);
   bool any = false;
   SQLite::Statement ids(connection_.database(),
                         fmt::format("SELECT id FROM strings WHERE id > {}", kInterruptedId));
@@ -233,7 +238,7 @@ bool TaskWriter::collect_strings() {
     remove.exec();
     any = true;
   }
-  forget();
+  clear_caches();
   return any;
 }
 

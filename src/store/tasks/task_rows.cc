@@ -7,64 +7,79 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "store/connection.h"
+#include "store/schema.h"
 
 namespace rayscope {
 namespace {
 
-constexpr std::array<std::string_view, 9> kIndexedColumns = {
-    "name", "func_or_class_name", "type", "job_id", "parent_task_id", "actor_id", "state",
-    "live", "end_time_ms"};
+// The columns that update() compares, so that it can leave unchanged indexed columns alone.
+constexpr std::size_t kComparedColumns = TaskText::kColumns.size() + 1 + kDerivedTaskColumns.size();
+static_assert(kComparedColumns <= 64, "each needs a bit of a ColumnBits");
 
-std::int64_t end_time(const StoredTask& task) {
-  return task.ended() ? task.transitions[task.state()] : 0;
-}
-
-// In the same order.
-std::array<std::int64_t, kIndexedColumns.size()> indexed_values(const StoredTask& task) {
-  const auto& text = task.text;
-  return {text[TaskText::Name],
-          text[TaskText::Function],
-          text[TaskText::Type],
-          text[TaskText::JobId],
-          text[TaskText::ParentTaskId],
-          text[TaskText::ActorId],
-          static_cast<std::int64_t>(task.state()),
-          task.liveness(),
-          end_time(task)};
-}
-
-// In the order in which they are read, and bound from ?2 on.
-std::vector<std::string_view> merged_columns() {
+std::vector<std::string_view> compared_columns() {
   std::vector<std::string_view> columns(TaskText::kColumns.begin(), TaskText::kColumns.end());
-  columns.insert(columns.end(), TaskNumber::kColumns.begin(), TaskNumber::kColumns.end());
-  columns.insert(columns.end(), {"transitions", "spans", "pushed", "inferred", "dropped"});
+  columns.emplace_back("state");
+  for (const auto& column : kDerivedTaskColumns) columns.push_back(column.name);
   return columns;
 }
 
+// Sets a bit for each of compared_columns() that differs.
+TaskRows::ColumnBits differences(const StoredTask& before, const StoredTask& after) {
+  TaskRows::ColumnBits bits = 0;
+  unsigned next = 0;
+  const auto add = [&](bool differs) { bits |= TaskRows::ColumnBits{differs} << next++; };
+  for (std::size_t i = 0; i < before.text.size(); ++i) add(before.text[i] != after.text[i]);
+  add(before.state() != after.state());
+  for (const auto& column : kDerivedTaskColumns)
+    add(column.value_of(before) != column.value_of(after));
+  return bits;
+}
+
+TaskRows::ColumnBits indexed_columns() {
+  static const TaskRows::ColumnBits kBits = [] {
+    TaskRows::ColumnBits bits = 0;
+    unsigned next = 0;
+    for (const std::string_view column : compared_columns())
+      bits |= TaskRows::ColumnBits{is_in_task_index(column)} << next++;
+    return bits;
+  }();
+  return kBits;
+}
+
+// The columns that hold a StoredTask, in the order in which load() reads them.
+std::vector<std::string_view> loaded_columns() {
+  std::vector<std::string_view> columns(TaskText::kColumns.begin(), TaskText::kColumns.end());
+  columns.insert(columns.end(), TaskNumber::kColumns.begin(), TaskNumber::kColumns.end());
+  columns.insert(columns.end(), {"transitions", "spans"});
+  for (const TaskFlag& flag : kTaskFlags) columns.push_back(flag.name);
+  return columns;
+}
+
+// The columns in the order in which save() binds them, from ?2 on.
 std::vector<std::string_view> saved_columns() {
-  std::vector<std::string_view> columns = merged_columns();
-  columns.insert(columns.end(),
-                 {"state", "live", "end_time_ms", "creation_time_ms", "start_time_ms"});
+  std::vector<std::string_view> columns = loaded_columns();
+  columns.emplace_back("state");
+  for (const auto& column : kDerivedTaskColumns) columns.push_back(column.name);
   return columns;
 }
 
 std::string insert_sql() {
   const auto columns = saved_columns();
   return fmt::format("INSERT INTO task_rows (seq, {}, task_id, attempt_number) VALUES ({})",
-                     join(columns, ", "),
-                     join(std::vector<std::string>(columns.size() + 3, "?"), ", "));
+                     join(columns, ", "), placeholders(columns.size() + 3));
 }
 
-// SQLite rewrites the index of every column that is set, even to the value that it has.
-// `changed` has a bit for each of kIndexedColumns.
-std::string update_sql(std::uint32_t changed) {
+// SQLite rewrites the index of every column that is set, even to the value that it already has, so
+// the statement leaves out the `skipped` columns.
+std::string update_sql(TaskRows::ColumnBits skipped) {
+  const std::vector<std::string_view> compared = compared_columns();
   std::vector<std::string> settings;
-  int place = 1;
+  int parameter = 1;
   for (const std::string_view column : saved_columns()) {
-    ++place;
-    const std::size_t bit = std::ranges::find(kIndexedColumns, column) - kIndexedColumns.begin();
-    if (bit == kIndexedColumns.size() || (changed >> bit & 1U) != 0)
-      settings.push_back(fmt::format("{} = ?{}", column, place));
+    ++parameter;
+    const std::size_t bit = std::ranges::find(compared, column) - compared.begin();
+    if (bit == compared.size() || (skipped >> bit & 1U) == 0)
+      settings.push_back(fmt::format("{} = ?{}", column, parameter));
   }
   return fmt::format("UPDATE task_rows SET {} WHERE seq = ?1", join(settings, ", "));
 }
@@ -89,7 +104,7 @@ TaskRows::Found TaskRows::load(const TaskUpdate& of) {
   if (!select_) {
     select_ = prepare(
         fmt::format("SELECT seq, {} FROM task_rows WHERE task_id = ? AND attempt_number = ?",
-                    join(merged_columns(), ", ")));
+                    join(loaded_columns(), ", ")));
   }
   sqlite3_stmt* const row = select_.get();
   bind_blob(row, 1, of.task_id);
@@ -105,8 +120,8 @@ TaskRows::Found TaskRows::load(const TaskUpdate& of) {
   }
   found.task.transitions = unpack_transitions(blob_at(row, index++));
   found.task.spans = unpack_spans(blob_at(row, index++));
-  for (bool* flag : {&found.task.pushed, &found.task.inferred, &found.task.dropped})
-    *flag = sqlite3_column_int(row, index++) != 0;
+  for (const TaskFlag& flag : kTaskFlags)
+    found.task.*flag.member = sqlite3_column_int(row, index++) != 0;
   sqlite3_reset(row);
   return found;
 }
@@ -121,13 +136,9 @@ void TaskRows::insert(std::int64_t seq, const TaskUpdate& of, const StoredTask& 
 }
 
 void TaskRows::update(const Found& before, const StoredTask& task, std::int64_t state) {
-  const auto old_values = indexed_values(before.task);
-  const auto new_values = indexed_values(task);
-  std::uint32_t changed = 0;
-  for (std::size_t bit = 0; bit < new_values.size(); ++bit)
-    changed |= (old_values[bit] != new_values[bit] ? 1U : 0U) << bit;
-  Statement& statement = updates_[changed];
-  if (!statement) statement = prepare(update_sql(changed));
+  const ColumnBits skipped = indexed_columns() & ~differences(before.task, task);
+  Statement& statement = updates_[skipped];
+  if (!statement) statement = prepare(update_sql(skipped));
   save(statement.get(), before.seq, task, state);
 }
 
@@ -144,12 +155,10 @@ void TaskRows::save(sqlite3_stmt* statement, std::int64_t seq, const StoredTask&
   const std::string spans = pack_spans(task.spans);
   bind_blob(statement, index++, transitions);
   bind_blob(statement, index++, spans);
-  for (const bool flag : {task.pushed, task.inferred, task.dropped}) bind(flag ? 1 : 0);
+  for (const TaskFlag& flag : kTaskFlags) bind(task.*flag.member ? 1 : 0);
   bind(state);
-  bind(task.liveness());
-  bind_or_null(end_time(task));
-  bind_or_null(task.transitions[kSubmitted]);
-  bind_or_null(task.transitions[kRunning]);
+  for (const auto& column : kDerivedTaskColumns)
+    column.zero_is_null ? bind_or_null(column.value_of(task)) : bind(column.value_of(task));
   step(statement);
 }
 

@@ -13,9 +13,10 @@ namespace rayscope {
 class Connection;
 
 // Reads and writes single rows of task_rows. This runs twice for every task, so it calls SQLite
-// without the wrapper, which counts references for each column.
+// directly and by position. The C++ wrapper counts references for each column.
 class TaskRows {
  public:
+  using ColumnBits = std::uint64_t;
   struct Found {
     std::int64_t seq = 0;  // 0 if there is no such attempt
     StoredTask task;
@@ -41,7 +42,7 @@ class TaskRows {
   Connection& connection_;
   Statement select_;
   Statement insert_;
-  std::map<std::uint32_t, Statement> updates_;  // by which indexed columns change
+  std::map<ColumnBits, Statement> updates_;  // by the indexed columns that they leave alone
 };
 
 }  // namespace rayscope

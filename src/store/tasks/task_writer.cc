@@ -27,12 +27,12 @@ void TaskWriter::apply(std::span<const TaskUpdate> updates, FullTaskScan* scan) 
     if (task.inferred) apply_worker_report(update.task_id, task);
     apply_repr_name(task);
     const bool is_new = seq == 0;
-    const bool is_first_news = update.source == TaskSource::Pushed && update.text[TaskText::Type];
-    if (is_new && !is_first_news && was_retired(task)) continue;
-    // A retired task comes back unfinished in a worker's late report, or from the GCS if it is an
-    // orphan. To settle it again would count it twice.
-    const bool may_be_back = !task.pushed || before.text[TaskText::Type] == 0;
-    if (!is_new && task.inferred && may_be_back && !before.ended() && was_retired(task)) {
+    const bool is_owners_push = update.source == TaskSource::Pushed && update.text[TaskText::Type];
+    if (is_new && !is_owners_push && was_retired(task)) continue;
+    // A retired task can reappear as unfinished, in a worker's late report or, if it is an orphan,
+    // from the GCS. Inferring its end a second time would count it twice.
+    const bool may_have_reappeared = !task.pushed || before.text[TaskText::Type] == 0;
+    if (!is_new && task.inferred && may_have_reappeared && !before.ended() && was_retired(task)) {
       flush_counts();
       remove_where(fmt::format("seq = {}", seq), false);
       continue;
@@ -75,11 +75,11 @@ void TaskWriter::end_full_scan(const FullTaskScan& scan) {
   forgotten_tasks.add(tasks);
 }
 
-void TaskWriter::forget() {
+void TaskWriter::clear_caches() {
   state_ids_ = {};
-  strings_.forget();
+  strings_.clear_cache();
   count_changes_.clear();
-  watermarks_ = {};
+  watermarks_.clear();
 }
 
 StoredTask TaskWriter::intern(const TaskUpdate& update) {
@@ -104,7 +104,7 @@ std::int64_t TaskWriter::state_id(std::size_t state) {
   return state_ids_[state];
 }
 
-// As in Ray, an actor that defines __repr__ lends it to its unnamed calls.
+// As in Ray, the unnamed calls of an actor that defines __repr__ are named after that text.
 void TaskWriter::apply_repr_name(StoredTask& task) {
   auto& text = task.text;
   if (text[TaskText::ActorReprName] == 0 || text[TaskText::Name] != text[TaskText::Function] ||
@@ -117,16 +117,19 @@ void TaskWriter::apply_repr_name(StoredTask& task) {
 }
 
 void TaskWriter::count(const StoredTask& task, std::int64_t change) {
-  const auto& text = task.text;
-  count_changes_[{text[TaskText::Name], text[TaskText::Function], text[TaskText::Type],
-                  text[TaskText::JobId], text[TaskText::ErrorType], state_id(task.state()),
-                  task.liveness()}] += change;
+  CountKey key{};
+  std::size_t next = 0;
+  for (const TaskText::Field text : kCountedTexts) key[next++] = task.text[text];
+  key[next++] = state_id(task.state());
+  key[next] = task.liveness();
+  count_changes_[key] += change;
 }
 
 void TaskWriter::flush_counts() {
-  static const std::string kAdd =
-      "INSERT INTO task_counts VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0) "
-      "ON CONFLICT DO UPDATE SET stored = stored + excluded.stored";
+  static const std::string kAdd = fmt::format(
+      "INSERT INTO task_counts VALUES ({}, ?, 0) "
+      "ON CONFLICT DO UPDATE SET stored = stored + excluded.stored",
+      placeholders(kCountedColumns.size()));
   static const std::string kPrune =
       fmt::format("DELETE FROM task_counts WHERE {} = ? AND stored = 0 AND retired = 0",
                   join(kCountedColumns, " = ? AND "));

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <map>
-#include <optional>
 #include <span>
 #include <unordered_set>
 
@@ -21,8 +20,8 @@ struct FullTaskScan {
   std::unordered_set<std::int64_t> unfinished;
 };
 
-// How an attempt ended, in the order in which retention deletes them.
-enum class Ending : std::uint8_t {
+// How an attempt ended. Retention deletes finished attempts first and failed ones last.
+enum class TaskEnding : std::uint8_t {
   Finished,
   Abandoned,  // FAILED only because it was cancelled, or its job ended
   Failed,
@@ -40,29 +39,33 @@ class TaskWriter {
   // The fact `unfinished_tasks_forgotten` counts them.
   void end_full_scan(const FullTaskScan& scan);
 
-  // These four delete the oldest attempts, which stay in the counts. One call takes a bounded
-  // time, so it may delete fewer than it is asked to. Each returns how many it did.
+  // To retire an attempt is to delete its row but keep it in the counts. The next four retire the
+  // oldest attempts and return how many. One call takes a bounded time, so it may retire fewer than
+  // it is asked to.
 
-  // Those beyond `keep`, failures last.
+  // Retires the attempts beyond `keep`, failures last.
   std::int64_t retire(std::int64_t keep);
-  std::int64_t retire_bytes(Ending ending, std::int64_t bytes);
+  // Retires about this many bytes of attempts.
+  std::int64_t retire_bytes(TaskEnding ending, std::int64_t bytes);
+  // Does the same for failures, but leaves at least `kept_bytes` of them.
   std::int64_t retire_failures(std::int64_t bytes, std::int64_t kept_bytes);
-  // Those that are not shown, as their outcome is unknown.
+  // Retires the attempts that are not shown because their outcome is unknown.
   std::int64_t retire_unknown();
 
-  // The same for all that ended before this time.
+  // Retires every attempt that ended before this time.
   void retire_older(std::int64_t unix_ms);
 
   // These two return whether they freed anything.
   bool fold_counts(std::int64_t max_bytes);
   bool collect_strings_of_retired();
 
-  // A condition for task_rows or task_counts.
-  std::string ended_as(Ending ending);
-  // For ended tasks that are counted here, and whose rows are in a table of another store.
+  // An SQL condition on task_rows or task_counts that selects this ending.
+  std::string ended_as(TaskEnding ending);
+  // Treats the matching rows of another store's table as retired here, so that a repeated report
+  // of one is not counted twice.
   void note_as_retired(const std::string& table, const std::string& condition);
-  // Call after a rollback.
-  void forget();
+  // Call this after a rollback, as the cached ids and watermarks may no longer exist.
+  void clear_caches();
 
  private:
   using CountKey = std::array<std::int64_t, kCountedColumns.size()>;
@@ -81,13 +84,13 @@ class TaskWriter {
   void flush_counts();
   // Deletes the rows that match `condition` and takes them out of `stored`.
   std::int64_t remove_where(const std::string& condition, bool retiring);
-  std::int64_t retire_oldest(Ending ending, std::int64_t count);
-  std::int64_t retire_until(Ending ending, std::int64_t unix_ms, std::int64_t last_seq);
-  Watermark& watermark(Ending ending);
-  void raise_watermark(Ending ending, const std::string& table, const std::string& condition);
-  std::string may_go_as(Ending ending);
+  std::int64_t retire_oldest(TaskEnding ending, std::int64_t count);
+  std::int64_t retire_until(TaskEnding ending, std::int64_t unix_ms, std::int64_t last_seq);
+  Watermark& watermark(TaskEnding ending);
+  void raise_watermark(TaskEnding ending, const std::string& table, const std::string& condition);
+  std::string deletable_as(TaskEnding ending);
   std::int64_t count_stored(const std::string& condition);
-  // Returns `retired`.
+  // Deletes unused strings once enough rows have been retired. Returns `retired`.
   std::int64_t collect_strings_after(std::int64_t retired);
   bool collect_strings();
   std::int64_t fact(const std::string& name);
@@ -99,7 +102,7 @@ class TaskWriter {
   std::array<std::int64_t, kTaskStateNames.size()> state_ids_{};
   std::int64_t retired_since_collection_ = 0;
   std::map<CountKey, std::int64_t> count_changes_;
-  std::array<std::optional<Watermark>, 3> watermarks_;  // by Ending
+  std::map<TaskEnding, Watermark> watermarks_;
 };
 
 }  // namespace rayscope

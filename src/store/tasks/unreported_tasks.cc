@@ -46,7 +46,8 @@ std::vector<Attempt> undefined_tasks(Reader& reader, const std::string& job_id,
         "NULL AND NOT inferred AND start_time_ms < ? LIMIT ?");
     SQLite::bind(statement, job, started_before_ms, static_cast<std::int64_t>(limit));
     while (statement.executeStep())
-      attempts.push_back({statement.getColumn(0).getString(), statement.getColumn(1).getInt()});
+      attempts.push_back({statement.getColumn("task_id").getString(),
+                          statement.getColumn("attempt_number").getInt()});
   }
   return attempts;
 }

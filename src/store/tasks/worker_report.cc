@@ -41,7 +41,8 @@ WorkerReport read_worker_report(Connection& connection, const std::vector<Stored
   return report;
 }
 
-// With the owner gone, the worker's word is the best there is, and outranks our guess at a fate.
+// Once the owner is gone, the worker's report is the best evidence, so it replaces the outcome that
+// we inferred.
 void TaskWriter::apply_worker_report(std::string_view task_id, StoredTask& task) {
   const WorkerReport report = read_worker_report(connection_, task.spans);
   if (report.end_ms == 0) return;

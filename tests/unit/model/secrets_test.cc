@@ -44,14 +44,14 @@ TEST(Secrets, OfUrlsAreFound) {
             R"({"pip": ["https://me:<hidden>@host/a.whl"]})");
 }
 
-TEST(Secrets, AreToldByTheirNames) {
+TEST(Secrets, AreRecognisedByTheirNames) {
   for (const char* name : {"HF_TOKEN", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD", "db_pwd", "api-key"})
     EXPECT_TRUE(names_a_secret(name)) << name;
   for (const char* name : {"TOKENIZERS_PARALLELISM", "PWD", "RAY_AUTH_MODE", "MONKEY", "PATH", ""})
     EXPECT_FALSE(names_a_secret(name)) << name;
 }
 
-TEST(Secrets, TakeNothingElseOfATraceback) {
+TEST(Secrets, AreMaskedWithoutTheRestOfATraceback) {
   const std::string rest = "\n    ^^^^^^\n  File \"a.py\", line 3, in f\nKeyError: 'it: \"is\"'";
   for (const auto& [line, masked] : std::vector<std::pair<std::string, std::string>>{
            {R"(f({"env_vars": {**os.environ}}, "x"))", R"(f({"env_vars": {**os.environ}}, "x"))"},

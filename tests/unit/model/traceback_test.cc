@@ -47,7 +47,7 @@ Hint: second line)");
   EXPECT_TRUE(raised.is_whole);
 }
 
-TEST(Traceback, RaysWrappersGiveWay) {
+TEST(Traceback, RaysWrappersAreUnwrapped) {
   EXPECT_EQ(read(kOfRayData), "ZeroDivisionError | job.py:50 in <lambda> | ");
   EXPECT_EQ(read(R"(ray::outer() (pid=1, ip=x)
   File "/a.py", line 2, in outer

@@ -2,11 +2,13 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <future>
 #include <thread>
 
 #include "logs/scratch_folder.h"
 #include "state/sources/sources.h"
 #include "store/connection.h"
+#include "store/disk_hook.h"
 #include "store/file/store_file.h"
 #include "store/logs/log_archive.h"
 #include "store/sample_tasks.h"
@@ -21,7 +23,7 @@ using testing::Pair;
 
 constexpr std::int64_t kCap = 2 << 20;
 
-// Each has a name of its own, and ends at the time of its number.
+// Each task has a unique name, and ends at the time of its number.
 std::vector<TaskUpdate> tasks(int first, int count, std::size_t state, const char* error = "") {
   std::vector<TaskUpdate> updates;
   for (int number = first; number < first + count; ++number) {
@@ -57,7 +59,7 @@ std::int64_t number(Store& store, const std::string& sql) {
   return value;
 }
 
-// While it lives, no file of this process can be written.
+// While it exists, no file of this process can be written.
 class NoRoom {
  public:
   NoRoom() : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
@@ -121,7 +123,7 @@ TEST_F(Recording, CancelledAndLeftBehindTasksGoBeforeFailures) {
   EXPECT_EQ(rows_with(*store_, "WORKER_DIED"), 1500);
   EXPECT_EQ(rows_with(*store_, "JOB_ENDED"), 0);
 
-  // The GCS gives a deleted one again, and a failure that is as old but is news.
+  // The GCS reports a deleted task again, and an equally old failure that the store has not seen.
   std::vector<TaskUpdate> read = {tasks(2000, 1, kFailed, "JOB_ENDED").front(),
                                   tasks(1600, 1, kFailed, "WORKER_DIED").front()};
   for (TaskUpdate& task : read) task.source = TaskSource::Gcs;
@@ -193,6 +195,51 @@ TEST_F(Recording, ResumesWithAllThatHappenedWhileThereWasNoRoom) {
             number(*reading, "SELECT count(*) FROM task_rows"));
   EXPECT_EQ(number(*reading, "SELECT count(*) FROM state_changes"), 1);
   EXPECT_EQ(number(*reading, "SELECT count(*) FROM log_chunks"), 1);
+}
+
+// The hook stands for a disk that hangs: it returns only when another thread has done its work.
+TEST_F(Recording, ADiskThatHangsDoesNotStopTheAnswersFromMemory) {
+  {
+    const DiskHook full_disk([] { return false; });
+    write(*store_, tasks(0, 10, kFinished));
+  }
+  ASSERT_TRUE(store_->is_paused());
+  std::future<std::int64_t> meanwhile;
+  const DiskHook hanging_disk([&, resumer = std::this_thread::get_id()] {
+    if (std::this_thread::get_id() != resumer || meanwhile.valid()) return true;
+    meanwhile =
+        std::async(std::launch::async, [&] { return counts_by_state(*store_)["FINISHED"]; });
+    EXPECT_EQ(meanwhile.wait_for(30s), std::future_status::ready);
+    return true;
+  });
+  store_->try_to_resume();
+  ASSERT_TRUE(meanwhile.valid());
+  EXPECT_EQ(meanwhile.get(), 10);
+  EXPECT_FALSE(store_->is_paused());
+  store_.reset();  // its thread must end before the hook does
+}
+
+TEST_F(Recording, WritesFromOtherThreadsSurviveMovesIntoMemoryAndBack) {
+  std::atomic<bool> is_full = false;
+  std::atomic<int> written = 0;
+  const DiskHook disk([&] { return !is_full; });
+  {
+    const std::jthread writer([&](const std::stop_token& stop) {
+      for (; !stop.stop_requested(); ++written) write(*store_, tasks(written, 1, kFinished));
+    });
+    const Deadline deadline = after(120s);
+    for (const bool full : {true, false, true, false, true, false}) {
+      is_full = full;
+      while (store_->is_paused() != full && Clock::now() < deadline) {
+        if (!full) store_->try_to_resume();
+        std::this_thread::yield();
+      }
+      EXPECT_EQ(store_->is_paused(), full);
+    }
+  }
+  store_.reset();
+  EXPECT_THAT(counts_by_state(**Store::open_to_read(path_)),
+              ElementsAre(Pair("FINISHED", written.load())));
 }
 
 TEST_F(Recording, AQueryThatNeverEndsCostsNeitherTheCapNorATask) {

@@ -42,6 +42,27 @@ RC_GTEST_PROP(Store, UpdatesMayRepeatAndComeInAnyOrder, (unsigned seed)) {
     RC_ASSERT(task.integer("start_time_ms") == 5);
 }
 
+TEST(Store, KeepsAndUpdatesEveryDeclaredTaskColumn) {
+  const auto store = *Store::open({});
+  for (const int round : {100, 200}) {
+    TaskUpdate update = sample_task(1, kRunning);
+    std::map<std::string_view, Value> expected;
+    for (std::size_t i = 0; i < update.text.size(); ++i)
+      expected[TaskText::kColumns[i]] = *(update.text[i] = std::to_string(round + i));
+    for (std::size_t i = 0; i < update.number.size(); ++i)
+      expected[TaskNumber::kColumns[i]] = *(update.number[i] = round + i);
+    ASSERT_TRUE(store->apply({&update, 1}));
+    for (const auto& [column, value] : expected) {
+      if (spec_of(Resource::Tasks).find(column) == nullptr) continue;
+      EXPECT_EQ(stored_rows(*store, Resource::Tasks, {column}).at(0).value(column), value)
+          << column;
+    }
+  }
+  // A derived column without its SQL would fail here.
+  for (const Column& column : spec_of(Resource::Tasks).columns)
+    EXPECT_EQ(stored_rows(*store, Resource::Tasks, {column.name}).size(), 1) << column.name;
+}
+
 TEST(Store, AnAttemptWhoseEventsWereDroppedIsCountedAndNotShownAsPending) {
   const auto dropped = [](int number) {
     return TaskUpdate{sample_task(number, 1).task_id, 0, TaskSource::Dropped};
@@ -65,7 +86,7 @@ TEST(Store, RetiringKeepsFailuresLongestAndCountsNothingTwice) {
               ElementsAre(Pair("FAILED", 1), Pair("FINISHED", 20), Pair("RUNNING", 1)));
   EXPECT_EQ(stored_rows(*store, Resource::Tasks, {"state"}).front().text("state"), "FAILED");
 
-  // One that a node held back through an outage is news, however old.
+  // A task that a node held back during an outage is new to the store, however old it is.
   EXPECT_TRUE(store->apply(std::vector{sample_task(50, kFinished, 3)}));
   EXPECT_EQ(counts_by_state(*store)["FINISHED"], 21);
 }

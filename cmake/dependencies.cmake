@@ -1,4 +1,5 @@
-# Every dependency is a static archive from Debian, so that the binary needs no file beside it.
+# Every dependency is a static archive, so that the binary needs no file beside it. All come from
+# Debian's packages, except libcurl, which scripts/build-libcurl builds from Debian's source.
 
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
@@ -28,11 +29,19 @@ set(grpc_libraries ${GRPC_STATIC_LIBRARIES})
 list(REMOVE_DUPLICATES grpc_libraries)
 list(REMOVE_ITEM grpc_libraries atomic dl m pthread rt)
 
+set(RAYSCOPE_LIBCURL /opt/rayscope-libcurl CACHE PATH "Where the static libcurl is installed")
+set(archive_curl ${RAYSCOPE_LIBCURL}/lib/libcurl.a)
+if(NOT EXISTS ${archive_curl})
+  message(FATAL_ERROR "${archive_curl} was not found. ${install_hint}")
+endif()
+
 static_dependency(base boost_json boost_container utf8proc re2 zstd absl_strings
   absl_strings_internal absl_int128 absl_throw_delegate absl_raw_logging_internal absl_base
   absl_log_severity absl_spinlock_wait)
-static_dependency(net boost_url ssl crypto)
+static_dependency(net boost_url curl ssl crypto)
+target_include_directories(deps::net INTERFACE ${RAYSCOPE_LIBCURL}/include)
 static_dependency(protobuf protobuf z)
 static_dependency(grpc ${grpc_libraries})
 static_dependency(sqlite SQLiteCpp sqlite3)
 static_dependency(yaml yaml-cpp)
+static_dependency(aws_formats inih pugixml)

@@ -74,18 +74,18 @@ bool AlarmSync::Retries::note(const std::vector<std::string>& tried, const Statu
     return true;
   }
   const bool is_throttled = failed_as(outcome, ErrorKind::Overloaded);
-  const bool may_pass = is_throttled || failed_as(outcome, ErrorKind::Unavailable);
-  if (may_pass) paused_until_ = after(backoff_.next());
+  const bool is_transient = is_throttled || failed_as(outcome, ErrorKind::Unavailable);
+  if (is_transient) paused_until_ = after(backoff_.next());
   if (is_throttled) return false;
   for (const std::string& name : tried) {
     Failure& failure = failures_[name];
-    if (!may_pass) failure.pause = std::clamp<Millis>(2 * failure.pause, 1s, kListingPause);
+    if (!is_transient) failure.pause = std::clamp<Millis>(2 * failure.pause, 1s, kListingPause);
     failure.retry_at = after(failure.pause);
   }
   return false;
 }
 
-Deadline AlarmSync::keep(const Aws& aws, const std::string& cluster,
+Deadline AlarmSync::sync(const Aws& aws, const std::string& cluster,
                          const std::vector<Json>& templates,
                          const std::set<std::string>& instances) {
   if (std::exchange(cluster_, cluster) != cluster) {
@@ -106,7 +106,7 @@ Deadline AlarmSync::keep(const Aws& aws, const std::string& cluster,
   return std::min(deletes_.next_try(), puts_.next_try());
 }
 
-// Without a listing, the alarms that this process has put are all that it knows of.
+// If listing fails, the sync goes on with the alarms that this process already knows.
 void AlarmSync::refresh_listing(const Aws& aws) {
   const auto listed = list_alarms(aws, cluster_);
   if (!listing_outage_.note(listed)) {
@@ -160,7 +160,7 @@ bool AlarmSync::put_one(const Aws& aws, const std::map<std::string, Json>& wante
 }
 
 void AlarmSync::remove_all(const Aws& aws) {
-  // The agent's exit bounds this.
+  // The agent's shutdown timeout ends this loop if AWS is slow.
   while (delete_some(aws, {})) continue;
 }
 

@@ -9,17 +9,17 @@
 
 namespace rayscope::cloudwatch {
 
-// The alarms that rayscope has made for `cluster`, which it knows by a mark in their description.
+// The alarms that rayscope has made for `cluster`, recognized by a mark in their description.
 Result<JsonArray> list_alarms(const Aws& aws, const std::string& cluster);
 Status delete_alarms(const Aws& aws, const std::vector<std::string>& names);
 
-// Keeps one alarm for each template and live node, and no others. Only the head does it, so a node
-// that dies needs no say in it, and one writer keeps to AWS's rate. Listing, deleting and putting
-// fail apart, and so does each alarm: no failure holds up the rest.
+// Keeps exactly one alarm for each template and live node. Only the head runs this, so the alarms
+// of a dead node are still removed, and a single writer can respect AWS's rate limit. Listing,
+// deleting and putting are retried separately, as is each alarm, so one failure blocks no other.
 class AlarmSync {
  public:
-  // Makes at most one call of each kind. Returns when there is more to do.
-  Deadline keep(const Aws& aws, const std::string& cluster, const std::vector<Json>& templates,
+  // Makes at most one call of each kind. Returns the time at which to call it again.
+  Deadline sync(const Aws& aws, const std::string& cluster, const std::vector<Json>& templates,
                 const std::set<std::string>& instances);
   void remove_all(const Aws& aws);
 
@@ -29,11 +29,12 @@ class AlarmSync {
    public:
     explicit Retries(std::string_view job) : outage_(job) {}
 
-    // Up to `most` that have not failed; else the one that has waited longest, if its time has
-    // come.
+    // Picks up to `most` alarms that have not failed. If there are none, picks the failed alarm
+    // whose retry is due first, provided that it is due now.
     std::vector<std::string> pick(const std::vector<std::string>& pending, std::size_t most);
-    // After a pick that gave nothing.
+    // When to pick again, after a pick that returned nothing.
     Deadline next_try() const { return next_try_; }
+    // Records the outcome of a call, and returns whether it succeeded.
     bool note(const std::vector<std::string>& tried, const Status& outcome);
 
    private:
@@ -54,7 +55,7 @@ class AlarmSync {
   bool delete_some(const Aws& aws, const std::map<std::string, Json>& wanted);
   bool put_one(const Aws& aws, const std::map<std::string, Json>& wanted);
 
-  std::map<std::string, std::string> descriptions_;  // of those that exist, by name
+  std::map<std::string, std::string> descriptions_;  // of the existing alarms, by name
   std::string cluster_;
   Deadline next_listing_;
   Backoff listing_backoff_;

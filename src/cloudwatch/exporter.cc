@@ -3,11 +3,13 @@
 #include <list>
 
 #include "base/counters.h"
+#include "base/mutex.h"
 #include "base/periodic.h"
 #include "base/system.h"
 #include "base/units.h"
 #include "cloudwatch/alarms.h"
 #include "cloudwatch/aws/backoff.h"
+#include "cloudwatch/aws/credential_sources.h"
 #include "cloudwatch/config/alarm_file.h"
 #include "cloudwatch/logs/log_export.h"
 #include "cloudwatch/metrics/host_readings.h"
@@ -19,8 +21,8 @@ namespace {
 
 constexpr std::string_view kParameterPrefix = "ssm:";
 constexpr Millis kTick = 1s;
-// A worker reads Parameter Store itself once the head has missed about this many looks.
-constexpr int kPollsOfPatience = 2;
+// A worker reads Parameter Store itself once the head has missed about this many polls.
+constexpr int kPollsBeforeTakeover = 2;
 constexpr Millis kAlarmWritePause = 400ms;  // AWS allows three a second
 
 Counter config_loads("cloudwatch_configs_loaded",
@@ -44,7 +46,8 @@ struct Settings {
 };
 using SharedSettings = std::shared_ptr<const Settings>;
 
-// A step that says how long to pause after it, and that backs off when it fails.
+// Repeats a step on its own thread. The step returns the pause before the next one, and a failure
+// causes a backoff instead. `last_step` runs once at shutdown.
 class Job {
  public:
   Job(std::string_view name, std::function<Result<Millis>()> step,
@@ -93,7 +96,7 @@ class Exporter::Jobs {
     jobs_.emplace_back(
         "send logs to CloudWatch", [this] { return send_logs(false); },
         [this]() -> Status {
-          // The agent's exit bounds this.
+          // The agent's shutdown timeout ends this loop if the logs never run out.
           while (true) {
             TRY_ASSIGN(const Millis pause, send_logs(true));
             if (pause != 0ms) return {};
@@ -106,7 +109,7 @@ class Exporter::Jobs {
     });
     jobs_.emplace_back("read metrics for CloudWatch", [this] { return sample(); });
     jobs_.emplace_back(
-        "keep the CloudWatch alarms", [this] { return keep_alarms(); },
+        "keep the CloudWatch alarms", [this] { return sync_alarms(); },
         [this] {
           if (settings()) alarms_.remove_all(settings()->aws);
           return Status();
@@ -119,7 +122,7 @@ class Exporter::Jobs {
 
  private:
   SharedSettings settings() {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     return settings_;
   }
 
@@ -164,26 +167,26 @@ class Exporter::Jobs {
     for (const std::string& warning : next.agent.warnings) log_warning("{}", warning);
     version_ = std::move(version);
     config_loads.add();
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     settings_ = std::make_shared<const Settings>(std::move(next));
     return jittered(poll_);
   }
 
   Result<Millis> send_logs(bool last) {
-    const SharedSettings now = settings();
-    if (!now || (!last && now == log_settings_ && Clock::now() < logs_due_)) return kTick;
-    if (!log_settings_ || log_settings_->cluster != now->cluster) {
-      logs_.emplace(options_.temp_dir, now->cluster);
+    const SharedSettings current = settings();
+    if (!current || (!last && current == log_settings_ && Clock::now() < logs_due_)) return kTick;
+    if (!log_settings_ || log_settings_->cluster != current->cluster) {
+      logs_.emplace(options_.temp_dir, current->cluster);
     }
-    log_settings_ = now;
-    // Asked once the files are measured, so that it knows of every worker that wrote to them.
+    log_settings_ = current;
+    // This runs after the file sizes are read, so it covers every worker that wrote those bytes.
     const auto secrets = [&] {
       if (!last) std::ignore = secrets_.refresh();  // its own job reports a failure
       return secrets_.list();
     };
-    TRY_ASSIGN(const bool has_more, logs_->ship(now->aws, now->agent.logs, secrets, last));
+    TRY_ASSIGN(const bool has_more, logs_->ship(current->aws, current->agent.logs, secrets, last));
     if (has_more) return 0ms;
-    logs_due_ = after(now->agent.log_interval);
+    logs_due_ = after(current->agent.log_interval);
     return kTick;
   }
 
@@ -194,15 +197,15 @@ class Exporter::Jobs {
     return true;
   }
 
-  // Goes on while sending backs off, so an outage leaves no hole.
+  // Sampling continues while sending backs off, so an outage leaves no gap in the metrics.
   Result<Millis> sample() {
-    const SharedSettings now = settings();
-    if (!now) return kTick;
-    const HostMetricsConfig& host = now->agent.host;
-    const RayMetricsConfig& ray = now->agent.ray;
-    if (std::exchange(metric_settings_, now) != now) {
+    const SharedSettings current = settings();
+    if (!current) return kTick;
+    const HostMetricsConfig& host = current->agent.host;
+    const RayMetricsConfig& ray = current->agent.ray;
+    if (std::exchange(metric_settings_, current) != current) {
       samples_due_.clear();
-      selection_.emplace(ray, now->instance_id, options_.session_name);
+      selection_.emplace(ray, current->instance_id, options_.session_name);
     }
     for (const HostSection& section : host.sections) {
       if (!is_due(section.name, section.interval)) continue;
@@ -210,7 +213,7 @@ class Exporter::Jobs {
                       section.interval);
     }
     if (options_.registry != nullptr && !ray.declarations.empty() && is_due("ray", ray.interval)) {
-      // These few come first, so that a node's many series cannot crowd them out.
+      // The head's few series are read first, so that the series limit cannot exclude them.
       for (HeadScrape& scrape : scrapes_) scrape.read_into(*selection_);
       TRY(options_.registry->scrape([&](std::string_view text) {
         selection_->read(text);
@@ -218,7 +221,7 @@ class Exporter::Jobs {
       }));
       ray_queue_.add(ray.space, masked(selection_->finish_round()), ray.interval);
     }
-    return send_points(now->aws);
+    return send_points(current->aws);
   }
 
   // Labels hold names that users chose, which may be URLs.
@@ -242,26 +245,26 @@ class Exporter::Jobs {
     return host_queue_.empty() && ray_queue_.empty() ? kTick : 0ms;
   }
 
-  Result<Millis> keep_alarms() {
-    const SharedSettings now = settings();
-    if (!now) return kTick;
-    TRY(options_.announce(now->instance_id));
+  Result<Millis> sync_alarms() {
+    const SharedSettings current = settings();
+    if (!current) return kTick;
+    TRY(options_.announce(current->instance_id));
     if (!options_.is_head) return poll_;
     TRY_ASSIGN(const auto instances, options_.live_instances());
-    const Deadline next = alarms_.keep(now->aws, now->cluster, now->alarms, instances);
+    const Deadline next = alarms_.sync(current->aws, current->cluster, current->alarms, instances);
     return std::max(kAlarmWritePause, time_left(sooner(next, poll_ / 2)));
   }
 
   const ExportOptions options_;
   const Millis poll_ = poll_interval();
-  std::mutex mutex_;
-  SharedSettings settings_;
+  Mutex mutex_;
+  SharedSettings settings_ ABSL_GUARDED_BY(mutex_);
   NodeSecrets secrets_{options_.token, options_.runtime_envs};
 
-  // Each group below belongs to one job.
+  // Each group below is used by only one job's thread, and so needs no lock.
   Placeholders facts_;
   std::optional<Aws> aws_;
-  SharedParameters parameters_{options_.store, options_.is_head, kPollsOfPatience * poll_};
+  SharedParameters parameters_{options_.store, options_.is_head, kPollsBeforeTakeover * poll_};
   std::string version_;
 
   SharedSettings log_settings_;

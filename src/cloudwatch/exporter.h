@@ -29,8 +29,8 @@ struct ExportOptions {
   std::function<Result<std::set<std::string>>()> live_instances;
 };
 
-// Sends a node's logs and metrics, and follows changes of the config. All of it happens on threads
-// of its own, so AWS can hold up nothing else.
+// Sends a node's logs and metrics, and follows changes of the config. It runs on its own
+// threads, so a slow call to AWS cannot delay the agent's other work.
 class Exporter {
  public:
   explicit Exporter(ExportOptions options);

@@ -19,10 +19,10 @@ Fields node_facts(const std::string& ip) {
     const auto value = metadata ? metadata->get(path) : metadata.error();
     return value ? *value : "";
   };
-  // Several pods share an instance.
+  // Pods on one instance share its id, so the id cannot tell them apart.
   std::string id = env("KUBERNETES_SERVICE_HOST") ? "" : fact("instance-id");
   if (id.empty()) id = env("RAY_CLOUD_INSTANCE_ID").value_or(host.data());
-  id = replace_all(replace_all(id, ":", "_"), "*", "_");  // for the name of a stream
+  id = replace_all(replace_all(id, ":", "_"), "*", "_");  // not allowed in a stream name
   return {{"{instance_id}", id},
           {"{hostname}", host.data()},
           {"{local_hostname}", host.data()},

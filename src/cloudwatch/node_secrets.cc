@@ -22,8 +22,8 @@ NodeSecrets::NodeSecrets(std::string_view token, RuntimeEnvReader read_runtime_e
 }
 
 Status NodeSecrets::refresh() {
-  const std::scoped_lock lock(mutex_);
   TRY_ASSIGN(const auto texts, read_runtime_envs_());
+  const MutexLock lock(mutex_);
   std::set<std::uint64_t> hashes;
   for (const std::string& text : texts) {
     const std::uint64_t hash = stable_hash(text);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <set>
 
+#include "base/mutex.h"
 #include "model/known_secrets.h"
 
 namespace rayscope::cloudwatch {
@@ -16,15 +17,15 @@ class NodeSecrets {
  public:
   NodeSecrets(std::string_view token, RuntimeEnvReader read_runtime_envs);
 
-  // Secrets stay known after their environment has gone.
+  // Learns the secrets of new runtime environments. Those of ended environments stay known.
   Status refresh();
   KnownSecrets::List list() const { return known_.list(); }
 
  private:
   const RuntimeEnvReader read_runtime_envs_;
   KnownSecrets known_;
-  std::mutex mutex_;
-  std::set<std::uint64_t> hashes_of_last_read_;
+  Mutex mutex_;
+  std::set<std::uint64_t> hashes_of_last_read_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace rayscope::cloudwatch

@@ -1,5 +1,7 @@
 #include "net/lazy_host.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include "base/counters.h"
 #include "base/log.h"
 #include "base/system.h"
@@ -38,7 +40,6 @@ LazyHost::~LazyHost() {
 Result<LazyHost::Lease> LazyHost::lease() {
   const std::shared_ptr<void> use(nullptr,
                                   [last_use = last_use_](void*) { *last_use = Clock::now(); });
-  const std::scoped_lock lock(mutex_);
   TRY_ASSIGN(const Address address, ensure_running());
   watcher_.wake();
   return Lease{address, use};
@@ -46,7 +47,7 @@ Result<LazyHost::Lease> LazyHost::lease() {
 
 Result<HttpResponse> LazyHost::proxy(const HttpRequest& request) {
   TRY_ASSIGN(const Lease held, lease());
-  // The client's Host has been checked here, and the host takes only its own address for one.
+  // Our server has checked the client's Host header. The Python host accepts only its own address.
   HttpRequest passed = request;
   for (auto& [name, value] : passed.headers) {
     if (equals_ignoring_case(name, "Host")) value = held.address.to_string();
@@ -58,14 +59,27 @@ Result<HttpResponse> LazyHost::proxy(const HttpRequest& request) {
 }
 
 Clock::duration LazyHost::watch() {
-  const std::scoped_lock lock(mutex_);
-  const bool is_idle = last_use_.use_count() == 1 && Clock::now() > last_use_->load() + idle_time_;
-  if (process_ && is_idle) {
-    if (options_.may_stop()) process_.reset();
-    *last_use_ = Clock::now();
+  stop_if_idle();
+  const bool must_run = options_.must_run();
+  if (must_run) std::ignore = ensure_running();  // it logs its failures
+  const MutexLock lock(mutex_);
+  return process_ || must_run ? Clock::duration(2s) : 1h;
+}
+
+// New leases wait until may_stop() has answered, so that no work starts that it could not know of.
+void LazyHost::stop_if_idle() {
+  {
+    const MutexLock lock(mutex_);
+    const bool is_idle =
+        last_use_.use_count() == 1 && Clock::now() > last_use_->load() + idle_time_;
+    if (!process_ || !is_idle || std::exchange(is_in_transition_, true)) return;
   }
-  if (options_.must_run()) std::ignore = ensure_running();  // it logs its failures
-  return process_ || options_.must_run() ? Clock::duration(2s) : 1h;
+  const absl::Cleanup transition = [this] { end_transition(); };
+  *last_use_ = Clock::now();
+  if (!options_.may_stop()) return;
+  std::unique_ptr<ChildProcess> stopped;  // killed after the mutex is released
+  const MutexLock lock(mutex_);
+  stopped.swap(process_);
 }
 
 Result<Address> LazyHost::ensure_running() {
@@ -73,43 +87,64 @@ Result<Address> LazyHost::ensure_running() {
     return fail(ErrorKind::Unsupported,
                 "this needs ray[default] on the node, which must be started by `rayscope run`");
   }
-  if (process_) {
-    const std::optional<int> code = process_->exit_code(Clock::now());
-    if (!code) return last_start_;
-    log_warning("the Python host ended with code {}; see {}", *code, options_.log_path);
-  } else if (Clock::now() < next_start_) {
-    return last_start_;
-  }
-  last_start_ = start();
-  if (last_start_) {
-    failed_starts_ = 0;
-  } else {
+  std::optional<int> exit_code;
+  {
+    const MutexLock lock(mutex_);
+    const auto is_settled = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return !is_in_transition_;
+    };
+    if (!transition_ended_.wait_for(mutex_, kStartTime + 5s, is_settled)) {
+      return fail(ErrorKind::Unavailable, "the Python host is still starting; see {}",
+                  options_.log_path);
+    }
+    if (process_) exit_code = process_->exit_code(Clock::now());
+    if (process_ ? !exit_code : Clock::now() < next_start_) return last_start_;
     process_.reset();
-    next_start_ = after(2s * std::min(++failed_starts_, 30));
-    if (failed_starts_ == 1) log_error("{}", last_start_.error().message);
+    is_in_transition_ = true;
   }
-  return last_start_;
+  const absl::Cleanup transition = [this] { end_transition(); };
+  if (exit_code) {
+    log_warning("the Python host ended with code {}; see {}", *exit_code, options_.log_path);
+  }
+  auto process = spawn();
+  Result<Address> address = process ? await_port(**process) : process.error();
+  bool is_first_failure = false;
+  {
+    const MutexLock lock(mutex_);
+    last_start_ = address;
+    failed_starts_ = address ? 0 : failed_starts_ + 1;
+    is_first_failure = failed_starts_ == 1;
+    next_start_ = after(2s * std::min(failed_starts_, 30));
+    if (address) process_ = *std::move(process);
+  }
+  if (is_first_failure) log_error("{}", address.error().message);
+  return address;
 }
 
-Result<Address> LazyHost::start() {
-  // The working folder leaves the path first, so that a user's file there hides no module.
+void LazyHost::end_transition() {
+  const MutexLock lock(mutex_);
+  is_in_transition_ = false;
+  transition_ended_.notify_all();
+}
+
+Result<std::unique_ptr<ChildProcess>> LazyHost::spawn() const {
+  // The working directory is taken off sys.path, so that a user's file there cannot hide a module.
   std::vector<std::string> words = {
       options_.python, "-u", "-c",
       fmt::format("import sys; sys.path[:] = filter(None, sys.path); from {} import main; main()",
                   options_.module)};
   std::ranges::move(options_.flags(), std::back_inserter(words));
   host_starts.add();
-  TRY_ASSIGN(process_, ChildProcess::start(std::move(words), options_.log_path));
-  return await_port();
+  return ChildProcess::start(std::move(words), options_.log_path);
 }
 
-Result<Address> LazyHost::await_port() {
-  // Whatever runs at Python's start may print too, so the line is marked.
+Result<Address> LazyHost::await_port(ChildProcess& process) const {
+  // Site hooks may also print while Python starts, so the line with the port has a prefix.
   constexpr std::string_view kMark = "\nrayscope-port ";
   std::string output;
   const Deadline deadline = after(kStartTime);
   while (!stopping_ && Clock::now() < deadline && output.size() < (1U << 20U)) {
-    const Result<std::string> data = process_->read_some(sooner(deadline, 100ms));
+    const Result<std::string> data = process.read_some(sooner(deadline, 100ms));
     if (!data && data.error().kind == ErrorKind::Timeout) continue;
     if (!data || data->empty()) break;
     output += *data;

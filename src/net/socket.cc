@@ -21,7 +21,7 @@ Result<Resolved> resolve(const Address& address) {
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
   hints.ai_flags = AI_NUMERICSERV;
-  // An image may have no /etc/hosts.
+  // A container image may have no /etc/hosts.
   const char* host = address.host == "localhost" ? "127.0.0.1" : address.host.c_str();
   addrinfo* found = nullptr;
   const int code = getaddrinfo(host, std::to_string(address.port).c_str(), &hints, &found);

@@ -10,7 +10,7 @@
 
 namespace rayscope {
 
-// A TCP connection on which every wait has a limit.
+// A TCP connection on which every read and write has a timeout.
 class Socket {
  public:
   explicit Socket(FileDescriptor descriptor);
@@ -19,7 +19,7 @@ class Socket {
 
   // Returns 0 once the peer has closed.
   Result<std::size_t> read_some(std::span<char> buffer, Deadline deadline);
-  // Gives up when the peer takes nothing for `stall_limit`.
+  // Gives up when the peer reads nothing for `stall_limit`.
   Status write_all(std::string_view data, Millis stall_limit);
 
   bool peer_has_closed() const;

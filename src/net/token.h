@@ -19,10 +19,10 @@ bool token_mode_requested();
 // The Authorization header for `token`; no header if it is empty.
 Fields bearer_headers(std::string_view token);
 
-// Whether `authorization` is "Bearer <token>". Takes the same time wherever they differ.
+// Whether `authorization` is "Bearer <token>". The token is compared in constant time.
 bool bearer_matches(std::string_view authorization, std::string_view token);
 
-// The refusal for a request that lacks `token` (401) or has another (403), or nothing.
+// Returns a 401 response if the request has no token, 403 if it has a wrong one, and else nothing.
 // As in Ray, the token may come in Authorization, X-Ray-Authorization or a cookie.
 std::optional<HttpResponse> check_token(const HttpRequest& request, std::string_view token);
 

@@ -3,8 +3,11 @@
 import datetime
 import json
 import re
+import select
+import socket
 import sys
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qs
@@ -35,7 +38,7 @@ class Listener:
                     self.end_headers()
                     self.wfile.write(reply[1].encode())
 
-            do_GET = do_PUT = do_POST
+            do_GET = do_PUT = do_CONNECT = do_POST
 
             def log_message(self, *_):
                 pass
@@ -108,7 +111,7 @@ def refusal(status, code, message=""):
 
 
 class Gate(Listener):
-    """A proxy before moto that checks signatures with botocore, and lets `fault` answer instead."""
+    """Forwards calls to moto, and checks signatures with botocore. `fault` may answer instead."""
 
     def __init__(self, moto, tls=None):
         self.moto = moto
@@ -149,9 +152,34 @@ class Gate(Listener):
         again.context["timestamp"] = request.headers["X-Amz-Date"]
         signer = SigV4Auth(Credentials(key, self.secrets.get(key, secret_of(key))), service, region)
         text = signer.string_to_sign(again, signer.canonical_request(again))
-        if signer.signature(text, again) != signature:
+        needed = {"host"} | {n.lower() for n in request.headers if n.lower().startswith("x-amz-")}
+        if signer.signature(text, again) != signature or not needed <= set(headers):
             self.wrongly_signed.append(request.headers["X-Amz-Target"])
         return key, service
+
+
+class ConnectProxy(Listener):
+    """An HTTP proxy that records each request, and tunnels every CONNECT to `upstream`."""
+
+    def __init__(self, upstream):
+        self.upstream = upstream.server.server_address
+        self.requests = []
+        super().__init__()
+
+    def answer(self, request):
+        self.requests.append(
+            (request.command, request.path, request.headers["Proxy-Authorization"])
+        )
+        if request.command != "CONNECT":
+            return 405, ""
+        with socket.create_connection(self.upstream) as upstream, suppress(ConnectionError):
+            request.wfile.write(b"HTTP/1.1 200 Connected\r\n\r\n")
+            other = {request.connection: upstream, upstream: request.connection}
+            while ready := select.select(list(other), [], [], 60)[0]:
+                if not (data := ready[0].recv(65536)):
+                    break
+                other[ready[0]].sendall(data)
+        return None
 
 
 class Metadata(Listener):

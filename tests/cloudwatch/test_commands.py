@@ -6,7 +6,7 @@ import ssl
 import pytest
 import yaml
 
-from cloudwatch.fakes import Gate, Metadata, Project, refusal, secret_of
+from cloudwatch.fakes import ConnectProxy, Gate, Metadata, Project, refusal, secret_of
 
 
 @pytest.fixture
@@ -141,20 +141,70 @@ def test_each_source_of_credentials(project, gate, sandbox):
         assert project.run("status", env=disabled, check=False).returncode == 3
 
 
-def test_https_verifies_the_server(project, moto, sandbox):
+@pytest.fixture
+def secure(moto, sandbox):
+    """A gate that speaks HTTPS. libcurl resolves *.localhost to loopback without using DNS."""
     key, certificate = sandbox.path / "key.pem", sandbox.path / "certificate.pem"
     sandbox.run(
         *("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=fake"),
-        *("-addext", "subjectAltName=DNS:localhost", "-keyout", key, "-out", certificate),
+        *("-addext", "subjectAltName=DNS:localhost,DNS:aws.localhost"),
+        *("-keyout", key, "-out", certificate),
     )
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
-    with Gate(moto, tls) as secure:
-        named = {"AWS_ENDPOINT_URL": secure.url.replace("127.0.0.1", "localhost")}
-        trusted = {"AWS_CA_BUNDLE": str(certificate)}
-        assert "self-signed" in project.run("apply", env=named, check=False).stderr
-        by_address = {"AWS_ENDPOINT_URL": secure.url, **trusted}
-        assert "mismatch" in project.run("apply", env=by_address, check=False).stderr
+    with Gate(moto, tls) as gate:
+        gate.trusted = {"AWS_CA_BUNDLE": str(certificate)}
+        gate.named = lambda host: {"AWS_ENDPOINT_URL": gate.url.replace("127.0.0.1", host)}
+        yield gate
+        assert gate.wrongly_signed == []
+
+
+def test_https_verifies_the_server(project, secure):
+    def error(env):
+        return project.run("apply", env=env, check=False).stderr
+
+    named = secure.named("localhost")
+    assert "self-signed" in error(named)
+    for host in ["127.0.0.1", "other.localhost"]:
+        assert "no alternative certificate subject name" in error(
+            secure.named(host) | secure.trusted
+        )
+    assert "holds no certificate" in error(named | {"AWS_CA_BUNDLE": str(project.yaml)})
+    assert secure.calls == []
+    assert "create" in project.run("apply", env=named | secure.trusted).stdout
+
+
+def test_https_proxy_carries_calls_to_aws_and_nothing_else(project, secure):
+    with ConnectProxy(secure) as proxy, Metadata() as metadata:
+        url = proxy.url.replace("//", "//me:hunter2@")
+        env = {"HTTPS_PROXY": url, "http_proxy": url, "ALL_PROXY": url}
+        env |= {"https_proxy": "", "no_proxy": "", "NO_PROXY": ""}
+        env |= secure.trusted | secure.named("aws.localhost") | metadata.env
+        env["AWS_EC2_METADATA_SERVICE_ENDPOINT"] = metadata.url.replace("127.0.0.1", "m.localhost")
+
+        def run(check=True, **changes):
+            proxy.requests.clear()
+            secure.calls.clear()
+            return project.run("apply", "--dry-run", env=env | changes, check=check)
+
+        run()
+        tunnel = ("CONNECT", f"aws.localhost:{secure.server.server_port}", "Basic bWU6aHVudGVyMg==")
+        assert proxy.requests == [tunnel] * len(secure.calls)
+        assert {call.key for call in secure.calls} == {"INSTANCE1"}
+
+        for direct in [{"NO_PROXY": "a.example,aws.localhost"}, secure.named("localhost")]:
+            run(**direct)
+            assert secure.calls and proxy.requests == []
+
+        untrusted = run(check=False, AWS_CA_BUNDLE="").stderr
+        assert "self-signed" in untrusted and "through the proxy" in untrusted
+        malformed = run(check=False, HTTPS_PROXY=url.replace("http:", "ftp:")).stderr
+        assert "HTTPS_PROXY is not the URL of a proxy" in malformed and "hunter2" not in malformed
         assert secure.calls == []
-        assert "create" in project.run("apply", env={**named, **trusted}).stdout
-        assert secure.wrongly_signed == []
+
+
+def test_a_path_and_a_query_in_the_endpoint_are_signed(project, gate):
+    gate.fault = lambda call: refusal(400, "ParameterNotFound")
+    gate.calls.clear()
+    project.run("apply", "--dry-run", env={"AWS_ENDPOINT_URL": f"{gate.url}/a%20b/c?z=1&a=%2F&m="})
+    assert gate.calls and gate.wrongly_signed == []

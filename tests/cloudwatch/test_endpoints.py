@@ -55,5 +55,11 @@ def test_the_environment_wins_over_the_profile(endpoints, sandbox):
     assert logs(AWS_PROFILE="near", AWS_ENDPOINT_URL="http://localhost") == "http://localhost/"
     ignoring = {"AWS_PROFILE": "near", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "true"}
     assert logs(**ignoring) == "https://logs.us-west-2.amazonaws.com/"
-    complaint = endpoints(check=False, AWS_USE_FIPS_ENDPOINT="ture")
-    assert "AWS_USE_FIPS_ENDPOINT takes true or false" in complaint
+    error = endpoints(check=False, AWS_USE_FIPS_ENDPOINT="ture")
+    assert "AWS_USE_FIPS_ENDPOINT takes true or false" in error
+
+
+def test_a_malformed_profile_is_an_error(endpoints, sandbox):
+    (sandbox.home / ".aws").mkdir()
+    (sandbox.home / ".aws/config").write_text("[default]\nuse_fips_endpoint true\n")
+    assert ".aws/config:2: expected [section], key = value" in endpoints(check=False)

@@ -31,7 +31,7 @@ constexpr const char* kDashboardSeed =
 template <typename Parsed>
 void check(const Result<Parsed>& parsed) {
   require(parsed || parsed.error().message.find("the-file") != std::string::npos,
-          "a complaint names its file");
+          "an error names its file");
 }
 
 void cluster_file(std::string_view input) {
@@ -50,7 +50,9 @@ void json_config(std::string_view input) {
 
 void aws_profiles(std::string_view input) {
   Profiles profiles;
-  for (const bool is_config_file : {false, true}) parse_profiles(input, is_config_file, profiles);
+  for (const bool is_config_file : {false, true}) {
+    check(parse_profiles("the-file", input, is_config_file, profiles));
+  }
 }
 
 void log_events(std::string_view input) {

@@ -6,13 +6,13 @@
 
 namespace rayscope::cloudwatch {
 
-// Between half of `pause` and all of it, so that the nodes of a cluster do not call in step.
+// A random time between half of `pause` and all of it, so that nodes do not all call at once.
 inline Millis jittered(Millis pause) {
   thread_local std::minstd_rand random(std::random_device{}());
   return Millis(std::uniform_int_distribution(pause.count() / 2, pause.count())(random));
 }
 
-// Pauses that double with each failure in a row.
+// Exponential backoff with jitter.
 class Backoff {
  public:
   Millis next() {

@@ -4,6 +4,7 @@
 
 #include "base/counters.h"
 #include "cloudwatch/aws/backoff.h"
+#include "cloudwatch/aws/credential_sources.h"
 
 namespace rayscope::cloudwatch {
 namespace {
@@ -16,19 +17,24 @@ Counter throttled_calls("cloudwatch_calls_throttled", "Calls that AWS throttled.
 
 }  // namespace
 
+Aws::Aws(std::string region, int attempts)
+    : region_(std::move(region)),
+      attempts_(attempts),
+      credentials_(std::make_shared<CredentialCache>(std::bind_front(find_keys, region_))) {}
+
 Result<std::string> Aws::call(const Call& call) const {
   Backoff backoff;
   for (int attempt = 1;; ++attempt) {
-    const Result<Keys> keys = credentials_->keys(region_);
+    const Result<Keys> keys = credentials_->keys();
     auto reply = keys ? send(call, region_, &*keys) : keys.error();
     calls.add();
     if (reply || failed_as(reply, ErrorKind::NotFound)) return reply;
     failed_calls.add();
     const ErrorKind kind = reply.error().kind;
     if (kind == ErrorKind::Overloaded) throttled_calls.add();
-    if (kind == ErrorKind::Unauthenticated) credentials_->renew_soon();
-    const bool may_pass = kind == ErrorKind::Overloaded || kind == ErrorKind::Unavailable;
-    if (!may_pass || attempt >= attempts_) return reply;
+    if (kind == ErrorKind::Unauthenticated) credentials_->refresh_soon();
+    const bool is_transient = kind == ErrorKind::Overloaded || kind == ErrorKind::Unavailable;
+    if (!is_transient || attempt >= attempts_) return reply;
     std::this_thread::sleep_for(backoff.next());
   }
 }

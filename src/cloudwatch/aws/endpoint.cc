@@ -1,11 +1,10 @@
 #include "cloudwatch/aws/endpoint.h"
 
-#include <mutex>
+#include <boost/url/parse.hpp>
 
+#include "base/mutex.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "net/http/http_client.h"
-#include "net/tls.h"
 
 namespace rayscope::cloudwatch {
 namespace {
@@ -16,53 +15,54 @@ constexpr const char* kAmazonRoots =
 #include "amazon_roots.inc"
     ;
 
-Result<TlsTrust> load_trust() {
+Result<TrustStore> load_trust() {
   for (const char* variable : {"AWS_CA_BUNDLE", "SSL_CERT_FILE"}) {
     const auto path = env(variable);
     if (!path) continue;
     const auto pem = read_file(*path, kMaxBundleBytes);
-    const auto trust = pem ? TlsTrust::from_pem(*pem) : pem.error();
+    const auto trust = pem ? parse_trust_store(*pem) : pem.error();
     if (trust) return *trust;
     return fail(ErrorKind::Unauthenticated, "{} names {}: {}", variable, *path,
                 trust.error().message);
   }
-  if (auto trust = TlsTrust::from_pem(kAmazonRoots + system_certificates())) return trust;
+  if (auto trust = parse_trust_store(kAmazonRoots + system_certificates())) return trust;
   return Error{ErrorKind::Unauthenticated, "no CA certificates were found. Set AWS_CA_BUNDLE."};
 }
 
-Result<TlsTrust> shared_trust() {
-  static std::mutex mutex;
-  static Result<TlsTrust> trust = Error{};
-  const std::scoped_lock lock(mutex);
-  if (!trust) trust = load_trust();
+Mutex trust_mutex;
+TrustStore loaded_trust ABSL_GUARDED_BY(trust_mutex);
+
+// A failure is not remembered, so a bundle that appears later is found.
+Result<TrustStore> shared_trust() {
+  if (const MutexLock lock(trust_mutex); loaded_trust) return loaded_trust;
+  TRY_ASSIGN(TrustStore trust, load_trust());
+  const MutexLock lock(trust_mutex);
+  loaded_trust = trust;
   return trust;
 }
 
 }  // namespace
 
 Result<Endpoint> Endpoint::parse(std::string_view url) {
-  std::string_view rest = trim(url);
-  const bool is_secure = rest.starts_with("https://");
-  if (is_secure || rest.starts_with("http://")) {
-    rest.remove_prefix(rest.find("//") + 2);
-    const std::string_view authority = rest.substr(0, rest.find('/'));
-    const std::string_view target = rest.substr(authority.size());
+  const auto parsed = boost::urls::parse_uri(trim(url));
+  if (parsed && (parsed->scheme() == "https" || parsed->scheme() == "http")) {
+    const bool is_secure = parsed->scheme() == "https";
+    const std::string authority(parsed->encoded_authority());
+    const std::string target(parsed->encoded_target());
     if (const auto server = parse_address(authority, is_secure ? 443 : 80)) {
-      return Endpoint{is_secure, *server, std::string(authority),
-                      std::string(target.empty() ? "/" : target)};
+      return Endpoint{is_secure, *server, authority,
+                      target.starts_with('/') ? target : "/" + target};
     }
   }
   return invalid("{} is not a URL such as https://HOST or http://HOST:PORT", quote(url));
 }
 
-HttpRequest Endpoint::request(std::string method) const {
-  return {std::move(method), target, {{"Host", authority}}};
-}
-
-Result<HttpResponse> Endpoint::fetch(const HttpRequest& request, Deadline deadline) const {
-  if (!is_secure) return http_fetch(server, request, deadline, kMaxReplyBytes);
-  TRY_ASSIGN(const TlsTrust trust, shared_trust());
-  return https_fetch(server, trust, request, deadline, kMaxReplyBytes);
+Result<HttpResponse> Endpoint::fetch(const HttpRequest& request, Deadline deadline,
+                                     FetchOptions options) const {
+  if (is_secure) {
+    TRY_ASSIGN(options.trust, shared_trust());
+  }
+  return http_fetch(server, request, deadline, kMaxReplyBytes, options);
 }
 
 }  // namespace rayscope::cloudwatch

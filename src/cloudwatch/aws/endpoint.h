@@ -3,23 +3,23 @@
 #include <string>
 #include <string_view>
 
-#include "base/clock.h"
-#include "net/address.h"
-#include "net/http/http.h"
+#include "net/http/http_client.h"
 
 namespace rayscope::cloudwatch {
 
+// The URL of an AWS service, the instance metadata service or a container's credential service.
 struct Endpoint {
   bool is_secure = true;
   Address server;
-  std::string authority;  // for the Host header
-  std::string target;
+  std::string authority;  // the host and port as they were written
+  std::string target;     // the path and query
 
   static Result<Endpoint> parse(std::string_view url);
 
-  HttpRequest request(std::string method) const;
-  // Trusts AWS_CA_BUNDLE or SSL_CERT_FILE alone, else the image's authorities and Amazon's.
-  Result<HttpResponse> fetch(const HttpRequest& request, Deadline deadline) const;
+  // For HTTPS, this fills in `options.trust`. If AWS_CA_BUNDLE or SSL_CERT_FILE is set, only that
+  // file is trusted. Otherwise the machine's authorities and Amazon's roots are.
+  Result<HttpResponse> fetch(const HttpRequest& request, Deadline deadline,
+                             FetchOptions options = {}) const;
 };
 
 }  // namespace rayscope::cloudwatch

@@ -24,10 +24,9 @@ Result<InstanceMetadata> InstanceMetadata::open() {
   InstanceMetadata session;
   TRY_ASSIGN(session.endpoint_, Endpoint::parse(service_url()));
   if (!session.endpoint_.target.ends_with('/')) session.endpoint_.target += '/';
-  HttpRequest request = session.endpoint_.request("PUT");
-  request.target += "latest/api/token";
+  HttpRequest request{"PUT", session.endpoint_.target + "latest/api/token"};
   request.headers.emplace_back("X-aws-ec2-metadata-token-ttl-seconds", "300");
-  // The token does not reach a container that is one hop too far. Version 1 needs none.
+  // The reply has a hop limit, and may not reach a container. IMDSv1 works without a token.
   const auto reply = session.endpoint_.fetch(request, after(kMetadataCallTime));
   if (reply && reply->status == 200) {
     session.token_ = trim(reply->body);
@@ -38,8 +37,7 @@ Result<InstanceMetadata> InstanceMetadata::open() {
 }
 
 Result<std::string> InstanceMetadata::get(std::string_view path) const {
-  HttpRequest request = endpoint_.request("GET");
-  request.target.append("latest/meta-data/").append(path);
+  HttpRequest request{.target = fmt::format("{}latest/meta-data/{}", endpoint_.target, path)};
   if (!token_.empty()) request.headers.emplace_back("X-aws-ec2-metadata-token", token_);
   const auto reply = endpoint_.fetch(request, after(kMetadataCallTime));
   if (reply && reply->status == 200) return std::string(trim(reply->body));

@@ -4,10 +4,10 @@
 
 namespace rayscope::cloudwatch {
 
-// A short session with EC2's instance metadata service.
+// A short session with EC2's instance metadata service (IMDS). It never uses a proxy.
 class InstanceMetadata {
  public:
-  // Fails off EC2, within a few seconds, and at once under AWS_EC2_METADATA_DISABLED.
+  // Fails within a few seconds outside EC2, and at once if AWS_EC2_METADATA_DISABLED is set.
   static Result<InstanceMetadata> open();
 
   // `path` is below /latest/meta-data/.

@@ -5,7 +5,7 @@
 namespace rayscope::cloudwatch {
 namespace {
 
-// A test compares these with botocore's endpoint rules. The last takes every other region.
+// A test compares these with botocore's endpoint rules. The last entry matches any other region.
 // clang-format off
 constexpr auto kPartitions = std::to_array<Partition>({
     {"aws-cn", "cn-", "amazonaws.com.cn", "api.amazonwebservices.com.cn",

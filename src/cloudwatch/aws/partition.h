@@ -11,8 +11,8 @@ struct Partition {
   std::string_view region_prefix;
   std::string_view domain;
   std::string_view dual_stack_domain;
-  // IAM has one home in each partition, and its hosts follow no rule. They are given without the
-  // domain: plain, dual-stack, FIPS, and both.
+  // IAM runs in one region of each partition, and its host names follow no pattern. They are listed
+  // without the domain, in this order: plain, dual-stack, FIPS, and FIPS with dual-stack.
   std::string_view iam_region;
   std::array<std::string_view, 4> iam_hosts;
 };

@@ -1,5 +1,7 @@
 #include "cloudwatch/aws/protocol.h"
 
+#include <pugixml.hpp>
+
 #include "base/json.h"
 #include "base/text.h"
 
@@ -24,23 +26,23 @@ void encode(const Call& call, const ServiceSpec& spec, HttpRequest& request) {
   request.body = call.json;
 }
 
-struct Refusal {
+struct AwsError {
   std::string code;
   std::string message;
 };
 
-Refusal read_refusal(const HttpResponse& reply) {
-  Refusal refusal{xml_text(reply.body, "Code"), xml_text(reply.body, "Message")};
+AwsError read_error(const HttpResponse& reply) {
+  AwsError error{xml_text(reply.body, "Code"), xml_text(reply.body, "Message")};
   if (const auto json = parse_json(reply.body)) {
     const std::string_view type = text_of(member(*json, "__type"));
-    refusal.code = type.substr(type.find('#') + 1);
-    refusal.message = text_of(member(*json, "message"));
-    refusal.message += text_of(member(*json, "Message"));
+    error.code = type.substr(type.find('#') + 1);
+    error.message = text_of(member(*json, "message"));
+    error.message += text_of(member(*json, "Message"));
   }
-  if (const auto old_code = find_field(reply.headers, "x-amzn-query-error")) {
-    refusal.code = old_code->substr(0, old_code->find(';'));
+  if (const auto query_code = find_field(reply.headers, "x-amzn-query-error")) {
+    error.code = query_code->substr(0, query_code->find(';'));
   }
-  return refusal;
+  return error;
 }
 
 ErrorKind kind_of(int status, std::string_view code) {
@@ -80,13 +82,17 @@ std::string without_secrets(std::string message, const Call& call, const Keys* k
 
 Result<std::string> send(const Call& call, const std::string& region, const Keys* keys) {
   const ServiceSpec& spec = spec_of(call.service);
-  const std::string home = signing_region(call.service, region);
   TRY_ASSIGN(const Endpoint endpoint, endpoint_of(call.service, region));
-  HttpRequest request = endpoint.request("POST");
+  HttpRequest request{"POST", endpoint.target};
   encode(call, spec, request);
-  if (keys != nullptr) sign(request, *keys, home, spec.name, unix_ms());
+  FetchOptions options{.may_use_proxy = true};
+  if (keys != nullptr) {
+    options.signing = {keys->id, keys->secret, signing_region(call.service, region),
+                       std::string(spec.name)};
+    if (!keys->token.empty()) request.headers.emplace_back("X-Amz-Security-Token", keys->token);
+  }
 
-  auto reply = endpoint.fetch(request, after(kCallTime));
+  auto reply = endpoint.fetch(request, after(kCallTime), std::move(options));
   if (!reply) {
     const bool is_untrusted = reply.error().kind == ErrorKind::Unauthenticated;
     return fail(is_untrusted ? ErrorKind::Unauthenticated : ErrorKind::Unavailable,
@@ -94,23 +100,29 @@ Result<std::string> send(const Call& call, const std::string& region, const Keys
                 reply.error().message);
   }
   if (reply->status / 100 == 2) return std::move(reply->body);
-  const Refusal refusal = read_refusal(*reply);
-  if (refusal.code.find("AlreadyExists") != std::string::npos) return std::string();
-  const std::string cause = fmt::format("{} {}", refusal.code, refusal.message);
-  return fail(kind_of(reply->status, refusal.code), "{} got HTTP {}: {}", call.operation,
+  const AwsError error = read_error(*reply);
+  if (error.code.find("AlreadyExists") != std::string::npos) return std::string();
+  const std::string cause = fmt::format("{} {}", error.code, error.message);
+  return fail(kind_of(reply->status, error.code), "{} got HTTP {}: {}", call.operation,
               reply->status, without_secrets(std::string(trim(cause)), call, keys));
 }
 
-std::string xml_text(std::string_view xml, std::string_view name) {
-  const std::size_t tag = xml.find(fmt::format("<{}>", name));
-  if (tag == std::string_view::npos) return "";
-  xml.remove_prefix(tag + name.size() + 2);
-  std::string text(trim(xml.substr(0, xml.find('<'))));
-  for (const auto& [entity, character] :
-       {std::pair{"&lt;", "<"}, {"&gt;", ">"}, {"&quot;", "\""}, {"&apos;", "'"}, {"&amp;", "&"}}) {
-    text = replace_all(text, entity, character);
+std::vector<std::string> xml_texts(std::string_view xml, std::string_view name) {
+  pugi::xml_document document;
+  if (!document.load_buffer(xml.data(), xml.size(), pugi::parse_default, pugi::encoding_utf8)) {
+    return {};
   }
-  return text;
+  std::vector<std::string> texts;
+  document.find_node([&](const pugi::xml_node& node) {
+    if (node.name() == name) texts.emplace_back(trim(node.child_value()));
+    return false;  // visits every node
+  });
+  return texts;
+}
+
+std::string xml_text(std::string_view xml, std::string_view name) {
+  const std::vector<std::string> texts = xml_texts(xml, name);
+  return texts.empty() ? "" : texts.front();
 }
 
 }  // namespace rayscope::cloudwatch

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cloudwatch/aws/keys.h"
 #include "cloudwatch/aws/services.h"
-#include "cloudwatch/aws/signing.h"
 
 // One attempt at one call, in AWS's JSON and Query protocols.
 namespace rayscope::cloudwatch {
@@ -13,12 +13,14 @@ struct Call {
   Fields form;       // for Iam and Sts
 };
 
-// Returns the body of the reply; creating what exists is a success. Without `keys` the call is not
-// signed. Throttling is Overloaded and a 5xx Unavailable. InvalidArgument means that AWS will never
-// take this request.
+// Returns the body of the reply. Without `keys`, the call is not signed. An AlreadyExists error
+// counts as success. Throttling gives Overloaded, and a 5xx status Unavailable. InvalidArgument
+// means that AWS will never accept this request.
 Result<std::string> send(const Call& call, const std::string& region, const Keys* keys);
 
-// The text of the first element of that name in a Query reply.
+// The text of each element called `name`, in document order. Empty if `xml` is not valid XML.
+std::vector<std::string> xml_texts(std::string_view xml, std::string_view name);
+// The first of those, or an empty string.
 std::string xml_text(std::string_view xml, std::string_view name);
 
 }  // namespace rayscope::cloudwatch

@@ -1,5 +1,6 @@
 #include "cloudwatch/aws/services.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/system.h"
@@ -10,22 +11,24 @@
 namespace rayscope::cloudwatch {
 namespace {
 
-// In the order of Service.
 constexpr std::array<ServiceSpec, 5> kServices{{
-    {"logs", "AWS_ENDPOINT_URL_CLOUDWATCH_LOGS", "1.1", "Logs_20140328"},
-    {"monitoring", "AWS_ENDPOINT_URL_CLOUDWATCH", "1.0", "GraniteServiceVersion20100801"},
-    {"ssm", "AWS_ENDPOINT_URL_SSM", "1.1", "AmazonSSM"},
-    {"iam", "AWS_ENDPOINT_URL_IAM", "", "2010-05-08"},
-    {"sts", "AWS_ENDPOINT_URL_STS", "", "2011-06-15"},
+    {Service::Logs, "logs", "AWS_ENDPOINT_URL_CLOUDWATCH_LOGS", "1.1", "Logs_20140328"},
+    {Service::Monitoring, "monitoring", "AWS_ENDPOINT_URL_CLOUDWATCH", "1.0",
+     "GraniteServiceVersion20100801"},
+    {Service::Ssm, "ssm", "AWS_ENDPOINT_URL_SSM", "1.1", "AmazonSSM"},
+    {Service::Iam, "iam", "AWS_ENDPOINT_URL_IAM", "", "2010-05-08"},
+    {Service::Sts, "sts", "AWS_ENDPOINT_URL_STS", "", "2011-06-15"},
 }};
 
-// Like the SDKs, this passes over files that it may not read: the keys can come from elsewhere.
-Profile current_profile() {
+// Like the SDKs, this ignores files that it may not read, but not files that are malformed.
+Result<Profile> current_profile() {
   auto profiles = load_profiles();
-  return profiles ? (*profiles)[selected_profile()] : Profile();
+  if (profiles) return (*profiles)[selected_profile()];
+  if (profiles.error().kind == ErrorKind::Unsupported) return profiles.error();
+  return Profile();
 }
 
-// The variable AWS_KEY wins over the profile's `key`.
+// The environment variable, which is `key` in capitals after AWS_, overrides the profile.
 Result<bool> read_flag(const Profile& profile, const std::string& key) {
   const std::string variable = "AWS_" + to_upper(key);
   const auto from_env = env(variable.c_str());
@@ -58,7 +61,7 @@ std::string host_of(Service service, const std::string& region, bool fips, bool 
 }  // namespace
 
 const ServiceSpec& spec_of(Service service) {
-  return kServices.at(static_cast<std::size_t>(service));
+  return *std::ranges::find(kServices, service, &ServiceSpec::service);
 }
 
 std::string signing_region(Service service, const std::string& region) {
@@ -66,7 +69,7 @@ std::string signing_region(Service service, const std::string& region) {
 }
 
 Result<Endpoint> endpoint_of(Service service, const std::string& region) {
-  const Profile profile = current_profile();
+  TRY_ASSIGN(const Profile profile, current_profile());
   TRY_ASSIGN(const bool ignores_urls, read_flag(profile, "ignore_configured_endpoint_urls"));
   if (!ignores_urls) {
     for (const char* variable : {spec_of(service).url_variable, "AWS_ENDPOINT_URL"}) {

@@ -10,18 +10,19 @@ namespace rayscope::cloudwatch {
 enum class Service : std::uint8_t { Logs, Monitoring, Ssm, Iam, Sts };
 
 struct ServiceSpec {
-  std::string_view name;  // in hosts and signatures
-  const char* url_variable;
+  Service service;
+  std::string_view name;          // in hosts and signatures
+  const char* url_variable;       // the environment variable that overrides its URL
   std::string_view json_version;  // empty for the Query protocol
-  std::string_view api;
+  std::string_view api;           // the X-Amz-Target prefix for JSON, or the API version for Query
 };
 
 const ServiceSpec& spec_of(Service service);
 
 std::string signing_region(Service service, const std::string& region);
 
-// As AWS's SDKs choose it: a URL from the environment or the profile, else the region's host, with
-// FIPS and dual-stack if either asks for them.
+// Chooses the endpoint as AWS's SDKs do. A URL in the environment or the profile comes first.
+// Otherwise it is the region's host, in its FIPS or dual-stack form if the settings ask for that.
 Result<Endpoint> endpoint_of(Service service, const std::string& region);
 
 }  // namespace rayscope::cloudwatch

@@ -17,7 +17,7 @@ constexpr std::array kRetentionDays{-1,   1,    3,    5,    7,    14,   30,  60,
                                     90,   120,  150,  180,  365,  400,  545, 731,
                                     1096, 1827, 2192, 2557, 2922, 3288, 3653};
 
-// What host_readings.cc provides.
+// For each section, a pattern for the fields that host_readings.cc provides.
 const std::map<std::string, std::string> kHostFields{
     {"cpu",
      "(usage|time)_(active|user|nice|system|idle|iowait|irq|softirq|steal|guest|guest_nice)"},
@@ -40,8 +40,8 @@ constexpr NameRule kUnit{
     "(/Second)?",
     "a CloudWatch unit, such as Count, Bytes, Percent or Seconds"};
 
-// Compiling these is slow, and a file may use one hundreds of times.
-bool follows(const std::string& text, const char* pattern) {
+// Patterns are cached, because compiling is slow and a file may need one hundreds of times.
+bool matches_whole(const std::string& text, const char* pattern) {
   thread_local std::map<const char*, RE2> compiled;
   return RE2::FullMatch(text, compiled.try_emplace(pattern, pattern).first->second);
 }
@@ -52,7 +52,7 @@ std::string read_name(const Setting& setting, const NameRule& rule,
   std::string name = setting.text(fallback);
   std::string sample = name;
   RE2::GlobalReplace(&sample, kNodePlaceholder, "node");
-  if (!follows(sample, rule.pattern)) {
+  if (!matches_whole(sample, rule.pattern)) {
     setting.reject(fmt::format("must be {}, not {}", rule.meaning, quote(name)));
   }
   return name;
@@ -89,12 +89,13 @@ DimensionSets read_dimension_sets(const Setting& setting) {
 }
 
 void add_dimensions(const Setting& setting, Dimensions& dimensions) {
-  constexpr std::size_t kOwnDimensions = 3;  // of a disk
+  constexpr std::size_t kOwnDimensions = 3;  // room for a disk's path, fstype and device
   for (const auto& [name, entry] : setting.entries()) {
     const std::string value = entry.text();
-    if (!follows(name, kMetricName.pattern)) entry.reject("must have a name in ASCII");
+    if (!matches_whole(name, kMetricName.pattern)) entry.reject("must have a name in ASCII");
     if (value.starts_with("${aws:") &&
-        !follows(value, R"(\$\{aws:(InstanceId|InstanceType|ImageId|AutoScalingGroupName)\})")) {
+        !matches_whole(value,
+                       R"(\$\{aws:(InstanceId|InstanceType|ImageId|AutoScalingGroupName)\})")) {
       entry.warn("names a fact that is not known, and is left out");
     } else if (dimensions.size() + kOwnDimensions < kMaxDimensions) {
       dimensions[name] = value;
@@ -153,7 +154,7 @@ void add_measurement(const Setting& entry, const std::vector<std::string>& only_
   const std::string prefix = section.name + "_";
   std::string field = (is_detailed ? entry.required("name") : entry).text();
   if (field.starts_with(prefix)) field.erase(0, prefix.size());
-  if (!follows(field, kHostFields.at(section.name).c_str())) {
+  if (!matches_whole(field, kHostFields.at(section.name).c_str())) {
     return entry.warn(fmt::format("is {}, which is not supported and is not sent", quote(field)));
   }
   Measurement measurement{field, prefix + field, default_unit(section.name, field)};

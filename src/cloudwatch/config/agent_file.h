@@ -7,7 +7,7 @@
 #include "cloudwatch/config/json_file.h"
 #include "cloudwatch/logs/timestamps.h"
 
-// The config file of Amazon's CloudWatch agent, as far as rayscope follows it.
+// The config file of Amazon's CloudWatch agent, as far as rayscope supports it.
 namespace rayscope::cloudwatch {
 
 using Pattern = std::shared_ptr<const re2::RE2>;
@@ -18,8 +18,8 @@ struct LogSource {
   std::string glob;
   std::string group;
   std::string stream;
-  std::int64_t retention_days = -1;  // -1 leaves it as it is
-  Pattern event_start;               // null: by indents and tracebacks
+  std::int64_t retention_days = -1;  // -1 leaves the group's retention unchanged
+  Pattern event_start;               // if null, indents and tracebacks decide
   TimestampFormat timestamps = TimestampFormat::common(false);
 };
 
@@ -27,7 +27,7 @@ struct Measurement {
   std::string field;  // "used_percent"
   std::string name;   // "mem_used_percent", unless renamed
   std::string unit;
-  bool only_aggregated = false;
+  bool only_aggregated = false;  // listed in drop_original_metrics
 };
 
 struct HostSection {
@@ -44,7 +44,7 @@ struct HostSection {
 };
 
 struct HostMetricsConfig {
-  std::string space;
+  std::string space;  // the CloudWatch namespace
   DimensionSets aggregations;
   std::vector<HostSection> sections;
 };
@@ -59,7 +59,7 @@ struct Declaration {
 };
 
 struct RayMetricsConfig {
-  std::string space;
+  std::string space;  // the CloudWatch namespace
   Millis interval{};
   std::map<std::string, std::string> units;
   std::vector<Declaration> declarations;

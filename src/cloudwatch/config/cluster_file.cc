@@ -10,33 +10,19 @@ namespace {
 constexpr std::size_t kMaxNameLength = 120;
 constexpr int kMaxMerges = 64;
 
-std::string with_spaces_for_tabs(std::string_view text, std::size_t tab_width) {
-  std::string spaced;
-  for (std::string_view line : split(text, '\n')) {
-    std::size_t column = 0;
-    for (; line.starts_with(' ') || line.starts_with('\t'); line.remove_prefix(1)) {
-      column += line.front() == '\t' ? tab_width - column % tab_width : 1;
-    }
-    spaced.append(column, ' ').append(line).append("\n");
-  }
-  return spaced;
-}
-
-// YAML allows no tabs in an indent. The widest reading keeps the levels in order, whatever the
-// editor's width; only the keys of a list item need the exact one.
+// yaml-cpp itself handles byte order marks and CRLF.
 Result<YAML::Node> load(const ConfigText& file) {
-  const std::string text =
-      replace_all(replace_all(decode_saved_text(file.bytes), "\r\n", "\n"), "\r", "\n");
-  std::optional<Error> first;
-  for (const std::size_t tab_width : {8, 4, 2}) {
-    try {
-      return YAML::Load(with_spaces_for_tabs(text, tab_width));
-    } catch (const YAML::Exception& error) {
-      if (first) continue;
-      first = invalid("{}:{}: not valid YAML: {}.", file.name, error.mark.line + 1, error.msg);
-    }
+  try {
+    return YAML::Load(file.bytes);
+  } catch (const YAML::Exception& error) {
+    const std::vector<std::string_view> lines = split(file.bytes, '\n');
+    const auto index = static_cast<std::size_t>(error.mark.line);
+    const std::string_view line = index < lines.size() ? lines[index] : "";
+    const bool is_indented_with_tab = line.find('\t') < line.find_first_not_of(" \t");
+    return invalid(
+        "{}:{}: not valid YAML: {}.", file.name, error.mark.line + 1,
+        is_indented_with_tab ? "the line is indented with a tab. Use spaces" : error.msg);
   }
-  return *first;
 }
 
 using Entry = std::pair<YAML::Node, YAML::Node>;  // a key and its value
@@ -64,14 +50,15 @@ class Reader {
  public:
   Reader(std::string name, const YAML::Node& root) : name_(std::move(name)), root_(root) {}
 
-  // Empty if it is absent. A key that was left blank is an error, as a default would hide the slip.
+  // The value at a dotted path, or an empty string if the key is absent. A key without a value is
+  // an error, because using a default would hide the mistake.
   Result<std::string> text(std::string_view path, bool must_be_plain = false) const {
     std::optional<YAML::Node> node(root_);
     std::optional<YAML::Node> key_node(root_);
     for (const std::string_view key : split(path, '.')) {
       if (node->IsNull()) return std::string();
       if (!node->IsMap())
-        return complain(*node, fmt::format("there must be keys here, for {}", path));
+        return error_at(*node, fmt::format("there must be keys here, for {}", path));
       int merges_left = kMaxMerges;
       const auto next = child(*node, key, merges_left);
       if (!next) return std::string();
@@ -79,18 +66,18 @@ class Reader {
       node.emplace(next->second);
     }
     if (node->IsNull() || (node->IsScalar() && trim(node->Scalar()).empty())) {
-      return complain(*key_node, fmt::format("{} has no value", path));
+      return error_at(*key_node, fmt::format("{} has no value", path));
     }
-    if (!node->IsScalar()) return complain(*node, fmt::format("{} must be one value", path));
+    if (!node->IsScalar()) return error_at(*node, fmt::format("{} must be one value", path));
     if (must_be_plain && !is_plain_name(node->Scalar())) {
-      return complain(*node, fmt::format("{} takes up to {} letters, digits, - and _, not {}", path,
+      return error_at(*node, fmt::format("{} takes up to {} letters, digits, - and _, not {}", path,
                                          kMaxNameLength, quote(node->Scalar())));
     }
     return node->Scalar();
   }
 
  private:
-  Error complain(const YAML::Node& node, std::string_view cause) const {
+  Error error_at(const YAML::Node& node, std::string_view cause) const {
     return invalid("{}:{}: {}.", name_, std::max(node.Mark().line, 0) + 1, cause);
   }
 
@@ -120,7 +107,7 @@ Result<ClusterFile> parse_cluster_file(const ConfigText& file) {
                reader.text(fmt::format("provider.cloudwatch.{}.config", kind)));
     cluster.uses_rays_integration = cluster.uses_rays_integration || !path.empty();
   }
-  // Ray's launcher acts on the second key, and passes over the first.
+  // Ray's launcher also acts on provider.cloudwatch, but ignores provider.rayscope_cloudwatch.
   for (const std::string key : {"provider.rayscope_cloudwatch", "provider.cloudwatch"}) {
     TRY_ASSIGN(cluster.agent_path, reader.text(key + ".agent.config"));
     TRY_ASSIGN(cluster.dashboard_path, reader.text(key + ".dashboard.config"));

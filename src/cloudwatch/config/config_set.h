@@ -4,7 +4,7 @@
 
 namespace rayscope::cloudwatch {
 
-// A cluster's files, as yet unparsed.
+// A parsed cluster YAML, with the unparsed text of the JSON files that it names.
 struct ConfigSet {
   ClusterFile cluster;
   std::optional<ConfigText> agent;

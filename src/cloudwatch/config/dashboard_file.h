@@ -4,8 +4,8 @@
 
 namespace rayscope::cloudwatch {
 
-// The dashboard's body, from a list of widgets, as Ray takes it, or a whole body, as the console
-// shows it.
+// Returns the dashboard's body. The file may hold a list of widgets, as Ray expects, or a whole
+// body, as the AWS console shows it.
 Result<Json> parse_dashboard_file(const ConfigText& text, const Placeholders& placeholders);
 
 }  // namespace rayscope::cloudwatch

@@ -1,6 +1,6 @@
 #include "cloudwatch/config/json_file.h"
 
-#include <boost/json/parse.hpp>
+#include <boost/json/basic_parser_impl.hpp>
 #include <boost/json/stream_parser.hpp>
 
 #include "base/text.h"
@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kMaxWarnings = 50;
 constexpr std::size_t kMaxShownKey = 80;
 
-// From the root to a value: ".key" or "[index]" for each level.
+// The path from the root to a value, as ".key" or "[index]" for each level.
 using Steps = std::vector<std::string>;
 
 bool find_steps(const Json& from, const Json* target, Steps& steps) {
@@ -29,42 +29,82 @@ bool find_steps(const Json& from, const Json* target, Steps& steps) {
   return false;
 }
 
-// Boost.JSON keeps no positions, so the text, which is valid, is walked again.
-int line_of(std::string_view text, const Steps& target) {
-  Steps steps;
-  std::vector<int> indexes;  // -1 in an object
-  bool wants_key = false;
-  int line = 1;
-  int found = 1;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    const std::size_t start = at;
-    if (c == '"') {
-      for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
+// A handler for Boost.JSON's event parser that notes the line on which one value starts.
+struct LineFinder {
+  using Text = boost::json::string_view;
+  // NOLINTBEGIN(readability-identifier-naming): Boost.JSON chooses these names.
+  static constexpr std::size_t max_object_size = kMaxConfigBytes;
+  static constexpr std::size_t max_array_size = kMaxConfigBytes;
+  static constexpr std::size_t max_key_size = kMaxConfigBytes;
+  static constexpr std::size_t max_string_size = kMaxConfigBytes;
+  // NOLINTEND(readability-identifier-naming)
+
+  bool on_object_begin(auto&&...) { return enter(-1); }
+  bool on_array_begin(auto&&...) { return enter(0); }
+  bool on_object_end(auto&&...) { return leave(); }
+  bool on_array_end(auto&&...) { return leave(); }
+  bool on_string(Text, auto&&...) { return note_value(); }
+  bool on_int64(auto, Text, auto&&) { return note_value(); }
+  bool on_uint64(auto, Text, auto&&) { return note_value(); }
+  bool on_double(auto, Text, auto&&) { return note_value(); }
+  bool on_bool(auto&&...) { return note_value(); }
+  bool on_null(auto&&...) { return note_value(); }
+  bool on_document_begin(auto&&...) { return true; }
+  bool on_document_end(auto&&...) { return true; }
+  bool on_string_part(Text, auto&&...) { return true; }
+  bool on_number_part(Text, auto&&...) { return true; }
+  bool on_comment_part(Text, auto&&...) { return true; }
+  bool on_comment(Text, auto&&...) { return true; }
+  bool on_key(Text part, auto&&... rest) { return on_key_part(part, rest...); }
+  bool on_key_part(Text part, std::size_t size_so_far, auto&&) {
+    if (size_so_far == part.size()) steps.back() = ".";
+    steps.back().append(part.data(), part.size());
+    return true;
+  }
+
+  bool note_value() {
+    if (!next_indexes.empty() && next_indexes.back() >= 0) {
+      steps.back() = fmt::format("[{}]", next_indexes.back()++);
     }
-    if (c == '\n') {
-      ++line;
-    } else if (c == '}' || c == ']') {
-      steps.pop_back();
-      indexes.pop_back();
-      wants_key = false;
-    } else if (c == ',') {
-      wants_key = indexes.back() < 0;
-      if (!wants_key) steps.back() = fmt::format("[{}]", ++indexes.back());
-    } else if (c == '"' && wants_key) {
-      steps.back() = "." + std::string(text.substr(start + 1, at - start - 1));
-      wants_key = false;
-    } else if (c > ' ' && c != ':') {
-      if (steps == target) found = line;
-      if (c != '{' && c != '[') continue;
-      wants_key = c == '{';
-      steps.emplace_back(wants_key ? "" : "[0]");
-      indexes.push_back(wants_key ? -1 : 0);
+    if (steps == target) found_line = line;
+    return true;
+  }
+  bool enter(int first_index) {
+    note_value();
+    steps.emplace_back();
+    next_indexes.push_back(first_index);
+    return true;
+  }
+  bool leave() {
+    steps.pop_back();
+    next_indexes.pop_back();
+    return true;
+  }
+
+  Steps target;
+  Steps steps;
+  std::vector<int> next_indexes;  // -1 for an object
+  int line = 0;
+  int found_line = 1;
+};
+
+// Parsed values keep no positions, so the text, which is valid, is parsed again line by line.
+int line_of(std::string_view text, const Steps& target) {
+  boost::json::parse_options options;
+  options.max_depth = kMaxConfigDepth;
+  boost::json::basic_parser<LineFinder> parser(options, LineFinder{target});
+  boost::json::error_code error;
+  for (const std::string_view line : split(text, '\n')) {
+    ++parser.handler().line;
+    // The line break ends a number that comes last on the line.
+    for (const std::string_view piece : {line, std::string_view("\n")}) {
+      if (!parser.done()) parser.write_some(true, piece.data(), piece.size(), error);
     }
   }
-  return found;
+  return parser.handler().found_line;
 }
 
+// Explains a syntax error, given the text before it and the rest of its line.
 std::string cause_of(const boost::json::error_code& error, std::string_view before,
                      std::string_view rest) {
   if (error == boost::json::error::too_deep) {
@@ -214,18 +254,18 @@ bool Setting::flag(bool fallback) const {
   return expect(json().is_bool(), "true or false") ? json().get_bool() : fallback;
 }
 
-void Setting::reject(std::string_view complaint) const {
+void Setting::reject(std::string_view problem) const {
   if (value_ == nullptr || !file_->status_) return;
-  file_->status_ = invalid("{} {}{}", file_->place_of(value_), complaint,
-                           complaint.ends_with('.') || complaint.ends_with('?') ? "" : ".");
+  file_->status_ = invalid("{} {}{}", file_->place_of(value_), problem,
+                           problem.ends_with('.') || problem.ends_with('?') ? "" : ".");
 }
 
-void Setting::warn(std::string_view complaint) const {
+void Setting::warn(std::string_view problem) const {
   std::vector<std::string>& warnings = file_->warnings_;
   if (value_ == nullptr || warnings.size() > kMaxWarnings) return;
   warnings.push_back(warnings.size() == kMaxWarnings
                          ? fmt::format("{} has more warnings than these.", file_->name_)
-                         : fmt::format("{} {}.", file_->place_of(value_), complaint));
+                         : fmt::format("{} {}.", file_->place_of(value_), problem));
 }
 
 }  // namespace rayscope::cloudwatch

@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "net/http/http.h"
 
-// Reading a JSON file that a person wrote, so that each complaint names its line and key.
+// Reads a hand-written JSON file, so that each error or warning names its line and key.
 namespace rayscope::cloudwatch {
 
 inline constexpr std::size_t kMaxConfigBytes = 1U << 20U;
@@ -19,7 +19,7 @@ struct ConfigText {
   std::string bytes;
 };
 
-// Each first text is replaced by the second, literally, in values and never in keys.
+// Pairs of a placeholder and its value. fill_in() replaces them in strings, but not in keys.
 using Placeholders = Fields;
 void fill_in(Json& value, const Placeholders& placeholders);
 
@@ -27,8 +27,8 @@ Result<Json> parse_config_json(const ConfigText& file);
 
 class JsonFile;
 
-// A value in a file, or the lack of one. A value of the wrong kind is recorded as the file's error,
-// and reads as if it were absent.
+// A value in a file, which may be absent. A value of the wrong type is recorded as the file's
+// error, and reads as if it were absent.
 class Setting {
  public:
   Setting(JsonFile& file, const Json* value) : file_(&file), value_(value) {}
@@ -46,9 +46,9 @@ class Setting {
   std::int64_t integer(std::int64_t fallback, std::int64_t least, std::int64_t most) const;
   bool flag(bool fallback) const;
 
-  // These do nothing if the value is absent. `complaint` follows the name of the key.
-  void reject(std::string_view complaint) const;
-  void warn(std::string_view complaint) const;
+  // These do nothing if the value is absent. In the message, `problem` follows the key.
+  void reject(std::string_view problem) const;
+  void warn(std::string_view problem) const;
 
  private:
   bool expect(bool is_right_kind, std::string_view kind) const;
@@ -64,7 +64,7 @@ class JsonFile {
   JsonFile& operator=(const JsonFile&) = delete;
 
   Setting root() { return {*this, status_ ? &root_ : nullptr}; }
-  // Warns of each key that nothing has asked for.
+  // Adds a warning for each key that has not been read.
   void warn_of_unread_keys() { warn_of_unread_keys(root_); }
 
   // The first error.

@@ -8,7 +8,7 @@ namespace rayscope::cloudwatch {
 namespace {
 
 // Ray's launcher stores a file with the head's id in the place of {instance_id}, which would send
-// every node's logs to the head's stream. Python's spacing tells its copy from ours.
+// every node's logs to the head's stream. Its copy has Python's spaces after commas; ours has none.
 std::string with_placeholder_restored(const std::string& value) {
   static const RE2 kInstanceId(R"((i-[0-9a-f]{17}))");
   const auto json = parse_json(value);
@@ -32,7 +32,7 @@ std::string parameter_name(std::string_view kind, std::string_view cluster) {
 }
 
 std::string parameter_value(const Json& config) {
-  // SSM refuses two opening braces, which JSON has only inside text.
+  // SSM refuses two opening braces, which in JSON can occur only inside a string.
   return replace_all(to_json(config), "{{", "\\u007b\\u007b");
 }
 

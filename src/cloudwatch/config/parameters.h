@@ -8,7 +8,7 @@ namespace rayscope::cloudwatch {
 
 inline constexpr std::size_t kMaxParameterBytes = 8192;
 
-// Ray's name for it. `kind` is agent, dashboard or alarm.
+// The name that Ray's launcher gives the parameter. `kind` is agent, dashboard or alarm.
 std::string parameter_name(std::string_view kind, std::string_view cluster);
 
 std::string parameter_value(const Json& config);
@@ -17,7 +17,7 @@ Result<std::optional<std::string>> get_parameter(const Aws& aws, const std::stri
 Status put_parameter(const Aws& aws, const std::string& name, const std::string& value);
 Status delete_parameter(const Aws& aws, const std::string& name);
 
-// What an agent needs, which leaves out the dashboard.
+// Fetches the agent and alarm files. Agents do not need the dashboard.
 Result<ConfigSet> fetch_config_set(const Aws& aws, const std::string& cluster);
 
 }  // namespace rayscope::cloudwatch

@@ -32,11 +32,11 @@ Result<ConfigSet> SharedParameters::read(const ClusterFile& cluster,
   if (!is_our_turn) {
     TRY_ASSIGN(const auto tried, store_.get(tried_key));
     const std::int64_t tried_ms = parse_int(tried.value_or("")).value_or(0);
-    is_our_turn =
-        tried_ms < unix_ms() - patience_.count() || tried_ms > unix_ms() + patience_.count();
+    is_our_turn = tried_ms < unix_ms() - takeover_time_.count() ||
+                  tried_ms > unix_ms() + takeover_time_.count();
   }
   if (is_our_turn) {
-    // This comes first, so that a slow or failing call does not draw the other nodes in.
+    // The attempt is recorded first, so that other nodes do not also call while this one is slow.
     const Status claimed = store_.put(tried_key, std::to_string(unix_ms()));
     if (!claimed && !is_head_) return claimed.error();
     auto set = fetch();

@@ -13,22 +13,22 @@ struct ClusterStore {
   std::function<Status(const std::string& key, const std::string& value)> put;
 };
 
-// Lets a cluster of any size read its config with the calls of one node, as Parameter Store takes
-// 40 a second from a whole account. The head reads it and leaves a copy for the workers. A worker
-// does so in its place if no node has tried within `patience`.
+// Parameter Store allows an account only 40 calls a second, so one node reads the config for the
+// whole cluster. That is normally the head, which leaves a copy for the workers. A worker takes
+// over if no node has tried within `takeover_time`.
 class SharedParameters {
  public:
-  SharedParameters(ClusterStore store, bool is_head, Millis patience)
-      : store_(std::move(store)), is_head_(is_head), patience_(patience) {}
+  SharedParameters(ClusterStore store, bool is_head, Millis takeover_time)
+      : store_(std::move(store)), is_head_(is_head), takeover_time_(takeover_time) {}
 
-  // `cluster` has the name and the region.
+  // Only the name and the region of `cluster` are used.
   Result<ConfigSet> read(const ClusterFile& cluster,
                          const std::function<Result<ConfigSet>()>& fetch);
 
  private:
   ClusterStore store_;
   bool is_head_;
-  Millis patience_;
+  Millis takeover_time_;
   OutageLog share_outage_{"share the CloudWatch config with the other nodes"};
 };
 

@@ -30,8 +30,8 @@ Status create_stream(const Aws& aws, const std::string& cluster, const LogSource
   return made ? stream.error() : made.error();
 }
 
-// CloudWatch drops an event that is older than 14 days or than the group keeps. A later time on it
-// is the lesser harm.
+// CloudWatch drops an event that is older than 14 days or than the group's retention. Such an event
+// is sent with this time instead, because a wrong time is better than a lost line.
 std::int64_t oldest_time(const LogSource& source, std::int64_t now_ms) {
   const std::int64_t days =
       source.retention_days > 0 ? std::min(source.retention_days, kOldestDays) : kOldestDays;

@@ -13,8 +13,8 @@ class LogBatch {
  public:
   // False if there is no room for it, or it is too far in time from the others.
   bool add(std::string_view message, std::int64_t time_ms);
-  // Makes the group and the stream if they are missing. Events that AWS will never take are
-  // counted as lost, which is a success.
+  // Creates the group and the stream if they are missing. Events that AWS will never accept are
+  // counted as lost, and do not make this fail.
   Status send(const Aws& aws, const std::string& cluster, const LogSource& source);
 
  private:

@@ -3,14 +3,14 @@
 namespace rayscope::cloudwatch {
 namespace {
 
-// An outage of any length fits: older looks grow coarser.
-constexpr std::size_t kMaxLooks = 256;
+// Beyond this many, samples are merged, so a long outage costs precision but no memory.
+constexpr std::size_t kMaxSamples = 256;
 // A line may wait in its writer's buffer. This is less than any two time zones differ by.
 constexpr Millis kLongestBuffering = 10min;
 // The kernel stamps files by a coarse clock.
 constexpr Millis kClockSlack = 2s;
 
-// A date that cannot be when the line was written is data, or is of another time zone.
+// A timestamp far from when the line was written is part of the message, or is in another zone.
 bool is_plausible(std::int64_t time_ms, const WriteTimes::Span& span) {
   return time_ms >= span.after_ms - kLongestBuffering.count() &&
          time_ms <= span.by_ms + kClockSlack.count();
@@ -19,33 +19,34 @@ bool is_plausible(std::int64_t time_ms, const WriteTimes::Span& span) {
 }  // namespace
 
 void WriteTimes::note(std::int64_t size, std::int64_t modified_ms) {
-  if (!looks_.empty() && size <= looks_.back().size) return;
-  looks_.push_back({size, modified_ms});
-  if (looks_.size() <= kMaxLooks) return;
-  // The look goes whose bytes lose least by taking the next one's time.
+  if (!samples_.empty() && size <= samples_.back().size) return;
+  samples_.push_back({size, modified_ms});
+  if (samples_.size() <= kMaxSamples) return;
+  // Drop the sample whose neighbors are closest in time, which loses the least precision.
   const auto loss = [&](std::size_t at) {
-    return looks_[at + 1].modified_ms - looks_[at - 1].modified_ms;
+    return samples_[at + 1].modified_ms - samples_[at - 1].modified_ms;
   };
   std::size_t least = 1;
-  for (std::size_t at = 2; at + 1 < looks_.size(); ++at) {
+  for (std::size_t at = 2; at + 1 < samples_.size(); ++at) {
     if (loss(at) < loss(least)) least = at;
   }
-  looks_.erase(looks_.begin() + static_cast<std::ptrdiff_t>(least));
+  samples_.erase(samples_.begin() + static_cast<std::ptrdiff_t>(least));
 }
 
 void WriteTimes::forget_up_to(std::int64_t offset) {
-  for (; looks_.size() > 1 && looks_.front().size <= offset; looks_.pop_front()) {
-    after_ms_ = looks_.front().modified_ms;
+  for (; samples_.size() > 1 && samples_.front().size <= offset; samples_.pop_front()) {
+    after_ms_ = samples_.front().modified_ms;
   }
 }
 
 WriteTimes::Span WriteTimes::of(std::int64_t offset) const {
-  const auto look = std::ranges::upper_bound(looks_, offset, {}, &Look::size);
-  if (look == looks_.end()) return {after_ms_, unix_ms()};
-  return {look == looks_.begin() ? after_ms_ : std::prev(look)->modified_ms, look->modified_ms};
+  const auto sample = std::ranges::upper_bound(samples_, offset, {}, &Sample::size);
+  if (sample == samples_.end()) return {after_ms_, unix_ms()};
+  return {sample == samples_.begin() ? after_ms_ : std::prev(sample)->modified_ms,
+          sample->modified_ms};
 }
 
-void date_events(std::vector<LogEvent>& events, std::int64_t offset, bool goes_on,
+void date_events(std::vector<LogEvent>& events, std::int64_t offset, bool has_more,
                  const WriteTimes& written, const TimestampFormat& format) {
   std::optional<std::int64_t> next_own_ms;
   std::size_t last_with_own = 0;
@@ -63,7 +64,7 @@ void date_events(std::vector<LogEvent>& events, std::int64_t offset, bool goes_o
       event.time_ms = std::min(span.by_ms, next_own_ms.value_or(span.by_ms));
     }
   }
-  if (goes_on && last_with_own > 0) events.resize(last_with_own);
+  if (has_more && last_with_own > 0) events.resize(last_with_own);
 }
 
 }  // namespace rayscope::cloudwatch

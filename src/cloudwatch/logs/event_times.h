@@ -7,7 +7,7 @@
 
 namespace rayscope::cloudwatch {
 
-// When each part of a file was written, as far as looks at its size and time of change tell.
+// Estimates when each part of a file was written, from samples of its size and modification time.
 class WriteTimes {
  public:
   struct Span {
@@ -21,25 +21,26 @@ class WriteTimes {
 
   void note(std::int64_t size, std::int64_t modified_ms);
   void forget_up_to(std::int64_t offset);
-  bool empty() const { return looks_.empty(); }
+  bool empty() const { return samples_.empty(); }
 
-  // Of the byte at `offset`, which a look must have covered.
+  // When the byte at `offset` was written. A sample must have covered that byte.
   Span of(std::int64_t offset) const;
 
  private:
-  struct Look {
+  struct Sample {
     std::int64_t size = 0;
     std::int64_t modified_ms = 0;
   };
 
   std::int64_t after_ms_ = 0;
-  std::deque<Look> looks_;
+  std::deque<Sample> samples_;
 };
 
-// Sets the time of events that were split from a file at `offset`: the one in an event's first
-// line, else the time by which it was written. Lines without a time keep their place among those
-// with one. If the file `goes_on`, the last events may be removed, to be dated with what follows.
-void date_events(std::vector<LogEvent>& events, std::int64_t offset, bool goes_on,
+// Sets the times of events that were read from a file at `offset`. An event gets the timestamp in
+// its first line, or else the time by which it was written, but never a later time than the next
+// event with a timestamp. If the file `has_more` bytes, the last events may be removed from the
+// list, so that they are dated together with what follows.
+void date_events(std::vector<LogEvent>& events, std::int64_t offset, bool has_more,
                  const WriteTimes& written, const TimestampFormat& format);
 
 }  // namespace rayscope::cloudwatch

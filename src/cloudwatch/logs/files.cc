@@ -67,7 +67,7 @@ std::optional<FoundFile> inspect_file(const std::string& path) {
       !S_ISREG(status.stx_mode)) {
     return std::nullopt;
   }
-  // A device's number may change at a reboot, so it counts only without a time of birth.
+  // A device's number may change at a reboot, so it is used only if there is no creation time.
   const bool has_birth = (status.stx_mask & STATX_BTIME) != 0;
   const std::string origin =
       has_birth ? fmt::format("{}.{}", status.stx_btime.tv_sec, status.stx_btime.tv_nsec)

@@ -8,7 +8,7 @@
 namespace rayscope::cloudwatch {
 
 struct FoundFile {
-  std::string key;  // the same under any name or link, and another if the inode is used again
+  std::string key;  // survives renames and links, but differs when an inode is reused
   std::string path;
   std::uint64_t inode = 0;
   std::int64_t size = 0;
@@ -19,7 +19,7 @@ struct FoundFile {
 // Nothing unless it is a regular file.
 std::optional<FoundFile> inspect_file(const std::string& path);
 
-// The files that an absolute glob reaches, with their rotated forms (NAME.1). `**` crosses folders.
+// The files that an absolute glob matches, with their rotated forms (NAME.1). `**` crosses folders.
 std::vector<FoundFile> find_files(const std::string& glob);
 
 }  // namespace rayscope::cloudwatch

@@ -17,11 +17,11 @@ namespace rayscope::cloudwatch {
 namespace {
 
 constexpr std::string_view kDefaultTempDir = "/tmp/ray/";
-// So that one flood delays no other file for long.
+// This limit for each file and round keeps one busy file from delaying the others.
 constexpr std::int64_t kBytesPerTurn = 2 << 20;
 constexpr std::int64_t kLongestSecret = 8 << 10;
 constexpr std::int64_t kCheckedBytes = 64;
-// After this much silence, the last event of a file counts as whole.
+// After this much silence, the last event of a file counts as complete.
 constexpr Millis kQuietTime = 3s;
 // A search can miss a file that is being renamed.
 constexpr int kMissesToForget = 3;
@@ -80,7 +80,7 @@ Result<bool> LogExport::ship(const Aws& aws, const std::vector<LogSource>& sourc
     if (sent) sent = set_retention(aws, round.source);
     if (outcome) outcome = sent;
   }
-  if (has_moved_) has_moved_ = !save_outage_.note(save_offsets());
+  if (has_unsaved_offsets_) has_unsaved_offsets_ = !save_outage_.note(save_offsets());
   // The back-off for one source waits until the others have caught up.
   if (!outcome && !has_more) return outcome.error();
   return has_more;
@@ -167,7 +167,7 @@ void LogExport::forget_missing_files() {
   std::erase_if(files_, [](const auto& entry) {
     const Tracked& file = entry.second;
     if (file.times_missed < kMissesToForget) return false;
-    // One that the config no longer names keeps its offset, in case it does again.
+    // A file that the config no longer matches keeps its offset, in case it is matched again.
     const auto still = inspect_file(file.seen.path);
     if (still && still->key == entry.first) return false;
     unsent_bytes.add(std::max<std::int64_t>(file.seen.size - file.sent.offset, 0));
@@ -202,9 +202,9 @@ Status LogExport::ship_file(Tracked& file, Round& round) {
       unreadable.add();
       return {};
     }
-    const bool goes_on = start + std::ssize(*bytes) != file.seen.size;
-    auto events = split_events(*bytes, is_quiet && !goes_on, round.source.event_start);
-    date_events(events, start, goes_on, file.written, round.source.timestamps);
+    const bool has_more = start + std::ssize(*bytes) != file.seen.size;
+    auto events = split_events(*bytes, is_quiet && !has_more, round.source.event_start);
+    date_events(events, start, has_more, file.written, round.source.timestamps);
     for (const LogEvent& event : events) {
       if (!round.batch.add(event.message, event.time_ms)) {
         round.in_batch[&file] = {offset, check_before(log, offset)};
@@ -225,7 +225,7 @@ Status LogExport::flush(Round& round) {
   for (const auto& [file, position] : std::exchange(round.in_batch, {})) {
     file->sent = position;
     file->written.forget_up_to(position.offset);
-    has_moved_ = true;
+    has_unsaved_offsets_ = true;
   }
   return {};
 }

@@ -12,24 +12,24 @@
 namespace rayscope::cloudwatch {
 
 // Sends what is new in log files. An offset moves only once CloudWatch has the lines, so in an
-// outage they wait in their files. Of several agents that share a temp folder, one does it.
+// outage they wait in their files. If agents share a temp folder, only one of them sends.
 class LogExport {
  public:
   LogExport(std::string temp_dir, std::string cluster);
 
-  // Returns whether more is waiting. The `last` round holds no unfinished event back.
+  // Returns whether more is waiting. The `last` round also sends events that may be incomplete.
   Result<bool> ship(const Aws& aws, const std::vector<LogSource>& sources,
                     const std::function<KnownSecrets::List()>& secrets, bool last);
 
  private:
   struct Position {
     std::int64_t offset = 0;
-    std::int64_t check = 0;  // a hash of the bytes before it, which reveals a truncation
+    std::int64_t check = 0;  // a hash of the bytes before the offset, to detect truncation
   };
   struct Tracked {
     Position sent;
     FoundFile seen;
-    std::int64_t read_at_ms = 0;  // its time of change when it was last read
+    std::int64_t read_at_ms = 0;  // its modification time when it was last read
     int times_missed = 0;
     WriteTimes written;
   };
@@ -48,7 +48,7 @@ class LogExport {
   const std::string state_path_;
   FileDescriptor lock_;
   bool has_offsets_ = false;
-  bool has_moved_ = false;
+  bool has_unsaved_offsets_ = false;
   std::map<std::string, Tracked> files_;
   std::map<std::string, std::int64_t> retention_set_;
   OutageLog save_outage_{"save the offsets of CloudWatch logs"};

@@ -37,14 +37,14 @@ int number_in(std::string_view digits) {
   return static_cast<int>(parse_int(trim(digits)).value_or(0));
 }
 
-// A time as a line has it. A field that is missing is -1.
+// The fields of a timestamp in a log line. A missing year, month or day is -1.
 struct Stamp {
   std::tm time{.tm_mday = -1, .tm_mon = -1, .tm_year = -1};
   int millis = 0;
   std::optional<int> zone_seconds;
   std::optional<bool> is_afternoon;
 
-  // False if it is no such field after all.
+  // Returns false if the value is out of range for the field.
   bool set(char code, std::string_view text) {
     switch (code) {
       case 'Y':

@@ -62,7 +62,7 @@ std::vector<Reading> read_disks(const HostRoots& roots, const HostSection& secti
 }
 
 Reading count_processes(const HostRoots& roots) {
-  constexpr std::size_t kThreadsColumn = 17;  // from the state
+  constexpr std::size_t kThreadsColumn = 17;  // counted from the state column
   const std::map<char, std::string> states{{'R', "running"}, {'S', "sleeping"}, {'D', "blocked"},
                                            {'T', "stopped"}, {'t', "stopped"},  {'I', "idle"},
                                            {'Z', "zombies"}, {'X', "dead"}};
@@ -107,7 +107,7 @@ std::vector<Reading> HostReader::read_cpus(const HostSection& section) {
     for (const std::string mode : {"user", "nice", "system", "idle", "iowait", "irq", "softirq",
                                    "steal", "guest", "guest_nice"}) {
       seconds[mode] = number_at(words, ++column) / clock_ticks_per_second();
-      // A guest's time is part of the user's.
+      // The kernel already includes guest time in user time.
       if (mode != "idle" && !mode.starts_with("guest")) seconds["active"] += seconds[mode];
     }
     const std::string name(is_total ? "cpu-total" : words[0]);

@@ -3,10 +3,10 @@
 #include "cloudwatch/metrics/queue.h"
 #include "metrics/host/host_files.h"
 
-// The machine's figures, under the names and dimensions of Amazon's agent.
+// The machine's metrics, under the names and dimensions of Amazon's agent.
 namespace rayscope::cloudwatch {
 
-// Of one CPU or disk, or of the whole machine.
+// The values for one CPU, one disk or the whole machine.
 struct Reading {
   Dimensions dimensions;
   std::map<std::string, double> fields;
@@ -16,7 +16,7 @@ class HostReader {
  public:
   explicit HostReader(HostRoots roots = {}) : roots_(std::move(roots)) {}
 
-  // CPU use is that since the previous call, and is missing from the first.
+  // CPU usage is measured since the previous call, so the first call has none.
   std::vector<Reading> read(const HostSection& section);
 
  private:

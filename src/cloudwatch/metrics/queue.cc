@@ -82,7 +82,7 @@ Status MetricQueue::send_some(const Aws& aws) {
   }
   const auto reply =
       aws.call({Service::Monitoring, "PutMetricData", out.end_array().end_object().take()});
-  // A forbidden namespace that the config has since left must not hold up the new one.
+  // If the config has moved to a new namespace, forbidden points of the old one must not block it.
   const bool is_given_up =
       failed_as(reply, ErrorKind::InvalidArgument) ||
       (failed_as(reply, ErrorKind::Unauthenticated) && space != entries_.back().space);

@@ -14,11 +14,11 @@ struct Point {
   double value = 0;
 };
 
-// Nothing if one of `names` is missing.
+// The dimensions with these names, or nothing if any of them is missing.
 std::optional<Dimensions> pick_dimensions(const Dimensions& all,
                                           const std::vector<std::string>& names);
 
-// Points on their way to PutMetricData. When it is full, the oldest go.
+// Points on their way to PutMetricData. When it is full, the oldest are dropped and counted.
 class MetricQueue {
  public:
   void add(const std::string& space, const std::vector<Point>& points, Millis interval);

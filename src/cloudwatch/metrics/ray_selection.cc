@@ -42,7 +42,7 @@ void RaySelection::read_type(std::string_view line) {
   is_histogram_ = line.ends_with(" histogram");
   is_cumulative_ = !line.ends_with(" gauge") && !line.ends_with(" untyped");
   if (!is_cumulative_) return;
-  // Python's client follows each such family with the time that it was made, which is no metric.
+  // Python's Prometheus client adds a NAME_created series to each such family. It is not sent.
   std::string_view family = split(line, ' ').at(2);
   if (family.ends_with("_total")) family = family.substr(0, family.rfind('_'));
   creation_time_name_ = fmt::format("{}_created", family);
@@ -52,13 +52,13 @@ void RaySelection::read_sample(std::string_view line, bool is_own, Totals& total
   const std::string_view series = line.substr(0, line.rfind(' '));
   if (const std::string_view name = series.substr(0, series.find('{')); name != name_) {
     name_ = name;
-    selecting_name_.clear();
+    matching_declarations_.clear();
     const auto selects = [&](const Pattern& pattern) { return RE2::PartialMatch(name_, *pattern); };
     for (const Declaration& entry : config_.declarations) {
-      if (std::ranges::any_of(entry.selectors, selects)) selecting_name_.push_back(&entry);
+      if (std::ranges::any_of(entry.selectors, selects)) matching_declarations_.push_back(&entry);
     }
   }
-  if (selecting_name_.empty() || (is_histogram_ && name_.ends_with("_bucket"))) return;
+  if (matching_declarations_.empty() || (is_histogram_ && name_.ends_with("_bucket"))) return;
   if (!is_own && name_ == creation_time_name_) return;
   Dimensions labels = parse_labels(series.substr(name_.size()));
   // Another cluster on this machine may have taken the port that ours advertises.
@@ -86,7 +86,7 @@ std::set<Dimensions> RaySelection::dimensions_for(Dimensions labels) const {
   labels["job"] = "ray";
   labels["instance"] = instance_id_;
   std::set<Dimensions> all;
-  for (const Declaration* entry : selecting_name_) {
+  for (const Declaration* entry : matching_declarations_) {
     std::vector<std::string_view> values;
     for (const std::string& label : entry->source_labels) values.push_back(labels[label]);
     if (!RE2::PartialMatch(join(values, entry->separator), *entry->label_matcher)) continue;
@@ -104,7 +104,7 @@ std::vector<Point> RaySelection::finish_round() {
     points.push_back(
         {key.first, key.second, unit == config_.units.end() ? "None" : unit->second, sum});
   }
-  // A source that missed this round keeps its totals, so that its next rise is a true one.
+  // A source that missed this round keeps its totals, so that its next increase is correct.
   for (auto& [source, totals] : totals_) {
     if (!std::exchange(totals.was_read, false)) continue;
     totals.before = std::exchange(totals.now, {});

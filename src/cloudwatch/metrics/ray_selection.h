@@ -9,7 +9,7 @@ namespace rayscope::cloudwatch {
 inline constexpr std::size_t kMaxRaySeries = 2000;
 
 // Picks points out of a node's Prometheus text. Series that get the same dimensions are added up,
-// and a counter gives its rise since the previous round.
+// and a counter gives its increase since the previous round.
 class RaySelection {
  public:
   RaySelection(RayMetricsConfig config, std::string instance_id, std::string session)
@@ -37,11 +37,13 @@ class RaySelection {
   RayMetricsConfig config_;
   std::string instance_id_;
   std::string session_;
+  // These describe the metric that is being read.
   std::string name_;
   std::string creation_time_name_;
-  std::vector<const Declaration*> selecting_name_;
+  std::vector<const Declaration*> matching_declarations_;
   bool is_cumulative_ = false;
   bool is_histogram_ = false;
+
   std::map<std::pair<std::string, Dimensions>, double> sums_;
   std::map<std::string, Totals> totals_;
 };

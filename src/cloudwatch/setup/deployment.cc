@@ -12,31 +12,37 @@ constexpr std::size_t kMaxDifferences = 20;
 constexpr const char* kParameter = "parameter";
 constexpr const char* kDashboard = "dashboard";
 
-// A kind and a name.
-using Thing = std::pair<std::string, std::string>;
+// A parameter or a dashboard.
+struct AwsResource {
+  std::string kind;
+  std::string name;
 
-std::map<Thing, std::string> things_in(const Plan& plan) {
-  std::map<Thing, std::string> things;
-  for (const auto& [name, value] : plan.parameters) things[{kParameter, name}] = value;
-  if (!plan.dashboard.empty()) things[{kDashboard, plan.cluster.dashboard_name}] = plan.dashboard;
-  return things;
+  auto operator<=>(const AwsResource&) const = default;
+};
+
+std::map<AwsResource, std::string> resources_in(const Plan& plan) {
+  std::map<AwsResource, std::string> resources;
+  for (const auto& [name, value] : plan.parameters) resources[{kParameter, name}] = value;
+  if (!plan.dashboard.empty())
+    resources[{kDashboard, plan.cluster.dashboard_name}] = plan.dashboard;
+  return resources;
 }
 
-Result<std::optional<std::string>> fetch(const Aws& aws, const Thing& thing) {
-  if (thing.first == kParameter) return get_parameter(aws, thing.second);
+Result<std::optional<std::string>> fetch(const Aws& aws, const AwsResource& resource) {
+  if (resource.kind == kParameter) return get_parameter(aws, resource.name);
   const auto reply =
-      aws.call(Service::Monitoring, "GetDashboard", {{"DashboardName", thing.second}});
+      aws.call(Service::Monitoring, "GetDashboard", {{"DashboardName", resource.name}});
   TRY(unless_missing(reply));
   if (!reply) return std::optional<std::string>();
   return std::optional(std::string(text_of(member(*reply, "DashboardBody"))));
 }
 
-Status store(const Aws& aws, const Thing& thing, const std::string& value,
+Status store(const Aws& aws, const AwsResource& resource, const std::string& value,
              const Progress& progress) {
-  if (thing.first == kParameter) return put_parameter(aws, thing.second, value);
+  if (resource.kind == kParameter) return put_parameter(aws, resource.name, value);
   TRY_ASSIGN(const Json reply,
              aws.call(Service::Monitoring, "PutDashboard",
-                      {{"DashboardName", thing.second}, {"DashboardBody", value}}));
+                      {{"DashboardName", resource.name}, {"DashboardBody", value}}));
   for (const Json& note : elements(member(reply, "DashboardValidationMessages"))) {
     progress.warning(fmt::format("CloudWatch saved the dashboard, but says of {}: {}",
                                  text_of(member(note, "DataPath")),
@@ -45,33 +51,34 @@ Status store(const Aws& aws, const Thing& thing, const std::string& value,
   return {};
 }
 
-Status remove_thing(const Aws& aws, const Thing& thing, const Progress& progress) {
+Status remove_resource(const Aws& aws, const AwsResource& resource, const Progress& progress) {
   if (!progress.dry_run) {
     JsonObject request;
-    request["DashboardNames"].emplace_array().emplace_back(thing.second);
-    TRY(thing.first == kParameter
-            ? delete_parameter(aws, thing.second)
+    request["DashboardNames"].emplace_array().emplace_back(resource.name);
+    TRY(resource.kind == kParameter
+            ? delete_parameter(aws, resource.name)
             : unless_missing(aws.call(Service::Monitoring, "DeleteDashboards", request)));
   }
-  progress.item({thing.first, thing.second, "delete"});
+  progress.item({resource.kind, resource.name, "delete"});
   return {};
 }
 
 // The list of what `apply` has created, as opposed to overwritten, is a parameter too.
-Result<std::set<Thing>> fetch_created(const Aws& aws, const std::string& cluster) {
+Result<std::set<AwsResource>> fetch_created(const Aws& aws, const std::string& cluster) {
   TRY_ASSIGN(const auto value, get_parameter(aws, parameter_name("rayscope", cluster)));
   const std::string text = value.value_or("");
-  std::set<Thing> things;
+  std::set<AwsResource> resources;
   for (const std::string_view word : split(text, ' ')) {
     const auto parts = split(word, ':');
-    if (parts.size() == 2) things.emplace(parts[0], parts[1]);
+    if (parts.size() == 2) resources.insert({std::string(parts[0]), std::string(parts[1])});
   }
-  return things;
+  return resources;
 }
 
-Status store_created(const Aws& aws, const std::string& cluster, const std::set<Thing>& things) {
+Status store_created(const Aws& aws, const std::string& cluster,
+                     const std::set<AwsResource>& resources) {
   std::vector<std::string> words;
-  for (const auto& [kind, name] : things) words.push_back(kind + ":" + name);
+  for (const auto& [kind, name] : resources) words.push_back(kind + ":" + name);
   const std::string name = parameter_name("rayscope", cluster);
   return words.empty() ? delete_parameter(aws, name) : put_parameter(aws, name, join(words, " "));
 }
@@ -113,7 +120,7 @@ std::vector<std::string> differences(const std::string& before, const std::strin
   return lines;
 }
 
-// With whether rayscope made each.
+// Maps the name of each of the cluster's log groups to whether rayscope created it.
 Result<std::map<std::string, bool>> list_log_groups(const Aws& aws, const std::string& cluster,
                                                     const AgentConfig& agent) {
   const std::set<std::string> configured = log_group_prefixes(agent);
@@ -143,26 +150,26 @@ Status apply(const std::string& path, const Progress& progress) {
   TRY_ASSIGN(const Plan plan, make_plan(path));
   for (const std::string& warning : plan.warnings) progress.warning(warning);
   const Aws aws(plan.cluster.region, kCommandAttempts);
-  const auto wanted = things_in(plan);
-  TRY_ASSIGN(std::set<Thing> created, fetch_created(aws, plan.cluster.name));
-  for (const auto& [thing, value] : wanted) {
-    TRY_ASSIGN(const auto current, fetch(aws, thing));
-    Item item{thing.first, thing.second, "create"};
+  const auto wanted = resources_in(plan);
+  TRY_ASSIGN(std::set<AwsResource> created, fetch_created(aws, plan.cluster.name));
+  for (const auto& [resource, value] : wanted) {
+    TRY_ASSIGN(const auto current, fetch(aws, resource));
+    Item item{resource.kind, resource.name, "create"};
     if (current) {
       item.details = differences(*current, value);
       item.state = item.details.empty() ? "unchanged" : "update";
     }
     if (!progress.dry_run && item.state != "unchanged") {
-      if (!current && created.insert(thing).second)
+      if (!current && created.insert(resource).second)
         TRY(store_created(aws, plan.cluster.name, created));
-      TRY(store(aws, thing, value, progress));
+      TRY(store(aws, resource, value, progress));
     }
     progress.item(item);
   }
-  for (const Thing& thing : std::set(created)) {
-    if (wanted.contains(thing)) continue;
-    TRY(remove_thing(aws, thing, progress));
-    created.erase(thing);
+  for (const AwsResource& resource : std::set(created)) {
+    if (wanted.contains(resource)) continue;
+    TRY(remove_resource(aws, resource, progress));
+    created.erase(resource);
     if (!progress.dry_run) TRY(store_created(aws, plan.cluster.name, created));
   }
   const std::vector<std::string> series = estimate_series(plan);
@@ -174,9 +181,9 @@ Status apply(const std::string& path, const Progress& progress) {
 Status show_status(const std::string& path, const Progress& progress) {
   TRY_ASSIGN(const Plan plan, make_plan(path));
   const Aws aws(plan.cluster.region, kCommandAttempts);
-  for (const auto& [thing, value] : things_in(plan)) {
-    TRY_ASSIGN(const auto current, fetch(aws, thing));
-    Item item{thing.first, thing.second, "missing"};
+  for (const auto& [resource, value] : resources_in(plan)) {
+    TRY_ASSIGN(const auto current, fetch(aws, resource));
+    Item item{resource.kind, resource.name, "missing"};
     if (current) {
       item.details = differences(*current, value);
       item.state = item.details.empty() ? "current" : "outdated";
@@ -210,13 +217,14 @@ Status destroy(const std::string& path, bool with_logs, const Progress& progress
   const Plan plan = loaded ? *loaded : Plan{cluster};
   const Aws aws(cluster.region, kCommandAttempts);
 
-  TRY_ASSIGN(const std::set<Thing> created, fetch_created(aws, cluster.name));
-  for (const Thing& thing : created) TRY(remove_thing(aws, thing, progress));
+  TRY_ASSIGN(const std::set<AwsResource> created, fetch_created(aws, cluster.name));
+  for (const AwsResource& resource : created) TRY(remove_resource(aws, resource, progress));
   if (!progress.dry_run) TRY(store_created(aws, cluster.name, {}));
-  for (const auto& [thing, value] : things_in(plan)) {
-    if (created.contains(thing)) continue;
-    TRY_ASSIGN(const auto current, fetch(aws, thing));
-    if (current) progress.item({thing.first, thing.second, "keep", {"rayscope did not create it"}});
+  for (const auto& [resource, value] : resources_in(plan)) {
+    if (created.contains(resource)) continue;
+    TRY_ASSIGN(const auto current, fetch(aws, resource));
+    if (current)
+      progress.item({resource.kind, resource.name, "keep", {"rayscope did not create it"}});
   }
 
   TRY_ASSIGN(const JsonArray alarms, list_alarms(aws, cluster.name));

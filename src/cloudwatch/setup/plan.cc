@@ -44,7 +44,7 @@ Status add_dashboard(Plan& plan, const ConfigText& file, const Placeholders& pla
 
 using Series = std::pair<std::string, Dimensions>;
 
-// Of a made-up machine.
+// The series that a machine with this many cores and disks would send.
 std::set<Series> host_series(const HostMetricsConfig& host, int cores, int disks) {
   std::set<Series> series;
   for (const HostSection& section : host.sections) {
@@ -71,7 +71,7 @@ std::set<Series> host_series(const HostMetricsConfig& host, int cores, int disks
   return series;
 }
 
-// An alarm names all of a series' dimensions. One with an `${aws:...}` value may be left out.
+// An alarm must name all dimensions of its series, except `${aws:...}` ones that may be empty.
 bool watches(const Json& alarm, const Series& series) {
   if (text_of(member(alarm, "MetricName")) != series.first) return false;
   Dimensions unnamed = series.second;
@@ -83,8 +83,8 @@ bool watches(const Json& alarm, const Series& series) {
   });
 }
 
-// CloudWatch takes an alarm on a series that nothing sends, and it never fires.
-void warn_of_blind_alarms(Plan& plan, const std::string& file) {
+// CloudWatch accepts an alarm on a series that nothing sends, but that alarm can never fire.
+void warn_of_alarms_without_data(Plan& plan, const std::string& file) {
   const std::set<Series> sent = host_series(plan.agent.host, 1, 1);
   for (const Json& alarm : plan.alarms) {
     const std::string_view space = text_of(member(alarm, "Namespace"));
@@ -114,7 +114,7 @@ Result<Plan> make_plan(const std::string& path) {
   }
   if (set.alarms) {
     TRY_ASSIGN(plan.alarms, parse_alarm_file(*set.alarms, set.placeholders()));
-    if (set.agent) warn_of_blind_alarms(plan, set.alarms->name);
+    if (set.agent) warn_of_alarms_without_data(plan, set.alarms->name);
     TRY(add_parameter(plan, "alarm", *set.alarms, set.placeholders()));
   }
   if (set.dashboard) TRY(add_dashboard(plan, *set.dashboard, set.placeholders()));

@@ -7,13 +7,13 @@ namespace rayscope::cloudwatch {
 
 inline constexpr int kCommandAttempts = 4;
 
-// What a cluster's files ask for, checked.
+// The validated contents of a cluster's files.
 struct Plan {
   ClusterFile cluster;
   AgentConfig agent;
   std::map<std::string, std::string> parameters;
   std::string dashboard;     // its body, if there is one
-  std::vector<Json> alarms;  // of each node
+  std::vector<Json> alarms;  // the templates for each node
   std::vector<std::string> warnings;
 };
 

@@ -103,8 +103,8 @@ Grants autoscaler_grants(const Plan& plan) {
 
 Grants common_autoscaler_grants(std::string_view region) {
   const Arns arns(region);
-  // A launch needs the right to each thing that it uses, and to the instance. Snapshots are left
-  // out: with them a node could mount a copy of any disk in the account.
+  // A launch needs permission for the instance and for each resource that it uses. Snapshots are
+  // left out: with them a node could mount a copy of any disk in the account.
   std::vector<std::string> parts{arns.at("ec2", "*", "", "image/*")};
   for (const char* kind :
        {"capacity-reservation", "key-pair", "launch-template", "network-interface",

@@ -7,11 +7,11 @@ namespace rayscope::cloudwatch {
 
 inline constexpr const char* kRole = "ray-autoscaler-cloudwatch-v1";
 
-// One statement that allows. Without resources it is left out.
+// One Allow statement of a policy. It is left out if it has no resources.
 struct Grant {
   std::vector<std::string> actions;
   std::vector<std::string> resources;
-  std::string condition_key;  // empty, or a key that must be like one of the values
+  std::string condition_key;  // empty, or a key that must match one of the values
   std::vector<std::string> condition_values;
 };
 using Grants = std::vector<Grant>;
@@ -22,8 +22,8 @@ Grants exporter_grants(const Plan& plan);
 // For Ray's autoscaler on the head: to launch, stop and end the instances of this cluster alone.
 Grants autoscaler_grants(const Plan& plan);
 
-// What every cluster's autoscaler needs besides. It is stored once, as a role has 10 KB for all of
-// its policies.
+// What the autoscaler of every cluster also needs. It is stored once, as a role has 10 KB for all
+// of its policies.
 Grants common_autoscaler_grants(std::string_view region);
 
 // The same for Ray's own integration, which drives Amazon's agent through Systems Manager.

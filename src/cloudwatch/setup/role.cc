@@ -37,7 +37,7 @@ Status put_policy(const Aws& aws, const std::string& name, const Grants& grants,
   return {};
 }
 
-// A role that someone else made has what they chose to give its autoscaler.
+// The autoscaler's permissions are added only to a role that rayscope created.
 Status put_policies(const Aws& aws, const Plan& plan, bool role_is_ours, const Progress& progress) {
   const std::string& region = plan.cluster.region;
   Grants grants = exporter_grants(plan);
@@ -48,21 +48,23 @@ Status put_policies(const Aws& aws, const Plan& plan, bool role_is_ours, const P
     }
     std::ranges::move(autoscaler_grants(plan), std::back_inserter(grants));
   }
-  // The role serves every region, and clusters in two of them may have one name.
+  // The role serves every region, and clusters in two of them may have the same name.
   const std::string name = fmt::format("rayscope-{}-{}", region, plan.cluster.name);
   return put_policy(aws, name.substr(0, kLongestPolicyName), grants, progress);
 }
 
-// They are not taken away, as jobs and other clusters may rely on them.
+// Broad policies are not removed, because jobs and other clusters may rely on them.
 void warn_of_broad_policies(const Aws& aws, const Progress& progress) {
-  std::string listed;
-  for (const char* operation : {"ListAttachedRolePolicies", "ListRolePolicies"}) {
-    if (const auto reply = call_iam(aws, operation, {{"RoleName", kRole}})) listed += *reply;
+  std::set<std::string> listed;
+  for (const auto& [operation, element] :
+       {std::pair{"ListAttachedRolePolicies", "PolicyName"}, {"ListRolePolicies", "member"}}) {
+    const auto reply = call_iam(aws, operation, {{"RoleName", kRole}});
+    if (reply) std::ranges::move(xml_texts(*reply, element), std::inserter(listed, listed.end()));
   }
   std::vector<std::string> broad;
   for (const char* name : {"AmazonEC2FullAccess", "AmazonS3FullAccess",
                            "AmazonSSMManagedInstanceCore", "ray-launcher"}) {
-    if (listed.find(fmt::format(">{}<", name)) != std::string::npos) broad.emplace_back(name);
+    if (listed.contains(name)) broad.emplace_back(name);
   }
   if (broad.empty()) return;
   progress.warning(

@@ -5,24 +5,28 @@
 #include "cloudwatch/setup/setup.h"
 
 namespace rayscope::cloudwatch {
+namespace {
+
+constexpr const char* kStarterCluster =
+#include "starter_cluster.inc"
+    ;
+constexpr const char* kStarterAgent =
+#include "starter_agent.inc"
+    ;
+constexpr const char* kStarterDashboard =
+#include "starter_dashboard.inc"
+    ;
+constexpr const char* kStarterAlarms =
+#include "starter_alarms.inc"
+    ;
+
+}  // namespace
 
 Status write_starter_files(const std::string& folder, const Progress& progress) {
-  const std::vector<std::pair<const char*, const char*>> files{{
-                                                                   "cluster.yaml",
-#include "starter_cluster.inc"
-                                                               },
-                                                               {
-                                                                   "monitoring/agent.json",
-#include "starter_agent.inc"
-                                                               },
-                                                               {
-                                                                   "monitoring/dashboard.json",
-#include "starter_dashboard.inc"
-                                                               },
-                                                               {
-                                                                   "monitoring/alarms.json",
-#include "starter_alarms.inc"
-                                                               }};
+  const auto files = {std::pair{"cluster.yaml", kStarterCluster},
+                      std::pair{"monitoring/agent.json", kStarterAgent},
+                      std::pair{"monitoring/dashboard.json", kStarterDashboard},
+                      std::pair{"monitoring/alarms.json", kStarterAlarms}};
   for (const auto& [name, text] : files) {
     const std::filesystem::path path = std::filesystem::path(folder) / name;
     std::error_code ignored;

@@ -3,12 +3,14 @@
 namespace rayscope {
 
 AdmissionGate::Ticket AdmissionGate::enter(Deadline deadline) {
-  std::unique_lock lock(mutex_);
-  const auto has_room = [this] { return in_flight_ < max_in_flight_; };
+  const MutexLock lock(mutex_);
+  const auto has_room = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return in_flight_ < max_in_flight_;
+  };
   if (!has_room()) {
     if (waiting_ >= max_waiting_) return nullptr;
     ++waiting_;
-    const bool admitted = freed_.wait_until(lock, sooner(deadline, max_wait_), has_room);
+    const bool admitted = freed_.wait_until(mutex_, sooner(deadline, max_wait_), has_room);
     --waiting_;
     if (!admitted) return nullptr;
   }
@@ -17,12 +19,12 @@ AdmissionGate::Ticket AdmissionGate::enter(Deadline deadline) {
 }
 
 std::size_t AdmissionGate::in_flight() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return in_flight_;
 }
 
 void AdmissionGate::leave() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   --in_flight_;
   freed_.notify_one();
 }

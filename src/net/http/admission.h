@@ -1,15 +1,14 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstddef>
 #include <memory>
-#include <mutex>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 
 namespace rayscope {
 
-// Caps the requests in flight, with a short queue in front.
+// Limits how many requests run at once. A few more may wait in a short queue.
 class AdmissionGate {
  public:
   struct Release {
@@ -20,7 +19,8 @@ class AdmissionGate {
   AdmissionGate(std::size_t max_in_flight, std::size_t max_waiting, Millis max_wait)
       : max_in_flight_(max_in_flight), max_waiting_(max_waiting), max_wait_(max_wait) {}
 
-  // Null if the queue is full or no place came free in time.
+  // The ticket holds a slot until it is destroyed. It is null if the queue is full, or if no slot
+  // became free in time.
   Ticket enter(Deadline deadline = Deadline::max());
   std::size_t in_flight() const;
 
@@ -30,10 +30,10 @@ class AdmissionGate {
   const std::size_t max_in_flight_;
   const std::size_t max_waiting_;
   const Millis max_wait_;
-  mutable std::mutex mutex_;
-  std::condition_variable freed_;
-  std::size_t in_flight_ = 0;
-  std::size_t waiting_ = 0;
+  mutable Mutex mutex_;
+  ConditionVariable freed_;
+  std::size_t in_flight_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::size_t waiting_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace rayscope

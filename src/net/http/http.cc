@@ -1,6 +1,8 @@
 #include "net/http/http.h"
 
+#include <algorithm>
 #include <boost/url/encode.hpp>
+#include <boost/url/pct_string_view.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
 #include "base/text.h"
@@ -8,22 +10,15 @@
 namespace rayscope {
 namespace {
 
-// Lenient, as browsers and curl send `>`, `|` and spaces in a query unescaped.
+// The target is not parsed as a strict URL, because browsers and curl leave `>` and `|` unescaped.
 Result<std::string> percent_decode(std::string_view text, bool plus_is_space) {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '%') {
-      decoded += plus_is_space && text[at] == '+' ? ' ' : text[at];
-      continue;
-    }
-    const auto byte = from_hex(text.substr(at + 1, 2));
-    if (!byte || byte->size() != 1) {
-      return invalid("{} has a broken percent escape. Write a literal % as %25.", quote(text));
-    }
-    decoded += *byte;
-    at += 2;
+  const auto escaped = boost::urls::make_pct_string_view(text);
+  if (!escaped) {
+    return invalid("{} has a broken percent escape. Write a literal % as %25.", quote(text));
   }
-  return decoded;
+  boost::urls::encoding_opts options;
+  options.space_as_plus = plus_is_space;
+  return escaped->decode(options);
 }
 
 }  // namespace
@@ -33,6 +28,12 @@ std::optional<std::string_view> find_field(const Fields& fields, std::string_vie
     if (equals_ignoring_case(key, name)) return value;
   }
   return std::nullopt;
+}
+
+std::string header_line(std::string_view name, std::string_view value) {
+  std::string line = fmt::format("{}: {}", name, value);
+  std::ranges::replace_if(line, [](char c) { return c == '\r' || c == '\n'; }, ' ');
+  return line;
 }
 
 HttpResponse text_response(int status, std::string text) {

@@ -19,6 +19,9 @@ using Fields = std::vector<std::pair<std::string, std::string>>;
 // The first value of `name`, in any letter case.
 std::optional<std::string_view> find_field(const Fields& fields, std::string_view name);
 
+// "Name: value", with any line break turned into a space, so that it cannot add a header.
+std::string header_line(std::string_view name, std::string_view value);
+
 struct HttpRequest {
   std::string method = "GET";
   std::string target;  // the path and query as sent, still percent-encoded
@@ -26,7 +29,7 @@ struct HttpRequest {
   std::string body;
 };
 
-// The receiving end of a streamed response.
+// Where a handler writes the body of a streamed response.
 class BodyStream {
  public:
   virtual ~BodyStream() = default;
@@ -40,9 +43,11 @@ struct HttpResponse {
   std::string content_type = "application/json";
   Fields headers;
   std::string body;
-  // If set, makes the body, in chunks. An error cuts the response off, so the client can tell.
+  // If set, this writes the body in chunks. If it fails, the connection is closed without the last
+  // chunk, so that the client can tell that the body is incomplete.
   std::function<Status(BodyStream&)> stream;
-  // If set, nothing is sent: the function gets the connection, and the bytes already read from it.
+  // If set, the server sends nothing itself. It hands this function the connection, and any bytes
+  // that it has read past the request.
   std::function<void(Socket&, std::string_view unread)> take_over;
 };
 

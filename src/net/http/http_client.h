@@ -1,27 +1,52 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "base/clock.h"
 #include "net/address.h"
 #include "net/http/http.h"
-#include "net/http/http_wire.h"
+#include "net/trust_store.h"
 
+// The HTTP client, on libcurl. Each request has its own connection, and redirects are not followed.
+// Any HTTP status counts as success, so the caller must check it.
 namespace rayscope {
 
-class TlsTrust;
+// What AWS Signature Version 4 needs. A session token goes in the request's headers.
+struct AwsSigning {
+  std::string key_id;
+  std::string secret;
+  std::string region;
+  std::string service;
+};
 
-// One request on a connection of its own. Any status is a success; the caller judges it.
+// The defaults suit traffic inside a cluster: plain HTTP, and never through a proxy.
+struct FetchOptions {
+  // If set, the request uses HTTPS, and the server needs a certificate for its host name from one
+  // of these authorities.
+  TrustStore trust;
+  // Whether to follow the environment's HTTPS_PROXY, ALL_PROXY and NO_PROXY. Plain HTTP and
+  // loopback addresses never go through a proxy.
+  bool may_use_proxy = false;
+  std::optional<AwsSigning> signing;
+};
+
+// Fails with Overloaded if the body is larger than `max_body`, and with Unauthenticated if the
+// server's certificate is not trusted.
 Result<HttpResponse> http_fetch(const Address& server, const HttpRequest& request,
-                                Deadline deadline, std::size_t max_body = 512U << 20U);
+                                Deadline deadline, std::size_t max_body = 512U << 20U,
+                                const FetchOptions& options = {});
 
-// As http_fetch, over TLS. The server must show a certificate for its host that `trust` vouches
-// for.
-Result<HttpResponse> https_fetch(const Address& server, const TlsTrust& trust,
-                                 const HttpRequest& request, Deadline deadline,
-                                 std::size_t max_body);
+// An error from either callback cancels the request, and is returned.
+struct ResponseReader {
+  std::function<Status(HttpResponse head)> on_head;
+  std::function<Status(std::string_view data)> on_body;
+  // Called at the start and after each of the callbacks, so it can also act as an idle timeout.
+  std::function<Deadline()> deadline;
+};
 
-// As http_fetch, but hands the body over as it arrives.
-Status http_stream(const Address& server, const HttpRequest& request, const ResponseReader& reader);
+// Like http_fetch, but hands the body over as it arrives.
+Status http_stream(const Address& server, const HttpRequest& request, const ResponseReader& reader,
+                   const FetchOptions& options = {});
 
 }  // namespace rayscope

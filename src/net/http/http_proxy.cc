@@ -16,7 +16,7 @@
 namespace rayscope {
 namespace {
 
-// These describe the client's connection, or a body that has been read whole since.
+// These are not forwarded. They describe the client's connection, or how it framed the body.
 constexpr std::array<std::string_view, 7> kHopHeaders = {
     "Connection",     "Keep-Alive", "Proxy-Connection", "TE", "Transfer-Encoding",
     "Content-Length", "Expect"};
@@ -45,7 +45,7 @@ class Relay {
       : client_(client), upstream_(upstream), limits_(limits), wants_upgrade_(wants_upgrade) {}
 
   void run(std::string_view unread) {
-    while (pass_on_once(unread)) {
+    while (relay_once(unread)) {
     }
     if (!answer_start_.empty()) return;
     constexpr std::string_view kText = "The server behind this one gave no answer.\n";
@@ -56,14 +56,14 @@ class Relay {
         limits_.write_stall);
   }
 
-  // For when both sides have had their handshakes.
+  // Use this when the WebSocket handshake with each side is already done.
   void run_upgraded(std::string_view unread) {
     answer_start_ = kSwitchingProtocols;
     run(unread);
   }
 
  private:
-  bool pass_on_once(std::string_view& unread) {
+  bool relay_once(std::string_view& unread) {
     // Before an upgrade, more from the client would be a request that our server has not checked.
     const bool upgraded = answer_start_ == kSwitchingProtocols;
     if (upgraded && !upstream_.write_all(std::exchange(unread, {}), limits_.write_stall)) {
@@ -72,7 +72,7 @@ class Relay {
     std::array<pollfd, 2> sides = {
         {{upstream_.descriptor(), POLLIN, 0},
          {client_.descriptor(), static_cast<short>(upgraded ? POLLIN : POLLRDHUP), 0}}};
-    const int wait_ms = upgraded ? -1 : static_cast<int>(limits_.silence.count());
+    const int wait_ms = upgraded ? -1 : static_cast<int>(limits_.idle_time.count());
     const int ready = poll(sides.data(), sides.size(), wait_ms);
     if (ready <= 0) return ready < 0 && errno == EINTR;
     if (sides[0].revents != 0) {
@@ -120,8 +120,8 @@ std::string websocket_acceptance(std::string_view key) {
 Status close_websocket(Socket& client, const ProxyLimits& limits) {
   constexpr std::string_view kNormalClosure = "\x88\x02\x03\xe8";
   TRY(client.write_all(kNormalClosure, limits.write_stall));
-  std::array<char, 256> its_own_closure{};
-  std::ignore = client.read_some(its_own_closure, after(limits.connect_time));
+  std::array<char, 256> client_close_frame{};
+  std::ignore = client.read_some(client_close_frame, after(limits.connect_time));
   return {};
 }
 
@@ -132,7 +132,7 @@ Result<Socket> open_websocket(const Address& upstream, const HttpRequest& reques
   TRY_ASSIGN(Socket socket, Socket::connect(upstream, after(limits.connect_time)));
   TRY(socket.write_all(upstream_head(request), limits.write_stall));
   std::string head;
-  const Deadline deadline = after(limits.silence);
+  const Deadline deadline = after(limits.idle_time);
   while (!head.ends_with("\r\n\r\n") && head.size() < kMaxHead) {
     char byte = 0;
     TRY_ASSIGN(const std::size_t count, socket.read_some({&byte, 1}, deadline));

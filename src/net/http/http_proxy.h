@@ -8,7 +8,7 @@ namespace rayscope {
 
 struct ProxyLimits {
   Millis connect_time = 5s;
-  Millis silence = 10min;  // of the upstream server; a WebSocket may be silent for ever
+  Millis idle_time = 10min;  // how long the upstream may send nothing; not applied to WebSockets
   Millis write_stall = 30s;
 };
 
@@ -18,9 +18,9 @@ struct ProxyLimits {
 Result<HttpResponse> proxy_request(const Address& upstream, const HttpRequest& request,
                                    ProxyLimits limits = {});
 
-// Accepts a WebSocket at once, and joins it to that of an upstream that may not exist yet.
-// `find_upstream` may wait for as long as the client stays. If it gives no address, the WebSocket
-// is closed in good order. After an error it is cut off, which clients cannot take for its end.
+// Accepts a WebSocket at once, and later connects it to an upstream that may not exist yet.
+// `find_upstream` may wait for as long as the client stays. If it gives no address, the client gets
+// a normal close frame. If it fails, the connection is dropped, so the client sees an error.
 using UpstreamFinder = std::function<Result<std::optional<Address>>(const Socket& client)>;
 Result<HttpResponse> accept_websocket(const HttpRequest& request, UpstreamFinder find_upstream,
                                       ProxyLimits limits = {});

@@ -13,9 +13,9 @@ namespace {
 Counter refused_connections("http_connections_refused",
                             "Connections answered 429 because too many were open.");
 
-// Smaller answers are bounded by the number of connections.
+// Only larger bodies count against the budget. The connection limit bounds the smaller ones.
 constexpr std::size_t kLargeBody = 128U << 10U;
-// For all ports of the process.
+// One budget is shared by all servers in the process.
 SendBudget unsent_answers(128U << 20U, 2s);
 
 HttpResponse too_busy(std::string_view reason) {
@@ -39,7 +39,7 @@ class ChunkedBody final : public BodyStream {
  private:
   Socket& socket_;
   Millis stall_limit_;
-  std::string chunk_;  // kept for its memory
+  std::string chunk_;  // a member, so that its allocation is reused
 };
 
 }  // namespace
@@ -55,7 +55,7 @@ HttpServer::~HttpServer() {
   stopping_ = true;
   listener_.shut_down();
   acceptor_.join();
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (Socket* connection : connections_) connection->shut_down();
 }
 
@@ -75,7 +75,7 @@ void HttpServer::accept_connections() {
 
 void HttpServer::serve(Socket& socket) {
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     connections_.insert(&socket);
   }
   try {
@@ -86,14 +86,14 @@ void HttpServer::serve(Socket& socket) {
     log_error("a request failed: {}", error.what());
     std::ignore = send(socket, text_response(500, "Internal error.\n"), true, false);
   }
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   connections_.erase(&socket);
 }
 
 bool HttpServer::serve_one(Socket& socket, std::string& unread) {
   const auto read = read_request(socket, unread, limits_.max_body, after(limits_.request_time));
   if (!read) {
-    const auto& [kind, message] = read.error();
+    const auto [kind, message] = read.error();
     if (kind == ErrorKind::InvalidArgument || kind == ErrorKind::Overloaded) {
       const int status = kind == ErrorKind::Overloaded ? 413 : 400;
       std::ignore = send(socket, text_response(status, message + "\n"), true, false);

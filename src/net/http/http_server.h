@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <functional>
-#include <mutex>
 #include <set>
 #include <thread>
 
+#include "base/mutex.h"
 #include "base/worker_pool.h"
 #include "net/http/http.h"
 #include "net/socket.h"
@@ -18,10 +18,10 @@ struct HttpLimits {
   std::size_t max_connections = 1024;
   std::size_t max_body = 1U << 20U;
   Millis request_time = 60s;  // from the end of one request to the end of the next
-  Millis write_stall = 30s;
+  Millis write_stall = 30s;   // how long a client may go without reading
 };
 
-// Gives each connection a thread, so a handler may block and a slow one delays no other.
+// Gives each connection its own thread, so a handler may block without delaying the others.
 class HttpServer {
  public:
   HttpServer(Listener listener, HttpHandler handler, HttpLimits limits = {});
@@ -39,8 +39,8 @@ class HttpServer {
   Listener listener_;
   HttpHandler handler_;
   HttpLimits limits_;
-  std::mutex mutex_;
-  std::set<Socket*> connections_;
+  Mutex mutex_;
+  std::set<Socket*> connections_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> stopping_ = false;
   WorkerPool workers_;
   std::thread acceptor_;

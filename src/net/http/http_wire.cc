@@ -1,10 +1,8 @@
 #include "net/http/http_wire.h"
 
-#include <algorithm>
 #include <array>
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
-#include <limits>
 
 #include "base/text.h"
 
@@ -17,25 +15,25 @@ using BeastText = boost::beast::string_view;
 
 constexpr std::uint32_t kMaxHeadBytes = 64 * 1024;
 
-template <bool kIsRequest>
-class Parser final : public http::basic_parser<kIsRequest> {
+class RequestParser final : public http::basic_parser<true> {
  public:
-  explicit Parser(std::uint64_t max_body) {
-    this->header_limit(kMaxHeadBytes);
-    this->body_limit(max_body);
+  explicit RequestParser(std::uint64_t max_body) {
+    header_limit(kMaxHeadBytes);
+    body_limit(max_body);
   }
 
-  // Consumes from `unread`, and reads the source when that is not enough. False at a clean end.
-  Result<bool> advance(const ByteSource& source, std::string& unread, Deadline deadline) {
+  // Parses what is in `unread`, and reads the socket if that is not enough. Returns false if the
+  // peer closed the connection before the request began.
+  Result<bool> advance(Socket& socket, std::string& unread, Deadline deadline) {
     error_code error = http::error::need_more;
-    if (!unread.empty()) unread.erase(0, this->put(boost::asio::buffer(unread), error));
+    if (!unread.empty()) unread.erase(0, put(boost::asio::buffer(unread), error));
     if (error == http::error::need_more) {
       std::array<char, 65536> buffer;
-      TRY_ASSIGN(const std::size_t count, source(buffer, deadline));
+      TRY_ASSIGN(const std::size_t count, socket.read_some(buffer, deadline));
       unread.append(buffer.data(), count);
       if (count > 0) return true;
-      if (!this->got_some()) return false;
-      this->put_eof(error);
+      if (!got_some()) return false;
+      put_eof(error);
       if (error) return Error{ErrorKind::Unavailable, "the connection closed mid-message"};
     }
     if (error == http::error::body_limit) return Error{ErrorKind::Overloaded, "body too large"};
@@ -45,7 +43,6 @@ class Parser final : public http::basic_parser<kIsRequest> {
 
   std::string method;
   std::string target;
-  int status = 0;
   Fields headers;
   std::string body;
 
@@ -54,7 +51,7 @@ class Parser final : public http::basic_parser<kIsRequest> {
     method = verb;
     target = path;
   }
-  void on_response_impl(int code, BeastText, int, error_code&) override { status = code; }
+  void on_response_impl(int, BeastText, int, error_code&) override {}
   void on_field_impl(http::field, BeastText name, BeastText value, error_code&) override {
     headers.emplace_back(name, value);
   }
@@ -71,22 +68,18 @@ class Parser final : public http::basic_parser<kIsRequest> {
   void on_finish_impl(error_code&) override {}
 };
 
-ByteSource source_of(Socket& socket) {
-  return std::bind_front(&Socket::read_some, &socket);
-}
-
 }  // namespace
 
 Result<std::optional<HttpRequest>> read_request(Socket& socket, std::string& unread,
                                                 std::size_t max_body, Deadline deadline) {
-  Parser<true> parser(max_body);
-  bool invited = false;
+  RequestParser parser(max_body);
+  bool has_sent_continue = false;
   while (!parser.is_done()) {
-    if (parser.is_header_done() && !invited && find_field(parser.headers, "Expect")) {
+    if (parser.is_header_done() && !has_sent_continue && find_field(parser.headers, "Expect")) {
       TRY(socket.write_all("HTTP/1.1 100 Continue\r\n\r\n", time_left(deadline)));
-      invited = true;
+      has_sent_continue = true;
     }
-    TRY_ASSIGN(const bool open, parser.advance(source_of(socket), unread, deadline));
+    TRY_ASSIGN(const bool open, parser.advance(socket, unread, deadline));
     if (!open) return std::optional<HttpRequest>();
   }
   // Lets the server treat HTTP/1.0 clients like any other that wants the connection closed.
@@ -95,40 +88,13 @@ Result<std::optional<HttpRequest>> read_request(Socket& socket, std::string& unr
                                    std::move(parser.headers), std::move(parser.body)});
 }
 
-Status read_response(Socket& socket, bool has_body, const ResponseReader& reader) {
-  return read_response(source_of(socket), has_body, reader);
-}
-
-Status read_response(const ByteSource& source, bool has_body, const ResponseReader& reader) {
-  Parser<false> parser(std::numeric_limits<std::uint64_t>::max());
-  parser.skip(!has_body);
-  std::string unread;
-  bool head_delivered = false;
-  while (!parser.is_done()) {
-    TRY_ASSIGN(const bool open, parser.advance(source, unread, reader.deadline()));
-    if (!open) return Error{ErrorKind::Unavailable, "the connection closed without a reply"};
-    if (parser.is_header_done() && !head_delivered) {
-      head_delivered = true;
-      const std::string type(find_field(parser.headers, "Content-Type").value_or(""));
-      TRY(reader.on_head({parser.status, type, std::move(parser.headers)}));
-    }
-    if (!parser.body.empty()) TRY(reader.on_body(parser.body));
-    parser.body.clear();
-  }
-  return {};
-}
-
 std::string_view reason_phrase(int status) {
   const BeastText phrase = http::obsolete_reason(static_cast<http::status>(status));
   return {phrase.data(), phrase.size()};
 }
 
 void append_headers(std::string& head, const Fields& headers) {
-  for (const auto& [name, value] : headers) {
-    std::string line = fmt::format("{}: {}", name, value);
-    std::ranges::replace_if(line, [](char c) { return c == '\r' || c == '\n'; }, ' ');
-    head.append(line).append("\r\n");
-  }
+  for (const auto& [name, value] : headers) head.append(header_line(name, value)).append("\r\n");
 }
 
 }  // namespace rayscope

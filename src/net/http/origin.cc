@@ -10,8 +10,8 @@
 namespace rayscope {
 namespace {
 
-// Over plain HTTP a page can read its own origin with no Origin or Referer, and in some browsers
-// under a User-Agent of its choice. Those still send Accept-Language.
+// Over plain HTTP, a page can make a same-origin request without Origin or Referer, and some
+// browsers let it choose the User-Agent. Such a request still carries Accept-Language.
 bool may_be_browser(const HttpRequest& request) {
   return is_from_browser(request) || find_field(request.headers, "Accept-Language");
 }

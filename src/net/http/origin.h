@@ -8,16 +8,18 @@
 
 #include "net/http/http.h"
 
-// What keeps web pages elsewhere from using a server that has no token.
+// Protects a server that has no token against cross-site requests and DNS rebinding.
 namespace rayscope {
 
-// Which names a port may be called by, beside IP addresses, localhost and those that were allowed.
+// Which names the Host header may hold. IP addresses, localhost and the names that the user has
+// allowed always pass.
 enum class HostPolicy : std::uint8_t {
-  // None.
+  // No other name passes.
   Loopback,
-  // Any, unless a browser asks. A browser may use those that public DNS cannot serve: one without
-  // a dot, or a Kubernetes service's.
+  // Programs may use any name. Browsers may use only names that public DNS cannot serve: those
+  // without a dot, and those of Kubernetes services.
   Network,
+  // Every name passes.
   Any,
 };
 
@@ -26,9 +28,9 @@ HostPolicy host_policy_for(const std::string& listen_host);
 // The names in RAYSCOPE_ALLOW_HOSTS.
 std::vector<std::string> allowed_hosts_setting();
 
-// The refusal (403) for a request that a web page elsewhere made a browser send, or nothing.
-// Host must pass `policy` or be in `allowed_hosts` (* is any), which defeats DNS rebinding, and
-// Origin, if present, must be that same host.
+// Returns a 403 response if the request may come from another site's page, and otherwise nothing.
+// Host must pass `policy` or be in `allowed_hosts`, where * allows any name. Origin, if present,
+// must be the same as Host.
 std::optional<HttpResponse> check_origin(const HttpRequest& request, HostPolicy policy,
                                          std::span<const std::string> allowed_hosts);
 

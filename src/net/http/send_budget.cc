@@ -18,36 +18,40 @@ Counter refused("http_answers_refused",
 
 Status SendBudget::send(Socket& socket, std::string_view head, std::string_view body,
                         Millis stall_limit) {
-  std::unique_lock lock(mutex_);
-  if (!make_room(body.size())) {
-    refused.add();
-    return Error{ErrorKind::Overloaded, "Too many large answers are being sent."};
+  std::list<PendingResponse>::iterator own;
+  {
+    const MutexLock lock(mutex_);
+    if (!make_room(body.size())) {
+      refused.add();
+      return Error{ErrorKind::Overloaded, "Too many large answers are being sent."};
+    }
+    held_bytes_ += body.size();
+    own = responses_.insert(responses_.end(), {&socket, body.size(), Clock::now()});
   }
-  held_ += body.size();
-  const auto own = sendings_.insert(sendings_.end(), {&socket, body.size(), Clock::now()});
-  lock.unlock();
 
   Status sent = socket.write_all(head, stall_limit);
   for (std::size_t at = 0; sent && at < body.size(); at += kPiece) {
     sent = socket.write_all(body.substr(at, kPiece), stall_limit);
-    const std::scoped_lock progress(mutex_);
+    const MutexLock lock(mutex_);
     own->last_progress = Clock::now();
   }
 
-  lock.lock();
-  held_ -= own->bytes;
-  sendings_.erase(own);
+  const MutexLock lock(mutex_);
+  held_bytes_ -= own->bytes;
+  responses_.erase(own);
   return sent;
 }
 
 bool SendBudget::make_room(std::size_t bytes) {
-  // An answer that is larger than the whole budget goes alone.
-  const auto fits = [&] { return held_ == 0 || held_ + bytes <= max_bytes_; };
-  for (Sending& sending : sendings_) {
+  // A response larger than the whole budget is allowed when it is the only one.
+  const auto fits = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return held_bytes_ == 0 || held_bytes_ + bytes <= max_bytes_;
+  };
+  for (PendingResponse& response : responses_) {
     if (fits()) break;
-    if (sending.bytes == 0 || Clock::now() - sending.last_progress < patience_) continue;
-    sending.socket->shut_down();
-    held_ -= std::exchange(sending.bytes, 0);
+    if (response.bytes == 0 || Clock::now() - response.last_progress < max_stall_) continue;
+    response.socket->shut_down();
+    held_bytes_ -= std::exchange(response.bytes, 0);
     cut_off.add();
   }
   return fits();

@@ -57,7 +57,7 @@ AgentConfig agent_config() {
   return *parse_agent_file({"a.json", kAgentFile}, kFacts);
 }
 
-std::string complaint(const std::string& text) {
+std::string error_in_agent_file(const std::string& text) {
   const auto parsed = parse_agent_file({"a.json", text}, kFacts);
   return parsed ? "" : parsed.error().message;
 }
@@ -80,29 +80,48 @@ TEST(CloudWatchConfig, NamesEachKeyThatHasNoEffect) {
 }
 
 TEST(CloudWatchConfig, ABrokenFileGetsItsLineAndCause) {
-  EXPECT_THAT(complaint("{\n\"agent\": {},\n}"),
+  EXPECT_THAT(error_in_agent_file("{\n\"agent\": {},\n}"),
               HasSubstr("a.json:3: not valid JSON: JSON allows no comma"));
-  EXPECT_THAT(complaint("{\n// hi\n}"),
+  EXPECT_THAT(error_in_agent_file("{\n// hi\n}"),
               HasSubstr("a.json:2: not valid JSON: JSON allows no comments"));
-  EXPECT_THAT(complaint("{\"agent\": {\n"), HasSubstr("a bracket open"));
-  EXPECT_THAT(complaint(std::string(99, '[')), HasSubstr("32 levels"));
-  EXPECT_THAT(complaint("{\"agent\":\n{\"metrics_collection_interval\": \"60\"}}"),
+  EXPECT_THAT(error_in_agent_file("{\"agent\": {\n"), HasSubstr("a bracket open"));
+  EXPECT_THAT(error_in_agent_file(std::string(99, '[')), HasSubstr("32 levels"));
+  EXPECT_THAT(error_in_agent_file("{\"agent\":\n{\"metrics_collection_interval\": \"60\"}}"),
               HasSubstr("a.json:2: agent.metrics_collection_interval must be a whole number"));
 }
 
-TEST(CloudWatchConfig, MarksTabsAndCarriageReturnsChangeNothing) {
+TEST(CloudWatchConfig, AByteOrderMarkAndCrlfChangeNothing) {
   const std::string json = "\xEF\xBB\xBF" + replace_all(kAgentFile, "\n", "\r\n\t");
   EXPECT_EQ(parse_agent_file({"a.json", json}, kFacts)->warnings, agent_config().warnings);
   const auto cluster = parse_cluster_file(
       {"c.yaml",
        "\xEF\xBB\xBF"
-       "cluster_name: farm\r\nbase: &base {region: eu-west-1}\r\nprovider:\r\n\t<<: *base\r\n"
-       "\trayscope_cloudwatch:\r\n\t\tagent:\r\n\t\t\tconfig: a.json\r\n\t\t\tretryer: "
+       "cluster_name: farm\r\nbase: &base {region: eu-west-1}\r\nprovider:\r\n  <<: *base\r\n"
+       "  rayscope_cloudwatch:\r\n    agent:\r\n      config: a.json\r\n      retryer: "
        "{max_attempts: 2}\r\n"});
   EXPECT_THAT((std::vector{cluster->region, cluster->agent_path, cluster->dashboard_name}),
               ElementsAre("eu-west-1", "a.json", "farm-farm"));
   EXPECT_THAT(parse_cluster_file({"c.yaml", "a: 1\nb: c: d\n"}).error().message,
               HasSubstr("c.yaml:2:"));
+}
+
+TEST(CloudWatchConfig, YamlIndentedWithATabIsRefused) {
+  for (const char* rest : {"\tregion: r\n", "\t- a\n", "  \tregion: r\n"}) {
+    EXPECT_EQ(parse_cluster_file({"c.yaml", fmt::format("provider:\n{}", rest)}).error().message,
+              "c.yaml:2: not valid YAML: the line is indented with a tab. Use spaces.");
+  }
+}
+
+TEST(CloudWatchConfig, AWarningFindsItsLineAfterNumbersListsAndEscapes) {
+  JsonFile file(
+      {"a.json", "\n{\"a\": [1\n,[],\n{\"\\u0062\": \"}\\\"\",\n\"c\":\n2.5\n}, null]}\n\n"}, {});
+  const std::vector<Setting> items = file.root()["a"].items();
+  for (const Setting& setting : {file.root(), items[0], items[2]["b"], items[2]["c"], items[3]}) {
+    setting.warn("x");
+  }
+  EXPECT_THAT(file.warnings(),
+              ElementsAre("a.json:2: the file x.", "a.json:2: a[0] x.", "a.json:4: a[2].b x.",
+                          "a.json:6: a[2].c x.", "a.json:7: a[3] x."));
 }
 
 TEST(CloudWatchConfig, AKeyLeftBlankIsAnError) {
@@ -160,7 +179,7 @@ TEST_F(CloudWatchParameters, OnlyTheHeadReadsThem) {
   EXPECT_EQ(fetches_, 2);
 }
 
-TEST_F(CloudWatchParameters, OneWorkerStandsInForTheHeadEvenIfItFails) {
+TEST_F(CloudWatchParameters, OneWorkerTakesOverFromTheHeadEvenIfItFails) {
   EXPECT_EQ(read(false), "first");
   let_hours_pass();
   stored_.clear();
@@ -213,7 +232,7 @@ TEST(CloudWatchLogs, AFileKeepsItsKeyThroughLinksAndRotation) {
   EXPECT_THAT(keys(), ElementsAre(key, key));
 }
 
-TEST(CloudWatchMetrics, SeriesAreSummedAndCountersGiveTheirRise) {
+TEST(CloudWatchMetrics, SeriesAreSummedAndCountersGiveTheirIncrease) {
   RaySelection selection(agent_config().ray, "n1", "s1");
   const auto round = [&](int total) {
     selection.read(
@@ -261,7 +280,7 @@ TEST(CloudWatchMetrics, TheRootDiskHasItsRealName) {
             (Dimensions{{"device", "nvme0n1p1"}, {"fstype", "ext4"}, {"path", "/"}}));
 }
 
-TEST(CloudWatchMetrics, CpuUseIsThatBetweenTwoReadings) {
+TEST(CloudWatchMetrics, CpuUsageIsMeasuredBetweenTwoReadings) {
   const HostMetricsConfig host = agent_config().host;
   const ScratchFolder proc;
   HostReader reader({.proc = proc.path()});

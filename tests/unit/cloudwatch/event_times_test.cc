@@ -63,14 +63,14 @@ TEST(CloudWatchTimes, LinesWithoutATimeKeepTheirPlace) {
   EXPECT_THAT(times_of(text, written, true), ElementsAre(1, 1, 3));
 }
 
-TEST(CloudWatchTimes, ADateThatCannotBeTheLinesOwnIsData) {
+TEST(CloudWatchTimes, ATimestampFarFromTheWriteTimeIsIgnored) {
   const std::string_view text = "2026-01-01 11:00:00,1.5\n2026-01-01 13:00:00,2.5\n";
   WriteTimes written(kNoon);
   written.note(std::ssize(text), kNoon + 5000);
   EXPECT_THAT(times_of(text, written), ElementsAre(5, 5));
 }
 
-TEST(CloudWatchTimes, LinesThatWaitedOutADayStayWithinAQuarterOfAnHour) {
+TEST(CloudWatchTimes, AfterADayLongOutageTimesAreWithinAQuarterOfAnHour) {
   WriteTimes written(kNoon);
   constexpr std::int64_t kLooks = 2880;
   for (std::int64_t look = 1; look <= kLooks; ++look) written.note(look, kNoon + look * 30'000);

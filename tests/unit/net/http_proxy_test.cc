@@ -104,7 +104,7 @@ TEST_F(LateWebSocketTest, IsJoinedToAnUpstreamThatComesLater) {
   EXPECT_EQ(read_until(socket, "."), "heard early.");
 }
 
-TEST_F(LateWebSocketTest, IsClosedInGoodOrderIfNoneComes) {
+TEST_F(LateWebSocketTest, IsClosedNormallyIfNoUpstreamComes) {
   Socket socket = open();
   found.set_value(std::optional<Address>());
   EXPECT_EQ(read_until(socket, "\xe8"), "\x88\x02\x03\xe8");

@@ -1,4 +1,4 @@
-#include "cloudwatch/aws/credentials.h"
+#include "cloudwatch/aws/credential_sources.h"
 
 #include "base/child_process.h"
 #include "base/json.h"
@@ -12,16 +12,13 @@
 namespace rayscope::cloudwatch {
 namespace {
 
-constexpr Millis kRenewalMargin = 5min;
-constexpr Millis kRereadPause = 5min;  // of keys that give no expiry
-constexpr Millis kShortestPause = 2s;
 constexpr Millis kContainerTime = 5s;
 constexpr Millis kProcessTime = 60s;
 constexpr std::size_t kMaxProcessOutput = 64 << 10;
 constexpr int kMaxRoleChain = 8;
 
-// No error quotes a source's reply, which may hold keys.
-Result<Keys> checked(Keys keys, std::string_view expiry, std::string_view source) {
+// Errors must not quote a source's reply, because it may hold keys.
+Result<Keys> validate_keys(Keys keys, std::string_view expiry, std::string_view source) {
   if (keys.id.empty() || keys.secret.empty()) return invalid("{} gave no keys", source);
   if (expiry.empty()) return keys;
   const auto time = parse_time_ms(expiry, unix_ms());
@@ -35,16 +32,16 @@ Result<Keys> keys_in_json(std::string_view text, std::string_view source) {
   const auto field = [&](std::string_view name) {
     return std::string(json ? text_of(member(*json, name)) : "");
   };
-  return checked(
+  return validate_keys(
       {field("AccessKeyId"), field("SecretAccessKey"), field("Token") + field("SessionToken")},
       field("Expiration"), source);
 }
 
 Result<Keys> from_sts(const Call& call, const std::string& region, const Keys* caller) {
   TRY_ASSIGN(const std::string xml, send(call, region, caller));
-  return checked({xml_text(xml, "AccessKeyId"), xml_text(xml, "SecretAccessKey"),
-                  xml_text(xml, "SessionToken")},
-                 xml_text(xml, "Expiration"), "STS");
+  return validate_keys({xml_text(xml, "AccessKeyId"), xml_text(xml, "SecretAccessKey"),
+                        xml_text(xml, "SessionToken")},
+                       xml_text(xml, "Expiration"), "STS");
 }
 
 Fields role_form(const std::string& role, const std::string& session) {
@@ -61,7 +58,7 @@ Result<Keys> from_web_identity(Fields form, const std::string& token_file,
 
 Result<Keys> from_environment() {
   const auto value = [](const char* name) { return std::string(trim(env(name).value_or(""))); };
-  return checked(
+  return validate_keys(
       {value("AWS_ACCESS_KEY_ID"), value("AWS_SECRET_ACCESS_KEY"), value("AWS_SESSION_TOKEN")}, "",
       "AWS_ACCESS_KEY_ID with AWS_SECRET_ACCESS_KEY");
 }
@@ -82,7 +79,7 @@ Result<Keys> from_container() {
   if (const auto path = env("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")) {
     TRY_ASSIGN(token, read_file(*path));
   }
-  HttpRequest request = endpoint.request("GET");
+  HttpRequest request{.target = endpoint.target};
   if (!token.empty()) request.headers.emplace_back("Authorization", trim(token));
   const auto reply = endpoint.fetch(request, after(kContainerTime));
   if (!reply) return invalid("the container's credential service: {}", reply.error().message);
@@ -117,7 +114,7 @@ Result<Keys> from_named_source(const std::string& source) {
   return invalid("role_arn needs a source_profile, credential_source or web_identity_token_file");
 }
 
-bool gives_keys(const Profile& profile) {
+bool has_credential_settings(const Profile& profile) {
   return std::ranges::any_of(std::array{"aws_access_key_id", "role_arn", "credential_process",
                                         "sso_session", "sso_start_url"},
                              [&](const char* key) { return profile.contains(key); });
@@ -129,7 +126,8 @@ Result<Keys> from_profile(const Profiles& profiles, const std::string& name,
   if (depth > kMaxRoleChain) return invalid("source_profile goes in a circle at {}", quote(name));
   Profile profile = profiles.at(name);
   const bool has_keys = !profile["aws_access_key_id"].empty();
-  // A profile may be its own source, and then lends its keys.
+  // A profile that is named as a source gives its own keys, even if it also has a role. That
+  // lets a profile be its own source_profile.
   if (!profile["role_arn"].empty() && (depth == 0 || !has_keys)) {
     Fields form = role_form(profile["role_arn"], profile["role_session_name"]);
     if (const std::string& file = profile["web_identity_token_file"]; !file.empty()) {
@@ -143,9 +141,9 @@ Result<Keys> from_profile(const Profiles& profiles, const std::string& name,
     return from_sts({Service::Sts, "AssumeRole", "", form}, region, &caller);
   }
   if (has_keys) {
-    return checked({profile["aws_access_key_id"], profile["aws_secret_access_key"],
-                    profile["aws_session_token"]},
-                   "", "the profile " + quote(name));
+    return validate_keys({profile["aws_access_key_id"], profile["aws_secret_access_key"],
+                          profile["aws_session_token"]},
+                         "", "the profile " + quote(name));
   }
   if (!profile["credential_process"].empty()) return from_process(profile["credential_process"]);
   return invalid(
@@ -154,11 +152,13 @@ Result<Keys> from_profile(const Profiles& profiles, const std::string& name,
       quote(name));
 }
 
+}  // namespace
+
 Result<Keys> find_keys(const std::string& region) {
   if (env("AWS_ACCESS_KEY_ID")) return from_environment();
   TRY_ASSIGN(const Profiles profiles, load_profiles());
   const std::string name = selected_profile();
-  if (profiles.contains(name) ? gives_keys(profiles.at(name)) : name != "default") {
+  if (profiles.contains(name) ? has_credential_settings(profiles.at(name)) : name != "default") {
     return from_profile(profiles, name, region);
   }
   if (const auto file = env("AWS_WEB_IDENTITY_TOKEN_FILE")) {
@@ -171,33 +171,6 @@ Result<Keys> find_keys(const std::string& region) {
   if (keys) return keys;
   return invalid("none are in the environment or a profile, and there is no instance role ({})",
                  keys.error().message);
-}
-
-Millis pause_before_renewal(const Keys& keys) {
-  if (keys.expires_ms == 0) return kRereadPause;
-  const Millis life(keys.expires_ms - unix_ms());
-  return std::max({life - kRenewalMargin, life / 4, kShortestPause});
-}
-
-}  // namespace
-
-Result<Keys> CredentialChain::keys(const std::string& region) {
-  const std::scoped_lock lock(mutex_);
-  if (Clock::now() < next_look_) return keys_;
-  auto found = find_keys(region);
-  last_look_ = Clock::now();
-  if (found) {
-    keys_ = std::move(found);
-  } else if (!keys_ || keys_->expires_ms <= unix_ms()) {
-    keys_ = fail(ErrorKind::Unauthenticated, "no AWS credentials: {}", found.error().message);
-  }
-  next_look_ = after(keys_ ? pause_before_renewal(*keys_) : kShortestPause);
-  return keys_;
-}
-
-void CredentialChain::renew_soon() {
-  const std::scoped_lock lock(mutex_);
-  next_look_ = std::min(next_look_, last_look_ + kShortestPause);
 }
 
 Result<std::string> default_region() {

@@ -1,122 +1,90 @@
 #include "api/openapi.h"
 
-#include <algorithm>
-
 #include "api/router.h"
-#include "base/json_writer.h"
+#include "api/schemas/api_schemas.h"
+#include "api/schemas/catalog_json.h"
+#include "base/json.h"
 #include "base/version.h"
 
 namespace rayscope {
 namespace {
 
-constexpr std::string_view kNotesSchema = R"({"type":"object","properties":{
-"matched":{"type":"integer","description":"The rows that match, on all pages."},
-"total":{"type":"integer","description":"The rows that were searched."},
-"next_cursor":{"type":["string","null"],"description":"Null after the last page."},
-"age_ms":{"type":"integer","description":"Time since the oldest source was read."},
-"partial":{"type":"boolean","description":"Whether a source was down. A warning names it."},
-"warnings":{"type":"array","items":{"type":"string"}},
-"lost":{"type":"object","additionalProperties":{"type":"integer"},"description":"What this answer lacks, by kind of loss."}}})";
-
-constexpr std::string_view kErrorSchema =
-    R"({"type":"object","properties":{"error":{"type":"object",
-"properties":{"kind":{"type":"string"},"message":{"type":"string"}}}}})";
-
-std::string_view json_type(const Column& column) {
-  if (column.is_number()) return "integer";
-  if (column.is_json()) return type_name(column.type);
-  return column.type == ColumnType::Bool ? "boolean" : "string";
+boost::json::object object_with(std::string_view key, Json value) {
+  boost::json::object object;
+  object[key] = std::move(value);
+  return object;
 }
 
-void write_schema(JsonWriter& out, const ResourceSpec& spec) {
-  out.key(spec.python_class).begin_object().key("type").text("object");
-  out.key("description")
-      .text(spec.help)
-      .key("x-resource")
-      .text(spec.name)
-      .key("properties")
-      .begin_object();
-  for (const Column& column : spec.columns) {
-    out.key(column.name)
-        .begin_object()
-        .key("type")
-        .texts(std::array{json_type(column), std::string_view("null")});
-    out.key("description").text(column.help).key("x-kind").text(type_name(column.type));
-    out.key("x-detail").boolean(column.has(column_flags::kDetail));
-    out.key("x-in-ray").boolean(!column.has(column_flags::kNotInRay));
-    // Not `enum`: a newer Ray may send another.
-    if (!column.values.empty()) out.key("examples").texts(column.values);
-    out.end_object();
-  }
-  out.end_object().end_object();
+boost::json::object openapi_parameter(const Parameter& parameter,
+                                      std::string_view place = "query") {
+  return {{"name", parameter.name},
+          {"in", place},
+          {"required", place == "path"},
+          {"description", parameter.help},
+          {"schema", object_with("type", Json(parameter.type))}};
 }
 
-void write_parameter(JsonWriter& out, const Parameter& parameter,
-                     std::string_view place = "query") {
-  out.begin_object().key("name").text(parameter.name).key("in").text(place);
-  out.key("required").boolean(place == "path").key("description").text(parameter.help);
-  out.key("schema").begin_object().key("type").text(parameter.type).end_object().end_object();
-}
-
-void write_response(JsonWriter& out, std::string_view status, std::string_view help,
-                    std::string_view content_type, std::string_view schema) {
-  out.key(status).begin_object().key("description").text(help).key("content").begin_object();
-  out.key(content_type)
-      .begin_object()
-      .key("schema")
-      .raw(schema)
-      .end_object()
-      .end_object()
-      .end_object();
-}
-
-std::string answer_schema(const Route& route) {
-  if (!route.returns_rows)
-    return route.content_type == "application/json" ? R"({"type":"object"})"
-                                                    : R"({"type":"string"})";
-  return fmt::format(
-      R"({{"allOf":[{{"$ref":"#/components/schemas/Notes"}},{{"type":"object","properties":{{"rows":)"
-      R"({{"type":"array","items":{{"$ref":"#/components/schemas/{}"}}}}}}}}]}})",
-      route.filtered->python_class);
-}
-
-void write_route(JsonWriter& out, const Route& route) {
-  out.key(route.path).begin_object().key("get").begin_object().key("summary").text(route.help);
-  out.key("parameters").begin_array();
+boost::json::array openapi_parameters(const Route& route) {
+  boost::json::array parameters;
   if (route.path.find("{id}") != std::string::npos) {
-    write_parameter(out, {"id", "string", "An id, a unique prefix of one, or a name."}, "path");
+    parameters.emplace_back(
+        openapi_parameter({"id", "string", "An id, a unique prefix of one, or a name."}, "path"));
   }
-  for (const Parameter& parameter : route.parameters) write_parameter(out, parameter);
-  write_parameter(out,
-                  {"timeout", "string", "Seconds, or a duration such as 500ms. 30 by default."});
-  if (route.filtered != nullptr) {
-    for (const Column& column : route.filtered->columns) {
-      write_parameter(
-          out, {column.name, "string", "Keeps the rows that have this value, or one of a list."});
-    }
+  for (const Parameter& parameter : route.parameters)
+    parameters.emplace_back(openapi_parameter(parameter));
+  parameters.emplace_back(openapi_parameter(
+      {"timeout", "string", "Seconds, or a duration such as 500ms. 30 by default."}));
+  if (route.filtered == nullptr) return parameters;
+  for (const Column& column : route.filtered->columns) {
+    parameters.emplace_back(openapi_parameter(
+        {column.name, "string", "Keeps the rows that have this value, or one of a list."}));
   }
-  out.end_array().key("responses").begin_object();
-  write_response(out, "200", "The answer.", route.content_type, answer_schema(route));
-  write_response(out, "default", "Why there is no answer.", "application/json",
-                 R"({"$ref":"#/components/schemas/Error"})");
-  out.end_object().end_object().end_object();
+  return parameters;
+}
+
+boost::json::object openapi_response(std::string_view description, std::string_view content_type,
+                                     const schema::Schema& body) {
+  return {{"description", description},
+          {"content", object_with(content_type, object_with("schema", body))}};
+}
+
+boost::json::object openapi_operation(const Route& route, const schema::ApiSchemas& schemas) {
+  constexpr std::string_view kJson = "application/json";
+  // A JSON route that nobody has described gets the empty schema, which the tests refuse.
+  schema::Schema answer = route.content_type == kJson ? schema::any_value() : schema::text();
+  if (schemas.responses.contains(route.path)) answer = schemas.responses.at(route.path);
+  boost::json::object responses;
+  responses["200"] = openapi_response("The answer.", route.content_type, answer);
+  if (route.path == "/api/v1/health") {
+    responses["503"] = openapi_response("With `probe`, the answer if it is not healthy.", kJson,
+                                        schema::one_of({answer, schema::named("Error")}));
+  }
+  responses["default"] = openapi_response("Why there is no answer.", kJson, schema::named("Error"));
+  return {{"summary", route.help},
+          {"parameters", openapi_parameters(route)},
+          {"responses", std::move(responses)}};
 }
 
 }  // namespace
 
 std::string openapi_document() {
-  JsonWriter out;
-  out.begin_object().key("openapi").text("3.1.0").key("info").begin_object();
-  out.key("title").text("rayscope").key("version").text(rayscope_version()).end_object();
-  out.key("security").raw(R"([{},{"token":[]}])").key("paths").begin_object();
+  const schema::ApiSchemas schemas = schema::api_schemas();
+  boost::json::object paths;
   for (const Route& route : all_routes()) {
-    if (route.path.starts_with("/api/v1/")) write_route(out, route);
+    if (route.path.starts_with("/api/v1/"))
+      paths[route.path] = object_with("get", openapi_operation(route, schemas));
   }
-  out.end_object().key("components").begin_object();
-  out.key("securitySchemes").raw(R"({"token":{"type":"http","scheme":"bearer"}})");
-  out.key("schemas").begin_object().key("Notes").raw(kNotesSchema).key("Error").raw(kErrorSchema);
-  for (const ResourceSpec& spec : served_resources()) write_schema(out, spec);
-  return out.end_object().end_object().end_object().take();
+  const boost::json::object bearer = {{"type", "http"}, {"scheme", "bearer"}};
+  return to_json(boost::json::object{
+      {"openapi", "3.1.0"},
+      {"info", {{"title", "rayscope"}, {"version", rayscope_version()}}},
+      // The empty requirement says that a server may need no token.
+      {"security",
+       boost::json::array{boost::json::object(), object_with("token", boost::json::array())}},
+      {"paths", std::move(paths)},
+      {"components",
+       {{"securitySchemes", object_with("token", bearer)}, {"schemas", schemas.components}}},
+      {"x-catalog", catalog_json()}});
 }
 
 }  // namespace rayscope

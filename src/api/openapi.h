@@ -4,7 +4,7 @@
 
 namespace rayscope {
 
-// Made from the route table and the column specs.
+// The OpenAPI document of /api/v1, made from the route table, the catalog and api/schemas/.
 std::string openapi_document();
 
 }  // namespace rayscope

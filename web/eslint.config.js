@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import hooks from "eslint-plugin-react-hooks";
 import typescript from "typescript-eslint";
 
-export default typescript.config({ ignores: ["dist"] }, js.configs.recommended, {
+export default typescript.config({ ignores: ["dist", "**/*.d.ts"] }, js.configs.recommended, {
   files: ["**/*.ts", "**/*.tsx"],
   extends: [typescript.configs.strictTypeChecked, hooks.configs["recommended-latest"]],
   languageOptions: { parserOptions: { projectService: true } },

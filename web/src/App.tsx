@@ -1,20 +1,19 @@
 import { useEffect, useMemo, useRef } from "react";
 import { tokenIsRefused } from "./api/client";
-import type { Resource, Server } from "./api/types";
 import { useAnswer } from "./api/useAnswer";
 import { Empty, Failure, Skeleton } from "./components/Answered";
-import { Header, Sidebar } from "./components/Chrome";
-import { CrashGuard } from "./components/CrashGuard";
-import { ClusterContext, useCluster } from "./lib/cluster";
-import { capitalized, formatClock, shortId, words } from "./lib/format";
+import { Header, Sidebar } from "./components/Navigation";
+import { ErrorBoundary } from "./components/ErrorBoundary";
+import { ClusterContext, useCluster, useShortId } from "./lib/cluster";
+import { capitalized, formatClock, words } from "./lib/format";
 import { useRoute } from "./lib/route";
-import { useWatched } from "./lib/setting";
+import { useObservable } from "./lib/observable";
 import { Find } from "./views/Find";
 import { Logs } from "./views/Logs";
 import { Overview } from "./views/Overview";
 import { ResourceList } from "./views/ResourceList";
 import { Sql } from "./views/Sql";
-import { Thing } from "./views/Thing";
+import { Detail } from "./views/Detail";
 import { Timeline } from "./views/Timeline";
 import { TokenPrompt } from "./views/TokenPrompt";
 
@@ -29,7 +28,7 @@ const VIEWS = new Map([
 function View() {
   const { view, id } = useRoute();
   const resource = useCluster().resources.find(({ name }) => name === view);
-  if (resource?.id_column && id) return <Thing resource={resource} id={id} />;
+  if (resource?.id_column && id) return <Detail resource={resource} id={id} />;
   if (resource) return <ResourceList resource={resource} />;
   const Chosen = VIEWS.get(view);
   if (Chosen) return <Chosen />;
@@ -42,27 +41,30 @@ function View() {
 
 function Main() {
   const { view, id } = useRoute();
+  const shortId = useShortId()(view, id);
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
     const name = view === "sql" ? "SQL" : capitalized(words(view || "overview"));
-    document.title = [shortId(view, id), name, "rayscope"].filter(Boolean).join(" · ");
-    // As after a page load, the keyboard starts from the top of what is new.
+    document.title = [shortId, name, "rayscope"].filter(Boolean).join(" · ");
+  }, [view, shortId]);
+  useEffect(() => {
+    // Move the keyboard's focus to the top of the new view, as a page load would.
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [view, id]);
   return (
     <main ref={main} tabIndex={-1}>
-      <CrashGuard key={`${view}/${id}`}>
+      <ErrorBoundary key={`${view}/${id}`}>
         <View />
-      </CrashGuard>
+      </ErrorBoundary>
     </main>
   );
 }
 
 function Connected() {
-  const server = useAnswer<Server>("server", {}, { refresh: "always" });
-  const catalog = useAnswer<{ resources: Resource[] }>("catalog", {}, { refresh: "never" });
-  const resources = catalog.answer?.resources;
+  const server = useAnswer("server", {}, { refresh: "always" });
+  const catalog = useAnswer("openapi.json", {}, { refresh: "never" });
+  const resources = catalog.answer?.["x-catalog"].resources;
   const cluster = useMemo(
     () => server.answer && resources && { server: server.answer, resources },
     [server.answer, resources],
@@ -71,7 +73,7 @@ function Connected() {
     const failed = [server, catalog].find(({ error }) => error);
     return (
       <div className="alone">
-        {failed?.error ? <Failure error={failed.error} retry={failed.askAgain} /> : <Skeleton />}
+        {failed?.error ? <Failure error={failed.error} retry={failed.refetch} /> : <Skeleton />}
       </div>
     );
   }
@@ -94,5 +96,5 @@ function Connected() {
 }
 
 export function App() {
-  return useWatched(tokenIsRefused) ? <TokenPrompt /> : <Connected />;
+  return useObservable(tokenIsRefused) ? <TokenPrompt /> : <Connected />;
 }

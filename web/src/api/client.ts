@@ -1,17 +1,20 @@
 import { capitalized } from "../lib/format";
-import { type Params, withQuery } from "../lib/route";
-import { remembered, Watched } from "../lib/setting";
+import { withQuery } from "../lib/route";
+import { storedSetting, Observable } from "../lib/observable";
+import type { Answer, ErrorAnswer, JsonPath, Path, Query } from "./types";
 
-// The server gives up after 30 s and says why, so silence beyond that is the network's.
-const PATIENCE_MS = 45_000;
+// The server answers with its own timeout error after 30 s, so a longer wait is a network fault.
+const TIMEOUT_MS = 45_000;
 
-export const token = remembered("token");
-export const tokenIsRefused = new Watched(false);
+export const token = storedSetting("token");
+export const tokenIsRefused = new Observable(false);
+
+/** The API's kinds, and three for failures that happen before a request reaches the API. */
+export type ErrorKind = ErrorAnswer["error"]["kind"] | "gone" | "token" | "refused";
 
 export class ApiError extends Error {
   constructor(
-    /** The API's name for it, or "gone" if no answer came. */
-    readonly kind: string,
+    readonly kind: ErrorKind,
     message: string,
   ) {
     super(message);
@@ -21,10 +24,10 @@ export class ApiError extends Error {
 async function errorIn(response: Response, sentToken: string): Promise<ApiError> {
   const text = await response.text();
   try {
-    const { error } = JSON.parse(text) as { error: { kind: string; message: string } };
+    const { error } = JSON.parse(text) as ErrorAnswer;
     return new ApiError(error.kind, capitalized(error.message));
   } catch {
-    // It is from the server's front door, or from a proxy.
+    // The server's access checks, and proxies, answer in plain text.
   }
   if (response.status === 401 || (response.status === 403 && text.startsWith("The token"))) {
     if (sentToken === token.get()) tokenIsRefused.set(true);
@@ -35,18 +38,23 @@ async function errorIn(response: Response, sentToken: string): Promise<ApiError>
   return new ApiError("refused", `The server answered ${response.status}: ${text.slice(0, 300)}`);
 }
 
-export async function ask<T>(path: string, params?: Params, signal?: AbortSignal): Promise<T> {
+/** For a path with {id}, pass the id as the parameter name_or_id, which can hold any text. */
+export async function fetchAnswer<P extends JsonPath>(
+  path: P,
+  params?: Query<P>,
+  signal?: AbortSignal,
+): Promise<Answer<P>> {
   const sentToken = token.get();
-  const patience = AbortSignal.timeout(PATIENCE_MS);
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
   try {
-    const response = await fetch(withQuery(`api/v1/${path}`, params), {
-      // Authorization is left to a proxy's own login.
+    const response = await fetch(withQuery(`api/v1/${path.replace("{id}", "-")}`, params), {
+      // The standard Authorization header stays free for a proxy's own login.
       headers: sentToken ? { "X-Ray-Authorization": `Bearer ${sentToken}` } : {},
       cache: "no-store",
-      signal: signal ? AbortSignal.any([signal, patience]) : patience,
+      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     });
     if (!response.ok) throw await errorIn(response, sentToken);
-    return (await response.json()) as T;
+    return (await response.json()) as Answer<P>;
   } catch (error) {
     if (error instanceof ApiError || signal?.aborted) throw error;
     throw new ApiError("gone", "The server does not answer.");
@@ -55,9 +63,9 @@ export async function ask<T>(path: string, params?: Params, signal?: AbortSignal
 
 /**
  * Lets the browser stream an answer of any size to disk. A link cannot carry a header, so the token
- * goes in a cookie, for that path and a few seconds.
+ * goes in a cookie, which is limited to that path and a few seconds.
  */
-export function download(path: string, params: Params, name: string): void {
+export function download<P extends Path>(path: P, params: Query<P>, name: string): void {
   const link = document.createElement("a");
   link.href = withQuery(`api/v1/${path}`, params);
   link.download = name;

@@ -1,179 +1,55 @@
-// The shapes of /api/v1's answers, as far as the UI reads them.
+// Short names for the types in schema.d.ts, which `make reference` generates from the server's
+// OpenAPI document. Change a shape in src/api/schemas/, not here.
 
-export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
-export type Row = Record<string, Json>;
-export type Counts = Record<string, number>;
+import type { Params } from "../lib/route";
+import type { components, paths } from "./schema";
 
-export interface Notes {
-  age_ms: number;
-  partial: boolean;
-  warnings: string[];
-  lost: Counts;
-}
+type Schemas = components["schemas"];
+type WithoutPrefix<Full> = Full extends `/api/v1/${infer Rest}` ? Rest : never;
+type Operation<P extends Path> = paths[`/api/v1/${P}`]["get"];
 
-export interface Server {
-  rayscope_version: string;
-  ray_version: string;
-  session_name: string;
-  time_ms: number;
-  has_ended: boolean;
-  history: string | null;
-}
+/** A route, without its /api/v1/. */
+export type Path = WithoutPrefix<keyof paths>;
+export type JsonPath = Exclude<Path, "logs/read">;
+export type Answer<P extends JsonPath> =
+  Operation<P>["responses"][200]["content"]["application/json"];
+/** The parameters that a route takes. withQuery() turns their values into text. */
+export type Query<P extends Path> = Partial<
+  Record<keyof NonNullable<Operation<P>["parameters"]["query"]>, Params[string]>
+>;
 
-export interface Column {
-  name: string;
-  type:
-    "text" | "id" | "enum" | "bool" | "int" | "bytes" | "time" | "duration" | "object" | "array";
-  help: string;
-  values: string[];
-  refers_to: string | null;
-}
+export type BucketLane = Schemas["BucketLane"];
+export type Column = Schemas["Column"];
+export type ColumnName = Schemas["ColumnName"];
+export type Diagnosis = Schemas["Diagnosis"];
+export type ErrorAnswer = Schemas["Error"];
+export type Finding = Schemas["Finding"];
+export type Holder = Schemas["Holder"];
+export type Lanes = Schemas["Lanes"];
+export type LogFiles = Schemas["LogFiles"];
+export type LogMatches = Schemas["LogMatches"];
+export type LogWindow = Schemas["LogWindow"];
+export type Notes = Schemas["Notes"];
+export type Resource = Schemas["Resource"];
+export type ResourceName = Schemas["ResourceName"];
+export type ResourceUse = Schemas["ResourceUse"];
+export type Samples = Schemas["Samples"];
+export type Server = Schemas["Server"];
+export type Span = Schemas["Span"];
+export type SpanLane = Schemas["SpanLane"];
+export type SqlRows = Schemas["SqlRows"];
+export type Subject = Schemas["Subject"];
+export type Throughput = Schemas["Throughput"];
+export type Usage = Schemas["Usage"];
 
-export interface Resource {
-  name: string;
-  singular: string;
-  help: string;
-  id_column: string;
-  state_column: string;
-  table_columns: string[];
-  aliases: Record<string, string>;
-  columns: Column[];
-}
+export type Page = Answer<ResourceName>;
+export type Summary = Answer<`${ResourceName}/summary`>;
+/** A summary that is grouped by a column, as opposed to the tasks' lineage tree. */
+export type Grouped = Exclude<Summary["summary"], { summary_by: "lineage" }>;
+export type Group = Grouped["summary"][string];
+export type Counts = Group["state_counts"];
+export type Period = Pick<Lanes, "from_ms" | "to_ms">;
 
-export interface Page extends Notes {
-  rows: Row[];
-  matched: number;
-  total: number;
-  next_cursor: string | null;
-}
-
-export interface Group {
-  count: number;
-  state_counts: Counts;
-  total_size_bytes?: number;
-}
-
-export interface Summary extends Notes {
-  summary: Group & { summary: Record<string, Group>; summary_by: string };
-}
-
-export interface Subject {
-  kind: string;
-  id: string;
-  name: string;
-}
-
-export interface Finding {
-  code: string;
-  severity: "error" | "warning" | "info";
-  summary: string;
-  subjects: Subject[];
-  evidence: string[];
-  remedy: string;
-}
-
-export interface Diagnosis {
-  findings: Finding[];
-  unchecked: { code: string; reason: string }[];
-  harmless: { reason: string; tasks: number }[];
-}
-
-export interface Explanation {
-  subject: Subject;
-  reason: string;
-  details: string[];
-  findings: Finding[];
-}
-
-export interface ResourceUse {
-  total: number;
-  used: number;
-  idle: number;
-}
-
-export interface Uses {
-  resources: Record<string, ResourceUse>;
-  object_store: { used_bytes: number; capacity_bytes: number; spilled_bytes: number };
-}
-
-export interface Holder {
-  name: string;
-  kind: "actor" | "task";
-  count: number;
-  resources: Counts;
-}
-
-export interface Usage extends Notes, Uses {
-  nodes: (Uses & { node_id: string })[];
-  holders: Holder[];
-  demand: { resources: Counts; count: number; infeasible: boolean }[];
-  pending_placement_groups: { placement_group_id: string; name: string; bundles: Counts[] }[];
-}
-
-export interface Period {
-  from_ms: number;
-  to_ms: number;
-}
-
-export interface Throughput extends Notes, Period {
-  step_ms: number;
-  estimated: boolean;
-  points: { time_ms: number; finished: number; failed: number }[];
-}
-
-type Sample<Name extends string> = { time_ms: number } & Record<Name, number | null>;
-
-export interface Samples extends Notes, Period {
-  nodes: Sample<
-    "cpu_percent" | "memory_used" | "memory_total" | "object_store_used" | "spilled_bytes"
-  >[];
-  resources: Sample<"cpu_held" | "cpu_total" | "gpu_held" | "gpu_total">[];
-}
-
-export interface Span {
-  task_id: string;
-  attempt_number: number;
-  name: string;
-  state: string;
-  start_ms: number;
-  end_ms: number;
-}
-
-export interface Lane {
-  worker_id: string;
-  node_id: string;
-  tasks: number;
-  spans?: Span[];
-  running?: number[];
-  ended?: number[];
-  failed?: number[];
-}
-
-export interface Lanes extends Notes, Period {
-  tasks: number;
-  workers: number;
-  aggregated: boolean;
-  estimated: boolean;
-  lanes: Lane[];
-}
-
-export interface LogFiles extends Notes {
-  nodes: { node_id: string; node_ip: string; recorded: boolean; files: Record<string, string[]> }[];
-}
-
-export interface LogWindow extends Notes {
-  text: string;
-  start: number;
-  end: number;
-  size: number;
-  out_of_reach: boolean;
-}
-
-export interface LogMatches extends Notes {
-  matches: { node_id: string; file: string; line_number: number; text: string }[];
-}
-
-export interface SqlRows extends Notes {
-  columns: string[];
-  rows: Json[][];
-}
+type ValueIn<R, C> = R extends unknown ? (C extends keyof R ? R[C] : never) : never;
+/** A row of any resource. A column has the types that it has in the resources that have it. */
+export type Row = { [C in ColumnName]?: ValueIn<Page["rows"][number], C> };

@@ -1,38 +1,39 @@
 import { keepPreviousData, QueryClient, useQuery } from "@tanstack/react-query";
 import { useContext } from "react";
 import { ClusterContext } from "../lib/cluster";
-import { type Params, withQuery } from "../lib/route";
-import { useWatched, Watched } from "../lib/setting";
-import { ApiError, ask } from "./client";
+import { withQuery } from "../lib/route";
+import { useObservable, Observable } from "../lib/observable";
+import { ApiError, fetchAnswer, type ErrorKind } from "./client";
+import type { Answer, JsonPath, Query } from "./types";
 
 const REFRESH_MS = 4000;
-// An open page takes at most a tenth of the server's time for each question.
-const REST_PER_WORK = 10;
-const PASSING_TROUBLE = ["gone", "overloaded", "timeout", "unavailable"];
+// A slow request is repeated less often, so that it takes at most a tenth of the server's time.
+const WAIT_PER_REQUEST_TIME = 10;
+const TRANSIENT_ERRORS: ErrorKind[] = ["gone", "overloaded", "timeout", "unavailable"];
 
-export const isPaused = new Watched(false);
+export const isPaused = new Observable(false);
 
 export const queryClient = new QueryClient({
   defaultOptions: {
-    // "always": a server on loopback answers while the browser is offline.
+    // networkMode is "always" because a server on loopback answers while the browser is offline.
     queries: { retry: false, networkMode: "always", gcTime: 60_000, refetchOnWindowFocus: false },
   },
 });
 
-export interface Asked<T> {
+export interface RequestState<T> {
   answer: T | undefined;
   answeredAt: number;
   error: Error | null;
-  /** There is no answer yet to this very question. */
+  /** The current request has no answer yet. `answer` may be that of the previous one. */
   isLoading: boolean;
-  askAgain: () => void;
+  refetch: () => void;
 }
 
 interface Options {
   enabled?: boolean;
-  /** "always" goes on while the page is paused, and for a recording. */
+  /** "live" stops refreshing while the page is paused or the cluster has ended; "always" does not. */
   refresh?: "live" | "always" | "never";
-  /** Shows the last answer while the next question is on its way. */
+  /** Keeps showing the previous answer while a changed request loads. */
   keepsPrevious?: boolean;
 }
 
@@ -40,8 +41,8 @@ export function useLoaded<T>(
   key: string,
   load: (signal: AbortSignal) => Promise<T>,
   { enabled = true, refresh = "live", keepsPrevious = false }: Options = {},
-): Asked<T> {
-  const paused = useWatched(isPaused);
+): RequestState<T> {
+  const paused = useObservable(isPaused);
   const hasEnded = useContext(ClusterContext)?.server.has_ended ?? false;
   const repeats = refresh === "always" || (refresh === "live" && !paused && !hasEnded);
   const query = useQuery({
@@ -54,9 +55,10 @@ export function useLoaded<T>(
     },
     placeholderData: keepsPrevious ? keepPreviousData : undefined,
     refetchInterval: ({ state: { data, error } }) => {
-      const mayPass = error instanceof ApiError && PASSING_TROUBLE.includes(error.kind);
-      if (error) return refresh !== "never" && (mayPass || (repeats && data)) ? REFRESH_MS : false;
-      return repeats && Math.max(REFRESH_MS, (data?.tookMs ?? 0) * REST_PER_WORK);
+      const isTransient = error instanceof ApiError && TRANSIENT_ERRORS.includes(error.kind);
+      if (error)
+        return refresh !== "never" && (isTransient || (repeats && data)) ? REFRESH_MS : false;
+      return repeats && Math.max(REFRESH_MS, (data?.tookMs ?? 0) * WAIT_PER_REQUEST_TIME);
     },
   });
   return {
@@ -64,10 +66,14 @@ export function useLoaded<T>(
     answeredAt: query.dataUpdatedAt,
     error: query.error,
     isLoading: enabled && (query.isPending || query.isPlaceholderData),
-    askAgain: () => void query.refetch(),
+    refetch: () => void query.refetch(),
   };
 }
 
-export function useAnswer<T>(path: string, params?: Params, options?: Options): Asked<T> {
-  return useLoaded(withQuery(path, params), (signal) => ask<T>(path, params, signal), options);
+export function useAnswer<P extends JsonPath>(
+  path: P,
+  params?: Query<P>,
+  options?: Options,
+): RequestState<Answer<P>> {
+  return useLoaded(withQuery(path, params), (signal) => fetchAnswer(path, params, signal), options);
 }

@@ -1,8 +1,8 @@
-// The states of a question: loading, failed, and answered with whatever the answer lacks.
+// Shows a request as loading, failed or answered, with the server's notes on what an answer lacks.
 
 import type { ReactNode } from "react";
 import type { Notes } from "../api/types";
-import type { Asked } from "../api/useAnswer";
+import type { RequestState } from "../api/useAnswer";
 import { useCluster } from "../lib/cluster";
 import { capitalized, formatClock, formatDuration, formatNumber, words } from "../lib/format";
 
@@ -22,7 +22,7 @@ export function Empty({ children }: { children: ReactNode }) {
   return <p className="empty">{children}</p>;
 }
 
-/** The server's sentences put commands in backquotes. */
+/** Shows a message from the server, with its backquoted commands as code. */
 export function Sentence({ text }: { text: string }) {
   return text
     .split(/`([^`\n]+)`/)
@@ -73,18 +73,18 @@ export function AnswerNotes({ notes }: { notes: Partial<Notes> }) {
 }
 
 interface Props<T> {
-  asked: Asked<T>;
+  request: RequestState<T>;
   children: (answer: T) => ReactNode;
 }
 
-export function Answered<T extends object>({ asked, children }: Props<T>) {
-  const { answer, error } = asked;
-  if (!answer) return error ? <Failure error={error} retry={asked.askAgain} /> : <Skeleton />;
+export function Answered<T extends object>({ request, children }: Props<T>) {
+  const { answer, error } = request;
+  if (!answer) return error ? <Failure error={error} retry={request.refetch} /> : <Skeleton />;
   return (
-    <div className="answer" aria-busy={asked.isLoading}>
+    <div className="answer" aria-busy={request.isLoading}>
       {error && (
         <Note mark="Stale">
-          As of {formatClock(asked.answeredAt)}. {error.message}
+          As of {formatClock(request.answeredAt)}. {error.message}
         </Note>
       )}
       <AnswerNotes notes={answer} />

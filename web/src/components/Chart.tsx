@@ -2,7 +2,7 @@ import { useEffect, useRef, useState } from "react";
 import uPlot from "uplot";
 import type { Period } from "../api/types";
 import { formatClock, formatTick } from "../lib/format";
-import { useWatched } from "../lib/setting";
+import { useObservable } from "../lib/observable";
 import { theme, themeValue } from "../lib/theme";
 import { useWidth } from "../lib/useWidth";
 
@@ -20,7 +20,7 @@ interface Props {
   period: Period;
   lines: Line[];
   format: (value: number) => string;
-  /** The axis reaches at least this far. */
+  /** The y axis reaches at least this value. */
   top?: number;
   inBytes?: boolean;
 }
@@ -70,7 +70,7 @@ function plotOptions({
         stroke: themeValue(tone),
         fill: index === 0 ? `${themeValue(tone)}22` : undefined,
         width: 1.5,
-        // A line that stays at zero would only cover the first.
+        // A line that stays at zero is hidden, as it would only cover the first line.
         show: index === 0 || lines[index]?.points.some(([, value]) => value) === true,
         points: { show: lines[index]?.points.length === 1 },
       })),
@@ -82,7 +82,7 @@ export function Chart(props: Props) {
   const { title, lines, format } = props;
   const [box, width] = useWidth();
   const [pointedAt, setPointedAt] = useState<number>();
-  const themeName = useWatched(theme);
+  const themeName = useObservable(theme);
   const latestProps = useRef(props);
   latestProps.current = props;
   const content = JSON.stringify([props.period.to_ms, lines]);

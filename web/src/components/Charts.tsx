@@ -20,7 +20,7 @@ function line<T extends { time_ms: number }>(
 }
 
 function ThroughputChart({ answer }: { answer: Throughput }) {
-  // On a live cluster the last step is still filling, and would look like a fall.
+  // On a live cluster the last step is still filling, so drawing it would suggest a drop.
   const steps = useCluster().server.has_ended ? answer.points : answer.points.slice(0, -1);
   const points = steps.map((point) => {
     return { ...point, time_ms: Math.min(point.time_ms + answer.step_ms, answer.to_ms) };
@@ -69,15 +69,15 @@ function SampleCharts({ answer }: { answer: Samples }) {
   );
 }
 
-/** Of the cluster, or of one node. */
+/** The charts of the whole cluster, or of one node. */
 export function Charts({ node }: { node?: string }) {
   const route = useRoute();
   const chosen = route.get("last") || "1h";
   const last = chosen === "all" ? undefined : chosen;
   const kept = { keepsPrevious: true };
   const filter = node && `node_id=${node}`;
-  const throughput = useAnswer<Throughput>("throughput", { last, filter }, kept);
-  const samples = useAnswer<Samples>("samples", { last, node }, kept);
+  const throughput = useAnswer("throughput", { last, filter }, kept);
+  const samples = useAnswer("samples", { last, node }, kept);
   const choices = PERIODS.map((name) => {
     return { name, link: route.with({ last: name }), isCurrent: name === chosen };
   });
@@ -88,8 +88,8 @@ export function Charts({ node }: { node?: string }) {
       command={{ words: ["api", withQuery("samples", { last, node })] }}
     >
       <div className="charts">
-        <Answered asked={throughput}>{(answer) => <ThroughputChart answer={answer} />}</Answered>
-        <Answered asked={samples}>{(answer) => <SampleCharts answer={answer} />}</Answered>
+        <Answered request={throughput}>{(answer) => <ThroughputChart answer={answer} />}</Answered>
+        <Answered request={samples}>{(answer) => <SampleCharts answer={answer} />}</Answered>
       </div>
     </Panel>
   );

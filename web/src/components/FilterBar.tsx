@@ -1,24 +1,24 @@
 import { type KeyboardEvent, useId, useState } from "react";
-import type { Resource, Summary } from "../api/types";
+import type { Resource } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
 import { columnToList, suggest, type Suggestion } from "../lib/filters";
 import { go, useRoute } from "../lib/route";
 import { largestFirst } from "./Groups";
 
-const MOST_SUGGESTED = 10;
+const MAX_SUGGESTED = 10;
 
 function useSuggestions(resource: Resource, typed: string): Suggestion[] {
   const by = columnToList(resource, typed);
-  const { answer } = useAnswer<Summary>(
+  const { answer } = useAnswer(
     `${resource.name}/summary`,
     { by },
     { enabled: by !== undefined, refresh: "never" },
   );
   const seen = answer && by ? largestFirst(answer).map(([key]) => key) : [];
-  return suggest(resource, typed, seen).slice(0, MOST_SUGGESTED);
+  return suggest(resource, typed, seen).slice(0, MAX_SUGGESTED);
 }
 
-/** The `filter` parameters of the address, in the CLI's language. */
+/** Edits the URL's `filter` parameters, which have the CLI's filter syntax. */
 export function FilterBar({ resource }: { resource: Resource }) {
   const route = useRoute();
   const filters = route.all("filter");
@@ -39,7 +39,7 @@ export function FilterBar({ resource }: { resource: Resource }) {
     if (filter.trim()) apply([...filters, filter.trim()]);
     type("", false);
   };
-  const take = ({ text, isWhole }: Suggestion) => (isWhole ? add(text) : type(text));
+  const take = ({ text, isComplete }: Suggestion) => (isComplete ? add(text) : type(text));
   const remove = (filter: string) => apply(filters.filter((other) => other !== filter));
   const edit = (filter: string) => {
     remove(filter);
@@ -59,7 +59,7 @@ export function FilterBar({ resource }: { resource: Resource }) {
       if (chosen) take(chosen);
       else add(typed);
     } else if (event.key === "Tab" && !event.shiftKey && completion) {
-      type(completion.text, !completion.isWhole);
+      type(completion.text, !completion.isComplete);
     } else if (event.key === "Escape") {
       type(typed, false);
     } else if (event.key === "Backspace" && !typed && latest && !event.repeat) {

@@ -1,29 +1,35 @@
-import type { Finding, Subject } from "../api/types";
-import { shortId, words } from "../lib/format";
+import type { Finding, ResourceName, Subject } from "../api/types";
+import { useShortId } from "../lib/cluster";
+import { words } from "../lib/format";
 import { pageLink } from "../lib/route";
 import { Sentence } from "./Answered";
 
 const TONES = { error: "bad", warning: "waiting", info: "quiet" };
-const MOST_SUBJECTS = 4;
+const MAX_SUBJECTS = 4;
 
-export function subjectLink({ kind, id }: Subject): string {
-  return pageLink(`${kind}s`, id);
+function resourceOf({ kind }: Subject): ResourceName {
+  return `${kind}s`;
+}
+
+export function subjectLink(subject: Subject): string {
+  return pageLink(resourceOf(subject), subject.id);
 }
 
 function Subjects({ subjects }: { subjects: Subject[] }) {
+  const shortId = useShortId();
   const links = subjects.map((subject, index) => (
     <a key={index} href={subjectLink(subject)} title={subject.name}>
       {words(subject.kind)} {subject.kind !== "job" && subject.name}{" "}
-      <span className="id">{shortId(`${subject.kind}s`, subject.id)}</span>
+      <span className="id">{shortId(resourceOf(subject), subject.id)}</span>
     </a>
   ));
   return (
     <div className="subjects">
-      {links.slice(0, MOST_SUBJECTS)}
-      {links.length > MOST_SUBJECTS && (
+      {links.slice(0, MAX_SUBJECTS)}
+      {links.length > MAX_SUBJECTS && (
         <details>
-          <summary>{links.length - MOST_SUBJECTS} more</summary>
-          <div className="subjects">{links.slice(MOST_SUBJECTS)}</div>
+          <summary>{links.length - MAX_SUBJECTS} more</summary>
+          <div className="subjects">{links.slice(MAX_SUBJECTS)}</div>
         </details>
       )}
     </div>

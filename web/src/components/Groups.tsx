@@ -1,8 +1,10 @@
-// Summaries. Each count leads to the rows that it counts.
+// Shows summaries. Each count is a link to the rows that it counts.
 
 import type { Group, Resource, Summary } from "../api/types";
-import { equals, filterValue, findColumn } from "../lib/filters";
-import { formatBytes, formatNumber, shortId, words } from "../lib/format";
+import { useShortId } from "../lib/cluster";
+import { findColumn } from "../lib/columns";
+import { equals, filterValue } from "../lib/filters";
+import { formatBytes, formatNumber, words } from "../lib/format";
 import { viewLink } from "../lib/route";
 import { inStateOrder, toneOf } from "../lib/states";
 import { Table, type TableColumn } from "./Table";
@@ -15,7 +17,7 @@ export function rowsLink(resource: Resource, filters: string[]): string {
 interface CountsProps {
   resource: Resource;
   filters: string[];
-  group: Group;
+  group: Pick<Group, "state_counts">;
 }
 
 export function StateCounts({ resource, filters, group }: CountsProps) {
@@ -49,8 +51,9 @@ function Progress({ group }: { group: Group }) {
 
 export type NamedGroup = [key: string, group: Group];
 
-export function largestFirst(answer: Summary): NamedGroup[] {
-  return Object.entries(answer.summary.summary).sort(([, a], [, b]) => b.count - a.count);
+export function largestFirst({ summary }: Summary): NamedGroup[] {
+  if (summary.summary_by === "lineage") return [];
+  return Object.entries<Group>(summary.summary).sort(([, a], [, b]) => b.count - a.count);
 }
 
 interface Props {
@@ -61,11 +64,12 @@ interface Props {
 }
 
 export function GroupTable({ resource, filters, by, groups }: Props) {
+  const shortId = useShortId();
   const column = findColumn(resource, by);
   const spellings = new Map<string, number>();
   for (const [key] of groups)
     spellings.set(key.toLowerCase(), (spellings.get(key.toLowerCase()) ?? 0) + 1);
-  // = ignores the case of letters, and groups do not.
+  // `=` ignores letter case, so groups that differ only in case need a pair of exact comparisons.
   const filtersOf = (key: string) =>
     spellings.get(key.toLowerCase()) !== 1
       ? [...filters, `${by}>=${filterValue(key)}`, `${by}<=${filterValue(key)}`]
@@ -90,7 +94,7 @@ export function GroupTable({ resource, filters, by, groups }: Props) {
           id: "size",
           heading: "size",
           className: "number",
-          cell: ([, group]) => formatBytes(group.total_size_bytes ?? 0),
+          cell: ([, group]) => "total_size_bytes" in group && formatBytes(group.total_size_bytes),
         }
       : { id: "progress", heading: "progress", cell: ([, group]) => <Progress group={group} /> },
     {

@@ -2,15 +2,15 @@ import { type KeyboardEvent, type PointerEvent, useEffect, useRef, useState } fr
 import type { Lanes, Period, Span } from "../api/types";
 import { countOf, formatClock, formatDuration, formatNumber } from "../lib/format";
 import { go, pageLink } from "../lib/route";
-import { useWatched } from "../lib/setting";
+import { useObservable } from "../lib/observable";
 import { theme } from "../lib/theme";
 import { useWidth } from "../lib/useWidth";
 import { AXIS_PX, bucketMs, drawLanes, LANE_PX, placeSpans, Scale } from "./LaneDrawing";
 import { IdLink } from "./Value";
 
-const LEAST_DRAG_PX = 4;
+const MIN_DRAG_PX = 4;
 
-/** `factor` above 1 zooms out. `pivot`, from 0 to 1, stays in its place. */
+/** `factor` above 1 zooms out. The point `pivot`, from 0 (left) to 1 (right), does not move. */
 export function zoomed({ from_ms, to_ms }: Period, factor: number, pivot = 0.5): Period {
   const change = (to_ms - from_ms) * (factor - 1);
   return { from_ms: from_ms - change * pivot, to_ms: to_ms + change * (1 - pivot) };
@@ -26,6 +26,7 @@ interface Point {
   y: number;
 }
 
+/** The tooltip for a point on the canvas, and the span there if there is one. */
 function describe(
   lanes: Lanes,
   scale: Scale,
@@ -33,18 +34,19 @@ function describe(
 ): { text: string; span?: Span } | null {
   const lane = lanes.lanes[Math.floor((y - AXIS_PX) / LANE_PX)];
   if (!lane) return null;
-  const inLane = (y - AXIS_PX) % LANE_PX;
-  const span = placeSpans(lane, scale).findLast(
-    ({ left, width, top, height }) =>
-      x >= left - 2 && x <= left + width + 2 && inLane >= top && inLane <= top + height,
-  )?.span;
-  if (span) {
+  if ("spans" in lane) {
+    const inLane = (y - AXIS_PX) % LANE_PX;
+    const span = placeSpans(lane, scale).findLast(
+      ({ left, width, top, height }) =>
+        x >= left - 2 && x <= left + width + 2 && inLane >= top && inLane <= top + height,
+    )?.span;
+    if (!span) return null;
     const time = `${formatDuration(span.end_ms - span.start_ms)} from ${formatClock(span.start_ms, true)}`;
     return { span, text: `${span.name}\n${span.state}, ${time}` };
   }
   const index = Math.floor((scale.ms(x) - lanes.from_ms) / bucketMs(lanes, lane));
   const [running = 0, ended = 0, failed = 0] = [lane.running, lane.ended, lane.failed].map(
-    (buckets) => buckets?.[index],
+    (buckets) => buckets[index],
   );
   if (running + ended === 0) return null;
   const counts = `${countOf(ended, "task")} ended, ${formatNumber(failed)} failed`;
@@ -54,7 +56,7 @@ function describe(
 interface Props {
   lanes: Lanes;
   view: Period;
-  /** Null asks for everything. */
+  /** Called with the period to show, or with null to show all tasks. */
   onView: (view: Period | null) => void;
 }
 
@@ -63,7 +65,7 @@ export function LaneCanvas({ lanes, view, onView }: Props) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [pointer, setPointer] = useState<Point>();
   const [dragFrom, setDragFrom] = useState<number>();
-  const themeName = useWatched(theme);
+  const themeName = useObservable(theme);
   const scale = new Scale(view, width);
 
   useEffect(() => {
@@ -110,7 +112,7 @@ export function LaneCanvas({ lanes, view, onView }: Props) {
     if (dragFrom === undefined) return;
     const [left, right] = [Math.min(dragFrom, point.x), Math.max(dragFrom, point.x)];
     const span = describe(lanes, scale, point)?.span;
-    if (right - left >= LEAST_DRAG_PX) onView({ from_ms: scale.ms(left), to_ms: scale.ms(right) });
+    if (right - left >= MIN_DRAG_PX) onView({ from_ms: scale.ms(left), to_ms: scale.ms(right) });
     else if (span) go(pageLink("tasks", span.task_id, { attempt: span.attempt_number }));
     else if (lanes.aggregated) onView(zoomed(view, 0.2, point.x / width));
   };

@@ -1,14 +1,13 @@
 import { flushSync } from "react-dom";
-import { ask } from "../api/client";
-import type { LogWindow } from "../api/types";
-import type { Params } from "../lib/route";
-import { Watched } from "../lib/setting";
+import { fetchAnswer } from "../api/client";
+import type { LogWindow, Query } from "../api/types";
+import { Observable } from "../lib/observable";
 
-const MOST_CHUNKS = 6;
+const MAX_CHUNKS = 6;
 const CHUNK_LENGTH = 32_768;
 const NEAR_EDGE_PX = 1200;
 const CONTEXT_PX = 80;
-// A live file seems to end here, as Ray's log service seeks no further.
+// Ray's log service cannot seek past this byte, so a larger live file reports this as its size.
 const SEEK_LIMIT = 2 ** 31 - 1;
 
 export type Chunk = Pick<LogWindow, "start" | "end" | "text">;
@@ -17,7 +16,7 @@ interface Shown {
   chunks: Chunk[];
   latest?: LogWindow;
   error?: Error;
-  /** Where the line that was asked for starts. */
+  /** The byte at which the highlighted line starts. */
   markedAt?: number;
   wasTruncated?: boolean;
 }
@@ -25,26 +24,26 @@ interface Shown {
 function appended(chunks: Chunk[], next: Chunk): Chunk[] {
   const last = chunks.at(-1);
   if (!next.text) return chunks;
-  // A line that was still being written goes on in its own chunk.
+  // The rest of an unfinished line joins the chunk that has its start, if that is not too long.
   const room = last?.text.endsWith("\n") ? CHUNK_LENGTH / 2 : 2 * CHUNK_LENGTH;
-  if (!last || last.text.length > room) return [...chunks, next].slice(-MOST_CHUNKS);
+  if (!last || last.text.length > room) return [...chunks, next].slice(-MAX_CHUNKS);
   return [...chunks.slice(0, -1), { ...last, end: next.end, text: last.text + next.text }];
 }
 
-/** Holds the few chunks of a log that are around what is on the screen. */
+/** Loads a log in chunks, and holds only the few that are on or near the screen. */
 export class LogScroller {
-  readonly shown = new Watched<Shown>({ chunks: [] });
+  readonly shown = new Observable<Shown>({ chunks: [] });
   element: HTMLElement | null = null;
   private request: AbortController | undefined;
 
-  constructor(private readonly source: Params) {}
+  constructor(private readonly source: Query<"logs/window">) {}
 
   stop(): void {
     this.request?.abort();
     this.request = undefined;
   }
 
-  /** To the end, unless `place` says otherwise. */
+  /** Jumps to a byte or a line, or to the end if `place` is empty. */
   jump(place: { near?: number; line?: number } = {}, wasTruncated = false): void {
     this.load(place, (latest, element) => {
       const markedAt = place.line === undefined ? undefined : latest.start;
@@ -53,26 +52,26 @@ export class LogScroller {
     });
   }
 
-  /** Loads on in the direction of an edge that has come near. */
+  /** Loads the next or previous chunk if the user has scrolled near the edge of what is loaded. */
   fill(): void {
     const { chunks, latest, error } = this.shown.get();
     const [first, last, element] = [chunks[0], chunks.at(-1), this.element];
     if (this.request || error || !element || !first || !last || !latest || latest.out_of_reach)
       return;
-    // With very long lines both edges are near, and the two would push each other out.
-    const hasRoom = chunks.length < MOST_CHUNKS;
+    // With very long lines both edges can be near, and loading at one would evict the other for ever.
+    const hasRoom = chunks.length < MAX_CHUNKS;
     const reach = hasRoom || element.scrollHeight > 4 * NEAR_EDGE_PX ? NEAR_EDGE_PX : 1;
     if (element.scrollTop < reach && first.start > 0) {
       this.load({ end: first.start }, (earlier) => {
         if (earlier.end !== first.start) this.jump({}, true);
-        else this.keepPlace(earlier, [earlier, ...chunks].slice(0, MOST_CHUNKS));
+        else this.keepPlace(earlier, [earlier, ...chunks].slice(0, MAX_CHUNKS));
       });
     } else if (this.distanceToEnd() < reach && last.end < latest.size) {
       this.load({ start: last.end }, (later) => this.keepPlace(later, appended(chunks, later)));
     }
   }
 
-  /** Shows what has been written since. */
+  /** Appends what has been written to the log since the last load. */
   follow(): void {
     const { chunks, latest } = this.shown.get();
     const end = chunks.at(-1)?.end;
@@ -103,6 +102,7 @@ export class LogScroller {
     flushSync(() => this.shown.set(shown));
   }
 
+  /** Replaces the chunks without moving the text on the screen. */
   private keepPlace(latest: LogWindow, chunks: Chunk[]): void {
     const before = this.shown.get();
     const anchor = before.chunks.find((old) => chunks.some(({ start }) => start === old.start));
@@ -117,10 +117,13 @@ export class LogScroller {
       this.element.scrollTop = topOfAnchor() + offset - (showsContext ? CONTEXT_PX : 0);
   }
 
-  private load(place: Params, take: (window: LogWindow, element: HTMLElement) => void): void {
+  private load(
+    place: Query<"logs/window">,
+    take: (window: LogWindow, element: HTMLElement) => void,
+  ): void {
     this.stop();
     const request = (this.request = new AbortController());
-    ask<LogWindow>("logs/window", { ...this.source, ...place }, request.signal).then(
+    fetchAnswer("logs/window", { ...this.source, ...place }, request.signal).then(
       (window) => {
         if (request.signal.aborted || !this.element) return;
         this.request = undefined;

@@ -1,10 +1,10 @@
 import { memo, useEffect, useState } from "react";
 import { download } from "../api/client";
+import type { Query } from "../api/types";
 import { isPaused } from "../api/useAnswer";
 import { useCluster } from "../lib/cluster";
 import { formatBytes, withoutColors } from "../lib/format";
-import type { Params } from "../lib/route";
-import { useWatched } from "../lib/setting";
+import { useObservable } from "../lib/observable";
 import { AnswerNotes, Empty, Failure, Note, Skeleton } from "./Answered";
 import { type Chunk, LogScroller } from "./LogScroller";
 
@@ -16,7 +16,7 @@ function toneOfLine(line: string): string {
   return /^:\w+:/.test(line) ? "quiet" : line.includes("WARNING") ? "waiting" : "bad";
 }
 
-// One text node for all plain lines in a row keeps layout quick, and selection native.
+// Consecutive plain lines share one text node, which keeps layout fast and text selectable.
 const ChunkText = memo(function ChunkText({
   chunk,
   isMarked,
@@ -47,7 +47,7 @@ const ChunkText = memo(function ChunkText({
 
 interface Props {
   /** The parameters that name the log. Give the viewer a `key` that changes with them. */
-  source: Params;
+  source: Query<"logs/read" | "logs/window">;
   fileName: string;
   isLive: boolean;
   line?: number;
@@ -56,7 +56,7 @@ interface Props {
 export function LogViewer({ source, fileName, isLive, line }: Props) {
   const canGrow = !useCluster().server.has_ended;
   const [scroller] = useState(() => new LogScroller(source));
-  const { chunks, latest, error, markedAt, wasTruncated } = useWatched(scroller.shown);
+  const { chunks, latest, error, markedAt, wasTruncated } = useObservable(scroller.shown);
   const [follows, setFollows] = useState(canGrow && isLive && line === undefined);
   const [wraps, setWraps] = useState(false);
   const [position, setPosition] = useState(SLIDER_STEPS);

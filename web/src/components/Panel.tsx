@@ -4,11 +4,11 @@ import { shellWord } from "../lib/format";
 
 export interface CommandWords {
   words: string[];
-  /** Users' text, which could pass for an option. */
+  /** A last argument that holds a user's text. It follows `--` if it looks like an option. */
   last?: string;
 }
 
-/** The CLI's way to the same answer. */
+/** Shows the CLI command that gives the same answer, and copies it on a click. */
 function Command({ words, last }: CommandWords) {
   const { history } = useCluster().server;
   const [copied, setCopied] = useState("");
@@ -18,7 +18,7 @@ function Command({ words, last }: CommandWords) {
   const text = ["rayscope", ...words, ...rest].map(shellWord).join(" ");
   const copy = () => {
     if (code.current) getSelection()?.selectAllChildren(code.current);
-    // Over plain HTTP to another host there is no clipboard, and the text stays selected.
+    // Browsers refuse the clipboard over plain HTTP to another host. The text then stays selected.
     if (isSecureContext) void navigator.clipboard.writeText(text).then(() => setCopied(text));
   };
   return (

@@ -1,5 +1,5 @@
-import type { Counts, Holder, ResourceUse, Usage, Uses } from "../api/types";
-import type { Asked } from "../api/useAnswer";
+import type { Counts, Holder, ResourceUse, Usage } from "../api/types";
+import type { RequestState } from "../api/useAnswer";
 import { equals } from "../lib/filters";
 import { countOf, formatAmount, formatAmounts, formatBytes, formatNumber } from "../lib/format";
 import { viewLink } from "../lib/route";
@@ -8,9 +8,12 @@ import { Panel } from "./Panel";
 import { Table } from "./Table";
 import { IdLink } from "./Value";
 
-const MOST_SHOWN = 8;
+const MAX_SHOWN = 8;
 
-export function Meter({ name, use }: { name: string; use: ResourceUse }) {
+type Metered = Pick<ResourceUse, "used" | "idle" | "total">;
+type Holding = Pick<Holder, "kind" | "name" | "count" | "resources">;
+
+export function Meter({ name, use }: { name: string; use: Metered }) {
   const percent = (amount: number) => `${Math.min(100, (100 * amount) / (use.total || 1))}%`;
   const amount = (value: number) => formatAmount(name, value);
   return (
@@ -25,17 +28,17 @@ export function Meter({ name, use }: { name: string; use: ResourceUse }) {
   );
 }
 
-/** Without the resources that stand for nodes, and with the store's real use. */
-function usesOf({ resources, object_store }: Uses): [string, ResourceUse][] {
+/** Leaves out Ray's per-node resources, and gives the object store's measured use. */
+function usesOf({ resources, object_store }: Usage): [string, Metered][] {
   const store = { used: object_store.used_bytes, total: object_store.capacity_bytes, idle: 0 };
   return Object.entries({ ...resources, object_store_memory: store }).filter(
     ([name, use]) => !name.startsWith("node:") && use.total > 0,
   );
 }
 
-/** One for each function or class, with what all of them hold. */
-function merged(holders: Holder[]): Holder[] {
-  const byName = new Map<string, Holder>();
+/** Sums the holders by function or class, over all nodes. */
+function merged(holders: Holder[]): Holding[] {
+  const byName = new Map<string, Holding>();
   for (const { kind, name, count, resources } of holders) {
     const none = Object.create(null) as Counts;
     const sum = byName.get(`${kind} ${name}`) ?? { kind, name, count: 0, resources: none };
@@ -44,14 +47,14 @@ function merged(holders: Holder[]): Holder[] {
       sum.resources[resource] = (sum.resources[resource] ?? 0) + amount * count;
     byName.set(`${kind} ${name}`, sum);
   }
-  const weight = ({ resources }: Holder) => (resources.GPU ?? 0) * 1e6 + (resources.CPU ?? 0);
+  const weight = ({ resources }: Holding) => (resources.GPU ?? 0) * 1e6 + (resources.CPU ?? 0);
   return [...byName.values()].sort((a, b) => weight(b) - weight(a));
 }
 
 const ON_A_WORKER = "last_state=SUBMITTED_TO_WORKER,GETTING_AND_PINNING_ARGS,RUNNING";
 
-function holderLink({ kind, name }: Holder): string {
-  // The server's words for a holder whose name it does not know yet are in brackets.
+function holderLink({ kind, name }: Holding): string {
+  // If the server does not know a holder's name yet, it sends a placeholder in parentheses.
   if (name.startsWith("(")) return viewLink(`${kind}s`, { filter: "live=true" });
   return kind === "actor"
     ? viewLink("actors", { filter: [equals("class_name", name), "live=true", "node_id!="] })
@@ -59,8 +62,8 @@ function holderLink({ kind, name }: Holder): string {
 }
 
 function More({ count }: { count: number }) {
-  if (count <= MOST_SHOWN) return null;
-  return <p className="muted">{formatNumber(count - MOST_SHOWN)} more: see the command above.</p>;
+  if (count <= MAX_SHOWN) return null;
+  return <p className="muted">{formatNumber(count - MAX_SHOWN)} more: see the command above.</p>;
 }
 
 function Waiting({ usage }: { usage: Usage }) {
@@ -83,7 +86,7 @@ function Waiting({ usage }: { usage: Usage }) {
   ];
   return (
     <>
-      {lines.slice(0, MOST_SHOWN).map((content, index) => (
+      {lines.slice(0, MAX_SHOWN).map((content, index) => (
         <p key={index} className="toolbar">
           {content}
         </p>
@@ -95,7 +98,7 @@ function Waiting({ usage }: { usage: Usage }) {
 
 function UsageDetail({ usage }: { usage: Usage }) {
   const uses = usesOf(usage);
-  const holders = merged(usage.holders);
+  const holders = merged(usage.holders ?? []);
   const spilled = usage.object_store.spilled_bytes;
   if (uses.length === 0) return <Empty>No node has reported its resources.</Empty>;
   return (
@@ -114,7 +117,7 @@ function UsageDetail({ usage }: { usage: Usage }) {
       {holders.length > 0 && (
         <Table
           label="Holders"
-          rows={holders.slice(0, MOST_SHOWN)}
+          rows={holders.slice(0, MAX_SHOWN)}
           columns={[
             { id: "name", heading: "held by", cell: ({ name }) => name },
             {
@@ -134,10 +137,10 @@ function UsageDetail({ usage }: { usage: Usage }) {
   );
 }
 
-export function Resources({ asked }: { asked: Asked<Usage> }) {
+export function Resources({ request }: { request: RequestState<Usage> }) {
   return (
     <Panel title="Resources" command={{ words: ["resources", "--detail"] }}>
-      <Answered asked={asked}>{(usage) => <UsageDetail usage={usage} />}</Answered>
+      <Answered request={request}>{(usage) => <UsageDetail usage={usage} />}</Answered>
     </Panel>
   );
 }

@@ -1,8 +1,8 @@
 import type { Resource, Row } from "../api/types";
-import { findColumn } from "../lib/filters";
+import { findColumn, isNumeric } from "../lib/columns";
 import { words } from "../lib/format";
 import { type Sort, Table, type TableColumn } from "./Table";
-import { headingOf, isNumeric, Value } from "./Value";
+import { headingOf, Value } from "./Value";
 
 export function rowColumns(resource: Resource, names: string[]): TableColumn<Row>[] {
   return [...new Set(names.flatMap((name) => findColumn(resource, name) ?? []))].map((column) => ({
@@ -14,12 +14,12 @@ export function rowColumns(resource: Resource, names: string[]): TableColumn<Row
   }));
 }
 
-/** With those that the rows' links need. */
-export function columnsToAsk(resource: Resource, names: string[]): string {
-  return [...names, ...(resource.name === "tasks" ? ["attempt_number"] : [])].join(",");
+/** Adds the key columns, which the links to the rows' pages need. */
+export function columnsToFetch(resource: Resource, names: string[]): string {
+  return [...new Set([...names, ...resource.key_columns])].join(",");
 }
 
-/** As in the CLI. */
+/** The same order as the CLI's: the largest objects first, and otherwise live rows first. */
 export function defaultSort(resource: Resource): string {
   if (resource.name === "objects") return "-object_size";
   return findColumn(resource, "live") ? "-live" : "";

@@ -19,7 +19,7 @@ interface Props<T> {
   columns: TableColumn<T>[];
   rows: T[];
   sort?: Sort[];
-  /** If it is given, headings are buttons. The server does the sorting. */
+  /** If this is given, headings are buttons that change the order. The server does the sorting. */
   onSort?: (sort: Sort[]) => void;
 }
 

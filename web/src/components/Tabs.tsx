@@ -3,7 +3,7 @@ interface Props {
   choices: { name: string; link: string; isCurrent: boolean }[];
 }
 
-/** A choice that is kept in the address. */
+/** Tabs that are links, so that the choice is kept in the URL. */
 export function Tabs({ label, choices }: Props) {
   return (
     <nav className="tabs" aria-label={label}>

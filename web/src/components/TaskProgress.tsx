@@ -8,8 +8,7 @@ import { Answered, Empty } from "./Answered";
 import { GroupTable, largestFirst, rowsLink, StateCounts } from "./Groups";
 import { Panel } from "./Panel";
 
-const BY = "func_or_class_name";
-const MOST_SHOWN = 10;
+const MAX_SHOWN = 10;
 
 function isAllFinished({ count, state_counts }: Group): number {
   return Number(state_counts.FINISHED === count);
@@ -17,16 +16,17 @@ function isAllFinished({ count, state_counts }: Group): number {
 
 export function TaskProgress({ filters = [] }: { filters?: string[] }) {
   const resource = useResource("tasks");
-  const asked = useAnswer<Summary>("tasks/summary", { filter: filters });
+  const by = resource.summary_column;
+  const request = useAnswer("tasks/summary", { filter: filters });
   const show = (answer: Summary) => {
     const groups = largestFirst(answer).sort(([, a], [, b]) => isAllFinished(a) - isAllFinished(b));
     if (groups.length === 0) return <Empty>No task has been submitted yet.</Empty>;
     return (
       <>
-        <GroupTable {...{ resource, filters }} by={BY} groups={groups.slice(0, MOST_SHOWN)} />
+        <GroupTable {...{ resource, filters }} by={by} groups={groups.slice(0, MAX_SHOWN)} />
         <p className="toolbar">
           <a href={rowsLink(resource, filters)}>{countOf(answer.summary.count, "task")}</a>
-          <a href={viewLink("tasks", { filter: filters, by: BY })}>
+          <a href={viewLink("tasks", { filter: filters, by })}>
             {countOf(groups.length, "function")}
           </a>
           <StateCounts {...{ resource, filters }} group={answer.summary} />
@@ -36,7 +36,7 @@ export function TaskProgress({ filters = [] }: { filters?: string[] }) {
   };
   return (
     <Panel title="Task progress" command={{ words: ["summary", "tasks", ...filterFlags(filters)] }}>
-      <Answered asked={asked}>{show}</Answered>
+      <Answered request={request}>{show}</Answered>
     </Panel>
   );
 }

@@ -4,7 +4,7 @@ const FRAME = /^(\s*File ")(.*)(", line \d+.*)$/;
 const LIBRARY = /[/\\](site|dist)-packages[/\\]|^python\/ray\/|^<frozen /;
 const RAISED = /^[A-Za-z_][\w.()]*(Error|Exception|Exit|Interrupt)\)?(:|$)/;
 
-/** Python's own text, with the user's frames and the exception set off from libraries' frames. */
+/** Shows a Python traceback, and highlights the user's frames and the exception. */
 export function Traceback({ text }: { text: string }) {
   let inFrame = "";
   const lines = withoutColors(text)

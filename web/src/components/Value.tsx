@@ -1,11 +1,12 @@
-import type { Column, Json, Resource, Row } from "../api/types";
+import type { Column, ColumnName, Resource, ResourceName, Row } from "../api/types";
+import { useResource } from "../lib/cluster";
+import { linkTarget, shortId } from "../lib/columns";
 import {
-  formatAmount,
   formatBytes,
   formatDuration,
   formatTime,
+  isMemory,
   isObject,
-  shortId,
   textOf,
   withoutColors,
 } from "../lib/format";
@@ -16,36 +17,34 @@ export function StateBadge({ state }: { state: string }) {
   return <span className={`badge ${toneOf(state)}`}>{state}</span>;
 }
 
-export function IdLink({ view, id, params }: { view: string; id: string; params?: Params }) {
+export function IdLink({ view, id, params }: { view: ResourceName; id: string; params?: Params }) {
+  const resource = useResource(view);
   return (
     <a className="id" href={pageLink(view, id, params)} title={id}>
-      {shortId(view, id)}
+      {shortId(resource, id)}
     </a>
   );
 }
 
-/** Ray fills an id with f where there is no such thing. */
-export function isBlank(value: Json | undefined): boolean {
+/** Whether there is nothing to show. An id that is all `f` is Ray's nil id. */
+export function isBlank(value: unknown): boolean {
   return /^(|\{\}|\[\]|f{8,})$/.test(textOf(value));
 }
 
-export function brief(value: Json, column = ""): string {
+/** A value as one line of text. */
+export function brief(value: unknown, column?: ColumnName): string {
   if (!isObject(value)) return withoutColors(textOf(value));
-  const shown = (key: string, member: Json) =>
-    typeof member === "number" && key.endsWith("memory")
-      ? formatAmount(key, member)
-      : textOf(member);
+  const shown = (key: string, member: unknown) =>
+    typeof member === "number" && isMemory(key) ? formatBytes(member) : textOf(member);
+  // Ray gives every node a resource named after its address, which tells the reader nothing.
   return Object.entries(value)
     .filter(([key]) => column !== "resources_total" || !key.startsWith("node:"))
     .map(([key, member]) => `${key}: ${shown(key, member)}`)
     .join(", ");
 }
 
-export function isNumeric(column: Column): boolean {
-  return ["int", "bytes", "duration"].includes(column.type);
-}
-
-const HEADINGS: Record<string, string> = {
+// Shorter wording for the tables. Other columns are headed by their names.
+const HEADINGS: Partial<Record<ColumnName, string>> = {
   attempt_number: "attempt",
   func_or_class_name: "function",
   class_name: "class",
@@ -73,14 +72,11 @@ export function Value({ resource, column, row }: { resource: Resource; column: C
   if (isBlank(value) || (column.type === "bytes" && value === -1))
     return <span className="muted">–</span>;
   const text = brief(value, column.name);
-  const isOwnId = column.name === resource.id_column;
-  const view = isOwnId
-    ? resource.name
-    : column.name === "submission_id"
-      ? "jobs"
-      : column.refers_to;
+  const view = linkTarget(resource, column);
   if (view) {
-    const attempt = isOwnId && view === "tasks" ? textOf(row.attempt_number) : undefined;
+    const isOneAttempt =
+      column.name === resource.id_column && resource.key_columns.includes("attempt_number");
+    const attempt = isOneAttempt ? row.attempt_number : undefined;
     return <IdLink view={view} id={text} params={{ attempt }} />;
   }
   if (column.name === resource.state_column && column.type === "enum")

@@ -1,5 +1,6 @@
 import { createContext, useContext } from "react";
-import type { Resource, Server } from "../api/types";
+import type { Resource, ResourceName, Server } from "../api/types";
+import { shortId } from "./columns";
 
 export interface Cluster {
   server: Server;
@@ -14,13 +15,23 @@ export function useCluster(): Cluster {
   return cluster;
 }
 
-export function useResource(name: string): Resource {
+export function useResource(name: ResourceName): Resource {
   const resource = useCluster().resources.find((one) => one.name === name);
   if (!resource) throw new Error(`The server has no resource named ${name}.`);
   return resource;
 }
 
-/** As the CLI spells a resource. */
+/** Returns shortId() for callers that have only the name of a resource or a view. */
+export function useShortId(): (view: string, id: string) => string {
+  const { resources } = useCluster();
+  return (view, id) =>
+    shortId(
+      resources.find(({ name }) => name === view),
+      id,
+    );
+}
+
+/** The CLI spells a resource with hyphens. */
 export function cliName(name: string): string {
   return name.replace(/[_ ]/g, "-");
 }

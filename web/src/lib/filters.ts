@@ -1,6 +1,7 @@
-// The server parses filters. This only writes them, and guesses how one will go on.
+// Writes filters, and suggests completions for one that is being typed. The server parses them.
 
-import type { Column, Resource } from "../api/types";
+import type { Column, ColumnName, Resource } from "../api/types";
+import { findColumn } from "./columns";
 
 export function filterValue(value: string): string {
   return /^[\w.:-]*$/.test(value) ? value : `"${value.replaceAll('"', '""')}"`;
@@ -14,21 +15,13 @@ export function filterFlags(filters: string[]): string[] {
   return filters.flatMap((filter) => ["-f", filter]);
 }
 
-export function findColumn(resource: Resource, typed: string): Column | undefined {
-  const name = typed.trim().toLowerCase();
-  const alias = Object.hasOwn(resource.aliases, name) ? resource.aliases[name] : undefined;
-  const stateColumn = name === "state" ? resource.state_column : undefined;
-  return [name, alias, stateColumn, `${name}_id`, `${name}_ms`]
-    .map((candidate) => resource.columns.find((column) => column.name === candidate))
-    .find((column) => column !== undefined);
-}
-
 export interface Suggestion {
   /** What the input becomes. */
   text: string;
   label: string;
   help: string;
-  isWhole: boolean;
+  /** Whether `text` is a complete filter. */
+  isComplete: boolean;
 }
 
 const EXAMPLES: Partial<Record<Column["type"], string[]>> = {
@@ -43,7 +36,8 @@ function split(resource: Resource, typed: string) {
   return { key, operator, value, column: findColumn(resource, key) };
 }
 
-const COUNTED_TASK_COLUMNS = ["name", "func_or_class_name", "job_id", "error_type"];
+// The server keeps running counts by these, so it can list their values without reading all tasks.
+const COUNTED_TASK_COLUMNS: ColumnName[] = ["name", "func_or_class_name", "job_id", "error_type"];
 
 /** The column whose values are being typed, if the server can list them cheaply. */
 export function columnToList(resource: Resource, typed: string): string | undefined {
@@ -66,7 +60,7 @@ function suggestColumns(resource: Resource, key: string): Suggestion[] {
     .sort((a, b) => rank(a) - rank(b))
     .map(({ name, type, help }) => {
       const next = type === "object" ? "." : type !== "bool" && type in EXAMPLES ? ">" : "=";
-      return { text: name + next, label: name, help, isWhole: false };
+      return { text: name + next, label: name, help, isComplete: false };
     });
 }
 
@@ -83,6 +77,6 @@ export function suggest(resource: Resource, typed: string, seen: string[]): Sugg
       text: key + operator + earlier + (examples ? known : filterValue(known)),
       label: known,
       help: "",
-      isWhole: true,
+      isComplete: true,
     }));
 }

@@ -1,4 +1,4 @@
-import type { Counts, Json } from "../api/types";
+import type { Counts } from "../api/types";
 
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
 
@@ -39,15 +39,19 @@ export function formatClock(ms: number, withMillis = false): string {
   return localTime(ms).slice(11, withMillis ? 23 : 19);
 }
 
-/** For an axis whose marks are `step` milliseconds apart. */
+/** Labels a tick on an axis whose ticks are `step` milliseconds apart. */
 export function formatTick(ms: number, step: number): string {
   if (step >= 6 * 3_600_000) return localTime(ms).slice(5, 16);
   return step >= 60_000 ? formatClock(ms).slice(0, 5) : formatClock(ms, step < 1000);
 }
 
+/** Whether Ray counts this scheduling resource in bytes. */
+export function isMemory(resource: string): boolean {
+  return resource === "memory" || resource === "object_store_memory";
+}
+
 export function formatAmount(resource: string, amount: number): string {
-  const isSize = resource === "memory" || resource === "object_store_memory";
-  return isSize ? formatBytes(amount) : formatNumber(amount);
+  return isMemory(resource) ? formatBytes(amount) : formatNumber(amount);
 }
 
 export function formatAmounts(amounts: Counts): string {
@@ -56,16 +60,16 @@ export function formatAmounts(amounts: Counts): string {
     .join(", ");
 }
 
-export function textOf(value: Json | undefined): string {
+export function textOf(value: unknown): string {
   if (value === null || value === undefined) return "";
-  return typeof value === "object" ? JSON.stringify(value) : String(value);
+  return typeof value === "string" ? value : JSON.stringify(value);
 }
 
-export function numberOf(value: Json | undefined): number | undefined {
+export function numberOf(value: unknown): number | undefined {
   return typeof value === "number" ? value : undefined;
 }
 
-export function isObject(value: Json | undefined): value is Record<string, Json> {
+export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
@@ -77,29 +81,13 @@ export function capitalized(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-/** As the CLI shortens ids, so that one can be typed there. */
-export function shortId(resource: string, id: string): string {
-  if (!/^[0-9a-f]{16,}$/.test(id)) return id;
-  const run = "f".repeat(16);
-  if (resource === "objects") {
-    const ofConstructor = id.slice(2, 16) === run.slice(2) && id.slice(16, 24) !== run.slice(8);
-    return ofConstructor
-      ? `${id.slice(0, 2)}..${id.slice(16, 24)}..${id.slice(48)}`
-      : `${id.slice(0, 8)}..${id.slice(40)}`;
-  }
-  if (resource !== "tasks") return id.slice(0, 8);
-  if (!id.startsWith(run)) return id.slice(0, 12);
-  const distinct = id.startsWith(run, 16) ? 40 : 16;
-  return `ff..${id.slice(distinct, distinct + 8)}`;
-}
-
 /* eslint-disable no-control-regex -- these two are about control characters */
 
 export function withoutColors(text: string): string {
   return text.replace(/\x1b\[[0-9;]*[A-Za-z]/g, "");
 }
 
-/** One word for bash or zsh. Control characters become escapes, so a pasted one does nothing. */
+/** Quotes a word for bash or zsh. Control characters are escaped, so pasting it is harmless. */
 export function shellWord(word: string): string {
   if (/^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word)) return word;
   if (!/[\x00-\x09\x0b-\x1f\x7f]/.test(word)) return `'${word.replaceAll("'", "'\\''")}'`;

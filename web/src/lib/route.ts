@@ -1,6 +1,6 @@
-// All of a view's state is in the address, after the #, so that any path prefix works.
+// All of a view's state is in the URL, after the #, so that any path prefix works.
 
-import { useWatched, Watched } from "./setting";
+import { useObservable, Observable } from "./observable";
 
 export type Params = Record<string, string | number | boolean | string[] | null | undefined>;
 
@@ -22,7 +22,7 @@ export class Route {
   constructor(hash: string) {
     const [, view = "", id = "", query = ""] = /^#\/?([^/?]*)\/?([^?]*)\??(.*)/s.exec(hash) ?? [];
     this.view = view;
-    // Unlike decodeURIComponent, this takes a link that was cut short.
+    // Unlike decodeURIComponent, this does not throw on a link that was cut in mid-escape.
     this.id = new URLSearchParams(`id=${id}`).get("id") ?? "";
     this.query = new URLSearchParams(query);
   }
@@ -54,18 +54,18 @@ export function pageLink(view: string, id: string, params?: Params): string {
   return viewLink(id ? `${view}/${encodeURIComponent(id)}` : view, params);
 }
 
-const current = new Watched(new Route(location.hash));
+const current = new Observable(new Route(location.hash));
 addEventListener("hashchange", () => current.set(new Route(location.hash)));
 
 export function useRoute(): Route {
-  return useWatched(current);
+  return useObservable(current);
 }
 
 export function go(link: string): void {
   location.hash = link;
 }
 
-/** For small steps, which the Back button should skip. */
+/** Navigates without a history entry, for small changes that the Back button should skip. */
 export function goInPlace(link: string): void {
   location.replace(link);
 }

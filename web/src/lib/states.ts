@@ -1,6 +1,6 @@
 import type { Counts } from "../api/types";
 
-// In the order in which bars and counts show them.
+// A tone is the CSS class that colours a state. Bars and counts show the tones in this order.
 const TONES = [
   ["done", /^(FINISHED|SUCCEEDED)$/],
   ["bad", /^(FAILED|ERROR|FATAL)$/],

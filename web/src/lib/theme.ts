@@ -1,9 +1,9 @@
-import { remembered, Watched } from "./setting";
+import { storedSetting, Observable } from "./observable";
 
-const chosen = remembered("theme");
+const chosen = storedSetting("theme");
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 
-export const theme = new Watched("light");
+export const theme = new Observable("light");
 
 function apply() {
   const name = chosen.get() || (systemIsDark.matches ? "dark" : "light");
@@ -11,7 +11,7 @@ function apply() {
   theme.set(name);
 }
 
-chosen.watch(apply);
+chosen.subscribe(apply);
 systemIsDark.addEventListener("change", apply);
 apply();
 
@@ -20,7 +20,7 @@ export function switchTheme() {
   chosen.set(wantsDark === systemIsDark.matches ? "" : wantsDark ? "dark" : "light");
 }
 
-/** For canvases, which cannot read the style sheet. */
+/** Reads a CSS variable of the theme, for drawing on a canvas. */
 export function themeValue(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }

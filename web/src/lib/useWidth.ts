@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "react";
 
-/** For what is drawn on a canvas, and so cannot be laid out by the style sheet. */
+/** Tracks an element's width, which a canvas needs in pixels. */
 export function useWidth() {
   const ref = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(0);

@@ -7,18 +7,22 @@ import { Panel } from "../components/Panel";
 import { Table } from "../components/Table";
 import { TextForm } from "../components/TextForm";
 import { IdLink } from "../components/Value";
-import { countOf, formatNumber, shortId, withoutColors, words } from "../lib/format";
+import { useShortId } from "../lib/cluster";
+import { countOf, formatNumber, withoutColors, words } from "../lib/format";
 import { go, type Route, useRoute, viewLink } from "../lib/route";
 
 const PAGE_ROWS = 50;
-// What narrows a search, and the CLI's flag for it.
+// The parameters that narrow a search, and the CLI's flag for each.
 const SCOPES = { node: "--node-id", job: "--job", actor: "--actor", glob: "--glob" };
 const SCOPE_NAMES = Object.keys(SCOPES);
 
-function scopeFlags(route: Route, names: string[]): string[] {
-  return Object.entries(SCOPES).flatMap(([name, flag]) =>
-    names.includes(name) && route.get(name) ? [flag, shortId("", route.get(name))] : [],
-  );
+/** Returns a function that gives the CLI flags for some of the scopes in the URL. */
+function useScopeFlags(route: Route): (names: string[]) => string[] {
+  const shortId = useShortId();
+  return (names) =>
+    Object.entries(SCOPES).flatMap(([name, flag]) =>
+      names.includes(name) && route.get(name) ? [flag, shortId(`${name}s`, route.get(name))] : [],
+    );
 }
 
 function FileLink({ node, file, line }: { node: string; file: string; line?: number }) {
@@ -32,7 +36,7 @@ function FileLink({ node, file, line }: { node: string; file: string; line?: num
 
 function Matches({ route }: { route: Route }) {
   const number = usePageNumber();
-  const asked = useAnswer<LogMatches>(
+  const request = useAnswer(
     "logs/grep",
     {
       ...Object.fromEntries(SCOPE_NAMES.map((name) => [name, route.get(name)])),
@@ -48,7 +52,7 @@ function Matches({ route }: { route: Route }) {
       <>
         <p className="toolbar tally">
           <strong role="status">{countOf(matches.length, "match", "matches")}</strong>
-          <button onClick={asked.askAgain}>Search again</button>
+          <button onClick={request.refetch}>Search again</button>
         </p>
         <Table
           label="Matches"
@@ -71,13 +75,14 @@ function Matches({ route }: { route: Route }) {
         <Pager count={matches.length} size={PAGE_ROWS} />
       </>
     );
-  return <Answered asked={asked}>{show}</Answered>;
+  return <Answered request={request}>{show}</Answered>;
 }
 
 function Files({ route }: { route: Route }) {
   const number = usePageNumber();
+  const shortId = useShortId();
   const query = { node: route.get("node"), glob: route.get("glob") };
-  const asked = useAnswer<LogFiles>("logs", query, { refresh: "never" });
+  const request = useAnswer("logs", query, { refresh: "never" });
   const show = ({ nodes }: LogFiles) => {
     const files = nodes.flatMap((node) =>
       Object.entries(node.files).flatMap(([kind, names]) =>
@@ -126,18 +131,19 @@ function Files({ route }: { route: Route }) {
       </>
     );
   };
-  return <Answered asked={asked}>{show}</Answered>;
+  return <Answered request={request}>{show}</Answered>;
 }
 
-/** The CLI reads the name as a glob. */
+/** Escapes a file's name, which the CLI and the search would read as a glob. */
 function literalGlob(file: string): string {
   return file.replace(/[*?[]/g, "[$&]");
 }
 
 function OneFile({ route }: { route: Route }) {
+  const scopeFlags = useScopeFlags(route);
   const [node, file, line] = [route.get("node"), route.get("file"), route.integer("line")];
   const command = {
-    words: ["logs", "raw", ...scopeFlags(route, ["node"])],
+    words: ["logs", "raw", ...scopeFlags(["node"])],
     last: literalGlob(file),
   };
   return (
@@ -166,6 +172,8 @@ function OneFile({ route }: { route: Route }) {
 
 export function Logs() {
   const route = useRoute();
+  const shortId = useShortId();
+  const scopeFlags = useScopeFlags(route);
   if (route.get("file")) return <OneFile route={route} />;
   const [pattern, glob, matchesCase] = [
     route.get("grep"),
@@ -177,10 +185,10 @@ export function Logs() {
   const owners = ["node", "job", "actor"].filter((name) => route.get(name));
   const command = pattern
     ? {
-        words: ["logs", "grep", ...(matchesCase ? [] : ["-i"]), ...scopeFlags(route, SCOPE_NAMES)],
+        words: ["logs", "grep", ...(matchesCase ? [] : ["-i"]), ...scopeFlags(SCOPE_NAMES)],
         last: pattern,
       }
-    : { words: ["logs", "cluster", ...scopeFlags(route, ["node"])], last: glob || undefined };
+    : { words: ["logs", "cluster", ...scopeFlags(["node"])], last: glob || undefined };
   const listsFiles = !route.get("job") && !route.get("actor");
   return (
     <Panel title="Logs" command={command}>
@@ -214,7 +222,7 @@ export function Logs() {
         <p className="toolbar">
           {owners.map((name) => (
             <button key={name} title="Search without this limit" onClick={() => change(name, "")}>
-              Only {name} {shortId("", route.get(name))} ×
+              Only {name} {shortId(`${name}s`, route.get(name))} ×
             </button>
           ))}
         </p>

@@ -1,4 +1,4 @@
-import type { Diagnosis, Page, Row, Usage } from "../api/types";
+import type { ColumnName, Diagnosis, Row, Usage } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
 import { Answered, Note } from "../components/Answered";
 import { Charts } from "../components/Charts";
@@ -12,26 +12,26 @@ import { useCluster, useResource } from "../lib/cluster";
 import { countOf, formatNumber } from "../lib/format";
 import { viewLink } from "../lib/route";
 
-const MOST_NODES = 8;
-const NODE_COLUMNS = ["node_id", "node_ip", "state"];
+const MAX_NODES = 8;
+const NODE_COLUMNS: ColumnName[] = ["node_id", "node_ip", "state"];
 
 function DoctorReport({ findings, unchecked, harmless }: Diagnosis) {
   const { has_ended } = useCluster().server;
-  const grave = findings.filter(({ severity }) => severity !== "info");
+  const serious = findings.filter(({ severity }) => severity !== "info");
   const minor = findings.filter(({ severity }) => severity === "info");
   const codesOf = (reason: string) =>
     unchecked.filter((rule) => rule.reason === reason).map(({ code }) => code);
   return (
     <>
-      {grave.length === 0 && (
+      {serious.length === 0 && (
         <p className="finding done all-clear">
           The doctor {has_ended ? "finds nothing wrong at the end" : "finds nothing wrong"}
           {unchecked.length > 0 && ", as far as it could check"}.
         </p>
       )}
-      <Findings findings={grave} />
+      <Findings findings={serious} />
       {minor.length > 0 && (
-        <details open={grave.length === 0}>
+        <details open={serious.length === 0}>
           <summary>{countOf(minor.length, "finding")} for information</summary>
           <Findings findings={minor} />
         </details>
@@ -54,15 +54,15 @@ function DoctorReport({ findings, unchecked, harmless }: Diagnosis) {
 function Nodes({ usage }: { usage: Usage | undefined }) {
   const resource = useResource("nodes");
   const columns = NODE_COLUMNS.join(",");
-  const query = { columns, sort: "-live,-is_head_node", limit: MOST_NODES, paging: "false" };
-  const asked = useAnswer<Page>("nodes", query);
+  const query = { columns, sort: "-live,-is_head_node", limit: MAX_NODES, paging: "false" };
+  const request = useAnswer("nodes", query);
   const cpuOf = (row: Row) => {
     const use = usage?.nodes.find(({ node_id }) => node_id === row.node_id)?.resources.CPU;
     return use ? <Meter name="CPU" use={use} /> : <span className="muted">–</span>;
   };
   return (
     <Panel title="Nodes" command={{ words: ["list", "nodes"] }}>
-      <Answered asked={asked}>
+      <Answered request={request}>
         {({ rows, matched }) => (
           <>
             <Table
@@ -84,17 +84,17 @@ function Nodes({ usage }: { usage: Usage | undefined }) {
 }
 
 export function Overview() {
-  const doctor = useAnswer<Diagnosis>("doctor");
-  const usage = useAnswer<Usage>("resources", { detail: true });
+  const doctor = useAnswer("doctor");
+  const usage = useAnswer("resources", { detail: true });
   return (
     <>
       <h1 className="unseen">Overview</h1>
       <Panel title="Findings" command={{ words: ["doctor"] }}>
-        <Answered asked={doctor}>{(diagnosis) => <DoctorReport {...diagnosis} />}</Answered>
+        <Answered request={doctor}>{(diagnosis) => <DoctorReport {...diagnosis} />}</Answered>
       </Panel>
       <div className="pair">
         <Nodes usage={usage.answer} />
-        <Resources asked={usage} />
+        <Resources request={usage} />
       </div>
       <TaskProgress />
       <Charts />

@@ -1,13 +1,13 @@
-import type { Page, Resource, Summary } from "../api/types";
+import type { Resource, Summary } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
-import { PAGE_ROWS, usePage } from "../api/usePage";
+import { PAGE_ROWS, type PageOfRows, usePage } from "../api/usePage";
 import { Answered, Empty } from "../components/Answered";
 import { ColumnChooser } from "../components/ColumnChooser";
 import { FilterBar } from "../components/FilterBar";
 import { GroupTable, largestFirst, rowsLink, StateCounts } from "../components/Groups";
 import { pageOf, Pager, usePageNumber } from "../components/Pager";
 import { Panel } from "../components/Panel";
-import { columnsToAsk, defaultSort, RowTable } from "../components/RowTable";
+import { columnsToFetch, defaultSort, RowTable } from "../components/RowTable";
 import type { Sort } from "../components/Table";
 import { cliName } from "../lib/cluster";
 import { filterFlags } from "../lib/filters";
@@ -48,11 +48,11 @@ function Rows({ resource }: Props) {
   const names = shownColumns(resource, route);
   const query = {
     filter: filters,
-    columns: columnsToAsk(resource, names),
+    columns: columnsToFetch(resource, names),
     sort: route.get("sort") || defaultSort(resource),
   };
-  const asked = usePage(resource.name, query, usePageNumber());
-  const states = useAnswer<Summary>(`${resource.name}/summary`, {
+  const request = usePage(resource.name, query, usePageNumber());
+  const states = useAnswer(`${resource.name}/summary`, {
     filter: filters,
     by: resource.state_column,
   }).answer?.summary;
@@ -60,7 +60,7 @@ function Rows({ resource }: Props) {
     const keys = sort.map(({ id, desc }) => (desc ? `-${id}` : id));
     go(route.with({ sort: keys.join(","), page: null }));
   };
-  const show = ({ rows, matched, total }: Page) => (
+  const show = ({ rows, matched, total }: PageOfRows) => (
     <>
       <p className="toolbar tally">
         <strong role="status">
@@ -75,20 +75,22 @@ function Rows({ resource }: Props) {
       <Pager count={matched} size={PAGE_ROWS} />
     </>
   );
-  return <Answered asked={asked}>{show}</Answered>;
+  return <Answered request={request}>{show}</Answered>;
 }
 
 function Groups({ resource }: Props) {
   const route = useRoute();
   const filters = route.all("filter");
   const number = usePageNumber();
-  const asked = useAnswer<Summary>(`${resource.name}/summary`, {
+  const request = useAnswer(`${resource.name}/summary`, {
     filter: filters,
     by: route.get("by"),
   });
   const show = (answer: Summary) => {
     const { summary } = answer;
     if (summary.count === 0) return <NoRows resource={resource} />;
+    if (summary.summary_by === "lineage")
+      return <Empty>A lineage is a tree, not a table. The command above shows it.</Empty>;
     const groups = largestFirst(answer);
     return (
       <>
@@ -110,7 +112,7 @@ function Groups({ resource }: Props) {
       </>
     );
   };
-  return <Answered asked={asked}>{show}</Answered>;
+  return <Answered request={request}>{show}</Answered>;
 }
 
 function commandWords(resource: Resource, route: Route): string[] {

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "react";
-import type { Json, SqlRows } from "../api/types";
+import type { SqlRows } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
 import { Answered, Empty } from "../components/Answered";
 import { pageOf, Pager, usePageNumber } from "../components/Pager";
@@ -13,12 +13,14 @@ import { HISTORY_VIEWS, SQL_EXAMPLES } from "./sqlExamples";
 
 const PAGE_ROWS = 50;
 
+type SqlRow = SqlRows["rows"][number];
+
 function Result({ columns, rows }: SqlRows) {
   const number = usePageNumber();
   const known = useCluster().resources.flatMap((resource) => resource.columns);
-  const described = columns.map((name, index): TableColumn<Json[]> => {
+  const described = columns.map((name, index): TableColumn<SqlRow> => {
     const view = known.find((column) => column.name === name)?.refers_to;
-    const cell = (row: Json[]) => {
+    const cell = (row: SqlRow) => {
       const text = textOf(row[index]);
       if (row[index] === null) return <i className="muted">null</i>;
       if (view && /^[0-9a-f]{8,}$/.test(text)) return <IdLink view={view} id={text} />;
@@ -61,9 +63,9 @@ export function Sql() {
   const query = useRoute().get("query");
   const [draft, setDraft] = useState(query);
   useEffect(() => setDraft(query), [query]);
-  const asked = useAnswer<SqlRows>("sql", { query }, { enabled: query !== "", refresh: "never" });
+  const request = useAnswer("sql", { query }, { enabled: query !== "", refresh: "never" });
   const run = () =>
-    query && draft === query ? asked.askAgain() : go(viewLink("sql", { query: draft }));
+    query && draft === query ? request.refetch() : go(viewLink("sql", { query: draft }));
   return (
     <div className="columns">
       <Panel title="SQL" command={{ words: ["sql"], last: query || "SELECT count(*) FROM tasks" }}>
@@ -85,7 +87,7 @@ export function Sql() {
           <span className="muted">or Ctrl+Enter. One SELECT, in SQLite’s dialect.</span>
         </div>
         {query ? (
-          <Answered asked={asked}>{(answer) => <Result {...answer} />}</Answered>
+          <Answered request={request}>{(answer) => <Result {...answer} />}</Answered>
         ) : (
           <Empty>Write a query, or start from an example.</Empty>
         )}

@@ -1,7 +1,7 @@
 import { useCallback, useEffect, useMemo, useState } from "react";
 import { download } from "../api/client";
-import type { Lanes, Period } from "../api/types";
-import { type Asked, useAnswer } from "../api/useAnswer";
+import type { Lanes, Period, Query } from "../api/types";
+import { type RequestState, useAnswer } from "../api/useAnswer";
 import { Answered, Empty, Note } from "../components/Answered";
 import { FilterBar } from "../components/FilterBar";
 import { LaneCanvas, zoomed } from "../components/LaneCanvas";
@@ -9,28 +9,24 @@ import { Panel } from "../components/Panel";
 import { useResource } from "../lib/cluster";
 import { filterFlags } from "../lib/filters";
 import { countOf, formatDuration, formatTime } from "../lib/format";
-import { goInPlace, type Params, useRoute, viewLink, withQuery } from "../lib/route";
+import { goInPlace, useRoute, viewLink, withQuery } from "../lib/route";
 
-const SETTLE_MS = 150;
-const SHORTEST_MS = 10;
-const LONGEST_MS = 365 * 86_400_000;
+const DEBOUNCE_MS = 150;
+const MIN_PERIOD_MS = 10;
+const MAX_PERIOD_MS = 365 * 86_400_000;
 
-/** Opens on a sample, which is quick with any number of tasks, and then counts them all. */
-function useLanes(query: Params): Asked<Lanes> {
+/** Loads an estimate first, which is quick with any number of tasks, and then the exact answer. */
+function useLanes(query: Query<"timeline/lanes">): RequestState<Lanes> {
   const [opening] = useState(query);
-  const quick = useAnswer<Lanes>(
-    "timeline/lanes",
-    { ...opening, estimate: true },
-    { refresh: "never" },
-  );
-  const exact = useAnswer<Lanes>("timeline/lanes", query, {
+  const quick = useAnswer("timeline/lanes", { ...opening, estimate: true }, { refresh: "never" });
+  const exact = useAnswer("timeline/lanes", query, {
     enabled: !quick.isLoading,
     keepsPrevious: true,
   });
   return exact.answer || exact.error ? exact : quick;
 }
 
-/** The period that is on the screen. The address, and so the question, follow once it rests. */
+/** The period on the screen. The URL, and with it the request, change once it has stopped moving. */
 function useView(): [Period | null, (view: Period | null) => void] {
   const route = useRoute();
   const [from, to] = [route.integer("from"), route.integer("to")];
@@ -42,7 +38,7 @@ function useView(): [Period | null, (view: Period | null) => void] {
   useEffect(() => {
     if (!moving) return;
     const place = { from: Math.floor(moving.from_ms), to: Math.ceil(moving.to_ms) };
-    const timer = setTimeout(() => goInPlace(route.with(place)), SETTLE_MS);
+    const timer = setTimeout(() => goInPlace(route.with(place)), DEBOUNCE_MS);
     return () => clearTimeout(timer);
   }, [moving, route]);
   useEffect(() => setMoving(undefined), [route]);
@@ -52,8 +48,8 @@ function useView(): [Period | null, (view: Period | null) => void] {
       if (!view) {
         setMoving(undefined);
         goInPlace(route.with({ from: null, to: null }));
-      } else if (length < LONGEST_MS) {
-        setMoving(zoomed(view, Math.max(1, SHORTEST_MS / length)));
+      } else if (length < MAX_PERIOD_MS) {
+        setMoving(zoomed(view, Math.max(1, MIN_PERIOD_MS / length)));
       }
     },
     [route],
@@ -84,7 +80,7 @@ export function Timeline() {
   const route = useRoute();
   const filters = route.all("filter");
   const [from, to] = [route.integer("from"), route.integer("to")];
-  const asked = useLanes({ filter: filters, from, to });
+  const request = useLanes({ filter: filters, from, to });
   const [chosen, setView] = useView();
   const show = (lanes: Lanes) => {
     const view = chosen ?? lanes;
@@ -129,7 +125,7 @@ export function Timeline() {
           Download for Perfetto
         </button>
       </div>
-      <Answered asked={asked}>{show}</Answered>
+      <Answered request={request}>{show}</Answered>
     </Panel>
   );
 }

@@ -20,7 +20,7 @@ FROM actors ORDER BY num_restarts DESC LIMIT 20`,
 FROM node_samples GROUP BY node_id ORDER BY peak_mib DESC`,
 };
 
-/** Those that are not resources. */
+/** The SQL views that are not resources, and their columns. A browser test checks this list. */
 export const HISTORY_VIEWS = {
   task_totals: "name, func_or_class_name, type, job_id, error_type, state, count",
   task_transitions: "task_id, attempt_number, state, time_ms",

@@ -1,21 +1,28 @@
-import type { Column } from "../../api/types";
+import type { Column, ColumnName } from "../../api/types";
 import { Panel } from "../../components/Panel";
 import { brief, headingOf, isBlank, Value } from "../../components/Value";
 import { cliName } from "../../lib/cluster";
-import { shortId, textOf, withoutColors } from "../../lib/format";
-import type { ThingProps } from "./subject";
+import { shortId } from "../../lib/columns";
+import { textOf, withoutColors } from "../../lib/format";
+import type { DetailProps } from "./props";
 
-const SHOWN_ELSEWHERE = ["entrypoint", "events", "error_message", "last_state", "live"];
-const LONGEST_INLINE = 80;
+const SHOWN_ELSEWHERE: ColumnName[] = [
+  "entrypoint",
+  "events",
+  "error_message",
+  "last_state",
+  "live",
+];
+const MAX_INLINE_LENGTH = 80;
 
-export function Fields({ resource, id, row }: ThingProps) {
+export function Fields({ resource, id, row }: DetailProps) {
   const columns = resource.columns.filter(
     ({ name, refers_to }) => !isBlank(row[name]) && !refers_to && !SHOWN_ELSEWHERE.includes(name),
   );
   const field = (column: Column) => {
     const value = row[column.name] ?? null;
     const name = <span title={column.help}>{headingOf(column)}</span>;
-    if (brief(value).length > LONGEST_INLINE) {
+    if (brief(value).length > MAX_INLINE_LENGTH) {
       const text = typeof value === "object" ? JSON.stringify(value, null, 2) : textOf(value);
       return (
         <details key={column.name}>
@@ -35,10 +42,10 @@ export function Fields({ resource, id, row }: ThingProps) {
       </dl>
     );
   };
-  const isLong = ({ name }: Column) => Number(brief(row[name] ?? null).length > LONGEST_INLINE);
+  const isLong = ({ name }: Column) => Number(brief(row[name] ?? null).length > MAX_INLINE_LENGTH);
   const words = ["get", cliName(resource.singular)];
   return (
-    <Panel title="Details" command={{ words, last: shortId(resource.name, id) }}>
+    <Panel title="Details" command={{ words, last: shortId(resource, id) }}>
       <div className="details">{columns.sort((a, b) => isLong(a) - isLong(b)).map(field)}</div>
     </Panel>
   );

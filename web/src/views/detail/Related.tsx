@@ -1,18 +1,19 @@
-import type { Page } from "../../api/types";
+import type { ColumnName, ResourceName } from "../../api/types";
 import { useAnswer } from "../../api/useAnswer";
 import { Answered, Empty } from "../../components/Answered";
 import { rowsLink } from "../../components/Groups";
 import { Panel } from "../../components/Panel";
-import { columnsToAsk, defaultSort, RowTable } from "../../components/RowTable";
+import { columnsToFetch, defaultSort, RowTable } from "../../components/RowTable";
 import { useResource } from "../../lib/cluster";
-import { countOf, shortId, textOf } from "../../lib/format";
-import type { ThingProps } from "./subject";
+import { shortId, valueIn } from "../../lib/columns";
+import { countOf, textOf } from "../../lib/format";
+import type { DetailProps } from "./props";
 
-const MOST_SHOWN = 8;
+const MAX_SHOWN = 8;
 
-type Relation = [title: string, resource: "tasks" | "actors" | "workers", column: string];
+type Relation = [title: string, resource: keyof typeof COLUMNS, column: ColumnName];
 
-const RELATIONS = new Map<string, Relation[]>([
+const RELATIONS = new Map<ResourceName, Relation[]>([
   ["tasks", [["Children", "tasks", "parent_task_id"]]],
   ["actors", [["Calls", "tasks", "actor_id"]]],
   ["jobs", [["Actors", "actors", "job_id"]]],
@@ -38,21 +39,21 @@ const COLUMNS = {
   tasks: ["task_id", "name", "state", "age_ms", "duration_ms"],
   actors: ["actor_id", "class_name", "name", "state", "num_restarts"],
   workers: ["worker_id", "worker_type", "is_alive", "pid", "exit_type"],
-};
+} satisfies Partial<Record<ResourceName, ColumnName[]>>;
 
 function RelatedRows({ relation, id, short }: { relation: Relation; id: string; short: string }) {
   const [title, name, column] = relation;
   const resource = useResource(name);
   const filter = `${column}=${id}`;
-  const asked = useAnswer<Page>(name, {
+  const request = useAnswer(name, {
     filter,
-    columns: columnsToAsk(resource, COLUMNS[name]),
+    columns: columnsToFetch(resource, COLUMNS[name]),
     sort: defaultSort(resource),
-    limit: MOST_SHOWN,
+    limit: MAX_SHOWN,
     paging: "false",
   });
-  const all = asked.answer && asked.answer.matched > 0 && (
-    <a href={rowsLink(resource, [filter])}>{countOf(asked.answer.matched, resource.singular)}</a>
+  const all = request.answer && request.answer.matched > 0 && (
+    <a href={rowsLink(resource, [filter])}>{countOf(request.answer.matched, resource.singular)}</a>
   );
   return (
     <Panel
@@ -60,7 +61,7 @@ function RelatedRows({ relation, id, short }: { relation: Relation; id: string; 
       actions={all}
       command={{ words: ["list", name, "-f", `${column}=${short}`] }}
     >
-      <Answered asked={asked}>
+      <Answered request={request}>
         {({ rows }) =>
           rows.length > 0 ? (
             <RowTable resource={resource} names={COLUMNS[name]} rows={rows} />
@@ -73,11 +74,11 @@ function RelatedRows({ relation, id, short }: { relation: Relation; id: string; 
   );
 }
 
-/** The rows that point at this one. */
-export function Related({ resource, row }: ThingProps) {
-  const id = textOf(row[resource.id_column]);
+/** Lists the rows of other resources that refer to this row. */
+export function Related({ resource, row }: DetailProps) {
+  const id = textOf(valueIn(row, resource.id_column));
   if (!id) return null;
   return RELATIONS.get(resource.name)?.map((relation) => (
-    <RelatedRows key={relation[0]} relation={relation} id={id} short={shortId(resource.name, id)} />
+    <RelatedRows key={relation[0]} relation={relation} id={id} short={shortId(resource, id)} />
   ));
 }

@@ -1,4 +1,4 @@
-import type { Page, Resource, Row } from "../api/types";
+import type { ColumnName, Path, Resource, ResourceName, Row } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
 import { Answered } from "../components/Answered";
 import { Charts } from "../components/Charts";
@@ -7,19 +7,22 @@ import { RowTable } from "../components/RowTable";
 import { TaskProgress } from "../components/TaskProgress";
 import { Traceback } from "../components/Traceback";
 import { IdLink, isBlank, StateBadge } from "../components/Value";
-import { capitalized, isObject, shortId, textOf, words } from "../lib/format";
+import { shortId, valueIn } from "../lib/columns";
+import { capitalized, isObject, textOf, words } from "../lib/format";
 import { useRoute, viewLink } from "../lib/route";
-import { Explanation } from "./thing/Explanation";
-import { Fields } from "./thing/Fields";
-import { OwnLog } from "./thing/OwnLog";
-import { Related } from "./thing/Related";
-import { Stack } from "./thing/Stack";
-import type { ThingProps } from "./thing/subject";
-import { Transitions } from "./thing/Transitions";
+import { Explanation } from "./detail/Explanation";
+import { Fields } from "./detail/Fields";
+import { OwnLog } from "./detail/OwnLog";
+import { Related } from "./detail/Related";
+import { Stack } from "./detail/Stack";
+import type { DetailProps } from "./detail/props";
+import { Transitions } from "./detail/Transitions";
 
-const NAME_COLUMNS = ["name", "class_name", "node_name", "label"];
-const ATTEMPT_COLUMNS = ["task_id", "attempt_number", "state", "error_type"];
-const SEVERAL_ROWS = new Map([
+// The first of these that has a value is the title of the page.
+const NAME_COLUMNS: ColumnName[] = ["name", "class_name", "node_name", "label"];
+const ATTEMPT_COLUMNS: ColumnName[] = ["task_id", "attempt_number", "state", "error_type"];
+// For the resources in which several rows share an id, the table that lists those rows.
+const SEVERAL_ROWS = new Map<ResourceName, { title: string; names: ColumnName[] }>([
   [
     "tasks",
     { title: "Attempts", names: [...ATTEMPT_COLUMNS, "duration_ms", "worker_id", "node_id"] },
@@ -29,9 +32,9 @@ const SEVERAL_ROWS = new Map([
     { title: "References", names: ["reference_type", "worker_id", "node_id", "call_site"] },
   ],
 ]);
-const MOST_ROWS = 100;
+const MAX_ROWS = 100;
 
-/** The words in which Ray says what went wrong. */
+/** Ray's error text for an actor, a task or a job; empty if it has none. */
 function errorOf(row: Row): string {
   if (isObject(row.death_cause)) {
     const context = Object.values(row.death_cause).find(isObject);
@@ -40,14 +43,14 @@ function errorOf(row: Row): string {
   return textOf(row.error_message ?? (row.status === "FAILED" ? row.message : null));
 }
 
-function Heading({ resource, id, row }: ThingProps) {
+function Heading({ resource, id, row }: DetailProps) {
   const name = NAME_COLUMNS.map((column) => textOf(row[column])).find(Boolean);
   const state = row[resource.state_column];
   const links = resource.columns.filter(
     ({ name, refers_to }) => refers_to && name !== resource.id_column && !isBlank(row[name]),
   );
   return (
-    <div className="heading-of-thing">
+    <div className="detail-heading">
       <p className="muted">
         <a href={viewLink(resource.name)}>{capitalized(words(resource.name))}</a> /{" "}
         <span className="id">{id}</span>
@@ -55,7 +58,7 @@ function Heading({ resource, id, row }: ThingProps) {
       <div className="toolbar">
         <h1>
           {name ??
-            `${capitalized(words(resource.singular))} ${textOf(row.pid) || shortId(resource.name, id)}`}
+            `${capitalized(words(resource.singular))} ${textOf(row.pid) || shortId(resource, id)}`}
         </h1>
         <StateBadge
           state={typeof state === "boolean" ? (state ? "ALIVE" : "DEAD") : textOf(state)}
@@ -63,12 +66,14 @@ function Heading({ resource, id, row }: ThingProps) {
       </div>
       {row.entrypoint && <code>{textOf(row.entrypoint)}</code>}
       <nav className="toolbar" aria-label="Belongs to">
-        {links.map(({ name, refers_to }) => (
-          <span key={name} className="link-to">
-            {words(name.replace(/_id$/, ""))}{" "}
-            <IdLink view={refers_to ?? ""} id={textOf(row[name])} />
-          </span>
-        ))}
+        {links.map(
+          ({ name, refers_to }) =>
+            refers_to && (
+              <span key={name} className="link-to">
+                {words(name.replace(/_id$/, ""))} <IdLink view={refers_to} id={textOf(row[name])} />
+              </span>
+            ),
+        )}
       </nav>
     </div>
   );
@@ -77,30 +82,30 @@ function Heading({ resource, id, row }: ThingProps) {
 function Sections({ resource, rows }: { resource: Resource; rows: Row[] }) {
   const attempt = useRoute().integer("attempt");
   const row = rows.find((one) => one.attempt_number === attempt) ?? rows.at(-1) ?? {};
-  const id = textOf(row.submission_id ?? row[resource.id_column]);
-  const thing = { resource, id, row };
+  const id = textOf(row.submission_id ?? valueIn(row, resource.id_column));
+  const detail = { resource, id, row };
   const several = SEVERAL_ROWS.get(resource.name);
   const error = errorOf(row);
   const isLatest = row === rows.at(-1);
   return (
     <>
-      <Heading {...thing} />
+      <Heading {...detail} />
       <div className="columns">
         <div>
-          <Explanation {...thing} isLatest={isLatest} />
+          <Explanation {...detail} isLatest={isLatest} />
           {error && (
             <Panel title={error.includes('File "') ? "Traceback" : "Error"}>
               <Traceback text={error} />
             </Panel>
           )}
-          <Stack {...thing} />
-          <OwnLog {...thing} />
+          <Stack {...detail} />
+          <OwnLog {...detail} />
           {several && (rows.length > 1 || resource.name === "objects") && (
             <Panel title={several.title}>
-              <RowTable resource={resource} names={several.names} rows={rows.slice(-MOST_ROWS)} />
-              {rows.length > MOST_ROWS && (
+              <RowTable resource={resource} names={several.names} rows={rows.slice(-MAX_ROWS)} />
+              {rows.length > MAX_ROWS && (
                 <a href={viewLink(resource.name, { filter: `${resource.id_column}=${id}` })}>
-                  These are the last {MOST_ROWS} of {rows.length}.
+                  These are the last {MAX_ROWS} of {rows.length}.
                 </a>
               )}
             </Panel>
@@ -109,11 +114,11 @@ function Sections({ resource, rows }: { resource: Resource; rows: Row[] }) {
             <TaskProgress filters={[`job_id=${textOf(row.job_id)}`]} />
           )}
           {resource.name === "nodes" && <Charts node={id} />}
-          <Related {...thing} />
+          <Related {...detail} />
         </div>
         <div>
-          <Transitions {...thing} />
-          <Fields {...thing} />
+          <Transitions {...detail} />
+          <Fields {...detail} />
         </div>
       </div>
     </>
@@ -121,7 +126,11 @@ function Sections({ resource, rows }: { resource: Resource; rows: Row[] }) {
 }
 
 /** The page of one task, actor, node or anything else that has an id. */
-export function Thing({ resource, id }: { resource: Resource; id: string }) {
-  const asked = useAnswer<Page>(`${resource.name}/-`, { name_or_id: id });
-  return <Answered asked={asked}>{({ rows }) => <Sections {...{ resource, rows }} />}</Answered>;
+export function Detail({ resource, id }: { resource: Resource; id: string }) {
+  // App opens this page only for a resource that has ids, and each of those has this route.
+  const path = `${resource.name}/{id}` as Extract<Path, `${ResourceName}/{id}`>;
+  const request = useAnswer(path, { name_or_id: id });
+  return (
+    <Answered request={request}>{({ rows }) => <Sections {...{ resource, rows }} />}</Answered>
+  );
 }

@@ -1,22 +1,23 @@
-// What surrounds every view.
+// The sidebar and the header, which surround every view.
 
 import { useEffect } from "react";
 import { token } from "../api/client";
+import type { ResourceName } from "../api/types";
 import { isPaused } from "../api/useAnswer";
 import icon from "../icon.svg";
 import { useCluster } from "../lib/cluster";
 import { capitalized, formatTime, words } from "../lib/format";
 import { go, useRoute, viewLink } from "../lib/route";
-import { useWatched } from "../lib/setting";
+import { useObservable } from "../lib/observable";
 import { switchTheme, theme } from "../lib/theme";
 import { TextForm } from "./TextForm";
 
-const MOST_USED = ["jobs", "tasks", "actors", "nodes", "workers"];
+const LISTED_FIRST: ResourceName[] = ["jobs", "tasks", "actors", "nodes", "workers"];
 
 export function Sidebar() {
   const { view } = useRoute();
   const { server, resources } = useCluster();
-  const names = new Set([...MOST_USED, ...resources.map(({ name }) => name)]);
+  const names = new Set([...LISTED_FIRST, ...resources.map(({ name }) => name)]);
   const item = (name: string, label = capitalized(words(name))) => (
     <a key={name} href={viewLink(name)} aria-current={name === view ? "page" : undefined}>
       {label}
@@ -51,7 +52,7 @@ function focusSearchOnSlash(event: KeyboardEvent) {
   const isTyping = event.target instanceof Element && event.target.matches("input, textarea");
   if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  // The view's own field comes after the header's.
+  // Prefer the view's own search field, which is the second on the page, to the header's.
   [...document.querySelectorAll<HTMLElement>("[role=search] input[type=text], textarea")]
     .slice(0, 2)
     .at(-1)
@@ -65,9 +66,9 @@ function forgetToken() {
 
 export function Header({ isGone }: { isGone: boolean }) {
   const { server } = useCluster();
-  const paused = useWatched(isPaused);
-  const hasToken = useWatched(token) !== "";
-  const otherTheme = useWatched(theme) === "dark" ? "Light" : "Dark";
+  const paused = useObservable(isPaused);
+  const hasToken = useObservable(token) !== "";
+  const otherTheme = useObservable(theme) === "dark" ? "Light" : "Dark";
   useEffect(() => {
     addEventListener("keydown", focusSearchOnSlash);
     return () => removeEventListener("keydown", focusSearchOnSlash);

@@ -1,13 +1,15 @@
+import type { ResourceName } from "../../api/types";
 import { LogViewer } from "../../components/LogViewer";
 import { Panel } from "../../components/Panel";
 import { Tabs } from "../../components/Tabs";
-import { shortId, textOf } from "../../lib/format";
-import { type Params, useRoute, viewLink } from "../../lib/route";
-import type { ThingProps } from "./subject";
+import { shortId } from "../../lib/columns";
+import { textOf } from "../../lib/format";
+import { useRoute, viewLink } from "../../lib/route";
+import type { DetailProps } from "./props";
 
-const WITH_LOG = ["tasks", "actors", "workers", "jobs", "nodes"];
+const WITH_LOG: ResourceName[] = ["tasks", "actors", "workers", "jobs", "nodes"];
 
-export function OwnLog({ resource, id, row }: ThingProps) {
+export function OwnLog({ resource, id, row }: DetailProps) {
   const route = useRoute();
   const isDriver = row.type === "DRIVER_TASK" || row.worker_type === "DRIVER";
   if (!WITH_LOG.includes(resource.name) || isDriver) return null;
@@ -15,8 +17,8 @@ export function OwnLog({ resource, id, row }: ThingProps) {
   const err = kind !== "job" && route.get("log") === "err";
   const stream = err ? "err" : "out";
   const attempt = textOf(row.attempt_number);
-  const short = shortId(resource.name, id);
-  const source: Params =
+  const short = shortId(resource, id);
+  const source =
     kind === "node" ? { node: id, file: `raylet.${stream}` } : { [kind]: id, attempt, err };
   const words = [
     "logs",
@@ -42,7 +44,7 @@ export function OwnLog({ resource, id, row }: ThingProps) {
       command={{ words, last: short }}
       actions={actions}
     >
-      {/* Where a task's output is in its worker's file becomes known as it runs and ends. */}
+      {/* The key reloads the log when Ray reports where the task's output is in its worker's file. */}
       <LogViewer
         key={JSON.stringify([source, row.task_log_info, row.worker_id])}
         source={source}

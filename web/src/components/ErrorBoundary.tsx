@@ -2,7 +2,7 @@ import { Component, type ReactNode } from "react";
 import { Failure } from "./Answered";
 
 /** Keeps the rest of the page usable if a view throws. */
-export class CrashGuard extends Component<{ children: ReactNode }, { error: Error | null }> {
+export class ErrorBoundary extends Component<{ children: ReactNode }, { error: Error | null }> {
   override state = { error: null as Error | null };
 
   static getDerivedStateFromError(error: Error) {

@@ -1,18 +1,19 @@
-import type { Explanation as Explained } from "../../api/types";
+import type { ResourceName } from "../../api/types";
 import { useAnswer } from "../../api/useAnswer";
 import { Answered, Note, Sentence } from "../../components/Answered";
 import { Findings } from "../../components/Findings";
 import { Panel } from "../../components/Panel";
 import { cliName } from "../../lib/cluster";
-import { shortId, textOf } from "../../lib/format";
-import type { ThingProps } from "./subject";
+import { shortId } from "../../lib/columns";
+import { textOf } from "../../lib/format";
+import type { DetailProps } from "./props";
 
-const EXPLAINED = ["tasks", "actors", "placement_groups", "jobs", "nodes"];
+const EXPLAINED: ResourceName[] = ["tasks", "actors", "placement_groups", "jobs", "nodes"];
 
-export function Explanation({ resource, id, row, isLatest }: ThingProps & { isLatest: boolean }) {
+export function Explanation({ resource, id, row, isLatest }: DetailProps & { isLatest: boolean }) {
   const enabled = EXPLAINED.includes(resource.name);
   const query = { name_or_id: id, kind: resource.name };
-  const asked = useAnswer<Explained>("explain/-", query, { enabled });
+  const request = useAnswer("explain/{id}", query, { enabled });
   if (!enabled) {
     const said = textOf(row.exit_detail ?? row.message);
     return (
@@ -25,9 +26,9 @@ export function Explanation({ resource, id, row, isLatest }: ThingProps & { isLa
   }
   const words = ["explain", cliName(resource.singular)];
   return (
-    <Panel title="Explanation" command={{ words, last: shortId(resource.name, id) }}>
+    <Panel title="Explanation" command={{ words, last: shortId(resource, id) }}>
       {!isLatest && <Note mark="Note">This explains the latest attempt.</Note>}
-      <Answered asked={asked}>
+      <Answered request={request}>
         {({ reason, details, findings }) => (
           <>
             <p className="reason">{reason}</p>

@@ -1,0 +1,40 @@
+import { useSyncExternalStore } from "react";
+
+/** A value outside React. useObservable() renders a component again when it changes. */
+export class Observable<T> {
+  private readonly listeners = new Set<() => void>();
+
+  constructor(private value: T) {}
+
+  get = (): T => this.value;
+
+  set(value: T): void {
+    this.value = value;
+    for (const listener of this.listeners) listener();
+  }
+
+  subscribe = (listener: () => void): (() => void) => {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  };
+}
+
+export function useObservable<T>(observable: Observable<T>): T {
+  return useSyncExternalStore(observable.subscribe, observable.get);
+}
+
+/** A setting in localStorage. Its key has the path, as several servers can share one origin. */
+export function storedSetting(name: string): Observable<string> {
+  const key = `rayscope ${new URL(".", location.href).pathname} ${name}`;
+  const setting = new Observable("");
+  try {
+    setting.set(localStorage.getItem(key) ?? "");
+    setting.subscribe(() => {
+      if (setting.get()) localStorage.setItem(key, setting.get());
+      else localStorage.removeItem(key);
+    });
+  } catch {
+    // If the browser refuses storage, the setting lasts until the page is closed.
+  }
+  return setting;
+}

@@ -1,0 +1,9 @@
+import type { Resource, Row } from "../../api/types";
+
+/** The row that a detail page shows. */
+export interface DetailProps {
+  resource: Resource;
+  /** The whole id, even if the URL has a prefix or a name. For a submitted job, its submission id. */
+  id: string;
+  row: Row;
+}

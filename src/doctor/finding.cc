@@ -7,7 +7,7 @@
 namespace rayscope {
 namespace {
 
-constexpr std::size_t kSubjectsOfAKind = 20;
+constexpr std::size_t kMaxSubjectsPerKind = 20;
 constexpr std::int64_t kRecentMs = 10 * 60 * 1000;
 constexpr std::size_t kNamesShown = 5;
 
@@ -21,7 +21,7 @@ void Finding::add(Subject subject, const std::string& job_id) {
   if (!job_id.empty()) jobs.insert(job_id);
   const auto of_its_kind =
       static_cast<std::size_t>(std::ranges::count(subjects, subject.kind, &Subject::kind));
-  if (of_its_kind < kSubjectsOfAKind && std::ranges::count(subjects, subject) == 0)
+  if (of_its_kind < kMaxSubjectsPerKind && std::ranges::count(subjects, subject) == 0)
     subjects.push_back(std::move(subject));
 }
 
@@ -68,13 +68,14 @@ std::string most_frequent(const std::map<std::string, std::int64_t>& counts) {
   return join(parts, ", ");
 }
 
-Severity unless_old(Severity severity, const Snapshot& snapshot, std::int64_t last_ms,
-                    std::string_view job_id) {
+Severity downgrade_if_old(Severity severity, const Snapshot& snapshot, std::int64_t last_ms,
+                          std::string_view job_id) {
   if (last_ms < snapshot.now_ms - kRecentMs) return Severity::Info;
   const JobFact* job = snapshot.job(job_id);
-  // A detached actor works on after its job.
+  // A problem after the job's end still counts, as a detached actor outlives its job.
   if (job == nullptr || job->is_live() || last_ms > job->end_ms + 5000) return severity;
-  // A direct driver's exit code is not known, so only a later job shows that it is done with.
+  // Ray has no exit code for a driver that was started directly, so only a later job shows that
+  // the user has moved on.
   const bool was_followed = snapshot.jobs.back().start_ms > job->end_ms;
   const bool went_well = !job->submission_id.empty() && job->status != "FAILED";
   return was_followed || went_well ? Severity::Info : severity;

@@ -24,14 +24,14 @@ struct Finding {
   std::string remedy;
   std::set<std::string> jobs;  // empty if it concerns the whole cluster
   std::int64_t weight = 1;     // orders findings of one severity
-  // All the tasks that it is about, in the snapshot from which it was made.
-  std::vector<const TaskFact*> accounts_for;
+  // Every task that it explains. These point into the snapshot, so diagnose() clears them.
+  std::vector<const TaskFact*> explained_tasks;
 
-  // These keep the first few subjects, and note their jobs.
+  // Adds a subject and its job. Only the first few subjects of each kind are kept.
   void add(Subject subject, const std::string& job_id = "");
   void add(const TaskFact& task) {
     add(Subject{"task", task.id, task.name}, task.job_id);
-    accounts_for.push_back(&task);
+    explained_tasks.push_back(&task);
   }
   void add(const ActorFact& actor) {
     add(Subject{"actor", actor.id, actor.name.empty() ? actor.class_name : actor.name},
@@ -48,7 +48,7 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
-// How things are named in sentences: "actor Trainer 'rank-0' (09ab1795)".
+// These name a subject for use in a sentence: "actor Trainer 'rank-0' (09ab1795)".
 std::string mention(const TaskFact& task);
 std::string mention(const ActorFact& actor);
 std::string mention(const GroupFact& group);
@@ -57,11 +57,12 @@ std::string mention_node(const Snapshot& snapshot, const std::string& node_id);
 // "1 task", "12,000 tasks"
 std::string count_of(std::int64_t count, std::string_view noun);
 std::string time_between(std::int64_t from_ms, std::int64_t to_ms);
-// "3 of f, 1 of g", the most frequent few.
+// Lists the few most frequent names: "3 of f, 1 of g".
 std::string most_frequent(const std::map<std::string, std::int64_t>& counts);
 
-// `severity`, or Info if the trouble last happened long ago or its job is over and done with.
-Severity unless_old(Severity severity, const Snapshot& snapshot, std::int64_t last_ms,
-                    std::string_view job_id = "");
+// Returns Info if the problem last happened over ten minutes ago, or if its job has ended and
+// either did not fail or was followed by another. Otherwise it returns `severity`.
+Severity downgrade_if_old(Severity severity, const Snapshot& snapshot, std::int64_t last_ms,
+                          std::string_view job_id = "");
 
 }  // namespace rayscope

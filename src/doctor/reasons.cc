@@ -37,21 +37,21 @@ void name_holders(const Snapshot& snapshot, const std::vector<Request>& bundles,
   }
 }
 
-std::vector<Room> free_rooms(const Snapshot& snapshot, const std::string& group_id) {
-  std::vector<Room> rooms;
+std::vector<Capacity> free_capacities(const Snapshot& snapshot, const std::string& group_id) {
+  std::vector<Capacity> capacities;
   if (const auto group = std::ranges::find(snapshot.usage.reservations, group_id, &Reservation::id);
       group != snapshot.usage.reservations.end()) {
     for (const auto& [name, use] : group->resources)
-      (rooms.empty() ? rooms.emplace_back() : rooms[0]).resources[name] = use.idle;
-    return rooms;
+      (capacities.empty() ? capacities.emplace_back() : capacities[0]).resources[name] = use.idle;
+    return capacities;
   }
   for (const NodeUse& node : snapshot.usage.nodes) {
     const NodeFact* fact = find_fact(snapshot.nodes, node.id);
     if (fact == nullptr) continue;
-    Room& room = rooms.emplace_back(node.id, fact->total, &fact->labels);
-    for (const auto& [name, use] : node.resources) room.resources[name] = use.free();
+    Capacity& capacity = capacities.emplace_back(node.id, fact->total, &fact->labels);
+    for (const auto& [name, use] : node.resources) capacity.resources[name] = use.free();
   }
-  return rooms;
+  return capacities;
 }
 
 std::string why_not_placed(const Snapshot& snapshot, const Waiter& waiter, Explanation& out) {
@@ -61,7 +61,7 @@ std::string why_not_placed(const Snapshot& snapshot, const Waiter& waiter, Expla
                        explain_group(snapshot, *group).reason);
   }
   if (const std::string why =
-          why_unplaceable(waiter.bundles, waiter.strategy(), whole_nodes(snapshot));
+          why_unplaceable(waiter.bundles, waiter.strategy(), node_capacities(snapshot));
       !why.empty()) {
     return fmt::format("It asks for {}, and {}.", waiter.needs(), why);
   }
@@ -74,7 +74,8 @@ std::string why_not_placed(const Snapshot& snapshot, const Waiter& waiter, Expla
     return fmt::format("It waits for its runtime environment, which is being set up on {}.",
                        mention_node(snapshot, node->second));
   }
-  if (!why_unplaceable(waiter.bundles, waiter.strategy(), free_rooms(snapshot, waiter.inside_group))
+  if (!why_unplaceable(waiter.bundles, waiter.strategy(),
+                       free_capacities(snapshot, waiter.inside_group))
            .empty()) {
     name_holders(snapshot, waiter.bundles, waiter.inside_group, out);
     if (!out.details.empty())
@@ -170,7 +171,8 @@ std::string why_call_waits(const Snapshot& snapshot, const TaskFact& task, const
 }
 
 // Ray does not say which objects a task needs. They mostly come from its earlier siblings.
-std::string why_arguments_lack(const Snapshot& snapshot, const TaskFact& task, Explanation& out) {
+std::string why_arguments_are_missing(const Snapshot& snapshot, const TaskFact& task,
+                                      Explanation& out) {
   for (const auto* tasks : {&snapshot.running, &snapshot.waiting}) {
     for (const TaskFact& other : *tasks) {
       if (other.parent_id != task.parent_id || other.id == task.id ||
@@ -214,7 +216,7 @@ std::string reason_for(const Snapshot& snapshot, const TaskFact& task, Explanati
   }
   if (actor != nullptr && (actor->state != "ALIVE" || task.state != "PENDING_ARGS_AVAIL"))
     return why_call_waits(snapshot, task, *actor, out);
-  if (task.state == "PENDING_ARGS_AVAIL") return why_arguments_lack(snapshot, task, out);
+  if (task.state == "PENDING_ARGS_AVAIL") return why_arguments_are_missing(snapshot, task, out);
   if (task.state == "PENDING_NODE_ASSIGNMENT")
     return why_not_placed(
         snapshot, {.task = &task, .bundles = {task.request}, .inside_group = task.group_id}, out);

@@ -6,7 +6,7 @@
 namespace rayscope {
 namespace {
 
-constexpr std::size_t kFindingsOfACode = 25;
+constexpr std::size_t kMaxFindingsPerCode = 25;
 constexpr std::string_view kAnyOtherFailure = "repeated-exception";
 
 auto rank(const Finding& finding) {
@@ -15,10 +15,10 @@ auto rank(const Finding& finding) {
 
 void keep_the_worst(Findings& findings) {
   std::ranges::stable_sort(findings, std::greater(), rank);
-  if (findings.size() <= kFindingsOfACode) return;
-  findings[kFindingsOfACode - 1].evidence.push_back(fmt::format(
-      "{} more findings with this code are not shown.", findings.size() - kFindingsOfACode));
-  findings.resize(kFindingsOfACode);
+  if (findings.size() <= kMaxFindingsPerCode) return;
+  findings[kMaxFindingsPerCode - 1].evidence.push_back(fmt::format(
+      "{} more findings with this code are not shown.", findings.size() - kMaxFindingsPerCode));
+  findings.resize(kMaxFindingsPerCode);
 }
 
 }  // namespace
@@ -59,13 +59,13 @@ Diagnosis diagnose(const Snapshot& snapshot, const std::set<std::string>& ignore
   for (const Rule& rule : all_rules()) {
     by_code[rule.code] = rule.check(snapshot);
     for (const Finding& finding : by_code[rule.code])
-      in_findings.insert(finding.accounts_for.begin(), finding.accounts_for.end());
+      in_findings.insert(finding.explained_tasks.begin(), finding.explained_tasks.end());
   }
-  Accounts accounts = account_for_failures(snapshot, in_findings, job);
-  std::ranges::move(failures_by_kind(snapshot, accounts.unexplained),
+  UnreportedFailures unreported = classify_unreported_failures(snapshot, in_findings, job);
+  std::ranges::move(failures_by_kind(snapshot, unreported.unexplained),
                     std::back_inserter(by_code[kAnyOtherFailure]));
 
-  Diagnosis diagnosis{.harmless = std::move(accounts.harmless)};
+  Diagnosis diagnosis{.harmless = std::move(unreported.harmless)};
   for (const Rule& rule : all_rules()) {
     if (ignored.contains(std::string(rule.code))) continue;
     for (const Resource need : rule.needs) {
@@ -81,7 +81,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const std::set<std::string>& ignore
     keep_the_worst(found);
     for (Finding& finding : found) {
       finding.code = rule.code;
-      finding.accounts_for = {};  // a diagnosis may outlive its snapshot
+      finding.explained_tasks = {};  // a diagnosis may outlive its snapshot
       finding.summary[0] = to_upper(finding.summary.substr(0, 1))[0];
       diagnosis.findings.push_back(std::move(finding));
     }

@@ -6,7 +6,7 @@
 
 namespace rayscope {
 
-// Shorter waits are a scheduler's everyday.
+// Waits shorter than this are normal in scheduling, so no rule reports them.
 inline constexpr std::int64_t kStuckAfterMs = 5000;
 
 Findings cluster_killed(const Snapshot& snapshot);
@@ -30,32 +30,36 @@ Findings job_failed(const Snapshot& snapshot);
 Findings disk_pressure(const Snapshot& snapshot);
 Findings metrics_missing(const Snapshot& snapshot);
 
-// What repeated_exception makes of these tasks, whatever they failed with.
+// Groups failed tasks into findings as repeated_exception does, but takes any error type.
 Findings failures_by_kind(const Snapshot& snapshot, const std::vector<const TaskFact*>& tasks);
+// Describes a possible deadlock that lacks the evidence to be reported. Empty if there is none.
 std::string doubt_about_deadlock(const Snapshot& snapshot);
 
 struct Rule {
   std::string_view code;
   Findings (*check)(const Snapshot&);
-  std::vector<Resource> needs;
-  // What it could not decide although it had its sources; empty if nothing.
+  std::vector<Resource> needs;  // a gap in any of these marks the rule as not fully checked
+  // Optional. Says what the rule could not decide even with all its sources, or returns "".
   std::string (*doubt)(const Snapshot&) = nullptr;
 };
 
-// Causes before what they may lead to.
+// In the order of the report: a cause comes before the problems that it can lead to.
 const std::vector<Rule>& all_rules();
 
 struct Diagnosis {
   Findings findings;  // worst first
-  std::vector<std::pair<std::string_view, std::string>>
-      unchecked;                                      // a rule's code, and what it lacked
-  std::map<std::string_view, std::int64_t> harmless;  // failed attempts in no finding, by reason
+  // The code of each rule that was not fully checked, with what it lacked.
+  std::vector<std::pair<std::string_view, std::string>> unchecked;
+  // The number of failed attempts that need no finding, by the reason why.
+  std::map<std::string_view, std::int64_t> harmless;
 };
 
-// `job` keeps that job's findings, and those about the whole cluster.
+// Runs every rule whose code is not in `ignored`. If `job` is given, it keeps only that job's
+// findings and those about the whole cluster.
 Diagnosis diagnose(const Snapshot& snapshot, const std::set<std::string>& ignored = {},
                    const std::string& job = "");
 
+// Fails if one of them is not the code of a rule.
 Status check_codes(const std::set<std::string>& codes);
 
 }  // namespace rayscope

@@ -9,7 +9,8 @@
 #include "state/tasks/task_tally.h"
 #include "state/usage.h"
 
-// All that the rules may look at. Times are Unix milliseconds, and 0 if there is none.
+// The facts about a cluster that gather/ collects, which are all that the rules may look at.
+// Times are Unix milliseconds, and 0 if unknown.
 
 namespace rayscope {
 
@@ -44,7 +45,7 @@ struct NodeFact {
   std::string metrics_problem;
   std::int64_t disk_used = 0;
   std::int64_t disk_free = 0;
-  std::vector<ObjectFact> objects_made;  // and still referred to; only if it died lately
+  std::vector<ObjectFact> objects_made;  // those still referenced; only if it died recently
 
   bool is_unresponsive() const { return alive && !probe.empty() && probe != "OK"; }
 };
@@ -56,7 +57,7 @@ struct WorkerFact {
   std::int64_t end_ms = 0;
   std::string exit_type;
   std::string exit_detail;
-  std::optional<std::string> last_output;  // read only for the latest few
+  std::optional<std::string> last_output;  // read only for the few most recent deaths
 };
 
 struct JobFact {
@@ -70,7 +71,7 @@ struct JobFact {
   std::optional<std::int64_t> exit_code;
   std::int64_t start_ms = 0;
   std::int64_t end_ms = 0;
-  std::string log_tail;  // of a failed submission, or a driver's uncaught exception
+  std::string log_tail;  // a failed submission's last output, or a driver's traceback
 
   bool is_live() const { return status == "RUNNING" || status == "PENDING"; }
   const std::string& name() const { return submission_id.empty() ? id : submission_id; }
@@ -89,16 +90,16 @@ struct ActorFact {
   bool detached = false;
   Request request;
   bool has_fallback = false;
-  std::int64_t restarts = 0;  // not those for lineage or preemption
+  std::int64_t restarts = 0;  // without restarts for lineage or preemption
   std::int64_t start_ms = 0;
   std::int64_t end_ms = 0;
   // CONSTRUCTOR, RUNTIME_ENV, UNSCHEDULABLE, OUT_OF_MEMORY, or Ray's reason, such as RAY_KILL.
   std::string death;
   std::string death_message;
-  std::string owner_id;              // the worker whose death was its own
-  std::vector<std::string> workers;  // of each life, oldest first; only if it has restarted
-  std::int64_t last_call_ms = 0;     // only if it holds resources while work waits
-  std::string runtime_env;           // only for one that is being explained
+  std::string owner_id;              // the owning worker, if its death ended the actor
+  std::vector<std::string> workers;  // all that it ran in, oldest first; only if it restarted
+  std::int64_t last_call_ms = 0;     // read only if it holds resources while work waits
+  std::string runtime_env;           // read only for an explanation
 };
 
 struct GroupFact {
@@ -135,19 +136,19 @@ struct TaskFact {
   std::int64_t created_ms = 0;
   std::int64_t start_ms = 0;
   std::int64_t end_ms = 0;
-  std::int64_t count = 1;     // a waiting task stands for all like it, and is their oldest
-  Retry retry = Retry::None;  // what became of its latest attempt, if that is another
+  std::int64_t count = 1;     // similar waiting tasks share the fact of their oldest
+  Retry retry = Retry::None;  // the outcome of its latest attempt, if it was retried
   std::int64_t last_attempt = 0;
-  std::string runtime_env;  // only for one that is being explained
+  std::string runtime_env;  // read only for an explanation
   std::int64_t pid = 0;
-  // These three come from its error.
+  // The rest is parsed from its error message.
   RaisedException raised;
-  std::string object_id;       // that it could not get
-  std::string owner_id;        // the dead worker that owned that object, or the task itself
+  std::string object_id;       // the object that it could not get
+  std::string owner_id;        // the dead owner of that object or of the task
   std::string object_node_id;  // where that object was made, if that is known
 };
 
-// What a running task was seen to do.
+// Whether a running task was seen to be blocked, and how that is known.
 struct Wait {
   bool is_blocked = false;
   std::string evidence;
@@ -167,7 +168,7 @@ struct ObjectHolder {
   bool is_driver = false;
   std::int64_t objects = 0;
   std::int64_t bytes = 0;
-  std::string call_site;  // with the most bytes
+  std::string call_site;  // the one that accounts for the most bytes
 };
 
 struct AutoscalerFact {
@@ -181,31 +182,32 @@ struct Snapshot {
   std::int64_t tasks_as_of_ms = 0;
   std::map<std::string, NodeFact> nodes;
   std::map<std::string, WorkerFact> dead_workers;    // those that did not exit on purpose
-  std::map<std::string, WorkerFact> exited_workers;  // of the others, those that a failure names
+  std::map<std::string, WorkerFact> exited_workers;  // clean exits that a failure names
   std::map<std::string, ActorFact> actors;
-  std::map<std::string, GroupFact> groups;  // not removed
+  std::map<std::string, GroupFact> groups;  // those that are not removed
   std::vector<JobFact> jobs;                // oldest first
   std::vector<TaskFact> running;
   std::vector<TaskFact> waiting;
-  std::vector<TaskFact> failed;  // without the cancelled, and those that a driver left by exiting
+  std::vector<TaskFact> failed;  // not those cancelled, or left behind by an exiting driver
   std::map<std::string, TaskTally> tallies;  // by job id
-  std::map<std::string, Wait> waits;         // by task id; only of those that may be in a deadlock
+  std::map<std::string, Wait> waits;         // by task id; only for suspects of a deadlock
   std::map<std::pair<std::string, std::string>, Peers> peers;  // by job and name
   std::int64_t finished_last_minute = 0;
   Usage usage;
-  std::vector<ObjectHolder> object_holders;  // largest first; read only under pressure
+  std::vector<ObjectHolder> object_holders;  // largest first; read only if a store is full
   std::int64_t referenced_bytes = 0;
   AutoscalerFact autoscaler;
-  // Those being set up, as JSON text, with a node where that goes on. Only for explanations.
+  // Maps each environment that is being set up, as JSON text, to a node that is doing so.
+  // It is read only for an explanation.
   std::map<std::string, std::string> unready_runtime_envs;
 
   ClusterEnding ending = ClusterEnding::Unknown;
   bool head_never_joined = false;
-  // Read only if the cluster was killed, and if its head never joined.
+  // The ends of the logs: the GCS's if the cluster was killed, the raylet's if it never joined.
   std::string last_words_of_gcs;
   std::string last_words_of_raylet;
 
-  // For each source that is down, old or only partly read: why.
+  // The reason why a source is unavailable, stale or only partly read.
   std::map<Resource, std::string> gaps;
 
   TaskTally tally(const JobFact& job) const {

@@ -7,7 +7,7 @@ namespace rayscope {
 namespace {
 
 // A task's failure may be read before the death of its worker or actor is.
-constexpr std::int64_t kTimeToLearnACauseMs = 5000;
+constexpr std::int64_t kCauseDelayMs = 5000;
 
 using ErrorTypes = std::set<std::string_view>;
 
@@ -22,22 +22,22 @@ ErrorTypes error_types_in(const Snapshot& snapshot) {
 
 }  // namespace
 
-Accounts account_for_failures(const Snapshot& snapshot,
-                              const std::set<const TaskFact*>& in_findings,
-                              const std::string& job) {
-  Accounts accounts;
+UnreportedFailures classify_unreported_failures(const Snapshot& snapshot,
+                                                const std::set<const TaskFact*>& in_findings,
+                                                const std::string& job) {
+  UnreportedFailures unreported;
   std::int64_t retried_unread = -std::ranges::count_if(snapshot.failed, [&](const TaskFact& task) {
     return task.retry != Retry::None && (job.empty() || task.job_id == job);
   });
-  // There may be millions of these, so they were counted and not read.
+  // There may be millions of such attempts, so the snapshot has only their counts.
   for (const auto& [job_id, tally] : snapshot.tallies) {
     if (!job.empty() && job_id != job) continue;
-    if (tally.cancelled > 0) accounts.harmless[kWereCancelled] += tally.cancelled;
-    if (tally.left_behind > 0) accounts.harmless[kWereLeftBehind] += tally.left_behind;
+    if (tally.cancelled > 0) unreported.harmless[kWereCancelled] += tally.cancelled;
+    if (tally.left_behind > 0) unreported.harmless[kWereLeftBehind] += tally.left_behind;
     retried_unread += tally.retried;
   }
   if (retried_unread > 0)
-    accounts.harmless["older attempts that were tried again"] = retried_unread;
+    unreported.harmless["older attempts that were tried again"] = retried_unread;
   const ErrorTypes error_types = error_types_in(snapshot);
   for (const TaskFact& task : snapshot.failed) {
     if (task.error_type == kCancelled || was_left_behind(task.error_type) ||
@@ -46,15 +46,15 @@ Accounts account_for_failures(const Snapshot& snapshot,
     const Blame blame = blame_for(snapshot, task);
     std::string_view reason = blame.reason;
     if (blame.cause == Cause::PassedOn && !error_types.contains(blame.culprit)) reason = "";
-    if (reason.empty() && task.end_ms > snapshot.now_ms - kTimeToLearnACauseMs)
+    if (reason.empty() && task.end_ms > snapshot.now_ms - kCauseDelayMs)
       reason = "failed too recently for the cause to be known";
     if (reason.empty()) {
-      accounts.unexplained.push_back(&task);
+      unreported.unexplained.push_back(&task);
     } else if (job.empty() || task.job_id == job) {
-      ++accounts.harmless[reason];
+      ++unreported.harmless[reason];
     }
   }
-  return accounts;
+  return unreported;
 }
 
 }  // namespace rayscope

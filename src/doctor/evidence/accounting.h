@@ -4,14 +4,16 @@
 
 namespace rayscope {
 
-// Every failed attempt is in a finding, or has a reason why it needs none.
-struct Accounts {
-  std::map<std::string_view, std::int64_t> harmless;  // attempts, by words that follow a count
-  std::vector<const TaskFact*> unexplained;           // these need a finding yet
+// The failed attempts that no rule has reported. Each is either harmless or unexplained, so that
+// no failure goes unmentioned.
+struct UnreportedFailures {
+  std::map<std::string_view, std::int64_t> harmless;  // counts, by a phrase such as "cancelled"
+  std::vector<const TaskFact*> unexplained;           // these still need a finding
 };
 
-// An empty `job` counts the harmless of all jobs.
-Accounts account_for_failures(const Snapshot& snapshot,
-                              const std::set<const TaskFact*>& in_findings, const std::string& job);
+// If `job` is not empty, only its harmless failures are counted.
+UnreportedFailures classify_unreported_failures(const Snapshot& snapshot,
+                                                const std::set<const TaskFact*>& in_findings,
+                                                const std::string& job);
 
 }  // namespace rayscope

@@ -10,10 +10,10 @@
 namespace rayscope {
 namespace {
 
-// Processes go down with their node or job a moment before the GCS notes its end.
-constexpr std::int64_t kSameMomentMs = 1500;
-// The GCS takes up to a minute to give a node up.
-constexpr std::int64_t kTimeToNoticeMs = 90'000;
+// Processes can end this long before the GCS records the end of their node or job.
+constexpr std::int64_t kEndToleranceMs = 1500;
+// The GCS takes up to a minute to declare a node dead.
+constexpr std::int64_t kNodeDeathDelayMs = 90'000;
 constexpr std::int64_t kRetriesWorthAWarning = 3;
 constexpr std::string_view kGroupWasRemoved = "ended with a placement group that was removed";
 
@@ -27,11 +27,11 @@ std::optional<Blame> blame_node(const Snapshot& snapshot, const std::string& nod
   if (node == nullptr) return std::nullopt;
   if (node->is_unresponsive()) {
     const bool was_down =
-        node->probe == "REFUSED" && when_ms > node->probe_since_ms - kTimeToNoticeMs;
+        node->probe == "REFUSED" && when_ms > node->probe_since_ms - kNodeDeathDelayMs;
     return was_down ? std::optional(Blame{Cause::Node, node_id}) : std::nullopt;
   }
   if (node->alive ||
-      when_ms < node->end_ms - (died_unexpectedly(*node) ? kTimeToNoticeMs : 5 * kSameMomentMs))
+      when_ms < node->end_ms - (died_unexpectedly(*node) ? kNodeDeathDelayMs : 5 * kEndToleranceMs))
     return std::nullopt;
   const bool is_to_blame =
       died_unexpectedly(*node) || node->death_reason == "AUTOSCALER_DRAIN_PREEMPTED";
@@ -41,7 +41,7 @@ std::optional<Blame> blame_node(const Snapshot& snapshot, const std::string& nod
 std::optional<Blame> blame_job(const Snapshot& snapshot, const std::string& job_id,
                                std::int64_t when_ms) {
   const JobFact* job = snapshot.job(job_id);
-  if (job == nullptr || job->is_live() || when_ms < job->end_ms - kSameMomentMs)
+  if (job == nullptr || job->is_live() || when_ms < job->end_ms - kEndToleranceMs)
     return std::nullopt;
   if (auto node = blame_node(snapshot, job->node_id, job->end_ms)) return node;
   return vanished_driver(snapshot, *job) != nullptr ? Blame{Cause::Driver, job_id}
@@ -84,7 +84,7 @@ Blame blame_unknown_node(const Snapshot& snapshot, std::int64_t when_ms) {
   return {};
 }
 
-// For a call, that need not be the job of its actor.
+// The job that submitted the task. For a call on an actor, it may differ from the actor's job.
 std::string job_of_caller(const TaskFact& task) {
   const std::string job_id = job_id_in(task.parent_id);
   return job_id.empty() ? task.job_id : job_id;
@@ -125,7 +125,8 @@ Blame blame_exception(const Snapshot& snapshot, const TaskFact& task) {
   return lacks_an_object ? blame_lost_object(snapshot, task, error) : Blame{Cause::Exception};
 }
 
-// Its end was concluded and not reported, so its owner had gone.
+// For a task whose failure was inferred, by the GCS or by rayscope, because its owner was gone and
+// could not report it.
 Blame blame_orphan(const Snapshot& snapshot, const TaskFact& task) {
   constexpr std::string_view kEndedWithItsOwner =
       "ended with the worker that had submitted the work";
@@ -135,7 +136,7 @@ Blame blame_orphan(const Snapshot& snapshot, const TaskFact& task) {
     const WorkerFact* owner = find_fact(snapshot.dead_workers, task.owner_id);
     return owner != nullptr ? blame_owner(snapshot, task, owner->id) : intended(kEndedWithItsOwner);
   }
-  // That is how Ray stops the workers of a dead owner.
+  // Ray sends SIGTERM to the workers of an owner that has died.
   if (task.error_message.find("receives a SIGTERM") != std::string::npos)
     return intended(kEndedWithItsOwner);
   return blame_worker(snapshot, task.worker_id, task.node_id, task.end_ms);
@@ -146,7 +147,7 @@ Blame blame_actor_call(const Snapshot& snapshot, const TaskFact& task, const Act
   const bool was_earlier_life = !task.worker_id.empty() && task.worker_id != actor.worker_id;
   if (actor.state != "DEAD" || was_earlier_life)
     return blame_worker(snapshot, task.worker_id, task.node_id, task.end_ms);
-  // The actor's end is in order, but not that somebody still calls it.
+  // An actor may end with its owner, but a later call on it is a fault, and is blamed on the owner.
   return actor.death == "OWNER_DIED" ? blame_owner(snapshot, task, actor.owner_id)
                                      : blame_for(snapshot, actor);
 }
@@ -185,7 +186,7 @@ std::vector<const WorkerFact*> crashes_of(const Snapshot& snapshot, const ActorF
 
 bool is_in_crash_loop(const Snapshot& snapshot, const ActorFact& actor) {
   if (actor.restarts == 0) return false;
-  // With its earlier lives unknown, the count has to do.
+  // If the actor's earlier workers are unknown, the number of restarts decides.
   return crashes_of(snapshot, actor).size() >= 2 ||
          (actor.restarts >= 2 && actor.workers.size() <= 1);
 }
@@ -286,7 +287,8 @@ void Victims::add_to(Finding& finding) const {
 }
 
 Severity Victims::severity(Severity severity, const Snapshot& snapshot) const {
-  return have_recovered() ? Severity::Info : unless_old(severity, snapshot, last_ms(), job_id());
+  return have_recovered() ? Severity::Info
+                          : downgrade_if_old(severity, snapshot, last_ms(), job_id());
 }
 
 std::map<std::string, Victims> victims_of(const Snapshot& snapshot, Cause cause,
@@ -302,7 +304,7 @@ std::map<std::string, Victims> victims_of(const Snapshot& snapshot, Cause cause,
   for (const TaskFact& task : snapshot.failed) {
     const Blame blame = blame_for(snapshot, task);
     if (blame.cause != cause) continue;
-    // Calls on a dead actor go with it, whatever their own messages say.
+    // Calls on a dead actor join that actor's group, whatever their own messages say.
     const auto actor = of_actor.find(task.actor_id);
     (actor != of_actor.end() ? *actor->second
                              : groups[key(blame.culprit, task.job_id, task.error_message)])

@@ -5,7 +5,7 @@
 
 namespace rayscope {
 
-// Each failure has one cause, so that it is reported once, under that.
+// Each failure is given exactly one cause, so that only one rule reports it.
 enum class Cause : std::uint8_t {
   Unknown,
   Intended,  // cancelled, killed, drained, or ended with its job
@@ -29,7 +29,7 @@ struct Blame {
   // The node's, job's, actor's or worker's id, where the cause has one. For PassedOn, the error
   // type of the first failure, and for Object, Ray's name for the loss.
   std::string culprit;
-  std::string_view reason;  // why it needs no finding, in words that follow a count
+  std::string_view reason;  // if it needs no finding, why: a phrase such as "cancelled"
 };
 
 inline constexpr std::string_view kWereCancelled = "cancelled";
@@ -38,17 +38,17 @@ inline constexpr std::string_view kWereLeftBehind = "left behind by a driver tha
 Blame blame_for(const Snapshot& snapshot, const ActorFact& actor);
 Blame blame_for(const Snapshot& snapshot, const TaskFact& task);
 
-// The deaths of its earlier lives that were crashes, oldest first.
+// The actor's workers that crashed, oldest first.
 std::vector<const WorkerFact*> crashes_of(const Snapshot& snapshot, const ActorFact& actor);
 bool is_in_crash_loop(const Snapshot& snapshot, const ActorFact& actor);
 bool died_unexpectedly(const NodeFact& node);
-// Null unless the job's driver crashed or was killed on a node that lived on.
+// The job's driver, if it crashed or was killed while its node stayed alive. Otherwise null.
 const WorkerFact* vanished_driver(const Snapshot& snapshot, const JobFact& job);
 
-// The line of the exception that its log ends with; empty if there is none.
+// The exception line at the end of the job's log; empty if there is none.
 std::string uncaught_exception(const JobFact& job);
 
-// What failed for one reason.
+// The tasks and actors that failed for one reason.
 struct Victims {
   std::vector<const TaskFact*> tasks;
   std::vector<const ActorFact*> actors;
@@ -57,16 +57,16 @@ struct Victims {
   const std::string& job_id() const {
     return tasks.empty() ? actors.front()->job_id : tasks.front()->job_id;
   }
-  // Whether retries have made good all of it, or are still at their first tries.
+  // Whether no actor died, and every task has succeeded on a retry or is in one of its first.
   bool have_recovered() const;
-  // Its names: "task f (1234abcd)" or "3 tasks (2 of f, 1 of g) and 1 actor (1 of A)".
+  // Names them: "task f (1234abcd)" or "3 tasks (2 of f, 1 of g) and 1 actor (1 of A)".
   std::string mention() const;
   void add_to(Finding& finding) const;
-  // `severity`, or Info if they have recovered or it is long over.
+  // Returns Info if they have recovered, and otherwise what downgrade_if_old() returns.
   Severity severity(Severity severity, const Snapshot& snapshot) const;
 };
 
-// The victims of one cause, grouped by what `key` makes of the culprit, the job and the message.
+// victims_of() groups the victims of one cause by the string that this function returns.
 using VictimKey = std::function<std::string(const std::string& culprit, const std::string& job_id,
                                             const std::string& message)>;
 std::map<std::string, Victims> victims_of(const Snapshot& snapshot, Cause cause,

@@ -71,13 +71,13 @@ LostObject parse_loss(std::string_view error) {
   LostObject lost;
   RE2::PartialMatch(piece(error), kObject, &lost.id);
   RE2::PartialMatch(piece(error), kOwner, &lost.owner_id);
-  // Ray's id for no object.
+  // An id that is all f is Ray's nil id.
   if (lost.id.find_first_not_of('f') == std::string::npos) lost.id.clear();
   return lost;
 }
 
 std::string installer_complaint(std::string_view log) {
-  // The most telling kinds of line first.
+  // The most specific patterns come first.
   static const std::array<RE2, 3> kPatterns = {
       RE2("No matching distribution|No solution "
           "found|ResolutionImpossible|PackagesNotFound|ResolvePackageNotFound|was not found "

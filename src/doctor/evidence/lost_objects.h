@@ -2,7 +2,7 @@
 
 #include "doctor/evidence/blame.h"
 
-// Words that the findings about lost objects, dead owners and dead nodes share.
+// Phrases that the findings about lost objects, dead owners and dead nodes share.
 
 namespace rayscope {
 
@@ -12,7 +12,8 @@ std::string mention_owner(const Snapshot& snapshot, const std::string& worker_id
 std::string how_owner_ended(const Snapshot& snapshot, const std::string& worker_id);
 const ActorFact* actor_of_worker(const Snapshot& snapshot, const std::string& worker_id);
 
-// "2 objects (ab12..01, cd34..02)" that the tasks could not get; empty if they name none.
+// Names the objects that the tasks could not get: "2 objects (ab12..01, cd34..02)". Empty if their
+// errors name none.
 std::string mention_objects(const Victims& victims);
 
 }  // namespace rayscope

@@ -8,7 +8,7 @@
 namespace rayscope {
 namespace {
 
-constexpr double kSlack = 1e-5;
+constexpr double kTolerance = 1e-5;
 
 double amount_in(const Amounts& amounts, const std::string& name) {
   const auto found = amounts.find(name);
@@ -21,67 +21,69 @@ std::string format_selector(const Labels& selector) {
   return join(parts, ", ");
 }
 
-std::string maybe_a_typo(std::string_view word, const std::set<std::string>& known) {
+std::string typo_hint(std::string_view word, const std::set<std::string>& known) {
   const std::vector<std::string_view> candidates(known.begin(), known.end());
   const auto near = nearest(word, candidates);
   return near && *near != word ? fmt::format(" (did you mean {}?)", quote(*near)) : "";
 }
 
-std::string why_no_labels_match(const Labels& selector, const std::vector<Room>& rooms) {
+std::string why_no_labels_match(const Labels& selector, const std::vector<Capacity>& capacities) {
   for (const auto& [key, wanted] : selector) {
     std::set<std::string> keys;
     std::set<std::string> values;
     bool is_met = false;
-    for (const Room& room : rooms) {
-      is_met = is_met || room.labels == nullptr || selector_accepts({{key, wanted}}, *room.labels);
-      for (const auto& [name, value] : room.labels != nullptr ? *room.labels : Labels())
+    for (const Capacity& capacity : capacities) {
+      is_met = is_met || capacity.labels == nullptr ||
+               selector_accepts({{key, wanted}}, *capacity.labels);
+      for (const auto& [name, value] : capacity.labels != nullptr ? *capacity.labels : Labels())
         (name == key ? values : keys).insert(name == key ? value : name);
     }
     if (is_met) continue;
     if (key == "ray.io/node-id")
       return fmt::format("its node affinity names {}, which is no live node", wanted);
     if (values.empty())
-      return fmt::format("no node has the label {}{}", quote(key), maybe_a_typo(key, keys));
-    return fmt::format("no node has the label {}={}{}", key, wanted, maybe_a_typo(wanted, values));
+      return fmt::format("no node has the label {}{}", quote(key), typo_hint(key, keys));
+    return fmt::format("no node has the label {}={}{}", key, wanted, typo_hint(wanted, values));
   }
   return fmt::format("no one node has all of the labels {}", format_selector(selector));
 }
 
-std::string why_none_fits(const Request& request, const std::vector<Room>& rooms) {
-  if (rooms.empty()) return "there is no live node";
-  std::vector<Room> eligible = rooms;
-  std::erase_if(eligible, [&](const Room& room) { return !fits({{}, request.selector}, room); });
-  if (eligible.empty()) return why_no_labels_match(request.selector, rooms);
+std::string why_none_fits(const Request& request, const std::vector<Capacity>& capacities) {
+  if (capacities.empty()) return "there is no live node";
+  std::vector<Capacity> eligible = capacities;
+  std::erase_if(eligible,
+                [&](const Capacity& capacity) { return !fits({{}, request.selector}, capacity); });
+  if (eligible.empty()) return why_no_labels_match(request.selector, capacities);
   const std::string node =
       request.selector.empty() ? "node" : "node with " + format_selector(request.selector);
   for (const auto& [name, wanted] : request.resources) {
     double most = 0;
     double sum = 0;
     std::set<std::string> names = {"CPU", "GPU"};
-    for (const Room& room : eligible) {
-      most = std::max(most, amount_in(room.resources, name));
-      sum += amount_in(room.resources, name);
-      for (const auto& [known, amount] : room.resources) names.insert(known);
+    for (const Capacity& capacity : eligible) {
+      most = std::max(most, amount_in(capacity.resources, name));
+      sum += amount_in(capacity.resources, name);
+      for (const auto& [known, amount] : capacity.resources) names.insert(known);
     }
-    if (most + kSlack >= wanted) continue;
+    if (most + kTolerance >= wanted) continue;
     if (most == 0)
       return fmt::format("no {} has any {}{}", node, name,
-                         names.contains(name) ? "" : maybe_a_typo(name, names));
+                         names.contains(name) ? "" : typo_hint(name, names));
     return fmt::format(
         "no {} has more than {} {}{}", node, format_amount(name, most), name,
-        sum + kSlack >= wanted
+        sum + kTolerance >= wanted
             ? fmt::format(", and the {} in all are split across nodes", format_amount(name, sum))
             : "");
   }
   return fmt::format("no one {} has all of {}", node, format_amounts(request.resources));
 }
 
-std::int64_t times_it_fits(const Request& request, const Room& room, std::int64_t most) {
-  if (!fits(request, room)) return 0;
+std::int64_t times_it_fits(const Request& request, const Capacity& capacity, std::int64_t most) {
+  if (!fits(request, capacity)) return 0;
   for (const auto& [name, wanted] : request.resources) {
     if (wanted > 0)
       most = std::min(most, static_cast<std::int64_t>(std::min(
-                                1e9, (amount_in(room.resources, name) + kSlack) / wanted)));
+                                1e9, (amount_in(capacity.resources, name) + kTolerance) / wanted)));
   }
   return most;
 }
@@ -107,17 +109,17 @@ bool selector_accepts(const Labels& selector, const Labels& labels) {
   });
 }
 
-bool fits(const Request& request, const Room& room) {
-  return (room.labels == nullptr || selector_accepts(request.selector, *room.labels)) &&
+bool fits(const Request& request, const Capacity& capacity) {
+  return (capacity.labels == nullptr || selector_accepts(request.selector, *capacity.labels)) &&
          std::ranges::all_of(request.resources, [&](const auto& need) {
-           return amount_in(room.resources, need.first) + kSlack >= need.second;
+           return amount_in(capacity.resources, need.first) + kTolerance >= need.second;
          });
 }
 
 std::string why_unplaceable(const std::vector<Request>& bundles, std::string_view strategy,
-                            const std::vector<Room>& rooms) {
+                            const std::vector<Capacity>& capacities) {
   const auto fits_somewhere = [&](const Request& request) {
-    return std::ranges::any_of(rooms, std::bind_front(fits, std::cref(request)));
+    return std::ranges::any_of(capacities, std::bind_front(fits, std::cref(request)));
   };
   std::vector<Request> shapes;
   Request sum;
@@ -126,31 +128,32 @@ std::string why_unplaceable(const std::vector<Request>& bundles, std::string_vie
     if (std::ranges::count(shapes, bundle) == 0) shapes.push_back(bundle);
   }
   for (const Request& shape : shapes) {
-    if (!fits_somewhere(shape)) return why_none_fits(shape, rooms);
+    if (!fits_somewhere(shape)) return why_none_fits(shape, capacities);
   }
   if (bundles.size() < 2) return "";
   if (strategy == "STRICT_PACK" && !fits_somewhere(sum)) {
     return fmt::format("STRICT_PACK needs {} on one node, and {}", format_amounts(sum.resources),
-                       why_none_fits(sum, rooms));
+                       why_none_fits(sum, capacities));
   }
   const bool one_each = strategy == "STRICT_SPREAD";
-  const auto usable = std::ranges::count_if(rooms, [&](const Room& room) {
-    return std::ranges::any_of(shapes, [&](const Request& shape) { return fits(shape, room); });
+  const auto usable = std::ranges::count_if(capacities, [&](const Capacity& capacity) {
+    return std::ranges::any_of(shapes, [&](const Request& shape) { return fits(shape, capacity); });
   });
   if (one_each && usable < std::ssize(bundles))
     return fmt::format("STRICT_SPREAD needs {} different nodes, and only {} can take a bundle",
                        bundles.size(), usable);
   for (const auto& [name, wanted] : sum.resources) {
     double total = 0;
-    for (const Room& room : rooms) total += amount_in(room.resources, name);
-    if (total + kSlack < wanted)
+    for (const Capacity& capacity : capacities) total += amount_in(capacity.resources, name);
+    if (total + kTolerance < wanted)
       return fmt::format("its bundles need {} {} in all, and there are {}",
                          format_amount(name, wanted), name, format_amount(name, total));
   }
   for (const Request& shape : shapes) {
     const std::int64_t wanted = std::ranges::count(bundles, shape);
     std::int64_t places = 0;
-    for (const Room& room : rooms) places += times_it_fits(shape, room, one_each ? 1 : wanted);
+    for (const Capacity& capacity : capacities)
+      places += times_it_fits(shape, capacity, one_each ? 1 : wanted);
     if (places < wanted)
       return fmt::format(
           "only {} of its {} bundles of {} fit, as the resources are split across nodes", places,
@@ -159,12 +162,12 @@ std::string why_unplaceable(const std::vector<Request>& bundles, std::string_vie
   return "";
 }
 
-std::vector<Room> whole_nodes(const Snapshot& snapshot) {
-  std::vector<Room> rooms;
+std::vector<Capacity> node_capacities(const Snapshot& snapshot) {
+  std::vector<Capacity> capacities;
   for (const auto& [id, node] : snapshot.nodes) {
-    if (node.alive) rooms.push_back({id, node.total, &node.labels});
+    if (node.alive) capacities.push_back({id, node.total, &node.labels});
   }
-  return rooms;
+  return capacities;
 }
 
 std::string Waiter::needs() const {
@@ -212,7 +215,7 @@ std::vector<Waiter> waiters(const Snapshot& snapshot) {
   return found;
 }
 
-std::vector<std::vector<Waiter>> alike(const std::vector<Waiter>& all) {
+std::vector<std::vector<Waiter>> group_waiters(const std::vector<Waiter>& all) {
   std::map<std::string, std::vector<Waiter>> by_need;
   for (const Waiter& waiter : all)
     by_need[waiter.job_id() + waiter.inside_group + waiter.needs()].push_back(waiter);

@@ -4,25 +4,25 @@
 
 namespace rayscope {
 
-// Room on one node.
-struct Room {
+// The resources that one node offers to a request.
+struct Capacity {
   std::string node_id;
   Amounts resources;
-  const Labels* labels = nullptr;  // null if they are not known, which any selector accepts
+  const Labels* labels = nullptr;  // null if unknown; then every selector matches
 };
 
 bool selector_accepts(const Labels& selector, const Labels& labels);
-bool fits(const Request& request, const Room& room);
+bool fits(const Request& request, const Capacity& capacity);
 
-// Why the bundles cannot be placed by the strategy, in words; empty if they may be.
-// It says so only where it is sure. A task or an actor is one bundle.
+// Explains why the bundles cannot be placed with this strategy. It returns "" unless it is sure
+// that they cannot. A task or an actor counts as one bundle.
 std::string why_unplaceable(const std::vector<Request>& bundles, std::string_view strategy,
-                            const std::vector<Room>& rooms);
+                            const std::vector<Capacity>& capacities);
 
-// All that the live nodes have.
-std::vector<Room> whole_nodes(const Snapshot& snapshot);
+// The total resources of each live node, whether they are in use or not.
+std::vector<Capacity> node_capacities(const Snapshot& snapshot);
 
-// Work that waits for a place: like tasks, one actor, or one placement group.
+// Work that waits to be scheduled: a set of similar tasks, one actor, or one placement group.
 struct Waiter {
   const TaskFact* task = nullptr;  // also for an actor, if its constructor is known
   const ActorFact* actor = nullptr;
@@ -42,12 +42,12 @@ struct Waiter {
   std::string needs() const;
 };
 
-// Not the work of jobs that have ended, which Ray leaves pending for a while.
+// Leaves out the tasks of jobs that have ended, which Ray keeps pending for a while.
 std::vector<Waiter> waiters(const Snapshot& snapshot);
 
-// Those of one job that need the same, so that they make one finding.
-std::vector<std::vector<Waiter>> alike(const std::vector<Waiter>& all);
-// "12 tasks of f", or the one's name.
+// Groups the waiters that have the same job and the same needs. Each group makes one finding.
+std::vector<std::vector<Waiter>> group_waiters(const std::vector<Waiter>& all);
+// "12 tasks of f", or the name of a single waiter.
 std::string mention(const std::vector<Waiter>& waiters);
 
 struct Finding;

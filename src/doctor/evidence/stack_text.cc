@@ -33,7 +33,7 @@ std::vector<Thread> threads_in(std::string_view dump) {
   return threads;
 }
 
-// Empty if the thread does something else.
+// Names the blocking call that the thread is in; empty if it is in none.
 std::string_view call_that_blocks(const Thread& thread) {
   for (const Frame& frame : thread.frames) {
     if (frame.is_in("threading.py:")) continue;
@@ -50,9 +50,10 @@ std::string_view call_that_blocks(const Thread& thread) {
 std::optional<Wait> wait_shown_by(std::string_view dump, std::string_view function) {
   const std::string_view name = split(function, '.').back();
   std::optional<Wait> wait;
-  bool loop_rests = false;
+  bool loop_is_idle = false;
   for (const Thread& thread : threads_in(dump)) {
-    loop_rests = loop_rests || thread.title.find("(idle): \"AsyncIO Thread") != std::string::npos;
+    loop_is_idle =
+        loop_is_idle || thread.title.find("(idle): \"AsyncIO Thread") != std::string::npos;
     const auto own = std::ranges::find_if(thread.frames, [&](const Frame& frame) {
       return frame.function == name && !frame.is_in("threading.py:") &&
              !frame.is_in("ray/_private/");
@@ -62,8 +63,8 @@ std::optional<Wait> wait_shown_by(std::string_view dump, std::string_view functi
     if (call.empty()) return Wait{.is_blocked = false};
     wait = {true, fmt::format("its stack is in {}, from {}", call, own->place)};
   }
-  // A coroutine that waits is on no stack.
-  if (!wait && loop_rests) wait = {true, "its event loop stands still"};
+  // A suspended coroutine appears on no stack, so an idle event loop is the only sign of it.
+  if (!wait && loop_is_idle) wait = {true, "its event loop stands still"};
   return wait;
 }
 

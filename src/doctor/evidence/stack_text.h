@@ -4,8 +4,8 @@
 
 namespace rayscope {
 
-// What py-spy's dump of a worker says of the task that runs `function`, as in "Class.method".
-// Nothing if it shows neither that function nor an event loop that is at rest.
+// Reads from py-spy's dump of a worker whether `function`, such as "Class.method", is blocked.
+// Returns nothing if the dump shows neither that function nor an idle event loop.
 std::optional<Wait> wait_shown_by(std::string_view dump, std::string_view function);
 
 }  // namespace rayscope

@@ -6,9 +6,9 @@
 
 namespace rayscope {
 
-// A running task is stuck if it may be waiting and one of its children is stuck. A queued call is
-// stuck if everything that runs on its actor is. What is still stuck when nothing more can be freed
-// waits in a circle.
+// Finds deadlocks. A running task is stuck if it may be waiting and one of its children is stuck. A
+// queued call is stuck if every task that runs on its actor is. All candidates start out as stuck,
+// and those that fail these tests are removed until none does. The rest wait on a cycle.
 class WaitGraph {
  public:
   using Cycle = std::vector<const TaskFact*>;
@@ -16,10 +16,10 @@ class WaitGraph {
   WaitGraph(const Snapshot& snapshot, const std::function<bool(const TaskFact&)>& may_be_waiting);
 
   std::vector<Cycle> cycles();
-  // The running tasks that would have to be waiting for there to be such circles.
+  // The running tasks that would have to be waiting for those cycles to be deadlocks.
   std::vector<const TaskFact*> suspects();
   bool is_stuck(const TaskFact& task) const { return stuck_.contains(&task); }
-  // Null unless the task is stuck.
+  // The stuck task that this one waits for; null if there is none.
   const TaskFact* waits_for(const TaskFact& task);
 
  private:

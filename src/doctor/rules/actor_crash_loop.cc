@@ -19,7 +19,7 @@ Findings actor_crash_loop(const Snapshot& snapshot) {
                                      ? (worst.end_ms != 0 ? worst.end_ms : snapshot.now_ms)
                                      : crashes.back()->end_ms;
     Finding& finding = findings.emplace_back(
-        Finding{.severity = unless_old(Severity::Error, snapshot, last_ms, worst.job_id),
+        Finding{.severity = downgrade_if_old(Severity::Error, snapshot, last_ms, worst.job_id),
                 .remedy = fmt::format(
                     "Fix the crash. `rayscope logs actor {} --err` has the output of each life.",
                     short_id(Resource::Actors, worst.id)),
@@ -51,7 +51,7 @@ Findings actor_crash_loop(const Snapshot& snapshot) {
       std::ranges::copy(victims[actor->id].tasks, std::back_inserter(calls.tasks));
     }
     if (!calls.tasks.empty()) finding.evidence.push_back("Failed with it: " + calls.mention());
-    finding.accounts_for = calls.tasks;
+    finding.explained_tasks = calls.tasks;
   }
   return findings;
 }

@@ -10,7 +10,7 @@ constexpr std::size_t kKillLinesShown = 3;
 }  // namespace
 
 Findings cluster_killed(const Snapshot& snapshot) {
-  // With no node, it never was a cluster.
+  // If no node ever joined, the cluster did not start, which head_failed reports.
   if (!was_killed(snapshot.ending) || snapshot.nodes.empty()) return {};
   const bool gcs_died = snapshot.ending == ClusterEnding::GcsDied;
   Finding finding{

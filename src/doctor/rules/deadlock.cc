@@ -11,7 +11,7 @@ std::optional<Finding> describe(const Snapshot& snapshot, const WaitGraph::Cycle
       .remedy =
           "Do not ray.get a call that leads back to the caller: return the reference, make the "
           "methods async, or raise max_concurrency. ray.kill on one of them frees the rest."};
-  std::vector<std::string> circle;
+  std::vector<std::string> cycle_actors;
   for (const TaskFact* task : cycle) {
     const ActorFact* actor = find_fact(snapshot.actors, task->actor_id);
     const std::string where =
@@ -23,20 +23,20 @@ std::optional<Finding> describe(const Snapshot& snapshot, const WaitGraph::Cycle
                            snapshot.waits.at(task->id).evidence)
              : fmt::format("  {}, which is queued on {} behind", mention(*task), where));
     if (runs && actor != nullptr) {
-      circle.push_back(where.substr(where.find(' ') + 1));
+      cycle_actors.push_back(where.substr(where.find(' ') + 1));
       finding.add(*actor);
     }
     if (runs) finding.add(*task);
   }
-  if (circle.empty()) return std::nullopt;
+  if (cycle_actors.empty()) return std::nullopt;
   finding.evidence.push_back(fmt::format("{}, which closes the circle.", mention(*cycle.front())));
   finding.summary =
-      circle.size() == 1
+      cycle_actors.size() == 1
           ? fmt::format(
                 "Actor {} waits for a call to itself, which cannot start until it stops waiting.",
-                circle[0])
-          : fmt::format("{} actors each wait for the next: {} -> {}.", circle.size(),
-                        join(circle, " -> "), circle[0]);
+                cycle_actors[0])
+          : fmt::format("{} actors each wait for the next: {} -> {}.", cycle_actors.size(),
+                        join(cycle_actors, " -> "), cycle_actors[0]);
   return finding;
 }
 

@@ -6,8 +6,8 @@ namespace rayscope {
 namespace {
 
 constexpr double kRayStopsSpilling = 0.95;
-constexpr double kFilling = 0.90;
-constexpr double kLittleRoom = 5e9;  // a tenth of a large disk is plenty
+constexpr double kNearlyFull = 0.90;
+constexpr double kLowFreeBytes = 5e9;  // with more free bytes than this, 90% full is no risk
 
 constexpr const char* kDiskRemedy =
     "Free space under Ray's temp folder (old sessions, logs, spilled objects), or put it on a "
@@ -21,7 +21,7 @@ Findings disk_pressure(const Snapshot& snapshot) {
     const auto free = static_cast<double>(node.disk_free);
     const double total = static_cast<double>(node.disk_used) + free;
     const double share = total > 0 ? 1 - free / total : 0;
-    if (!node.alive || (share < kRayStopsSpilling && (share < kFilling || free > kLittleRoom)))
+    if (!node.alive || (share < kRayStopsSpilling && (share < kNearlyFull || free > kLowFreeBytes)))
       continue;
     findings
         .emplace_back(Finding{

@@ -5,8 +5,8 @@
 namespace rayscope {
 namespace {
 
-// An autoscaler that can help starts to within a few of its rounds.
-constexpr std::int64_t kAutoscalerPatienceMs = 60'000;
+// An autoscaler that can add a fitting node begins to do so within this time.
+constexpr std::int64_t kAutoscalerGraceMs = 60'000;
 
 bool raylet_says_infeasible(const Snapshot& snapshot, const Waiter& waiter) {
   if (waiter.group != nullptr) return waiter.group->ray_says_infeasible;
@@ -16,9 +16,9 @@ bool raylet_says_infeasible(const Snapshot& snapshot, const Waiter& waiter) {
   });
 }
 
-// Empty if a live node could take it.
+// Returns "" if a live node could take the waiter.
 std::string why_no_node_fits(const Snapshot& snapshot, const Waiter& waiter,
-                             const std::vector<Room>& nodes) {
+                             const std::vector<Capacity>& nodes) {
   const bool has_fallback = waiter.actor != nullptr
                                 ? waiter.actor->has_fallback
                                 : waiter.task != nullptr && waiter.task->has_fallback;
@@ -29,36 +29,43 @@ std::string why_no_node_fits(const Snapshot& snapshot, const Waiter& waiter,
     return why;
   // Ray also calls a group infeasible that is only waiting for busy nodes.
   if (waiter.group != nullptr) return "";
-  // The raylet's word is about a shape, and may be about other requests of that shape.
-  const bool is_anothers = std::ranges::any_of(waiters(snapshot), [&](const Waiter& other) {
-    return other.group == nullptr && other.bundles[0].resources == waiter.bundles[0].resources &&
-           !why_unplaceable(other.bundles, "", nodes).empty();
-  });
-  return is_anothers ? "" : "nodes have the resources, but none satisfies its scheduling strategy";
+  // The raylet reports a set of resources as infeasible, and may mean another request for that set.
+  const bool means_another_request =
+      std::ranges::any_of(waiters(snapshot), [&](const Waiter& other) {
+        return other.group == nullptr &&
+               other.bundles[0].resources == waiter.bundles[0].resources &&
+               !why_unplaceable(other.bundles, "", nodes).empty();
+      });
+  return means_another_request
+             ? ""
+             : "nodes have the resources, but none satisfies its scheduling strategy";
 }
 
-bool lost_node_would_fit(const Snapshot& snapshot, const Waiter& waiter, std::vector<Room> rooms) {
-  const std::size_t live = rooms.size();
+bool lost_node_would_fit(const Snapshot& snapshot, const Waiter& waiter,
+                         std::vector<Capacity> capacities) {
+  const std::size_t live = capacities.size();
   for (const auto& [id, node] : snapshot.nodes) {
-    if (died_unexpectedly(node)) rooms.push_back({id, node.total, &node.labels});
+    if (died_unexpectedly(node)) capacities.push_back({id, node.total, &node.labels});
   }
-  return rooms.size() > live && why_unplaceable(waiter.bundles, waiter.strategy(), rooms).empty();
+  return capacities.size() > live &&
+         why_unplaceable(waiter.bundles, waiter.strategy(), capacities).empty();
 }
 
-// Rewrites `why` where the autoscaler has a say. Returns whether a node may still come.
+// Returns whether the autoscaler may still add a fitting node. If an autoscaler runs but will not,
+// it updates `why` to say so.
 bool autoscaler_may_help(const Snapshot& snapshot, const Waiter& waiter, std::string& why) {
   const AutoscalerFact& autoscaler = snapshot.autoscaler;
   const bool has_refused = std::ranges::any_of(waiter.bundles, [&](const Request& bundle) {
     return std::ranges::count(autoscaler.refused, bundle.resources) > 0;
   });
-  const bool is_patient =
-      autoscaler.launching > 0 || waiter.since_ms > snapshot.now_ms - kAutoscalerPatienceMs;
+  const bool is_in_grace_period =
+      autoscaler.launching > 0 || waiter.since_ms > snapshot.now_ms - kAutoscalerGraceMs;
   if (!autoscaler.node_types.empty()) {
-    std::vector<Room> rooms = whole_nodes(snapshot);
+    std::vector<Capacity> capacities = node_capacities(snapshot);
     for (const auto& [name, resources] : autoscaler.node_types)
-      rooms.insert(rooms.end(), std::min<std::size_t>(waiter.bundles.size(), 1000),
-                   {name, resources});
-    if (const std::string reason = why_unplaceable(waiter.bundles, waiter.strategy(), rooms);
+      capacities.insert(capacities.end(), std::min<std::size_t>(waiter.bundles.size(), 1000),
+                        {name, resources});
+    if (const std::string reason = why_unplaceable(waiter.bundles, waiter.strategy(), capacities);
         !reason.empty()) {
       why = reason + ", not even among the autoscaler's node types";
       return false;
@@ -69,7 +76,7 @@ bool autoscaler_may_help(const Snapshot& snapshot, const Waiter& waiter, std::st
              })) {
     return false;
   }
-  if (!has_refused && is_patient) return true;
+  if (!has_refused && is_in_grace_period) return true;
   why += has_refused ? ", and the autoscaler can add no node that would"
                      : ", and no autoscaler has begun to add one";
   return false;
@@ -93,8 +100,8 @@ void add_what_waits_on(const Snapshot& snapshot, const std::vector<Waiter>& bloc
 
 Findings infeasible_request(const Snapshot& snapshot) {
   Findings findings;
-  const std::vector<Room> nodes = whole_nodes(snapshot);
-  for (const std::vector<Waiter>& same : alike(waiters(snapshot))) {
+  const std::vector<Capacity> nodes = node_capacities(snapshot);
+  for (const std::vector<Waiter>& same : group_waiters(waiters(snapshot))) {
     const Waiter& first = same.front();
     if (!first.inside_group.empty()) continue;
     std::string why = why_no_node_fits(snapshot, first, nodes);

@@ -6,7 +6,7 @@ namespace {
 
 constexpr std::size_t kLinesShown = 8;
 
-// Empty if it did not fail, or another rule has the cause.
+// Returns "" if the job did not fail, or if another rule reports the cause.
 std::string cause_of(const Snapshot& snapshot, const JobFact& job) {
   const NodeFact* node = find_fact(snapshot.nodes, job.node_id);
   if (job.is_live() && job.log_tail.empty()) return "";
@@ -39,8 +39,8 @@ Findings job_failed(const Snapshot& snapshot) {
     });
     Finding& finding = findings.emplace_back(Finding{
         .severity = was_run_again ? Severity::Info
-                                  : unless_old(Severity::Error, snapshot,
-                                               job.is_live() ? snapshot.now_ms : job.end_ms),
+                                  : downgrade_if_old(Severity::Error, snapshot,
+                                                     job.is_live() ? snapshot.now_ms : job.end_ms),
         .summary = fmt::format("Job {} {}", job.name(), cause),
         .evidence = {"It ran: " + first_sentence(job.entrypoint)},
         .remedy = job.submission_id.empty() && job.log_tail.empty()
@@ -58,7 +58,7 @@ Findings job_failed(const Snapshot& snapshot) {
     if (!lost.tasks.empty() || !lost.actors.empty())
       finding.evidence.push_back("Ended with it: " + lost.mention());
     finding.add(job);
-    finding.accounts_for = lost.tasks;
+    finding.explained_tasks = lost.tasks;
   }
   return findings;
 }

@@ -4,7 +4,7 @@
 namespace rayscope {
 namespace {
 
-// Ray's own agent takes seconds to start, and its first figures come a round later.
+// Ray's own agent takes seconds to start, and reports its first metrics one interval later.
 constexpr std::int64_t kStartUpMs = 20'000;
 
 }  // namespace

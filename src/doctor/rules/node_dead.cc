@@ -11,35 +11,35 @@ namespace {
 
 constexpr std::size_t kShown = 5;
 
-std::string manner_of(const NodeFact& node) {
+std::string how_it_ended(const NodeFact& node) {
   if (node.death_reason == "AUTOSCALER_DRAIN_PREEMPTED") return "was preempted";
   if (node.probe == "REFUSED") return "was killed: its raylet's process went away";
   if (node.probe == "TIMED_OUT") return "froze or was cut off: its raylet stopped answering";
   return "died without notice";
 }
 
-using Alike = std::vector<Waiter>;
+using WaiterGroup = std::vector<Waiter>;
 
-bool is_placeable(const Alike& same, const std::vector<Room>& rooms) {
-  return why_unplaceable(same.front().bundles, same.front().strategy(), rooms).empty();
+bool is_placeable(const WaiterGroup& same, const std::vector<Capacity>& capacities) {
+  return why_unplaceable(same.front().bundles, same.front().strategy(), capacities).empty();
 }
 
-std::vector<Alike> without_a_place(const Snapshot& snapshot) {
-  const std::vector<Room> live = whole_nodes(snapshot);
-  std::vector<Alike> kinds = alike(waiters(snapshot));
-  std::erase_if(kinds, [&](const Alike& same) {
+std::vector<WaiterGroup> unplaceable_waiters(const Snapshot& snapshot) {
+  const std::vector<Capacity> live = node_capacities(snapshot);
+  std::vector<WaiterGroup> kinds = group_waiters(waiters(snapshot));
+  std::erase_if(kinds, [&](const WaiterGroup& same) {
     return !same.front().inside_group.empty() || is_placeable(same, live);
   });
   return kinds;
 }
 
-// Those of them that this node could take.
-std::vector<Alike> stranded_by(const Snapshot& snapshot, const NodeFact& node,
-                               std::vector<Alike> kinds) {
+// Keeps the groups of waiters that could be placed if this node were alive.
+std::vector<WaiterGroup> stranded_by(const Snapshot& snapshot, const NodeFact& node,
+                                     std::vector<WaiterGroup> kinds) {
   if (kinds.empty()) return kinds;
-  std::vector<Room> with_it = whole_nodes(snapshot);
+  std::vector<Capacity> with_it = node_capacities(snapshot);
   with_it.push_back({node.id, node.total, &node.labels});
-  std::erase_if(kinds, [&](const Alike& same) { return !is_placeable(same, with_it); });
+  std::erase_if(kinds, [&](const WaiterGroup& same) { return !is_placeable(same, with_it); });
   return kinds;
 }
 
@@ -77,17 +77,17 @@ void add_lost_objects(const Snapshot& snapshot, const NodeFact& node, const Vict
 Findings node_dead(const Snapshot& snapshot) {
   Findings findings;
   std::map<std::string, Victims> victims = victims_by_culprit(snapshot, Cause::Node);
-  std::optional<std::vector<Alike>> unplaced;
+  std::optional<std::vector<WaiterGroup>> unplaced;
   for (const auto& [id, node] : snapshot.nodes) {
     const bool is_preempted = node.death_reason == "AUTOSCALER_DRAIN_PREEMPTED";
     if (!died_unexpectedly(node) && !is_preempted) continue;
     Victims& lost = victims[id];
-    // The GCS goes on calling these RUNNING.
+    // The GCS still reports the tasks on a dead node as RUNNING.
     for (const TaskFact& task : snapshot.running) {
       if (task.node_id == id) lost.tasks.push_back(&task);
     }
     Finding& finding = findings.emplace_back(Finding{
-        .summary = fmt::format("{} {}.", mention(node), manner_of(node)),
+        .summary = fmt::format("{} {}.", mention(node), how_it_ended(node)),
         .evidence = {fmt::format("The GCS gave it up {} ago. {}",
                                  time_between(node.end_ms, snapshot.now_ms), node.message),
                      "It had " + format_amounts(node.total)},
@@ -106,12 +106,12 @@ Findings node_dead(const Snapshot& snapshot) {
       finding.add(job);
       lost_a_driver = true;
     }
-    const bool is_made_good =
+    const bool has_recovered =
         lost.have_recovered() && !lost_a_driver && (is_preempted || was_replaced(snapshot, node));
     finding.severity =
-        is_made_good ? Severity::Info : unless_old(Severity::Error, snapshot, node.end_ms);
-    if (!unplaced) unplaced = without_a_place(snapshot);
-    for (const Alike& same : stranded_by(snapshot, node, *unplaced)) {
+        has_recovered ? Severity::Info : downgrade_if_old(Severity::Error, snapshot, node.end_ms);
+    if (!unplaced) unplaced = unplaceable_waiters(snapshot);
+    for (const WaiterGroup& same : stranded_by(snapshot, node, *unplaced)) {
       finding.evidence.push_back(fmt::format("No other node can take {}.", mention(same)));
       add_waiters(finding, same);
       finding.severity = Severity::Error;

@@ -17,7 +17,7 @@ Findings object_lost(const Snapshot& snapshot) {
         .summary =
             fmt::format("{} failed with {}: {} could not be had.", victims.mention(),
                         key.substr(0, key.find('/')), objects.empty() ? "an object" : objects),
-        // Ray gives the reason last.
+        // The last line of Ray's message has the reason.
         .evidence = last_lines(example.error_message, 1),
         .remedy = fmt::format("Return objects from tasks that may be retried, so that Ray can make "
                               "them again. `rayscope get task {}` has the whole error.",

@@ -35,14 +35,14 @@ Findings object_store_pressure(const Snapshot& snapshot) {
   Finding finding{.remedy =
                       "Drop references that are done with, or have fewer results in flight "
                       "(ray.wait). `rayscope list objects` shows the largest."};
-  ObjectStoreUse pressed;
+  ObjectStoreUse under_pressure;
   for (const NodeUse& node : snapshot.usage.nodes) {
     const ObjectStoreUse& store = node.store;
     if (store.spilled_bytes == 0 && store.on_disk == 0 &&
         static_cast<double>(store.used) <= kFull * static_cast<double>(store.capacity))
       continue;
-    pressed.capacity += store.capacity;
-    pressed.spilled_bytes += store.spilled_bytes;
+    under_pressure.capacity += store.capacity;
+    under_pressure.spilled_bytes += store.spilled_bytes;
     if (finding.evidence.size() < kOwnersShown) {
       finding.evidence.push_back(fmt::format("{} has {} of {} in its store, and has spilled {}.",
                                              mention_node(snapshot, node.id), size(store.used),
@@ -50,24 +50,25 @@ Findings object_store_pressure(const Snapshot& snapshot) {
     }
     if (const NodeFact* fact = find_fact(snapshot.nodes, node.id)) finding.add(*fact);
   }
-  if (pressed.capacity == 0) return {};
-  // Ray counts spilling from the node's start, and keeps copies that it could drop.
+  if (under_pressure.capacity == 0) return {};
+  // A full store or past spilling proves little: Ray counts spilled bytes since the node started,
+  // and keeps copies that it could evict. Only referenced bytes show real pressure.
   if (static_cast<double>(snapshot.referenced_bytes) <
-          kFull * static_cast<double>(pressed.capacity) ||
+          kFull * static_cast<double>(under_pressure.capacity) ||
       snapshot.object_holders.empty()) {
     finding.severity = Severity::Info;
     finding.summary =
         fmt::format("The object store has spilled {} to disk, but what is referred to now fits.",
-                    size(pressed.spilled_bytes));
-    return pressed.spilled_bytes > 0 ? Findings{finding} : Findings();
+                    size(under_pressure.spilled_bytes));
+    return under_pressure.spilled_bytes > 0 ? Findings{finding} : Findings();
   }
   for (const ObjectHolder& holder : snapshot.object_holders | std::views::take(kOwnersShown)) {
     const std::string name = name_of(snapshot, holder, finding);
     if (finding.summary.empty()) {
       finding.summary =
           fmt::format("The object store is {}: {} holds {}, and there is room for {}.",
-                      pressed.spilled_bytes > 0 ? "spilling to disk" : "full", name,
-                      size(holder.bytes), size(pressed.capacity));
+                      under_pressure.spilled_bytes > 0 ? "spilling to disk" : "full", name,
+                      size(holder.bytes), size(under_pressure.capacity));
     }
     finding.evidence.push_back(fmt::format(
         "{}, pid {}, refers to {} in {}{}.", name, holder.pid, size(holder.bytes),

@@ -9,8 +9,8 @@ bool has_raised(const TaskFact& task) {
   return task.error_type == "TASK_EXECUTION_EXCEPTION";
 }
 
-// A task that fails on another's exception has that one's traceback at its end, and so joins its
-// group.
+// The key by which failures are grouped. A task that fails with another task's exception has the
+// original traceback at the end of its own, so both get the same key.
 std::string kind_of(const TaskFact& task) {
   if (!has_raised(task)) return task.job_id + task.error_type;
   return task.job_id + (task.raised.type.empty() ? task.name : task.raised.type) +
@@ -23,7 +23,7 @@ Finding describe(const Snapshot& snapshot, const Victims& victims) {
   if (!recovered)
     std::erase_if(shown.tasks,
                   [](const TaskFact* task) { return task->retry == Retry::Succeeded; });
-  // The shortest message is that of a task which raised it itself.
+  // The shortest message belongs to a task that raised the exception and did not just pass it on.
   const TaskFact& example = **std::ranges::min_element(
       shown.tasks, {}, [](const TaskFact* task) { return task->error_message.size(); });
   const RaisedException raised =
@@ -50,8 +50,8 @@ Finding describe(const Snapshot& snapshot, const Victims& victims) {
       fmt::format("The latest was {} ago.", time_between(shown.last_ms(), snapshot.now_ms)));
   finding.add(example);
   shown.add_to(finding);
-  finding.accounts_for.insert(finding.accounts_for.end(), victims.tasks.begin(),
-                              victims.tasks.end());
+  finding.explained_tasks.insert(finding.explained_tasks.end(), victims.tasks.begin(),
+                                 victims.tasks.end());
   return finding;
 }
 

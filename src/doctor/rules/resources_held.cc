@@ -1,5 +1,5 @@
-// A backlog and a starvation look alike. They differ in whether the work would fit once everything
-// that is making progress has finished.
+// Tells starvation from an ordinary backlog: starved work would still not fit after everything that
+// is making progress has finished.
 
 #include <ranges>
 
@@ -12,12 +12,12 @@ namespace {
 
 constexpr std::size_t kHoldersShown = 8;
 
-// Resources that nothing is about to give back.
+// Resources whose holder is not about to release them.
 struct Hold {
   enum class Kind : std::uint8_t { IdleActor, IdleReservation, BlockedParent };
   Kind kind;
   std::string node_id;
-  std::string group_id;  // that it is inside of
+  std::string group_id;  // the placement group that the holder runs in
   Amounts resources;
   const ActorFact* actor = nullptr;
   const TaskFact* task = nullptr;
@@ -39,11 +39,11 @@ class Holds {
     }
     for (const Holder& holder : snapshot.usage.holders) {
       if (holder.placement_group_id.empty() && holder.resources.contains("CPU"))
-        lent_cpu_[holder.node_id] += holder.resources.at("CPU");
+        released_cpu_[holder.node_id] += holder.resources.at("CPU");
     }
     for (const NodeUse& node : snapshot.usage.nodes) {
       if (const auto cpu = node.resources.find("CPU"); cpu != node.resources.end())
-        lent_cpu_[node.id] -= cpu->second.used - (cpu->second.reserved - cpu->second.idle);
+        released_cpu_[node.id] -= cpu->second.used - (cpu->second.reserved - cpu->second.idle);
     }
   }
 
@@ -97,10 +97,10 @@ class Holds {
               .group_id = holder.placement_group_id,
               .resources = holder.resources,
               .task = by_id_[holder.task_id]};
-    // A task in ray.get lends its CPU out, and keeps the rest. One that lends none is still at
-    // work.
+    // A task that blocks in ray.get releases its CPU and keeps its other resources. If no CPU on
+    // the node has been released, the task is still working.
     if (hold.resources.erase("CPU") > 0 && hold.group_id.empty() &&
-        lent_cpu_[holder.node_id] < 1e-3)
+        released_cpu_[holder.node_id] < 1e-3)
       return std::nullopt;
     return hold;
   }
@@ -110,26 +110,26 @@ class Holds {
   std::map<std::string, const TaskFact*> by_id_;
   std::map<std::string, std::vector<const TaskFact*>> calls_;
   std::set<std::string> blocked_;
-  std::map<std::string, double> lent_cpu_;
+  std::map<std::string, double> released_cpu_;
 };
 
-std::vector<Room> rooms_for(const Snapshot& snapshot, const Waiter& waiter) {
-  if (waiter.inside_group.empty()) return whole_nodes(snapshot);
-  std::vector<Room> rooms;
+std::vector<Capacity> capacities_for(const Snapshot& snapshot, const Waiter& waiter) {
+  if (waiter.inside_group.empty()) return node_capacities(snapshot);
+  std::vector<Capacity> capacities;
   const GroupFact* group = find_fact(snapshot.groups, waiter.inside_group);
-  if (group == nullptr || group->state != "CREATED") return rooms;
-  for (const auto& [node_id, resources] : group->placed) rooms.push_back({node_id, resources});
-  return rooms;
+  if (group == nullptr || group->state != "CREATED") return capacities;
+  for (const auto& [node_id, resources] : group->placed) capacities.push_back({node_id, resources});
+  return capacities;
 }
 
-// Takes the holds out of the rooms, and returns those that have something the waiter needs.
-std::vector<const Hold*> take_out(const std::vector<Hold>& holds, const Waiter& waiter,
-                                  std::vector<Room>& rooms) {
-  std::map<std::string, Room*> by_node;
-  for (Room& room : rooms) {
+// Subtracts the holds from the capacities, and returns the holds that have what the waiter needs.
+std::vector<const Hold*> subtract_holds(const std::vector<Hold>& holds, const Waiter& waiter,
+                                        std::vector<Capacity>& capacities) {
+  std::map<std::string, Capacity*> by_node;
+  for (Capacity& capacity : capacities) {
     if (std::ranges::any_of(waiter.bundles,
-                            [&](const Request& bundle) { return fits(bundle, room); }))
-      by_node[room.node_id] = &room;
+                            [&](const Request& bundle) { return fits(bundle, capacity); }))
+      by_node[capacity.node_id] = &capacity;
   }
   std::vector<const Hold*> relevant;
   for (const Hold& hold : holds) {
@@ -203,14 +203,14 @@ Findings resources_held(const Snapshot& snapshot) {
   if (waiting.empty()) return {};
   const std::vector<Hold> holds = Holds(snapshot, waiting).find();
   Findings findings;
-  for (const std::vector<Waiter>& same : alike(waiting)) {
+  for (const std::vector<Waiter>& same : group_waiters(waiting)) {
     const Waiter& first = same.front();
-    std::vector<Room> rooms = rooms_for(snapshot, first);
+    std::vector<Capacity> capacities = capacities_for(snapshot, first);
     if (first.since_ms > snapshot.tasks_as_of_ms - kStuckAfterMs ||
-        !why_unplaceable(first.bundles, first.strategy(), rooms).empty())
+        !why_unplaceable(first.bundles, first.strategy(), capacities).empty())
       continue;
-    const std::vector<const Hold*> relevant = take_out(holds, first, rooms);
-    const std::string why = why_unplaceable(first.bundles, first.strategy(), rooms);
+    const std::vector<const Hold*> relevant = subtract_holds(holds, first, capacities);
+    const std::string why = why_unplaceable(first.bundles, first.strategy(), capacities);
     if (why.empty() || relevant.empty()) continue;
 
     Finding& finding = findings.emplace_back(

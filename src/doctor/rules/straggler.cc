@@ -6,10 +6,11 @@
 namespace rayscope {
 namespace {
 
-constexpr std::size_t kFewestPeers = 5;
-// A method that is quick on one actor and slow the next time is waiting for something, by design.
-constexpr std::size_t kFewestPeerActors = 3;
-constexpr std::int64_t kShortestMs = 8000;
+constexpr std::size_t kMinPeers = 5;
+// A method's durations must come from several actors. On one actor, a slow call after quick ones is
+// usually waiting on purpose.
+constexpr std::size_t kMinPeerActors = 3;
+constexpr std::int64_t kMinStragglerMs = 8000;
 
 }  // namespace
 
@@ -32,17 +33,17 @@ Findings straggler(const Snapshot& snapshot) {
     const auto peers = snapshot.peers.find(key);
     if (peers == snapshot.peers.end()) continue;
     const std::vector<std::int64_t>& durations = peers->second.durations_ms;
-    if (durations.size() < kFewestPeers ||
-        (tasks[0]->type == "ACTOR_TASK" && peers->second.actors.size() < kFewestPeerActors))
+    if (durations.size() < kMinPeers ||
+        (tasks[0]->type == "ACTOR_TASK" && peers->second.actors.size() < kMinPeerActors))
       continue;
     const std::int64_t median = durations[durations.size() / 2];
     const std::int64_t limit =
-        std::max({kShortestMs, 10 * median, 3 * durations[durations.size() * 9 / 10]});
+        std::max({kMinStragglerMs, 10 * median, 3 * durations[durations.size() * 9 / 10]});
     std::erase_if(tasks, [&](const TaskFact* task) {
       return snapshot.tasks_as_of_ms - task->start_ms < limit;
     });
-    // When many are slow, they are the new normal, and none of them straggles.
-    if (tasks.empty() || tasks.size() > std::max<std::size_t>(1, durations.size() / kFewestPeers))
+    // If many tasks are slow, the workload has changed, and none of them is a straggler.
+    if (tasks.empty() || tasks.size() > std::max<std::size_t>(1, durations.size() / kMinPeers))
       continue;
 
     std::ranges::sort(tasks, {}, &TaskFact::start_ms);

@@ -13,13 +13,13 @@ struct Crashes {
   bool was_restarted = false;
 };
 
-std::string manner_of(const WorkerFact& worker, const CrashOutput& output) {
+std::string how_it_ended(const WorkerFact& worker, const CrashOutput& output) {
   static const RE2 kExitCode("exit code (-?[0-9]+)");
   std::string code;
   if (!output.signal.empty()) return "crashed with " + output.signal;
   if (RE2::PartialMatch(worker.exit_detail, kExitCode, &code)) return "exited with code " + code;
   if (worker.exit_detail.find("received a SIGTERM") != std::string::npos) return "was sent SIGTERM";
-  // These two are Ray's words for a worker that was simply gone.
+  // Ray uses these two phrases when a worker disappeared and it does not know why.
   if (worker.exit_detail.find("connection error") == std::string::npos &&
       worker.exit_detail.find("unrecoverable failure") == std::string::npos)
     return fmt::format("died ({})", first_sentence(worker.exit_detail));
@@ -28,7 +28,7 @@ std::string manner_of(const WorkerFact& worker, const CrashOutput& output) {
              : "died";
 }
 
-// By job, and by the function or class that was running.
+// Groups crashes by job, and by the function or class that was running.
 std::map<std::string, Crashes> group_crashes(const Snapshot& snapshot) {
   std::map<std::string, Crashes> groups;
   std::set<std::string> workers;
@@ -43,7 +43,7 @@ std::map<std::string, Crashes> group_crashes(const Snapshot& snapshot) {
     group.workers.push_back(&snapshot.dead_workers.at(worker_id));
     workers.insert(worker_id);
   }
-  // An actor that came back once, with no call lost.
+  // Also report an actor that crashed once and restarted without losing a call.
   for (const auto& [id, actor] : snapshot.actors) {
     const std::vector<const WorkerFact*> crashes = crashes_of(snapshot, actor);
     if (crashes.size() != 1 || workers.contains(crashes[0]->id)) continue;
@@ -66,7 +66,7 @@ Findings worker_crashed(const Snapshot& snapshot) {
         .severity =
             recovered ? Severity::Info : crashes.victims.severity(Severity::Error, snapshot),
         .summary = fmt::format("The worker of {} {}{}.", crashes.victims.mention(),
-                               manner_of(worker, output), recovered ? "; Ray tried again" : ""),
+                               how_it_ended(worker, output), recovered ? "; Ray tried again" : ""),
         .evidence = {fmt::format(
             "Pid {} on {}, {} ago{}.", worker.pid, mention_node(snapshot, worker.node_id),
             time_between(worker.end_ms, snapshot.now_ms),

@@ -97,7 +97,7 @@ TEST_F(RulesTest, ACycleMayLeadThroughOrdinaryTasks) {
   EXPECT_THAT(alarms(), ElementsAre(HasSubstr("deadlock: Actor A (A) waits for a call to itself")));
 }
 
-TEST_F(RulesTest, ACycleWithAThreadThatIsStillWorkingIsNone) {
+TEST_F(RulesTest, ACycleIsNoDeadlockWhileAThreadStillWorks) {
   for (const char* id : {"A", "B"}) add_actor(id);
   add_call("a", "A", "driver", true);
   add_call("b", "B", "driver", true);
@@ -148,12 +148,12 @@ TEST_F(RulesTest, EveryFailureIsInAFindingOrHasAReason) {
                           Pair(HasSubstr("left behind"), 14'530), Pair(HasSubstr("passed on"), 1)));
 }
 
-TEST_F(RulesTest, AnErrorThatWasCutIsSaidToBe) {
+TEST_F(RulesTest, SaysWhenRayTruncatedAnError) {
   add_failure("TASK_EXECUTION_EXCEPTION", "User exception:\nlong text.\nTo see more, look there");
   EXPECT_THAT(alarms(), ElementsAre(HasSubstr("failed with an exception whose name was cut off.")));
 }
 
-TEST_F(RulesTest, WhatIdleActorsLeaveIsSplitAcrossNodes) {
+TEST_F(RulesTest, SaysWhenIdleActorsFragmentTheFreeResources) {
   add_pending(2);
   add_actor("A", "n1", 1);
   EXPECT_THAT(alarms(), IsEmpty());
@@ -163,7 +163,7 @@ TEST_F(RulesTest, WhatIdleActorsLeaveIsSplitAcrossNodes) {
   EXPECT_THAT(alarms(), IsEmpty());
 }
 
-TEST_F(RulesTest, OldTasksAreJudgedByTheirOwnTime) {
+TEST_F(RulesTest, WaitsAreMeasuredUpToWhenTasksWereRead) {
   add_pending(2);
   add_actor("A", "n1", 2);
   add_actor("B", "n2", 2);
@@ -184,7 +184,7 @@ TEST_F(RulesTest, AnAutoscalerIsGivenTimeUnlessItHasRefused) {
   EXPECT_THAT(alarms(), ElementsAre(HasSubstr("the autoscaler can add no node")));
 }
 
-TEST_F(RulesTest, ADeadNodeTakesItsFailuresAndWhatOnlyItCouldRun) {
+TEST_F(RulesTest, ADeadNodeExplainsItsFailuresAndStrandedWork) {
   snapshot.nodes["n2"] = {.id = "n2",
                           .alive = false,
                           .end_ms = kAMinuteAgo + 14'000,
@@ -198,7 +198,7 @@ TEST_F(RulesTest, ADeadNodeTakesItsFailuresAndWhatOnlyItCouldRun) {
   EXPECT_THAT(alarms(), ElementsAre(HasSubstr("node-dead")));
 }
 
-TEST_F(RulesTest, TroubleThatIsOldOrMadeGoodIsOnlyInfo) {
+TEST_F(RulesTest, OldOrRecoveredProblemsAreOnlyInfo) {
   TaskFact& task =
       add_failure("TASK_EXECUTION_EXCEPTION", "  File \"/a/b.py\", line 3, in f\nKeyError: 1");
   EXPECT_THAT(alarms(),
@@ -217,7 +217,7 @@ TEST_F(RulesTest, TroubleThatIsOldOrMadeGoodIsOnlyInfo) {
   EXPECT_EQ(diagnose(snapshot).findings.size(), 1);
 }
 
-TEST_F(RulesTest, AStragglerIsOneOfFew) {
+TEST_F(RulesTest, ManySlowTasksAreNotStragglers) {
   snapshot.peers[{"j", "f"}].durations_ms = std::vector<std::int64_t>(10, 20);
   add_call("f", "", "driver", true);
   EXPECT_THAT(alarms(), ElementsAre(HasSubstr("straggler")));
@@ -225,7 +225,7 @@ TEST_F(RulesTest, AStragglerIsOneOfFew) {
   EXPECT_THAT(alarms(), IsEmpty());
 }
 
-TEST_F(RulesTest, ATenthOfALargeDiskIsPlenty) {
+TEST_F(RulesTest, ALargeDiskIsFineUntilRayStopsSpilling) {
   snapshot.nodes["n1"].disk_used = 920'000'000'000;
   snapshot.nodes["n1"].disk_free = 80'000'000'000;
   EXPECT_THAT(alarms(), IsEmpty());
@@ -234,9 +234,9 @@ TEST_F(RulesTest, ATenthOfALargeDiskIsPlenty) {
 }
 
 TEST(Placement, SaysWhyBundlesDoNotFit) {
-  const std::vector<Room> rooms = {{"a", {{"CPU", 3}}}, {"b", {{"CPU", 3}}}};
+  const std::vector<Capacity> capacities = {{"a", {{"CPU", 3}}}, {"b", {{"CPU", 3}}}};
   const auto why = [&](std::size_t bundles, const char* strategy) {
-    return why_unplaceable(std::vector<Request>(bundles, {{{"CPU", 2}}}), strategy, rooms);
+    return why_unplaceable(std::vector<Request>(bundles, {{{"CPU", 2}}}), strategy, capacities);
   };
   EXPECT_EQ(why(2, "STRICT_SPREAD"), "");
   EXPECT_THAT(why(2, "STRICT_PACK"), HasSubstr("on one node"));

@@ -1,7 +1,10 @@
 import pytest
+from jsonschema import ValidationError
 from openapi_spec_validator import validate
 
+from harness import Server, wait_for
 from harness.metrics import promtool_parse_errors
+from web.api_schema import ApiSchema
 
 
 @pytest.mark.parametrize(
@@ -87,7 +90,73 @@ def test_the_openapi_document_is_valid_and_its_routes_answer(server):
             ].keys()
             row = server.get(f"/api/v1/{resource}", detail=True)["rows"][0]
             assert row.keys() == schema["properties"].keys(), name
+            brief = {
+                column for column, spec in schema["properties"].items() if not spec["x-detail"]
+            }
+            assert server.get(f"/api/v1/{resource}")["rows"][0].keys() == brief, name
             assert server.get(f"/api/v1/{resource}/summary")["matched"] > 0
+
+
+# The requests to make of a route, for the routes that need parameters or have several shapes.
+QUERIES = {
+    "tasks/summary": [{}, {"by": "lineage"}],
+    "resources": [{}, {"detail": True}],
+    "explain/{id}": [{"name_or_id": "unplaced"}, {"name_or_id": "job-bad"}],
+    "stack/{id}": [{"name_or_id": "counter"}],
+    "logs/window": [{"file": "raylet.out"}],
+    "logs/grep": [{"pattern": "raylet", "glob": "raylet.out", "limit": 5}],
+    "sql": [{"query": "SELECT name, attempt_number, 0.5, NULL FROM tasks"}],
+}
+# The declared fields that this cluster's answers cannot show.
+NOT_SHOWN = (
+    "BucketLane/",  # needs thousands of tasks; tests/web checks it
+    "Diagnosis/unchecked/",  # needs a source that is down; tests/web checks it
+    "Diagnosis/harmless/",  # needs a cancelled task
+    "Notes/",  # no route's answer; every answer that has notes declares them itself
+)
+
+
+def queries_for(server, route):
+    resources = {
+        resource["name"]: resource for resource in server.get("/api/v1/catalog")["resources"]
+    }
+    if route in QUERIES:
+        return QUERIES[route]
+    if route in resources:
+        return [{"limit": 1}, {"detail": True, "limit": 10_000}]
+    if route.endswith("/{id}"):
+        name = route.removesuffix("/{id}")
+        ids = [row[resources[name]["id_column"]] for row in server.get(f"/api/v1/{name}")["rows"]]
+        return [{"name_or_id": next(filter(None, ids))}]
+    return [{}]
+
+
+def test_every_answer_matches_its_schema(cluster):
+    # Asking for charts makes a server sample the nodes, which the shared one should not do.
+    with Server(cluster) as server:
+        wait_for(lambda: all(map(server.get("/api/v1/samples").get, ["nodes", "resources"])))
+        schema = ApiSchema(server.get("/api/v1/openapi.json"))
+        for route in schema.json_routes():
+            path = f"/api/v1/{route}".replace("{id}", "-")
+            for query in queries_for(server, route):
+                schema.check(route, server.get(path, **query))
+            refusal = server.fetch(path, {"timeout": "never"})
+            assert refusal.status == 400
+            schema.check(route, refusal.json(), refusal.status)
+        unhealthy = server.fetch("/api/v1/health", {"probe": True, "component": "nobody"})
+        assert unhealthy.status == 503
+        schema.check("health", unhealthy.json(), unhealthy.status)
+    assert {f for f in schema.unseen_fields() if not f.startswith(NOT_SHOWN)} == set()
+
+
+def test_a_schema_refuses_an_undeclared_or_missing_field(server):
+    schema = ApiSchema(server.get("/api/v1/openapi.json"))
+    page = server.get("/api/v1/actors")
+    with pytest.raises(ValidationError, match="'colour' was unexpected"):
+        schema.check("actors", {**page, "rows": [{"colour": "red"}]})
+    del page["matched"]
+    with pytest.raises(ValidationError, match="'matched' is a required property"):
+        schema.check("actors", page)
 
 
 def test_every_column_can_be_sorted_and_grouped_by(server):

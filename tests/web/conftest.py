@@ -8,9 +8,10 @@ from playwright.sync_api import expect
 from harness import Sandbox, fetch, wait_for
 from harness.browser import LAPTOP, chromium, give_token
 from harness.native import NativeCluster
+from web.api_schema import ApiSchema
 
-PATIENCE_MS = 60_000
-expect.set_options(timeout=PATIENCE_MS)
+TIMEOUT_MS = 60_000
+expect.set_options(timeout=TIMEOUT_MS)
 
 WORKLOAD = """
 import time
@@ -80,6 +81,9 @@ class Scene(NativeCluster):
     def get(self, path, **params):
         return fetch(f"{self.dashboard}/api/v1/{path}", params, token=self.token)
 
+    def check_against_schema(self, route, answer):
+        ApiSchema(self.get("openapi.json").json()).check(route, answer)
+
     def task_id(self, *filters):
         return self.get("tasks", filter=filters).json()["rows"][0]["task_id"]
 
@@ -88,14 +92,14 @@ class Scene(NativeCluster):
 
 
 class Ui:
-    """One tab. It notes whatever no page may do."""
+    """One browser tab. It collects script errors, dialogs and requests to other hosts."""
 
     def __init__(self, browser, sandbox):
         self.sandbox = sandbox
         self.url = None
         self.faults = []
         self.page = browser.new_context(viewport=LAPTOP).new_page()
-        self.page.set_default_timeout(PATIENCE_MS)
+        self.page.set_default_timeout(TIMEOUT_MS)
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.on("dialog", lambda dialog: (self.faults.append("a dialog"), dialog.dismiss()))
         self.page.on("console", self._note_policy_violation)
@@ -151,7 +155,7 @@ def browser(scene):
 
 @pytest.fixture
 def tab(scene, browser):
-    """With nothing opened yet."""
+    """A new tab, with no page opened yet."""
     opened = Ui(browser, scene.sandbox)
     yield opened
     opened.page.context.close()
@@ -167,7 +171,7 @@ def shared_tab(scene, browser):
 
 @pytest.fixture
 def ui(shared_tab):
-    """On the dashboard's port, with the token given."""
+    """The shared tab, which is on the dashboard's port and has been given the token."""
     shared_tab.faults.clear()
     shared_tab.open("nowhere")
     expect(shared_tab.page.get_by_text("There is no view named")).to_be_visible()

@@ -8,6 +8,7 @@ def test_buckets_add_up_to_the_tasks_in_them(scene):
     tasks = ended.json()["rows"]
     answer = scene.get("timeline/lanes", filter="live=false", buckets=50).json()
     assert answer["aggregated"] and not answer["estimated"]
+    scene.check_against_schema("timeline/lanes", answer)
 
     def total(name):
         return sum(sum(lane[name]) for lane in answer["lanes"])

@@ -63,7 +63,7 @@ def test_a_tasks_page_has_its_attempts_transitions_and_relatives(ui, scene):
     expect(ui.panel("Task progress")).to_contain_text("3,228 tasks")
 
 
-def test_a_name_leads_to_its_thing_whose_secrets_stay_hidden(ui, scene):
+def test_a_name_leads_to_its_page_whose_secrets_stay_hidden(ui, scene):
     field = ui.page.get_by_label("Go to an id or a name")
     field.fill("trainer")
     field.press("Enter")
@@ -195,11 +195,37 @@ def test_the_sql_console_runs_its_examples_and_names_mistakes(ui):
     expect(ui.page.get_by_role("alert")).to_contain_text("Only SELECT can be run")
 
 
+def test_the_sql_console_lists_the_columns_that_the_views_have(ui, scene):
+    ui.open("sql")
+    views = ui.panel("Views").locator("details")
+    expect(views.last).to_be_attached()
+    for view in views.all():
+        name = view.locator("summary").text_content()
+        columns = scene.api("sql", query=f"SELECT * FROM {name} LIMIT 0")["columns"]
+        assert view.locator("pre").text_content() == ", ".join(columns), name
+
+
+def test_a_column_can_be_spelled_in_any_way_that_the_server_takes(ui):
+    ui.open("actors", columns="id,namespace,status,Class-Name")
+    expect(ui.page.get_by_role("columnheader")).to_have_text(
+        ["actor", "namespace", "state", "class"]
+    )
+
+
+def test_grouping_by_lineage_points_to_the_command(ui):
+    ui.open("tasks", by="lineage")
+    expect(ui.panel("Tasks")).to_contain_text("A lineage is a tree")
+    assert "parse" in ui.run_command("Tasks")
+
+
 def test_a_silent_node_marks_the_answer_as_partial(ui, scene):
     with frozen(scene.pid("raylet", scene.node_ids[1])):
         ui.open("objects")
         note = ui.panel("Objects").locator(".note", has_text="Partial").first
         expect(note).to_contain_text("127.0.0.2")
+        diagnosis = scene.get("doctor").json()
+        assert diagnosis["unchecked"]
+        scene.check_against_schema("doctor", diagnosis)
     wait_for(lambda: not scene.api("objects")["partial"])
 
 

@@ -136,7 +136,7 @@ struct TaskFact {
   std::int64_t created_ms = 0;
   std::int64_t start_ms = 0;
   std::int64_t end_ms = 0;
-  std::int64_t count = 1;     // similar waiting tasks share the fact of their oldest
+  std::int64_t count = 1;     // the oldest of similar waiting tasks stands for them all
   Retry retry = Retry::None;  // the outcome of its latest attempt, if it was retried
   std::int64_t last_attempt = 0;
   std::string runtime_env;  // read only for an explanation

@@ -57,7 +57,7 @@ struct Victims {
   const std::string& job_id() const {
     return tasks.empty() ? actors.front()->job_id : tasks.front()->job_id;
   }
-  // Whether no actor died, and every task has succeeded on a retry or is in one of its first.
+  // Whether no actor died, and every task succeeded on a retry or is still in an early retry.
   bool have_recovered() const;
   // Names them: "task f (1234abcd)" or "3 tasks (2 of f, 1 of g) and 1 actor (1 of A)".
   std::string mention() const;

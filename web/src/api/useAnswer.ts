@@ -31,7 +31,7 @@ export interface RequestState<T> {
 
 interface Options {
   enabled?: boolean;
-  /** "live" stops refreshing while the page is paused or the cluster has ended; "always" does not. */
+  /** Unlike "always", "live" stops while the page is paused or after the cluster has ended. */
   refresh?: "live" | "always" | "never";
   /** Keeps showing the previous answer while a changed request loads. */
   keepsPrevious?: boolean;

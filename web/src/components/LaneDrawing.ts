@@ -47,7 +47,7 @@ export function placeSpans(lane: SpanLane, scale: Scale): Placed[] {
   const leveled = lane.spans
     .toSorted((a, b) => a.start_ms - b.start_ms)
     .map((span) => {
-      // Allow a small overlap: the caller records a task's end after the worker has started the next.
+      // Allow a small overlap, as a task's caller records its end after the worker has moved on.
       const free = busyUntil.findIndex((until) => until <= span.start_ms + 2 * scale.msPerPx + 5);
       const level = free >= 0 ? free : Math.min(busyUntil.length, 3);
       busyUntil[level] = span.end_ms;

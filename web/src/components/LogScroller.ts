@@ -58,7 +58,7 @@ export class LogScroller {
     const [first, last, element] = [chunks[0], chunks.at(-1), this.element];
     if (this.request || error || !element || !first || !last || !latest || latest.out_of_reach)
       return;
-    // With very long lines both edges can be near, and loading at one would evict the other for ever.
+    // With very long lines both edges can be near, and loading at one would evict the other.
     const hasRoom = chunks.length < MAX_CHUNKS;
     const reach = hasRoom || element.scrollHeight > 4 * NEAR_EDGE_PX ? NEAR_EDGE_PX : 1;
     if (element.scrollTop < reach && first.start > 0) {

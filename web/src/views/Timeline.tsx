@@ -26,7 +26,7 @@ function useLanes(query: Query<"timeline/lanes">): RequestState<Lanes> {
   return exact.answer || exact.error ? exact : quick;
 }
 
-/** The period on the screen. The URL, and with it the request, change once it has stopped moving. */
+/** The period on the screen. The URL and the request follow once it has stopped moving. */
 function useView(): [Period | null, (view: Period | null) => void] {
   const route = useRoute();
   const [from, to] = [route.integer("from"), route.integer("to")];

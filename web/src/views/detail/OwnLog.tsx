@@ -44,7 +44,7 @@ export function OwnLog({ resource, id, row }: DetailProps) {
       command={{ words, last: short }}
       actions={actions}
     >
-      {/* The key reloads the log when Ray reports where the task's output is in its worker's file. */}
+      {/* The key reloads the log when Ray reports where the task's output lies in the file. */}
       <LogViewer
         key={JSON.stringify([source, row.task_log_info, row.worker_id])}
         source={source}

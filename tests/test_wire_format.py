@@ -1,88 +1,99 @@
-"""Compares proto/ray with the descriptors of the installed Ray."""
+"""Compares the installed Ray with proto/ and with the hook's points, as the launch check does."""
 
-import importlib
-import pkgutil
-import subprocess
+import re
 
 import pytest
-import ray.core.generated
-from google.protobuf import descriptor_pb2, descriptor_pool
 
-from harness import RAY_VERSION, ROOT
+from harness import BIN, RAY_VERSION, ROOT
+from rayscope._native.compatibility import find_mismatches, wire_format
 
-Field = descriptor_pb2.FieldDescriptorProto
+MODULES = "ray.dashboard.modules"
 
-# What the oldest supported Ray lacks or declares differently. A name covers all below it.
-DIFFERENT_IN_OLDEST = tuple(
-    line.split()[0]
-    for path in (ROOT / "proto").rglob("*.differences")
-    for line in path.read_text().splitlines()
-    if line and not line.startswith("#")
-)
+# For each release, the names that were missing or different in the release before it. A name covers
+# all that start with it. Each is harmless, or is handled by src/model/ray_dialect.
+CHANGED_IN = {
+    (2, 55): [
+        "ray.rpc.ActorTableData.fallback_strategy",
+        "ray.rpc.TaskInfoEntry.fallback_strategy",
+        "ray.rpc.events.TaskDefinitionEvent.fallback_strategy",
+        "ray.rpc.events.ActorTaskDefinitionEvent.fallback_strategy",
+        "ray.rpc.ErrorType.OBJECT_UNRECONSTRUCTABLE_REF_NOT_FOUND is `31`",
+        "ray.rpc.ErrorType.OBJECT_UNRECONSTRUCTABLE_TASK_CANCELLED is `32`",
+        "ray.rpc.ErrorType.OBJECT_UNRECONSTRUCTABLE_LINEAGE_DISABLED is `33`",
+        "ray.rpc.ErrorType.WORKER_STARTUP_FAILED is missing",
+    ],
+    (2, 56): [
+        "ray.rpc.ObservabilityPubSubService.GcsPublish is missing",
+        "ray.rpc.GetTracebackRequest.subprocesses is missing",
+        "ray.rpc.CpuProfilingRequest.idle is missing",
+        "ray.rpc.CpuProfilingRequest.subprocesses is missing",
+        f"{MODULES}.platform_events.platform_event_head.PlatformEventsHead is missing",
+    ],
+    (2, 57): [
+        "ray.rpc.ChannelType.WORKER_REF_REMOVED_CHANNEL is `1`",
+        "ray.rpc.ChannelType.RAY_ERROR_INFO_CHANNEL is `7`",
+        "ray.rpc.ChannelType.RAY_NODE_RESOURCE_USAGE_CHANNEL is `9`",
+        "ray.rpc.PubMessage.error_info_message is `ray.rpc.ErrorTableData = 11`",
+        "ray.rpc.PubMessage.node_resource_usage_message is `ray.rpc.NodeResourceUsage = 13`",
+        "ray.rpc.ErrorType.STREAMING_GENERATOR_REPLAY_INCONSISTENT is missing",
+        "ray.rpc.PlacementGroupTableData.topology_",
+        "ray.rpc.PlacementGroupTableData.Topology",
+        f"{MODULES}.reporter.reporter_agent.ReporterAgent.JaxProfiling is missing",
+        f"{MODULES}.reporter.jax_profile_manager.JaxProfilingManager is missing",
+    ],
+    # An int32 can be read as an int64.
+    (2, 58): [
+        "ray.rpc.TaskLogInfo.stdout_start is `int32 = 3`",
+        "ray.rpc.TaskLogInfo.stdout_end is `int32 = 4`",
+        "ray.rpc.TaskLogInfo.stderr_start is `int32 = 5`",
+        "ray.rpc.TaskLogInfo.stderr_end is `int32 = 6`",
+    ],
+    (2, 60): ["ray.rpc.ActorTableData.previous_incarnations", "ray.rpc.PreviousActorIncarnation"],
+    (2, 61): [f"{MODULES}.reporter.npu_providers.NpuMetricProvider is missing"],
+}
 
 
 @pytest.fixture(scope="module")
-def theirs():
-    for module in pkgutil.iter_modules(ray.core.generated.__path__):
-        if module.name.endswith("_pb2"):
-            importlib.import_module(f"ray.core.generated.{module.name}")
-    return descriptor_pool.Default()
+def ours():
+    return wire_format.our_files(BIN / "rayscope")
 
 
-@pytest.fixture(scope="module")
-def ours(tmp_path_factory):
-    out = tmp_path_factory.mktemp("proto") / "descriptors"
-    folder = ROOT / "proto"
-    sources = [path.relative_to(folder) for path in (folder / "ray").rglob("*.proto")]
-    subprocess.run(["protoc", f"--descriptor_set_out={out}", *sources], cwd=folder, check=True)
-    return descriptor_pb2.FileDescriptorSet.FromString(out.read_bytes()).file
-
-
-def declarations(scope, messages, enums):
-    """Yields (full name of the field or enum value, what must be the same about it)."""
-    for enum in enums:
-        for value in enum.value:
-            yield f"{scope}.{enum.name}.{value.name}", value.number
-    for message in messages:
-        name = f"{scope}.{message.name}"
-        for field in message.field:
-            kind = Field.TYPE_BYTES if field.type == Field.TYPE_STRING else field.type
-            yield f"{name}.{field.name}", (field.number, kind, field.label, field.type_name)
-        yield from declarations(name, message.nested_type, message.enum_type)
-
-
-def their_declaration(pool, name):
-    try:
-        source = pool.FindFileContainingSymbol(name.rpartition(".")[0]).serialized_pb
-    except KeyError:
-        return None
-    file = descriptor_pb2.FileDescriptorProto.FromString(source)
-    return dict(declarations(file.package, file.message_type, file.enum_type)).get(name)
-
-
-def test_every_name_number_and_type_is_rays(ours, theirs):
-    declared = dict(
-        pair
-        for file in ours
-        for pair in declarations(file.package, file.message_type, file.enum_type)
+def test_ray_differs_from_what_we_need_only_where_that_is_known():
+    known = tuple(
+        name for release in CHANGED_IN if release > RAY_VERSION for name in CHANGED_IN[release]
     )
-    different = [
-        name for name, value in declared.items() if their_declaration(theirs, name) != value
-    ]
-    if RAY_VERSION == (2, 54):
-        different = [name for name in different if not name.startswith(DIFFERENT_IN_OLDEST)]
-    assert len(declared) > 200
-    assert different == []
+    found = find_mismatches(str(BIN / "rayscope"))
+    assert [mismatch for mismatch in found if not mismatch.startswith(known)] == []
+    assert [name for name in known if not any(one.startswith(name) for one in found)] == []
 
 
-def test_we_know_every_enum_value(ours, theirs):
-    unknown = [
-        value.name
-        for file in ours
-        for enum in file.enum_type
-        if not f"{file.package}.{enum.name}".startswith(DIFFERENT_IN_OLDEST)
-        or RAY_VERSION > (2, 54)
-        for value in theirs.FindEnumTypeByName(f"{file.package}.{enum.name}").values
-        if value.number not in {known.number for known in enum.value}
-    ]
-    assert unknown == []
+def test_the_binary_holds_every_declaration(ours):
+    folder = ROOT / "proto"
+    sources = {str(path.relative_to(folder)) for path in folder.rglob("*.proto")}
+    assert {file.name for file in ours} == sources - {"rayscope/native.proto"}
+    assert len(wire_format.declarations(ours)) > 400
+
+
+def test_every_method_that_the_source_names_is_declared(ours):
+    named = {
+        f"{service}.{method}"
+        for path in (ROOT / "src").rglob("*")
+        if path.suffix in (".cc", ".h")
+        for service, method in re.findall(r'"/(ray\.rpc[\w.]+)/(\w+)"', path.read_text())
+    }
+    declared = {name for name, text in wire_format.declarations(ours).items() if "returns" in text}
+    # Only the dialect of older versions uses this one.
+    assert named - {"ray.rpc.InternalPubSubGcsService.GcsPublish"} == declared
+
+
+def test_we_know_every_enum_value(ours):
+    def numbers(files):
+        return {
+            f"{file.package}.{enum.name}": {value.number for value in enum.value}
+            for file in files
+            for enum in file.enum_type
+        }
+
+    known, rays = numbers(ours), numbers(wire_format.rays_files())
+    del known["ray.rpc.ChannelType"]  # we only send it
+    assert {name: rays[name] - known[name] for name in known if rays[name] - known[name]} == {}

@@ -1,17 +1,28 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 namespace rayscope {
 
 inline constexpr std::string_view kOldestSupportedRay = "2.54";
+inline constexpr std::string_view kNewestKnownRay = "2.61";
+
+// Whether the native agent and server may run on a version of Ray.
+enum class RaySupport : std::uint8_t {
+  TooOld,
+  Known,
+  // Newer than any that was tested. The launch hook checks such a Ray before it changes anything.
+  Unknown,
+};
 
 // All that rayscope does differently for different versions of Ray. No other code compares
 // versions. The defaults describe the newest Ray that is known, and any later one.
 struct RayDialect {
-  // Reads "2.54.0" and "3.0.0.dev0". A version that cannot be read counts as the newest.
+  // Reads "2.54.0" and "3.0.0.dev0". A version that cannot be read counts as a newer one.
   static RayDialect of(std::string_view ray_version);
 
+  RaySupport support = RaySupport::Unknown;
   // The GCS's task events have the field numbers in proto/.
   bool has_readable_tasks = true;
   // The GCS can filter tasks by id. An older one would misread the filter.
@@ -24,10 +35,10 @@ struct RayDialect {
   bool has_local_mode_error_type = false;
   // The dashboard refuses to profile unless RAY_DASHBOARD_ENABLE_PROFILING is set.
   bool has_profiling_switch = true;
-  // Where an agent publishes node statistics and errors.
+  // The method through which an agent publishes node statistics and errors.
   const char* publish_method = "/ray.rpc.ObservabilityPubSubService/GcsPublish";
-  // How much higher the numbers of those channels and their payload fields are than the newest
-  // Ray's. The GCS may abort on a channel that it does not expect.
+  // What to add to the numbers in pubsub.proto of those two channels and their payload fields.
+  // The GCS may abort on a channel that it does not expect.
   int channel_number_offset = 0;
   // Ray's summary of tasks groups by the task's name, where it used to group by function.
   bool summarises_tasks_by_name = true;

@@ -1,5 +1,6 @@
 """`rayscope run`, the .pth file and the supervisor, with no cluster."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -9,19 +10,21 @@ import pytest
 
 from harness import BIN, wait_for
 from harness.native import RAYSCOPE_RUN, supervised
-from rayscope._native.launch import is_supported, with_task_events, with_whole_errors
+from rayscope._native.launch import with_task_events, with_whole_errors
 
 LOADED = "import sys; print(*sorted(sys.modules))"
+IS_HOOKED = "import ray; print(hasattr(ray._private.node.Node.start_ray_processes, '__wrapped__'))"
 EVENTS = "enable_core_worker_ray_event_to_aggregator"
 
 
 @pytest.mark.parametrize("env", [{}, {"RAYSCOPE": "0"}, {"RAYSCOPE": ""}])
 def test_the_installed_package_changes_nothing_by_itself(sandbox, env):
-    program = (
-        "import sys, ray; print(hasattr(ray._private.services.start_ray_process, '__wrapped__'))"
-    )
     assert "rayscope" not in sandbox.run(sys.executable, "-c", LOADED, env=env).stdout
-    assert sandbox.run(sys.executable, "-c", program, env=env).stdout == "False\n"
+    assert sandbox.run(sys.executable, "-c", IS_HOOKED, env=env).stdout == "False\n"
+
+
+def test_run_hooks_ray(sandbox):
+    assert sandbox.run(*RAYSCOPE_RUN, sys.executable, "-c", IS_HOOKED).stdout == "True\n"
 
 
 def test_a_python_that_never_imports_ray_loads_only_the_hook(sandbox):
@@ -45,6 +48,7 @@ def test_run_passes_on_words_and_the_exit_code(sandbox):
         (["run", "--", "no-such-program"], "cannot run 'no-such-program'"),
         (["supervise", "list"], "usage"),
         (["supervised", "agent"], "children of"),
+        (["ray-support"], "usage"),
     ],
 )
 def test_a_bad_command_line_names_the_cause(sandbox, words, cause):
@@ -53,9 +57,18 @@ def test_a_bad_command_line_names_the_cause(sandbox, words, cause):
     assert cause in done.stderr
 
 
-def test_supported_versions():
-    assert all(map(is_supported, ["2.54.0", "2.58.1", "2.61.3", "2.60.0rc1"]))
-    assert not any(map(is_supported, ["2.53.9", "2.62.0", "3.0.0.dev0", "2.6.1", "unknown"]))
+@pytest.mark.parametrize(
+    ("versions", "is_too_old", "is_known"),
+    [
+        (["2.53.9", "2.6.1"], True, False),
+        (["2.54.0", "2.58.1", "2.61.3", "2.60.0rc1"], False, True),
+        (["2.62.0", "3.0.0.dev0", "unknown"], False, False),
+    ],
+)
+def test_the_binary_tells_the_hook_which_versions_it_knows(sandbox, versions, is_too_old, is_known):
+    for version in versions:
+        answer = json.loads(sandbox.rayscope("ray-support", version).stdout)
+        assert (answer["is_too_old"], answer["is_known"]) == (is_too_old, is_known)
 
 
 def test_the_users_choice_of_task_events_wins(monkeypatch):
@@ -78,7 +91,7 @@ def test_the_users_choice_of_error_length_wins(monkeypatch):
 
 @pytest.fixture
 def failing(sandbox):
-    """The supervisor of an agent that cannot start, its owner, and the log."""
+    """The supervisor of an agent that cannot start, and the process that owns the supervisor."""
     owner = sandbox.start("sleep", "infinity")
     log = sandbox.path / "supervisor.log"
     with log.open("w") as out:
@@ -112,7 +125,7 @@ def test_an_agent_that_cannot_start_gives_way_to_rays(sandbox):
 
 @pytest.fixture
 def lone_agent(sandbox):
-    """The supervisor of an agent with no cluster, whose stdin stands for its raylet."""
+    """The supervisor of an agent with no cluster, with a pipe on stdin as a raylet would give it."""
     flags = {
         "node-id": "ab" * 28,
         "node-ip-address": "127.0.0.1",

@@ -12,16 +12,14 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
-_NODE_MODULE = "ray._private.node"
 
-
-class _NodeModuleFinder:
-    """Lets the other finders find Ray's node module, and hooks it once it has run."""
+class _RayFinder:
+    """Lets the other finders find Ray, and hooks it as soon as it has been imported."""
 
     def find_spec(
         self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
     ) -> "ModuleSpec | None":
-        if name != _NODE_MODULE:
+        if name != "ray":
             return None
         others = (finder for finder in sys.meta_path if finder is not self)
         specs = (finder.find_spec(name, path, target) for finder in others)
@@ -32,16 +30,16 @@ class _NodeModuleFinder:
 
         def run_and_hook(module: "ModuleType") -> None:
             run_module(module)
-            if module.__name__ == _NODE_MODULE:  # a loader may serve many modules
+            if module.__name__ == "ray":  # a loader may serve many modules
                 from rayscope._native.launch import hook_ray
 
-                hook_ray(module)
+                hook_ray()
 
         spec.loader.exec_module = run_and_hook  # type: ignore[method-assign]
         return spec
 
 
 def install() -> None:
-    # Python reads the .pth files of a virtual environment twice.
-    if not any(isinstance(finder, _NodeModuleFinder) for finder in sys.meta_path):
-        sys.meta_path.insert(0, _NodeModuleFinder())
+    # Python reads the .pth files of a virtual environment twice, so this may be the second call.
+    if not any(isinstance(finder, _RayFinder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _RayFinder())

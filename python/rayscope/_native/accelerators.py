@@ -47,7 +47,7 @@ def _may_have_npus() -> bool:
 
 def _read_tpus() -> Any:
     reporter: Any = importlib.import_module(f"{_REPORTER}.reporter_agent")
-    # Ray turns this off for good when the device plugin fails to answer once.
+    # Ray turns this off permanently after one failure of the device plugin.
     reporter.enable_tpu_usage_check = True
     return reporter.ReporterAgent._get_tpu_usage()
 
@@ -75,10 +75,11 @@ def _read(providers: dict[str, Provider]) -> str:
 
 
 def main() -> None:
-    become_host()  # to end with the agent, even inside a call that hangs
+    become_host()  # so that this process ends with the agent, even if a provider hangs
     scope, interval_ms = sys.argv[1:]
     providers = _working_providers(wants_gpus=scope != "none")
-    # A library also loads where it has no device. MIG instances and a TPU's plugin may come later.
+    # A library may load on a node with no device, so drop the providers that find none. MIG
+    # instances and a TPU's device plugin may appear later, so those keep being asked.
     if scope != "mig" and "tpus" not in providers:
         providers = {kind: read for kind, read in providers.items() if read()}
     while providers:

@@ -15,8 +15,8 @@ from typing import Any
 from rayscope._native.hosting import become_host
 
 
-def _keep_it_private(head_class: Any, announce: Callable[[int], None]) -> None:
-    """Ray's head would advertise its own addresses, which are the server's to give."""
+def _stop_address_registration(head_class: Any, announce: Callable[[int], None]) -> None:
+    """Otherwise Ray's head would overwrite the server's addresses in the GCS with its own."""
     from ray.dashboard.dashboard_metrics import DashboardPrometheusMetrics
 
     configure = head_class._configure_http_server
@@ -24,13 +24,14 @@ def _keep_it_private(head_class: Any, announce: Callable[[int], None]) -> None:
     async def metrics_without_a_port(*_: object) -> object:
         return DashboardPrometheusMetrics()
 
-    async def serve_and_go_no_further(head: Any, modules: list[Any], *args: object) -> None:
+    async def serve_without_registering(head: Any, modules: list[Any], *args: object) -> None:
         await configure(head, modules, *args)
         announce(head.http_server.get_address()[1])
+        # This never returns, because the caller's next step is to register the address.
         await asyncio.gather(asyncio.Event().wait(), *(module.run() for module in modules))
 
     head_class._setup_metrics = metrics_without_a_port
-    head_class._configure_http_server = serve_and_go_no_further
+    head_class._configure_http_server = serve_without_registering
 
 
 def _refuse_foreign_hosts() -> None:
@@ -50,7 +51,7 @@ def _refuse_foreign_hosts() -> None:
 
 
 def _module_names(kind: str) -> list[str]:
-    """Never UsageStatsHead, which is not among these and asks cloud metadata addresses."""
+    """Must never include UsageStatsHead, which sends requests to cloud metadata addresses."""
     from ray.dashboard.subprocesses.module import SubprocessModule
     from ray.dashboard.utils import get_all_modules
 
@@ -65,7 +66,7 @@ def main() -> None:
     announce = become_host()
     from ray.dashboard import head
 
-    _keep_it_private(head.DashboardHead, announce)
+    _stop_address_registration(head.DashboardHead, announce)
     _refuse_foreign_hosts()
     script = os.path.join(os.path.dirname(head.__file__), "dashboard.py")
     kind, *flags = sys.argv[1:]

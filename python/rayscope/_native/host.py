@@ -4,13 +4,25 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import dataclasses
 import functools
 import logging
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any
 
 from rayscope._native.hosting import become_host
+
+
+@dataclasses.dataclass
+class AgentFacts:
+    """Stands in for Ray's DashboardAgent, with the attributes that the hosted modules read."""
+
+    gcs_address: str
+    gcs_client: Any
+    log_dir: str
+    session_name: str
+    ip: str
+    events_export_addr: str | None = None
 
 
 class Profilers:
@@ -41,7 +53,7 @@ class Profilers:
         self._gpu_profiling_manager.start_monitoring_daemon()
 
     async def call(self, method: str, request: bytes) -> bytes | None:
-        """None if this version of Ray has no such method."""
+        """Returns None if this version of Ray has no such method."""
         from ray.core.generated import reporter_pb2
         from ray.dashboard.modules.reporter.reporter_agent import ReporterAgent
 
@@ -66,7 +78,7 @@ def _profile_route(profilers: Profilers) -> object:
     return type("ProfileRoute", (), {"profile": route})()
 
 
-def _export_route(agent: SimpleNamespace) -> object:
+def _export_route(agent: AgentFacts) -> object:
     from aiohttp import web
     from ray.dashboard.optional_utils import DashboardAgentRouteTable
 
@@ -87,7 +99,7 @@ def _export_route(agent: SimpleNamespace) -> object:
 
 
 async def _resume_jobs(job_agent: Any) -> None:
-    """A job manager picks up the unfinished jobs when it is made."""
+    """Creates the job manager, which then resumes watching the unfinished jobs."""
     from ray.dashboard.optional_utils import init_ray_and_catch_exceptions
 
     async def make_manager(agent: Any) -> None:
@@ -101,19 +113,18 @@ async def _serve(options: argparse.Namespace, announce: Callable[[int], None]) -
     from ray.dashboard.http_server_agent import HttpServerAgent
     from ray.dashboard.modules.job.job_agent import JobAgent
 
-    agent = SimpleNamespace(
+    agent = AgentFacts(
         gcs_address=options.gcs_address,
         gcs_client=GcsClient(address=options.gcs_address, cluster_id=options.cluster_id),
         log_dir=options.log_dir,
         session_name=options.session_name,
         ip=options.node_ip,
-        events_export_addr=None,
     )
     job_agent = JobAgent(agent)
     profilers = Profilers(options.log_dir, options.node_ip)
     if options.run_dynolog:
         profilers.run_dynolog()
-    # Ray's own server, so that its token check guards this port too.
+    # This is Ray's own server class, so Ray's token check guards this port too.
     server = HttpServerAgent("127.0.0.1", 0)
     await server.start([job_agent, _profile_route(profilers), _export_route(agent)])
     announce(server.http_port)

@@ -1,5 +1,8 @@
-"""What the Python hosts share. The process that started one reads its port from stdout, proxies to
-it, and ends it by closing its stdin."""
+"""Shared by the hosts: Python processes that run parts of Ray for the native agent or the server.
+
+The process that started a host reads its port from stdout, sends requests to that port, and ends
+the host by closing its stdin.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,7 @@ def _exit_with_starter() -> None:
 
 
 def become_host() -> Callable[[int], None]:
-    """Returns the function that announces the port."""
+    """Makes this process end when its stdin closes. Returns a function that announces the port."""
     threading.Thread(target=_exit_with_starter, daemon=True).start()
     # The starter stops reading once it has the port, so other output goes to the log.
     announcement_fd = os.dup(sys.stdout.fileno())

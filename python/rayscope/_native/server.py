@@ -10,7 +10,8 @@ import threading
 from collections.abc import Iterator
 from typing import IO, Any
 
-# These are the server's own business, or would send the host's output into the server's files.
+# Flags of Ray's head that are not passed to the dashboard host. It gets its own address and
+# modules, and must not write its output into the server's files.
 _NOT_FOR_THE_HOST = (
     "--host=",
     "--port",
@@ -21,7 +22,7 @@ _NOT_FOR_THE_HOST = (
 
 
 def _dashboard_host(node: Any) -> str:
-    """KubeRay names 0.0.0.0 as the host even of a dashboard that is switched off."""
+    """Stays on loopback if the dashboard is off, as KubeRay passes 0.0.0.0 even then."""
     settings = node._ray_params
     if settings.include_dashboard is False or not settings.dashboard_host:
         return "127.0.0.1"
@@ -38,7 +39,7 @@ def _wants_platform_events() -> bool:
 
 
 def server_command(binary: str, node: Any, tasks_are_pushed: bool) -> list[str]:
-    """The server follows the GCS's life."""
+    """Makes the GCS the supervisor's owner, so that the server ends when the GCS does."""
     gcs = node.all_processes["gcs_server"][0].process
     command = [binary, "supervise", f"--owner={gcs.pid}", "serve", "--address", node.gcs_address]
     command += ["--native", "--node-ip", node.node_ip_address]

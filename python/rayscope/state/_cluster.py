@@ -39,7 +39,7 @@ def get_resources(
     timeout: float = DEFAULT_TIMEOUT,
     raise_on_missing_output: bool = True,
 ) -> ClusterResources:
-    """With `detail`, `holders` says who has them."""
+    """With `detail`, `holders` lists the tasks and actors that hold the resources."""
     answer = Connection(address, timeout).ask(
         "resources", [("detail", detail)], not raise_on_missing_output
     )
@@ -101,7 +101,7 @@ def get_stack(
 
 
 def list_recordings() -> list[dict[str, Any]]:
-    """The latest first. Any function reads one with address="file://" + its "path"."""
+    """Newest first. To read one, pass address="file://" + its "path" to any other function."""
     return list(json.loads(run_rayscope("history", "--format=json")))
 
 

@@ -29,8 +29,11 @@ class StateWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """Blames the SDK's caller. Python shows a warning once for each line that it is blamed on, so a
-    line of the SDK's own would hide it from every caller but the first."""
+    """Attributes the warning to the SDK's caller.
+
+    Python shows a warning once for each source line. If that line were the SDK's own, only the
+    first caller would see it.
+    """
     modules = (
         frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe())
     )

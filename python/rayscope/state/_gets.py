@@ -35,7 +35,7 @@ class _Get(Generic[R]):
         timeout: float = DEFAULT_TIMEOUT,
         _explain: bool = False,
     ) -> R | None:
-        """None only if the cluster says that there is no such thing."""
+        """Returns None only if the cluster says that there is no such thing."""
         rows = _rows_of(self._resource, self._row_class, id, Connection(address, timeout))
         return rows[0] if rows else None
 

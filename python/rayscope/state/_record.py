@@ -9,11 +9,11 @@ R = TypeVar("R", bound="Record")
 
 @dataclasses.dataclass
 class Record:
-    """Fields read as attributes or as keys, as those of Ray's results do."""
+    """A result whose fields can be read as attributes or as keys, like Ray's own results."""
 
     @classmethod
     def from_json(cls: type[R], values: Mapping[str, Any]) -> R:
-        """Leaves out what a newer server has added."""
+        """Ignores unknown keys, which a newer server may have added."""
         return cls(**{key: values[key] for key in cls.__dataclass_fields__ if key in values})
 
     def keys(self) -> KeysView[str]:

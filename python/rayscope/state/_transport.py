@@ -46,7 +46,7 @@ class Connection:
         with self.open(path, query) as output:
             body = output.read()
         answer = json.loads(body)
-        _heed_notes(answer, accept_partial)
+        _report_gaps(answer, accept_partial)
         return answer
 
     def pages(self, path: str, query: Query, accept_partial: bool) -> Generator[Any, None, None]:
@@ -54,12 +54,12 @@ class Connection:
             for number, line in enumerate(output):
                 page = json.loads(line)
                 if number == 0:
-                    _heed_notes(page, accept_partial)
+                    _report_gaps(page, accept_partial)
                 yield page
 
     @contextlib.contextmanager
     def open(self, path: str, query: Query, *flags: str) -> Iterator[io.BufferedReader]:
-        """The body of the answer. Read it to its end: an error is raised on leaving."""
+        """Yields the body of the answer. Read it all: a failure is raised when the block ends."""
         target = "/api/v1/" + path
         given = [(key, value) for key, value in query if value is not None]
         target += "?" + urlencode(given, errors="replace") if given else ""
@@ -120,7 +120,8 @@ def _error_from(stderr: str, exit_code: int) -> RayStateApiException:
     return RayStateApiException(f"rayscope ended with code {exit_code}: {stderr.strip()}")
 
 
-def _heed_notes(answer: Any, accept_partial: bool) -> None:
+def _report_gaps(answer: Any, accept_partial: bool) -> None:
+    """Raises if the answer is partial and that is not accepted. Otherwise issues its warnings."""
     if answer.get("partial") and not accept_partial:
         raise DataSourceUnavailable(" ".join(answer["warnings"]))
     for warning in answer.get("warnings", []):

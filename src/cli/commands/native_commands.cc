@@ -8,19 +8,22 @@
 #include "agent/agent.h"
 #include "agent/process/supervisor.h"
 #include "base/child_process.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/commands/command_list.h"
 #include "cli/output/terminal.h"
+#include "model/ray_dialect.h"
+#include "ray/wire_format.h"
 
 namespace rayscope {
 namespace {
 
 using Words = std::vector<std::string>;
 
-// Still this binary after an upgrade has replaced the file.
+// This path names the running binary even after an upgrade has replaced its file.
 constexpr const char* kThisBinary = "/proc/self/exe";
 constexpr auto kStopTime = 5s;
 // The server stops this much later than it is asked to, so that the agents can flush to it.
@@ -34,7 +37,8 @@ constexpr std::string_view kRunHelp =
     "The rayscope package must be installed in the Python environment that has Ray.\n"
     "RAYSCOPE=1 in the environment does the same as this command.\n";
 
-Error become(Words words) {
+// Replaces this process with the command, and returns only if that fails.
+Error exec_command(Words words) {
   execvp(words[0].c_str(), as_argv(words).data());
   return invalid("cannot run {}: {}", quote(words[0]), errno_text());
 }
@@ -57,10 +61,11 @@ Result<int> run(const Arguments& arguments) {
   std::error_code error;
   const std::filesystem::path binary = std::filesystem::read_symlink(kThisBinary, error);
   if (!error && !env("RAYSCOPE_BINARY")) setenv("RAYSCOPE_BINARY", binary.c_str(), 1);
-  return become(std::move(words));
+  return exec_command(std::move(words));
 }
 
-// The command that the raylet would have run. Empty if the shim did not say.
+// The command of Ray's own agent, which the raylet would have run without the launch hook.
+// Empty unless the hook passed --python and --agent-script.
 Words rays_own_agent(const Words& words) {
   Words command = {"", "-u", ""};
   for (const std::string& word : words | std::views::drop(1)) {
@@ -76,7 +81,8 @@ Words rays_own_agent(const Words& words) {
   return command[0].empty() || command[2].empty() ? Words() : command;
 }
 
-// `supervise [--owner=PID] agent|serve ARGUMENT...`. The owner is by default the parent.
+// `supervise [--owner=PID] agent|serve ARGUMENT...`. The supervisor ends when the owner does,
+// which is by default its parent process.
 Result<int> run_supervisor(const Arguments& arguments) {
   Words words = arguments.all("words");
   std::optional<std::int64_t> owner = getppid();
@@ -102,7 +108,7 @@ Result<int> run_supervisor(const Arguments& arguments) {
   if (outcome) return 0;
   if (fallback.empty()) return outcome.error();
   log_error("{}; see dashboard_agent.log. Ray's own agent will run.", outcome.error().message);
-  return become(std::move(fallback));
+  return exec_command(std::move(fallback));
 }
 
 Result<int> run_supervised(const Arguments& arguments) {
@@ -112,6 +118,24 @@ Result<int> run_supervised(const Arguments& arguments) {
   prctl(PR_SET_NAME, ("rayscope-" + words[0]).c_str());
   words.insert(words.begin(), "rayscope");
   return run_cli(static_cast<int>(words.size()), as_argv(words).data());
+}
+
+// `ray-support VERSION` tells the launch hook whether it may change that version of Ray.
+Result<int> print_ray_support(const Arguments& arguments) {
+  const Words words = arguments.all("words");
+  if (words.size() != 1) return invalid("usage: rayscope ray-support VERSION");
+  const RaySupport support = RayDialect::of(words[0]).support;
+  const Json answer = {{"is_too_old", support == RaySupport::TooOld},
+                       {"is_known", support == RaySupport::Known},
+                       {"oldest", std::string(kOldestSupportedRay)},
+                       {"newest", std::string(kNewestKnownRay)}};
+  print_out(to_json(answer) + "\n");
+  return 0;
+}
+
+Result<int> print_wire_format(const Arguments& /*arguments*/) {
+  TRY(print_bytes(wire_format_descriptors()));
+  return 0;
 }
 
 }  // namespace
@@ -125,6 +149,8 @@ std::vector<Command> native_commands() {
        .takes_raw_words = true},
       {.name = "supervise", .run = run_supervisor, .takes_raw_words = true},
       {.name = "supervised", .run = run_supervised, .takes_raw_words = true},
+      {.name = "ray-support", .run = print_ray_support, .takes_raw_words = true},
+      {.name = "wire-format", .run = print_wire_format},
   };
 }
 

@@ -30,6 +30,7 @@ RayDialect RayDialect::of(std::string_view ray_version) {
 
   dialect.support = is_before(kOldestSupportedRay) ? RaySupport::TooOld : RaySupport::Known;
   if (is_before("2.61")) dialect.agent_requires_token = false;
+  if (is_before("2.58")) dialect.pushes_log_offsets = false;
   if (is_before("2.57")) {
     dialect.scrapes_are_harmless = false;
     dialect.channel_number_offset = 1;
@@ -42,6 +43,7 @@ RayDialect RayDialect::of(std::string_view ray_version) {
   if (is_before("2.55")) {
     dialect.has_fallback_strategies = false;
     dialect.has_local_mode_error_type = true;
+    dialect.pushes_only_the_tasks_node = false;
   }
   if (is_before("2.54")) {
     dialect.can_look_up_tasks = false;

@@ -31,6 +31,11 @@ struct RayDialect {
   bool has_readable_raylets = true;
   // The GCS's record of every task has a fallback strategy, even if it is empty.
   bool has_fallback_strategies = true;
+  // A pushed event has a node id only if it is that of the task's node. Otherwise every event has
+  // its sender's, unless it ends in SUBMITTED_TO_WORKER.
+  bool pushes_only_the_tasks_node = true;
+  // Pushed events tell which part of its worker's log is a task's. Otherwise only the GCS knows.
+  bool pushes_log_offsets = true;
   // ErrorType has a value at 30 that was later taken out, which moved the next three down.
   bool has_local_mode_error_type = false;
   // The dashboard refuses to profile unless RAY_DASHBOARD_ENABLE_PROFILING is set.

@@ -37,9 +37,12 @@ def test_a_native_cluster_shows_a_task_and_its_node(sandbox):
     assert agent.supervisor
     assert cluster.run(RUN_TASKS) == 42
 
-    (task,) = wait_for(
-        lambda: cluster.api("tasks", name="answer", state="FINISHED", detail=True)["rows"]
-    )
+    def finished():
+        rows = cluster.api("tasks", name="answer", state="FINISHED", detail=True)["rows"]
+        # The pid comes with the worker's report, which may arrive after the driver's.
+        return [row for row in rows if row["worker_pid"]]
+
+    (task,) = wait_for(finished)
     assert task["node_id"] == node_id
     assert (task["fallback_strategy"] is not None) == (RAY_VERSION >= (2, 55))
     assert '"answer"' in fetch(f"{cluster.dashboard}/api/v0/tasks", token=cluster.token).text

@@ -41,6 +41,7 @@ TEST(RayDialect, EachDifferenceStartsAtItsRelease) {
   expect_since(54, &RayDialect::can_look_up_tasks);
   expect_since(54, &RayDialect::has_readable_raylets);
   expect_since(55, &RayDialect::has_fallback_strategies);
+  expect_since(55, &RayDialect::pushes_only_the_tasks_node);
   expect_since(56, &RayDialect::has_profiling_switch);
   expect_since(55, [](const RayDialect& ray) { return !ray.has_local_mode_error_type; });
   expect_since(56, [](const RayDialect& ray) {
@@ -49,6 +50,7 @@ TEST(RayDialect, EachDifferenceStartsAtItsRelease) {
   expect_since(57, [](const RayDialect& ray) { return ray.channel_number_offset == 0; });
   expect_since(57, &RayDialect::summarises_tasks_by_name);
   expect_since(57, &RayDialect::scrapes_are_harmless);
+  expect_since(58, &RayDialect::pushes_log_offsets);
   expect_since(61, &RayDialect::agent_requires_token);
 }
 

@@ -48,7 +48,7 @@ def test_ray_init_then_shutdown(sandbox):
 @pytest.mark.parametrize(
     ("env", "before", "reason"),
     [
-        ({}, "import ray; ray.__version__ = '2.99.0'", "supports Ray 2.54 to 2.61, not 2.99.0"),
+        ({}, "import ray; ray.__version__ = '2.53.0'", "needs Ray 2.54 or later, not 2.53.0"),
         ({"RAYSCOPE_BINARY": "/bin/false"}, "pass", "binary cannot be run"),
     ],
 )

@@ -83,8 +83,8 @@ std::size_t add_transition(std::string_view transition, TaskUpdate& task, TaskEv
   return state;
 }
 
-// Ray 2.54 sends 0 for an offset that is not set. A start offset may really be 0, so it counts
-// only when the same event names its file.
+// Ray before 2.58 sends 0 for an offset that is not set. A start offset may really be 0, so it
+// counts only when the same event names its file.
 void add_log_info(std::string_view bytes, TaskUpdate& task, TaskEventLosses& losses) {
   Lifecycle::TaskLogInfo log;
   if (!log.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
@@ -107,16 +107,20 @@ bool add_lifecycle(std::string_view event, const DecodeContext& decoding, TaskUp
                    TaskEventLosses& losses) {
   bool has_failed = false;
   std::optional<std::string_view> error;
+  std::string_view node_id;
+  std::size_t last_state = 0;
   const bool is_valid = for_each_field(event, [&](pbf_reader& field) {
     switch (field.tag_and_type()) {
       case bytes_field(Lifecycle::kStateTransitionsFieldNumber):
-        has_failed = add_transition(field.get_view(), task, losses) == kFailed || has_failed;
+        last_state = add_transition(field.get_view(), task, losses);
+        has_failed = last_state == kFailed || has_failed;
         break;
       case bytes_field(Lifecycle::kRayErrorInfoFieldNumber):
         error = field.get_view();
         break;
       case bytes_field(Lifecycle::kNodeIdFieldNumber):
-        return set_id(task, TaskText::NodeId, field.get_view());
+        node_id = field.get_view();
+        break;
       case bytes_field(Lifecycle::kWorkerIdFieldNumber):
         return set_id(task, TaskText::WorkerId, field.get_view());
       case bytes_field(Lifecycle::kJobIdFieldNumber):
@@ -137,6 +141,11 @@ bool add_lifecycle(std::string_view event, const DecodeContext& decoding, TaskUp
         break;
     }
   });
+  // Only the worker that runs a task reports RUNNING, so its node is the task's.
+  if (decoding.dialect.pushes_only_the_tasks_node || last_state == kRunning ||
+      last_state == task_state_index(rpc::SUBMITTED_TO_WORKER)) {
+    set_id(task, TaskText::NodeId, node_id);
+  }
   if (!error || !has_failed) return is_valid;
   rpc::RayErrorInfo info;
   if (!info.ParseFromArray(error->data(), static_cast<int>(error->size()))) return false;

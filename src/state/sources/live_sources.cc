@@ -116,7 +116,8 @@ Result<Notes> LiveSources::fetch(Resource resource, std::string_view id, Deadlin
 
 // While every task is pushed, the GCS knows nothing more about one that has finished.
 bool LiveSources::has_finished(std::string_view task_id, Deadline deadline) {
-  if (!options_.tasks_are_pushed || reads_tasks_) return false;
+  if (!options_.tasks_are_pushed || reads_tasks_ || !decoding_.dialect.pushes_log_offsets)
+    return false;
   Records attempts;
   std::ignore = store_.read(deadline, [&](Reader& reader) {
     Selection tasks{&spec_of(Resource::Tasks)};

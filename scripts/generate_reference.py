@@ -1,6 +1,6 @@
-"""Writes the SDK's row classes and docs/columns.md from the column specs in the binary.
+"""Writes the SDK's row classes, the UI's types and docs/columns.md from the OpenAPI document.
 
-With --check it writes nothing, and fails if either is out of date.
+With --check it writes nothing, and fails if any of them is out of date.
 """
 
 import json
@@ -69,13 +69,21 @@ def column_table(schema: Any) -> str:
     return "\n".join(lines) + "\n"
 
 
+def ui_types(document: str) -> str:
+    # The build has installed the UI's packages there.
+    command = ["npm", "--prefix", str(ROOT / "build/release/web"), "run", "--silent", "types"]
+    return subprocess.check_output(command, input=document, text=True)
+
+
 def main() -> None:
-    document = json.loads(subprocess.check_output([BINARY, "openapi"]))
-    schemas = {k: v for k, v in document["components"]["schemas"].items() if "x-resource" in v}
+    document = subprocess.check_output([BINARY, "openapi"], text=True)
+    components = json.loads(document)["components"]["schemas"]
+    schemas = {name: schema for name, schema in components.items() if "x-resource" in schema}
     files = {
         "python/rayscope/state/_rows.py": ROWS_HEAD
         + "".join(map(row_class, schemas, schemas.values())),
         "docs/columns.md": COLUMNS_HEAD + "".join(map(column_table, schemas.values())),
+        "web/src/api/schema.d.ts": ui_types(document),
     }
     for name, text in files.items():
         if "--check" not in sys.argv:

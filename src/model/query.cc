@@ -166,6 +166,10 @@ Selection& Selection::where(std::string_view column, Operator op, Value value) {
   return *this;
 }
 
+Selection with_liveness(Resource resource, bool live) {
+  return Selection{&spec_of(resource)}.where("live", Operator::Equal, std::int64_t{live});
+}
+
 bool Selection::mentions(std::string_view column) const {
   return std::ranges::any_of(filters,
                              [&](const Filter& filter) { return filter.column->name == column; });

@@ -49,6 +49,9 @@ struct Selection {
   bool mentions(std::string_view column) const;
 };
 
+// Selects the rows that are live, or those that have ended.
+Selection with_liveness(Resource resource, bool live);
+
 struct Query {
   Selection selection;
   std::vector<const Column*> columns;

@@ -11,10 +11,6 @@ Record::Columns shared_columns(const Selection& selection, const StateView::Colu
 
 }  // namespace
 
-Selection with_liveness(Resource resource, bool live) {
-  return Selection{&spec_of(resource)}.where("live", Operator::Equal, std::int64_t{live});
-}
-
 std::int64_t StateView::now_ms() const {
   return reader_.view_time().now_ms;
 }

@@ -13,9 +13,6 @@
 
 namespace rayscope {
 
-// Selects the rows that are live, or those that have ended.
-Selection with_liveness(Resource resource, bool live);
-
 // One consistent, read-only view of what is stored. It is valid only inside StateService::read(),
 // which also turns a failure of any of these methods into an error.
 class StateView {

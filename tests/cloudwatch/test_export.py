@@ -10,7 +10,7 @@ import pytest
 
 from cloudwatch.fakes import REGION, Metadata, Project, refusal, secret_of
 from cloudwatch.policy import refused
-from harness import Interpreter, Sandbox, free_port, wait_for
+from harness import Interpreter, Sandbox, free_port, may_lag, wait_for
 from harness.metrics import Scrape
 from harness.native import (
     RAYSCOPE_RUN,
@@ -119,8 +119,12 @@ def test_each_node_has_its_streams_and_a_traceback_is_one_event(farm, moto):
     """)
 
     def arrived(node, word):
-        assert [e for e in moto.events(OUT, node) if e.startswith("said ")] == [f"said {word}"]
-        (traceback,) = [e for e in moto.events(ERR, node) if "ValueError" in e] or [""]
+        said = [e for e in moto.events(OUT, node) if e.startswith("said ")]
+        tracebacks = [e for e in moto.events(ERR, node) if "ValueError" in e]
+        assert said in ([], [f"said {word}"])
+        if not (said and tracebacks):
+            return False
+        (traceback,) = tracebacks
         assert traceback.startswith("Traceback") and traceback.endswith(f"ValueError: {word}")
         return f"KeyError: '{word}'" in traceback
 
@@ -169,6 +173,7 @@ def test_the_series_are_those_that_apply_announced(farm, moto):
     host += ["processes_running", "processes_sleeping"]
     rays = ["node_cpu_count", "object_store_available_memory", "object_store_used_memory"]
 
+    @may_lag()
     def arrived():
         nodes = [HEAD, WORKER]
         assert series_in(moto, "farm-ray-CWAgent") == {

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from harness import Sandbox, fetch, wait_for
+from harness import Sandbox, fetch, wait_for_task_states
 from harness.browser import LAPTOP, chromium, give_token
 from harness.native import NativeCluster
 from web.api_schema import ApiSchema
@@ -71,12 +71,7 @@ class Scene(NativeCluster):
         self.run(WORKLOAD, markup=self.MARKUP, secret=self.SECRET)
         self.add_node(native=False, num_cpus=0)
         settled = {"FINISHED": 3223, "FAILED": 3, "RUNNING": 1, "PENDING_NODE_ASSIGNMENT": 1}
-
-        def has_settled():
-            assert self.api("tasks/summary")["summary"]["state_counts"] == settled
-            return True
-
-        wait_for(has_settled)
+        wait_for_task_states(lambda: self.api("tasks/summary")["summary"]["state_counts"], settled)
 
     def get(self, path, **params):
         return fetch(f"{self.dashboard}/api/v1/{path}", params, token=self.token)

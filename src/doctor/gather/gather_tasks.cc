@@ -160,8 +160,8 @@ void read_last_calls(StateView& view, Snapshot& snapshot) {
 }
 
 void read_throughput(StateView& view, Snapshot& snapshot) {
-  snapshot.finished_last_minute = view.count(Selection{&spec_of(Resource::Tasks)}.where(
-      "end_time_ms", Operator::Greater, snapshot.tasks_as_of_ms - 60'000));
+  snapshot.finished_last_minute =
+      view.count(tasks().where("end_time_ms", Operator::Greater, snapshot.tasks_as_of_ms - 60'000));
 }
 
 }  // namespace

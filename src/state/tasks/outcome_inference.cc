@@ -18,10 +18,6 @@ constexpr std::int64_t kSimultaneousMs = 1000;
 constexpr std::int64_t kTimeToListAWorkerMs = 60'000;
 constexpr int kMaxAncestors = 100;
 
-Selection with_liveness(Resource resource, bool live) {
-  return Selection{&spec_of(resource)}.where("live", Operator::Equal, std::int64_t{live});
-}
-
 bool is_driver(const std::string& task_id) {
   return task_id == driver_task_id(job_id_in(task_id));
 }

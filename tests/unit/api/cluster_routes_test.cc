@@ -36,6 +36,14 @@ TEST_F(ClusterRoutes, HealthSetsTheStatusOnlyForAProbe) {
   EXPECT_EQ(ask(state, "/api/v1/health?probe&component=gcs").status, 200);
 }
 
+TEST_F(ClusterRoutes, TheDoctorDoesNotCountADriverAsATaskThatEnded) {
+  const std::int64_t now = unix_ms();
+  TaskUpdate driver = ran(2, now - 2000, now - 1000);
+  driver.text[TaskText::Type] = "DRIVER_TASK";
+  add_tasks({ran(1, now - 2000, now - 1000), driver});
+  EXPECT_EQ(at(get("/api/v1/doctor"), "/cluster/tasks_ended_last_minute"), "1");
+}
+
 TEST_F(ClusterRoutes, AStackIsTakenFromTheActorsProcess) {
   add_actor('a', "learner");
   add_actor('b', "gone", "DEAD");
@@ -84,5 +92,4 @@ TEST_F(ClusterRoutes, LogsComeFromTheRecordingIfTheAgentDoesNotAnswer) {
 }
 
 }  // namespace
-
 }  // namespace rayscope

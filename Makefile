@@ -5,6 +5,13 @@
 RAY ?= 2.61.0
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rayscope
 TESTS ?= $(if $(filter 2.39.%,$(RAY)),tests/old_ray,tests --ignore=tests/old_ray --ignore=tests/chaos)
+OLDEST_RAY := 2.54.0
+RAYS_BETWEEN ?= 2.55.0 2.56.0 2.57.0 2.58.0 2.59.0 2.60.0
+# The wire format, the start-up hook, and one run through all that depends on Ray's version.
+VERSION_TESTS := tests/test_wire_format.py tests/native/test_shim.py tests/native/test_each_release.py
+# The main tests of the State API, the agent and the head.
+MAIN_TESTS := tests/state/test_beside_ray.py tests/native/test_every_task.py \
+  tests/native/test_services.py tests/metrics/test_on_a_cluster.py tests/head/test_rays_clients.py
 JOBS ?= 2
 FUZZ_SECONDS ?= 30
 VENV := build/venv-$(RAY)
@@ -18,8 +25,8 @@ export npm_config_cache ?= $(CACHE)/npm
 export PYTHONPATH := $(CURDIR)/tests
 export RC_PARAMS ?= seed=9
 
-.PHONY: build build-all packages venv demo test unit-test cluster-test chaos soak sanitize fuzz \
-  bench lint format reference clean
+.PHONY: build build-all packages venv demo test unit-test cluster-test test-oldest-ray test-each-ray \
+  chaos soak sanitize fuzz bench lint format reference clean
 
 build: build/release/build.ninja
 	cmake --build --preset release --target rayscope --parallel $$(nproc)
@@ -46,6 +53,14 @@ cluster-test: build-all venv
 	$(PYTEST) $(TESTS)
 
 test: unit-test cluster-test
+
+test-oldest-ray:
+	$(MAKE) cluster-test RAY=$(OLDEST_RAY) TESTS="$(VERSION_TESTS) $(MAIN_TESTS)"
+
+test-each-ray:
+	for ray in $(RAYS_BETWEEN); do \
+	  $(MAKE) cluster-test RAY=$$ray TESTS="$(VERSION_TESTS)" || exit; \
+	done
 
 chaos: build venv
 	$(PYTHON) -m pytest tests/chaos

@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "net/http/http_client.h"
+#include "net/socket.h"
 #include "net/token.h"
 #include "ray/gcs/server_registry.h"
 #include "server/server.h"

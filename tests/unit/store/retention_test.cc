@@ -204,7 +204,7 @@ TEST_F(Recording, ADiskThatHangsDoesNotStopTheAnswersFromMemory) {
     write(*store_, tasks(0, 10, kFinished));
   }
   ASSERT_TRUE(store_->is_paused());
-  std::future<std::int64_t> meanwhile;
+  std::shared_future<std::int64_t> meanwhile;
   const DiskHook hanging_disk([&, resumer = std::this_thread::get_id()] {
     if (std::this_thread::get_id() != resumer || meanwhile.valid()) return true;
     meanwhile =

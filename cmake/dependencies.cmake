@@ -21,11 +21,14 @@ function(static_dependency name)
   target_link_libraries(deps::${name} INTERFACE "$<LINK_GROUP:RESCAN,${group}>" Threads::Threads)
 endfunction()
 
-pkg_check_modules(GRPC QUIET grpc++)
-if(NOT GRPC_FOUND)
+# pkg_check_modules would ask a dozen questions, which take a second each for gRPC.
+execute_process(COMMAND ${PKG_CONFIG_EXECUTABLE} --static --libs-only-l grpc++
+  OUTPUT_VARIABLE grpc_flags OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE grpc_is_missing)
+if(grpc_is_missing)
   message(FATAL_ERROR "gRPC was not found. ${install_hint}")
 endif()
-set(grpc_libraries ${GRPC_STATIC_LIBRARIES})
+separate_arguments(grpc_libraries UNIX_COMMAND "${grpc_flags}")
+list(TRANSFORM grpc_libraries REPLACE "^-l" "")
 list(REMOVE_DUPLICATES grpc_libraries)
 list(REMOVE_ITEM grpc_libraries atomic dl m pthread rt)
 

@@ -11,8 +11,8 @@ from harness.simulation import SimulatedCluster
 def cluster():
     with Sandbox() as sandbox:
         cluster = SimulatedCluster(sandbox, 100)
-        for fate, count in [("running", 100), ("queued", 10_000), ("ended", 20_000)]:
-            cluster.add_tasks(fate, count)
+        for stage, count in [("running", 100), ("queued", 10_000), ("ended", 20_000)]:
+            cluster.add_tasks(stage, count)
         yield cluster
 
 

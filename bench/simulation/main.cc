@@ -45,9 +45,9 @@ class Simulation {
   }
 
   Status run_command(std::string_view command, int count, JsonWriter& out) {
-    if (command == "queued") return report(count, InferredOutcome::Queued, out);
-    if (command == "running") return report(count, InferredOutcome::Running, out);
-    if (command == "ended") return report(count, InferredOutcome::Ended, out);
+    if (command == "queued") return report(count, TaskStage::Queued, out);
+    if (command == "running") return report(count, TaskStage::Running, out);
+    if (command == "ended") return report(count, TaskStage::Ended, out);
     if (command == "greet") {
       nodes_.greet_server(*client_);
     } else if (command == "hold") {
@@ -63,7 +63,7 @@ class Simulation {
   }
 
  private:
-  Status report(int count, InferredOutcome outcome, JsonWriter& out) {
+  Status report(int count, TaskStage stage, JsonWriter& out) {
     for (int node = static_cast<int>(agents_.size()); node < kRealAgents; ++node) {
       TRY_ASSIGN(const AgentAddress agent, find_agent(*client_, to_hex(node_id(node)), after(30s)));
       agents_.emplace_back(agent.grpc, Credentials());
@@ -71,10 +71,10 @@ class Simulation {
     TaskReports reports;
     std::int64_t bytes = 0;
     for (; count > 0; count -= kTasksPerReport) {
-      reports = tasks_.next(std::min(count, kTasksPerReport), outcome);
+      reports = tasks_.next(std::min(count, kTasksPerReport), stage);
       bytes += std::ssize(reports.by_owner) + std::ssize(reports.by_workers);
       TRY(agents_[0].call_raw(kAddEvents, reports.by_owner, after(60s)));
-      if (outcome != InferredOutcome::Queued)
+      if (stage != TaskStage::Queued)
         TRY(agents_[1].call_raw(kAddEvents, reports.by_workers, after(60s)));
     }
     out.key("last_task_id").text(to_hex(reports.last_task_id)).key("bytes").integer(bytes);

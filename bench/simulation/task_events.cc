@@ -74,13 +74,13 @@ class TaskEvents::Generator {
     for (int i = 0; i < 3; ++i) profile_.mutable_profile_events()->add_events();
   }
 
-  Task next_task(InferredOutcome outcome) {
+  Task next_task(TaskStage stage) {
     const std::uint64_t number = made_++;
     Task task{.id = random_bytes('t', number, 8),
               .function = fmt::format("step_{}", number / 5 % kFunctions),
               .worker = size_.actors + static_cast<int>(number * 7 % size_.running_tasks),
-              .fails = outcome == InferredOutcome::Ended && number % 100 == 1};
-    if (outcome != InferredOutcome::Ended || number % 5 != 0) {
+              .fails = stage == TaskStage::Ended && number % 100 == 1};
+    if (stage != TaskStage::Ended || number % 5 != 0) {
       task.id.append(12, '\xff').append(kJobId);
       return task;
     }
@@ -91,7 +91,7 @@ class TaskEvents::Generator {
     return task;
   }
 
-  void report_as_owner(const Task& task, InferredOutcome outcome, std::string& events) {
+  void report_as_owner(const Task& task, TaskStage stage, std::string& events) {
     if (task.actor_class.empty()) {
       definition_.set_task_name(task.name());
       define(task, definition_, *definition_.mutable_task_func());
@@ -104,13 +104,11 @@ class TaskEvents::Generator {
     }
     states_.set_task_id(task.id);
     states_.clear_ray_error_info();
-    states_.set_node_id(outcome == InferredOutcome::Queued ? ""
-                                                           : node_id(size_.node_of(task.worker)));
-    states_.set_worker_id(outcome == InferredOutcome::Queued ? "" : worker_id(task.worker));
+    states_.set_node_id(stage == TaskStage::Queued ? "" : node_id(size_.node_of(task.worker)));
+    states_.set_worker_id(stage == TaskStage::Queued ? "" : worker_id(task.worker));
     std::vector states = {rpc::PENDING_ARGS_AVAIL, rpc::PENDING_NODE_ASSIGNMENT};
-    if (outcome != InferredOutcome::Queued) states.push_back(rpc::SUBMITTED_TO_WORKER);
-    if (outcome == InferredOutcome::Ended)
-      states.push_back(task.fails ? rpc::FAILED : rpc::FINISHED);
+    if (stage != TaskStage::Queued) states.push_back(rpc::SUBMITTED_TO_WORKER);
+    if (stage == TaskStage::Ended) states.push_back(task.fails ? rpc::FAILED : rpc::FINISHED);
     set_states(states_, states);
     if (task.fails) {
       states_.mutable_ray_error_info()->set_error_type(rpc::TASK_EXECUTION_EXCEPTION);
@@ -119,7 +117,7 @@ class TaskEvents::Generator {
     add(events, RayEvent::kTaskLifecycleEventFieldNumber, states_);
   }
 
-  void report_as_worker(const Task& task, InferredOutcome outcome, std::string& events) {
+  void report_as_worker(const Task& task, TaskStage stage, std::string& events) {
     start_.set_task_id(task.id);
     start_.set_worker_pid(1000 + task.worker);
     set_states(start_, {rpc::RUNNING});
@@ -129,9 +127,9 @@ class TaskEvents::Generator {
     log.set_stdout_file(file + ".out");
     log.set_stderr_file(file + ".err");
     log.set_stdout_start(made_ % 4096);
-    log.set_stdout_end(outcome == InferredOutcome::Ended ? made_ % 4096 + 20 : 0);
+    log.set_stdout_end(stage == TaskStage::Ended ? made_ % 4096 + 20 : 0);
     add(events, RayEvent::kTaskLifecycleEventFieldNumber, start_);
-    if (outcome != InferredOutcome::Ended) return;
+    if (stage != TaskStage::Ended) return;
     fill_profile(task);
     add(events, RayEvent::kTaskProfileEventsFieldNumber, profile_);
   }
@@ -224,21 +222,20 @@ TaskEvents::TaskEvents(ClusterSize size) : generator_(std::make_unique<Generator
 
 TaskEvents::~TaskEvents() = default;
 
-TaskReports TaskEvents::next(int count, InferredOutcome outcome) {
+TaskReports TaskEvents::next(int count, TaskStage stage) {
   generator_->now_ms = unix_ms();
   TaskReports reports;
   for (int i = 0; i < count; ++i) {
-    const Task task = generator_->next_task(outcome);
-    generator_->report_as_owner(task, outcome, reports.by_owner);
-    if (outcome != InferredOutcome::Queued)
-      generator_->report_as_worker(task, outcome, reports.by_workers);
+    const Task task = generator_->next_task(stage);
+    generator_->report_as_owner(task, stage, reports.by_owner);
+    if (stage != TaskStage::Queued) generator_->report_as_worker(task, stage, reports.by_workers);
     reports.last_task_id = task.id;
   }
   return {as_request(reports.by_owner), as_request(reports.by_workers), reports.last_task_id};
 }
 
 std::string TaskEvents::next_for_gcs() {
-  return generator_->as_in_gcs(generator_->next_task(InferredOutcome::Ended));
+  return generator_->as_in_gcs(generator_->next_task(TaskStage::Ended));
 }
 
 }  // namespace rayscope::simulation

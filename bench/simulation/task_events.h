@@ -7,7 +7,7 @@
 namespace rayscope::simulation {
 
 // How far a task gets. Of the tasks that end, a fifth are actor calls, and one in a hundred fails.
-enum class InferredOutcome : std::uint8_t { Queued, Running, Ended };
+enum class TaskStage : std::uint8_t { Queued, Running, Ended };
 
 // `by_owner` and `by_workers` are serialised AddEventsRequests.
 struct TaskReports {
@@ -23,7 +23,7 @@ class TaskEvents {
   explicit TaskEvents(ClusterSize size);
   ~TaskEvents();
 
-  TaskReports next(int count, InferredOutcome outcome);
+  TaskReports next(int count, TaskStage stage);
   // Returns a finished task, serialised as the GCS's table holds it.
   std::string next_for_gcs();
 

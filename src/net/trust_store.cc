@@ -10,7 +10,7 @@ namespace rayscope {
 Result<TrustStore> parse_trust_store(std::string_view pem) {
   // The machine's openssl.cnf may name modules, which a static binary cannot load.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
-  const TrustStore store(X509_STORE_new(), X509_STORE_free);
+  TrustStore store(X509_STORE_new(), X509_STORE_free);
   const std::unique_ptr<BIO, decltype(&BIO_free)> text(
       BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
   int count = 0;

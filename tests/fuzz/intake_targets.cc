@@ -138,8 +138,8 @@ std::string opencensus_seed() {
 }  // namespace
 
 std::vector<Target> intake_targets() {
-  const auto reports = simulation::TaskEvents(simulation::ClusterSize(100))
-                           .next(2, simulation::InferredOutcome::Ended);
+  const auto reports =
+      simulation::TaskEvents(simulation::ClusterSize(100)).next(2, simulation::TaskStage::Ended);
   const std::string dropped = field(1, field(2, field(2, field(1, reports.last_task_id))));
   return {
       {"task_events",

@@ -18,9 +18,8 @@ StateService& small_recording() {
   static const auto kState = [] {
     auto store = *Store::open({kFolder / "recording", true, identity_facts({"session", "2.61.0"})});
     simulation::TaskEvents events(simulation::ClusterSize(100));
-    for (const auto outcome :
-         {simulation::InferredOutcome::Ended, simulation::InferredOutcome::Running}) {
-      const auto reports = events.next(6, outcome);
+    for (const auto stage : {simulation::TaskStage::Ended, simulation::TaskStage::Running}) {
+      const auto reports = events.next(6, stage);
       require(decode_pushed_tasks(reports.by_owner + reports.by_workers, {},
                                   [&](auto updates) { return store->apply(updates); })
                   .has_value(),

@@ -9,7 +9,7 @@ import psutil
 
 from harness.sandbox import BIN, ROOT
 from harness.server import Server
-from harness.waiting import wait_for
+from harness.waiting import NotYet, wait_for
 
 TASKS_PER_WAVE = 2000
 # More would make the agents spill to disk, as they should only in an outage.
@@ -56,6 +56,8 @@ class SimulatedCluster:
 
     def _reply(self):
         reply = json.loads(self._process.stdout.readline())
+        if reply.get("error") == "its agent has not registered":
+            raise NotYet(reply["error"])
         assert "error" not in reply, reply["error"]
         return SimpleNamespace(**reply)
 
@@ -63,26 +65,26 @@ class SimulatedCluster:
         print(line, file=self._process.stdin, flush=True)
         return self._reply()
 
-    def add_tasks(self, outcome, count):
+    def add_tasks(self, stage, count):
         """Reports `queued`, `running` or `ended` tasks as fast as the server stores them."""
-        wait_for(lambda: self.command(f"{outcome} 0"))  # the agents have registered
+        wait_for(lambda: self.command(f"{stage} 0"))  # the agents have registered
         waves = deque()
         for done in range(0, count, TASKS_PER_WAVE):
-            wave = self.command(f"{outcome} {min(TASKS_PER_WAVE, count - done)}")
+            wave = self.command(f"{stage} {min(TASKS_PER_WAVE, count - done)}")
             self.event_bytes += wave.bytes
             waves.append(wave.last_task_id)
             if len(waves) >= WAVES_UNDER_WAY:
-                self._wait_until_stored(waves.popleft(), outcome)
+                self._wait_until_stored(waves.popleft(), stage)
         for task_id in waves:
-            self._wait_until_stored(task_id, outcome)
+            self._wait_until_stored(task_id, stage)
 
-    def _wait_until_stored(self, task_id, outcome):
+    def _wait_until_stored(self, task_id, stage):
         # By a range, because a get would go to the GCS.
         query = {"filter": [f"task_id>={task_id}", f"task_id<={task_id}"], "columns": "start_time"}
 
         def is_stored():
             rows = self.server.get("/api/v1/tasks", **query)["rows"]
-            return rows and (outcome == "queued" or rows[0]["start_time_ms"])
+            return rows and (stage == "queued" or rows[0]["start_time_ms"])
 
         wait_for(is_stored, timeout=300, interval=0.04)
 

@@ -96,7 +96,8 @@ def test_a_server_upgrades_only_its_own_clusters_recording(sandbox):
     run_sql(
         path, "UPDATE facts SET value = ? WHERE name = 'session_name'", sandbox.session_dir.name
     )
-    cluster.run("ray.get(ray.remote(lambda: None).options(name='afterwards').remote())")
+    # In a second job, because the first job's tasks have the same ids in every cluster.
+    cluster.connect_driver().run("ray.get(ray.remote(lambda: None).remote())")
     with Server(cluster, "--history", path):
         wait_for(lambda: counts(sandbox, "--history", path).get("FINISHED") == 5)
     assert run_sql(path, "PRAGMA user_version") == (2,)

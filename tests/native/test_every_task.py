@@ -58,7 +58,10 @@ def cluster():
 def wait_until_finished(cluster, name, count):
     def states():
         answer = cluster.api("tasks/summary", name=name)
-        assert answer["lost"] == {}
+        # After an outage, tasks that the GCS has evicted count as lost until an agent delivers them.
+        assert set(answer["lost"]) <= {"tasks_evicted_by_gcs"}
+        with may_lag():
+            assert answer["lost"] == {}
         return answer["summary"]["state_counts"]
 
     wait_for_task_states(states, {"FINISHED": count}, timeout=60)

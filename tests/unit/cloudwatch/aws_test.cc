@@ -66,6 +66,7 @@ TEST(CredentialCache, WithExpiredKeysOthersWaitForALimitedTime) {
   auto refresh = source.begin_refresh(cache);
   const Result<Keys> keys = cache.keys();
   source.release.count_down();
+  refresh.get();
   EXPECT_EQ(keys ? ErrorKind::Internal : keys.error().kind, ErrorKind::Unavailable);
 }
 
@@ -78,6 +79,7 @@ TEST(CredentialCache, ThoseWhoWaitShareOneRefresh) {
     waiter = std::async(std::launch::async, [&] { return cache.keys(); });
   EXPECT_EQ(waiters.back().wait_for(10ms), std::future_status::timeout);
   source.release.count_down();
+  refresh.get();
   for (auto& waiter : waiters) EXPECT_EQ(waiter.get()->id, "new");
   EXPECT_EQ(source.calls, 1);
 }
@@ -103,6 +105,7 @@ TEST(NodeSecrets, ASlowReadBlocksNoOtherRefresh) {
   EXPECT_TRUE(secrets.refresh());
   EXPECT_THAT(*secrets.list(), testing::Contains("very-private"));
   slow.release.count_down();
+  EXPECT_TRUE(first.get());
 }
 
 Profiles profiles_in(const std::string& text, bool is_config_file) {

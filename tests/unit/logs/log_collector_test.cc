@@ -29,10 +29,10 @@ class LogCollectorTest : public testing::Test {
   // Stops after `calls` calls that carry bytes.
   bool ship(LogCollector& collector, int calls = 10'000) {
     const auto send = [&](const std::vector<LogChunk>& chunks) -> Result<LogReceipt> {
-      const LogReceipt receipt{.next_offsets = *archive.append("folder", chunks, mask),
-                               .store_id = "store",
-                               .is_busy = is_busy,
-                               .gaps = *archive.gaps("folder", chunks, after(10s))};
+      LogReceipt receipt{.next_offsets = *archive.append("folder", chunks, mask),
+                         .store_id = "store",
+                         .is_busy = is_busy,
+                         .gaps = *archive.gaps("folder", chunks, after(10s))};
       if (std::ranges::all_of(chunks, [](const LogChunk& chunk) { return chunk.size == 0; }))
         return receipt;
       --calls;

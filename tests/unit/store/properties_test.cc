@@ -15,7 +15,7 @@ namespace rayscope {
 namespace {
 
 using Counts = std::map<std::string, std::int64_t>;
-using simulation::InferredOutcome;
+using simulation::TaskStage;
 
 const ResourceSpec& tasks() {
   return spec_of(Resource::Tasks);
@@ -55,9 +55,9 @@ TaskUpdate any_update(std::mt19937& random) {
 RC_GTEST_PROP(Properties, AnyOrderOrRepetitionOfEventsGivesTheSameState, (unsigned seed)) {
   simulation::TaskEvents events(simulation::ClusterSize(100));
   std::vector<std::string> requests;
-  for (const InferredOutcome outcome : {InferredOutcome::Ended, InferredOutcome::Running,
-                                        InferredOutcome::Queued, InferredOutcome::Ended}) {
-    const auto reports = events.next(2, outcome);
+  for (const TaskStage stage :
+       {TaskStage::Ended, TaskStage::Running, TaskStage::Queued, TaskStage::Ended}) {
+    const auto reports = events.next(2, stage);
     requests.insert(requests.end(), {reports.by_owner, reports.by_workers});
   }
   const std::vector<Row> expected = whole_state(requests);

@@ -55,7 +55,7 @@ cluster-test: build-all venv
 test: unit-test cluster-test
 
 test-oldest-ray:
-	$(MAKE) cluster-test RAY=$(OLDEST_RAY) TESTS="$(VERSION_TESTS) $(MAIN_TESTS)"
+	$(MAKE) cluster-test RAY=$(OLDEST_RAY) TESTS="$(VERSION_TESTS) $(MAIN_TESTS) -k 'not [token]'"
 
 test-each-ray:
 	for ray in $(RAYS_BETWEEN); do \

@@ -96,6 +96,8 @@ def test_a_server_upgrades_only_its_own_clusters_recording(sandbox):
     run_sql(
         path, "UPDATE facts SET value = ? WHERE name = 'session_name'", sandbox.session_dir.name
     )
+    # The GCS does not know the recorded node, which is kept only if it has ended.
+    run_sql(path, "UPDATE node_rows SET state = 'DEAD', live = 0")
     # In a second job, because the first job's tasks have the same ids in every cluster.
     cluster.connect_driver().run("ray.get(ray.remote(lambda: None).remote())")
     with Server(cluster, "--history", path):

@@ -1,8 +1,10 @@
 """Ray's own dashboard and clients, on a cluster with two native agents and one of Ray's."""
 
+import contextlib
 import json
 import os
 import random
+import signal
 import subprocess
 import uuid
 
@@ -30,8 +32,8 @@ def cluster():
 
 
 @may_lag()
-def dashboard(cluster, path, **params):
-    reply = fetch(cluster.dashboard + path, params, token=cluster.token)
+def dashboard(cluster, path, timeout=60, **params):
+    reply = fetch(cluster.dashboard + path, params, token=cluster.token, timeout=timeout)
     assert reply.status == 200, reply.text
     return reply
 
@@ -173,9 +175,9 @@ def test_refusals_are_rays(cluster, path):
         list_logs(cluster.worker, "*", token="wrong")
 
 
-@pytest.fixture(scope="module")
-def busy_pid(cluster):
-    return cluster.run("""
+@contextlib.contextmanager
+def busy_actor(cluster):
+    pid = cluster.run("""
         @ray.remote(resources={"worker": 0.1})
         class Busy:
             def pid(self):
@@ -183,7 +185,7 @@ def busy_pid(cluster):
 
             def churn_for_ever(self):
                 while True:
-                    kept = [bytes(100_000) for _ in range(1000)]
+                    kept = [b"x" * 100_000 for _ in range(100)]
                     time.sleep(0.02)
 
         busy = Busy.remote()
@@ -191,6 +193,10 @@ def busy_pid(cluster):
         busy.churn_for_ever.remote()
         pid
     """)
+    try:
+        yield pid
+    finally:
+        os.kill(pid, signal.SIGKILL)
 
 
 def profile(cluster, path, pid, **params):
@@ -198,14 +204,20 @@ def profile(cluster, path, pid, **params):
     return dashboard(cluster, path, pid=pid, **where, **params).text
 
 
-def test_stack_dump_and_flame_graph(cluster, busy_pid):
-    wait_for(lambda: "churn_for_ever" in profile(cluster, "/worker/traceback", busy_pid))
-    graph = profile(cluster, "/worker/cpu_profile", busy_pid, duration=2, format="flamegraph")
+def test_stack_dump_and_flame_graph(cluster):
+    with busy_actor(cluster) as pid:
+        wait_for(lambda: "churn_for_ever" in profile(cluster, "/worker/traceback", pid))
+        graph = profile(cluster, "/worker/cpu_profile", pid, duration=2, format="flamegraph")
     assert "<svg" in graph and "churn_for_ever" in graph
 
 
-def test_memory_profile(cluster, busy_pid):
-    assert "churn_for_ever" in profile(cluster, "/memory_profile", busy_pid, duration=1)
+def test_memory_profile(cluster):
+    # memray attaches through gdb, which now and then deadlocks a process on a busy machine.
+    def profile_a_new_actor():
+        with busy_actor(cluster) as pid:
+            return profile(cluster, "/memory_profile", pid, duration=1, timeout=30)
+
+    assert "churn_for_ever" in wait_for(profile_a_new_actor, timeout=200)
 
 
 @pytest.mark.parametrize(

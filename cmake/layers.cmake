@@ -12,6 +12,13 @@ function(compile_by_folder target)
   endforeach()
 endfunction()
 
+# Parsing these takes a third of the time of a translation unit, so they are precompiled.
+set(common_headers
+  <algorithm> <atomic> <chrono> <cmath> <condition_variable> <deque> <filesystem> <fstream>
+  <functional> <map> <memory> <mutex> <ranges> <set> <span> <thread> <unordered_map>
+  <unordered_set> <variant> <vector>
+  <boost/json/value.hpp> <boost/system/result.hpp> <fmt/core.h>)
+
 # rayscope_layer(NAME [USES LAYER...] [LINKS LIBRARY...]) makes src/NAME the library rayscope_NAME.
 function(rayscope_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LINKS")
@@ -27,6 +34,11 @@ function(rayscope_layer name)
 
   add_library(rayscope_${name} STATIC ${sources})
   compile_by_folder(rayscope_${name})
+  if(name STREQUAL base)
+    target_precompile_headers(rayscope_base PRIVATE ${common_headers})
+  else()
+    target_precompile_headers(rayscope_${name} REUSE_FROM rayscope_base)
+  endif()
   target_link_libraries(rayscope_${name} PUBLIC ${lower_layers} ${arg_LINKS} PRIVATE rayscope_warnings)
   target_include_directories(rayscope_${name} PUBLIC src)
 

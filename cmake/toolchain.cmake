@@ -5,9 +5,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 # With a base directory, a wheel built from another copy of the tree reuses the cached objects.
+# Without that sloppiness, ccache would keep nothing that uses a precompiled header.
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+    CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 find_program(LLD ld.lld)
@@ -21,6 +23,8 @@ add_library(rayscope_warnings INTERFACE)
 target_compile_options(rayscope_warnings INTERFACE
   -Wall -Wextra
   -Wno-missing-field-initializers  # designated initializers leave the rest at their defaults
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>  # false alarms in GCC 12
+  # GCC 12 gives these as false alarms in the standard library's code.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread>
   $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>  # takes the files of a unity build for headers
   $<$<BOOL:${RAYSCOPE_WERROR}>:-Werror>)

@@ -9,6 +9,7 @@ import functools
 import hashlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -18,7 +19,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CLANG_TIDY = "clang-tidy-22"
-GENERATED_SUFFIXES = (".pb.cc", "web_assets.cc")
+CLANG = "clang++-22"
+PRECOMPILED_SUFFIX = "cmake_pch.hxx.cxx"
+GENERATED_SUFFIXES = (".pb.cc", "web_assets.cc", PRECOMPILED_SUFFIX)
 KEEP_SECONDS = 30 * 24 * 3600
 
 
@@ -48,11 +51,28 @@ def inputs_by_object(build: Path) -> dict[str, list[Path]]:
     return inputs
 
 
+def compile_commands(build: Path) -> list[dict[str, str]]:
+    return list(json.loads((build / "compile_commands.json").read_text()))
+
+
+def precompile_for_clang(entry: dict[str, str]) -> None:
+    """Clang cannot read GCC's precompiled header, but prefers a .pch file beside it."""
+    header = entry["file"].removesuffix(".cxx")
+    flags = shlex.split(entry["command"].partition(" -Winvalid-pch")[0])[1:]
+    # The macro is as in .clang-tidy.
+    flags += ["-w", "-DFMT_CONSTEVAL=", "-fpch-instantiate-templates", "-x", "c++-header"]
+    subprocess.run([CLANG, *flags, header, "-o", f"{header}.pch"], check=True)
+
+
 def units_of(build: Path) -> list[Unit]:
     checker = output_of(CLANG_TIDY, "--version") + digest(ROOT / ".clang-tidy")
     inputs = inputs_by_object(build)
+    # What a precompiled header includes is not listed again for the units that use it.
+    for target, paths in sorted(inputs.items()):
+        if target.endswith(".gch"):
+            checker += "".join(map(digest, paths))
     units = []
-    for entry in json.loads((build / "compile_commands.json").read_text()):
+    for entry in compile_commands(build):
         if entry["file"].endswith(GENERATED_SUFFIXES):
             continue
         command: str = entry["command"]
@@ -84,6 +104,9 @@ def main() -> int:
     changed = [unit for unit in units if not (cache / unit.fingerprint).exists()]
     print(f"clang-tidy: {len(changed)} of {len(units)} units have changed.", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        if changed:
+            headers = [e for e in compile_commands(build) if e["file"].endswith(PRECOMPILED_SUFFIX)]
+            list(pool.map(precompile_for_clang, headers))
         verdicts = list(pool.map(lambda unit: passes(unit, build, cache), changed))
     return 0 if all(verdicts) else 1
 

@@ -20,8 +20,8 @@ class Reply:
         return json.loads(self.body)
 
     def require_ok(self):
-        """Not found and unavailable may pass with time. A fault in the server is never excused."""
-        if self.status in (404, 503, 504):
+        """Not found, busy and unavailable may pass with time. A fault in the server is never excused."""
+        if self.status in (404, 429, 503, 504):
             raise NotYet(f"{self.status}: {self.text}")
         assert self.status == 200, self.text
         return self

@@ -98,6 +98,13 @@ def test_pushed_tasks_read_as_the_gcss_do(cluster):
             del task["age_ms"]
             # Pushed events have no more of it than this.
             task["runtime_env_info"] = task["runtime_env_info"]["serialized_runtime_env"]
+            if RAY_VERSION < (2, 58):
+                del task["task_log_info"]  # not pushed
+            if RAY_VERSION < (2, 55):
+                spans = (task["profiling_data"] or {}).get("events", [])
+                task["profiling_data"] = [s for s in spans if s["event_name"].startswith("task::")]
+                if task["type"] == "ACTOR_CREATION_TASK":
+                    del task["node_id"]  # pushed, but unknown to the GCS
         return tasks
 
     def same():

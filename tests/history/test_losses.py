@@ -60,6 +60,11 @@ def test_a_restart_of_the_gcs_erases_no_loss_and_hides_none(sandbox):
         cluster.run("last = work.options(name=name, num_gpus=1).remote()", name=name)
         wait_for(lambda: sandbox.rayscope_json("list", "tasks", "--direct", "-f", f"name={name}"))
 
+    def workers_have_reported():
+        """A report that came after the restart would make the new GCS count its task again."""
+        tasks = sandbox.rayscope_json("list", "tasks", "--direct", "--detail", "--state=FINISHED")
+        return all("task::work" in str(task["profiling_data"]) for task in tasks)
+
     @may_lag()
     def accounted_for(server, *totals):
         answer = server.get("/api/v1/tasks/summary")
@@ -68,6 +73,7 @@ def test_a_restart_of_the_gcs_erases_no_loss_and_hides_none(sandbox):
         return lost
 
     all_has_reached_the_gcs("first")
+    wait_for(workers_have_reported)
     with Server(cluster, "--history", path) as server:
         evicted = wait_for(lambda: accounted_for(server, 408))["tasks_evicted_by_gcs"]
         cluster.run("cluster.head_node.kill_gcs_server(); cluster.head_node.start_gcs_server()")

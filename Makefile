@@ -68,7 +68,8 @@ chaos: build venv
 soak: build venv
 	$(PYTHON) -m pytest -s tests/chaos/soak.py
 
-sanitize: export TSAN_OPTIONS := halt_on_error=1 suppressions=$(CURDIR)/tests/unit/tsan.supp
+# The test of a crash during migration starts threads in a forked child.
+sanitize: export TSAN_OPTIONS := halt_on_error=1 die_after_fork=0 suppressions=$(CURDIR)/tests/unit/tsan.supp
 sanitize: build/sanitize/build.ninja build/tsan/build.ninja
 	for preset in sanitize tsan; do \
 	  cmake --build --preset $$preset --target unit_tests --parallel $$(nproc) && \

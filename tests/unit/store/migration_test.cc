@@ -99,7 +99,7 @@ bool is_killed_in(const std::function<void()>& work) {
   int status = 0;
   waitpid(child, &status, 0);
   EXPECT_TRUE(status == 0 || WTERMSIG(status) == SIGKILL) << status;
-  return status != 0;
+  return WTERMSIG(status) == SIGKILL;
 }
 
 // While it exists, root gives up its right to ignore file modes.

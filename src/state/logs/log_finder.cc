@@ -36,6 +36,8 @@ std::string job_log_name(const std::string& submission_id) {
 
 Result<std::vector<NodeInfo>> LogFinder::nodes(const std::string& typed) {
   if (!nodes_) {
+    // Read first, so that a node that joins meanwhile is not taken for an unregistered one.
+    TRY_ASSIGN(const auto recorded, logs_.recorded_nodes(deadline_));
     TRY_ASSIGN(const Notes notes, state_.refresh(Resource::Nodes, deadline_));
     notes_.add(notes);
     TRY_ASSIGN(const Records rows, state_.stored({&spec_of(Resource::Nodes)},
@@ -44,10 +46,12 @@ Result<std::vector<NodeInfo>> LogFinder::nodes(const std::string& typed) {
     for (const Record& row : rows)
       nodes_->push_back(
           {row.text("node_id"), row.text("node_ip"), row.flag("live"), row.flag("is_head_node")});
-    if (std::ranges::count(*nodes_, true, &NodeInfo::is_head) == 0) {
-      const NodeInfo head{std::string(kUnregisteredHead), "never registered", false, true};
-      TRY_ASSIGN(const bool has_logs, logs_.has_recorded(head.id, deadline_));
-      if (has_logs) nodes_->push_back(head);
+    // A node that fails as it starts can ship its logs without ever being seen in the GCS.
+    const bool has_head = std::ranges::count(*nodes_, true, &NodeInfo::is_head) > 0;
+    for (const std::string& id : recorded) {
+      const bool is_head = id == kUnregisteredHead;
+      if (is_head ? !has_head : std::ranges::count(*nodes_, id, &NodeInfo::id) == 0)
+        nodes_->push_back({id, "never registered", false, is_head});
     }
     std::ranges::stable_sort(
         *nodes_, {}, [](const NodeInfo& node) { return std::pair(!node.alive, !node.is_head); });
@@ -370,8 +374,8 @@ Result<Parts> LogFinder::of_task(const LogRequest& request) {
     notes_.warnings.emplace_back(task->has("actor_id")
                                      ? "This is the actor's whole log: Ray notes each call's part "
                                        "only with RAY_ENABLE_RECORD_ACTOR_TASK_LOGGING=1."
-                                     : "This is its worker's whole log, as the worker has not "
-                                       "reported which part is the task's.");
+                                     : "This is its worker's whole log, as rayscope has no "
+                                       "report of which part is the task's.");
   }
   return parts;
 }

@@ -182,10 +182,8 @@ Result<NodeLogs::SizeProbe> NodeLogs::probe_size(const LogPart& part, Millis pat
       [agent, file = part.range.file, patience] { return agent->size_of(file, patience); });
 }
 
-Result<bool> NodeLogs::has_recorded(const std::string& node_id, Deadline deadline) const {
-  TRY_ASSIGN(const std::string folder,
-             LogArchive(store_).folder_of(node_id, std::max(deadline, after(1s))));
-  return !folder.empty();
+Result<std::vector<std::string>> NodeLogs::recorded_nodes(Deadline deadline) const {
+  return LogArchive(store_).node_ids(std::max(deadline, after(1s)));
 }
 
 Result<std::int64_t> NodeLogs::recorded_size(const LogPart& part, Deadline deadline) const {

@@ -46,7 +46,7 @@ class NodeLogs {
   // Connects to the part's node once. Each call of the result measures the file anew.
   Result<SizeProbe> probe_size(const LogPart& part, Millis patience) const;
 
-  Result<bool> has_recorded(const std::string& node_id, Deadline deadline) const;
+  Result<std::vector<std::string>> recorded_nodes(Deadline deadline) const;
   // These two are for a recorded part, and count in the bytes that read() gives for it.
   Result<std::int64_t> recorded_size(const LogPart& part, Deadline deadline) const;
   Result<std::string> recorded_slice(const LogPart& part, std::int64_t from, std::int64_t to,

@@ -121,6 +121,15 @@ Result<std::vector<LogGap>> LogArchive::gaps(const std::string& folder,
   return gaps;
 }
 
+Result<std::vector<std::string>> LogArchive::node_ids(Deadline deadline) {
+  std::vector<std::string> ids;
+  TRY(store_.read(deadline, [&](Reader& reader) {
+    SQLite::Statement& list = reader.connection().prepared("SELECT node_id FROM log_folders");
+    while (list.executeStep()) ids.push_back(list.getColumn(0).getString());
+  }));
+  return ids;
+}
+
 Result<std::string> LogArchive::folder_of(const std::string& node_id, Deadline deadline) {
   std::string folder;
   TRY(store_.read(deadline, [&](Reader& reader) {

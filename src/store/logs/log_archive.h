@@ -22,6 +22,7 @@ class LogArchive {
   Result<std::vector<LogGap>> gaps(const std::string& folder, const std::vector<LogChunk>& chunks,
                                    Deadline deadline);
 
+  Result<std::vector<std::string>> node_ids(Deadline deadline);
   // Empty if the node has shipped nothing.
   Result<std::string> folder_of(const std::string& node_id, Deadline deadline);
   Result<std::vector<std::string>> names(const std::string& node_id, Deadline deadline);

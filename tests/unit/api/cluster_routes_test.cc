@@ -91,5 +91,16 @@ TEST_F(ClusterRoutes, LogsComeFromTheRecordingIfTheAgentDoesNotAnswer) {
   EXPECT_EQ(at(matches, "/warnings"), "[]");
 }
 
+TEST_F(ClusterRoutes, LogsOfANodeThatNeverRegisteredAreSearchedAndRead) {
+  const std::string text = "cannot reach the GCS\n";
+  LogArchive archive(*store);
+  ASSERT_TRUE(archive.add_node(node_id('2'), "folder"));
+  ASSERT_TRUE(archive.append("folder",
+                             {{"raylet.out", "raylet.out", 0, std::ssize(text), compress(text)}}));
+  const Json matches = ask(recorded, "/api/v1/logs/grep?pattern=reach").json;
+  EXPECT_EQ(at(matches, "/matches/0/node_id"), '"' + node_id('2') + '"');
+  EXPECT_EQ(ask(recorded, "/api/v1/logs/read?file=raylet.out&node=" + node_id('2')).text, text);
+}
+
 }  // namespace
 }  // namespace rayscope

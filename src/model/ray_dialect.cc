@@ -30,7 +30,7 @@ RayDialect RayDialect::of(std::string_view ray_version) {
 
   dialect.support = is_before(kOldestSupportedRay) ? RaySupport::TooOld : RaySupport::Known;
   if (is_before("2.61")) dialect.agent_requires_token = false;
-  if (is_before("2.58")) dialect.pushes_log_offsets = false;
+  if (is_before("2.58")) dialect.pushes_task_details = false;
   if (is_before("2.57")) {
     dialect.scrapes_are_harmless = false;
     dialect.channel_number_offset = 1;

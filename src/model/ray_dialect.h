@@ -34,8 +34,9 @@ struct RayDialect {
   // A pushed event has a node id only if it is that of the task's node. Otherwise every event has
   // its sender's, unless it ends in SUBMITTED_TO_WORKER.
   bool pushes_only_the_tasks_node = true;
-  // Pushed events tell which part of its worker's log is a task's. Otherwise only the GCS knows.
-  bool pushes_log_offsets = true;
+  // Pushed events have a task's log offsets and all its profile spans. Otherwise only the GCS has
+  // the offsets, and in 2.54 all but the last span of each report.
+  bool pushes_task_details = true;
   // ErrorType has a value at 30 that was later taken out, which moved the next three down.
   bool has_local_mode_error_type = false;
   // The dashboard refuses to profile unless RAY_DASHBOARD_ENABLE_PROFILING is set.

@@ -69,6 +69,7 @@ Status PushReceiver::take_tasks(std::string_view events) {
 
 Status PushReceiver::store_tasks(std::span<const TaskUpdate> updates) {
   static const std::string kStartOfDriverTaskId(20, '\xff');
+  cluster_.sources().note_pushed_tasks();
   TRY(queue_.apply(updates));
   pushed.add(std::ssize(updates));
   for (const TaskUpdate& update : updates) {

@@ -10,6 +10,7 @@
 #include "state/logs/node_logs.h"
 #include "state/query/id_resolver.h"
 #include "state/sources/error_if_thrown.h"
+#include "state/tasks/unpushed_details.h"
 #include "store/store.h"
 
 namespace rayscope {
@@ -199,6 +200,10 @@ Result<StateService::Prepared> StateService::prepare(Selection& selection,
     const bool is_task_get = id && spec.resource == Resource::Tasks;
     if (std::ranges::any_of(used, needs_jobs) && !(is_task_get && knows_job_of(*this, *id)))
       TRY(sources_.refresh(Resource::Jobs, options.deadline));
+    if (!id && std::ranges::any_of(used, is_task_detail)) {
+      TRY_ASSIGN(const Notes of_details, sources_.refresh_task_details(options.deadline));
+      prepared.notes.add(of_details);
+    }
     save_first_page_notes(spec.resource, prepared);
   } else {
     prepared.notes = first_page_notes(spec.resource);

@@ -3,7 +3,8 @@
 import os
 import signal
 
-from harness import RAY_VERSION, fetch, wait_for
+from harness import RAY_VERSION, fetch, may_lag, wait_for
+from harness.doctor import random_name
 from harness.metrics import Scrape
 from harness.native import NativeCluster
 
@@ -36,6 +37,21 @@ def test_a_native_cluster_shows_a_task_and_its_node(sandbox):
     agent = cluster.agent(node_id)
     assert agent.supervisor
     assert cluster.run(RUN_TASKS) == 42
+
+    # Nothing has asked the server for this task's details, which an older Ray does not push.
+    @may_lag()
+    def is_recorded_whole():
+        copy = sandbox.path / f"{random_name('copy')}.rayscope"
+        sandbox.rayscope("history", "export", "-o", copy)
+        (task,) = sandbox.rayscope_json(
+            "list", "tasks", "-f", "name=first", "--detail", "--history", copy
+        ) or [{}]
+        assert (task.get("task_log_info") or {}).get("stdout_end")
+        spans = {span["event_name"] for span in (task["profiling_data"] or {}).get("events", [])}
+        assert spans >= {"task::first", "task:execute", "task:store_outputs"}
+        return True
+
+    wait_for(is_recorded_whole, timeout=30, interval=0.5)
 
     def finished():
         rows = cluster.api("tasks", name="answer", state="FINISHED", detail=True)["rows"]

@@ -98,13 +98,8 @@ def test_pushed_tasks_read_as_the_gcss_do(cluster):
             del task["age_ms"]
             # Pushed events have no more of it than this.
             task["runtime_env_info"] = task["runtime_env_info"]["serialized_runtime_env"]
-            if RAY_VERSION < (2, 58):
-                del task["task_log_info"]  # not pushed
-            if RAY_VERSION < (2, 55):
-                spans = (task["profiling_data"] or {}).get("events", [])
-                task["profiling_data"] = [s for s in spans if s["event_name"].startswith("task::")]
-                if task["type"] == "ACTOR_CREATION_TASK":
-                    del task["node_id"]  # pushed, but unknown to the GCS
+            if RAY_VERSION < (2, 55) and task["type"] == "ACTOR_CREATION_TASK":
+                del task["node_id"]  # pushed, but unknown to the GCS
         return tasks
 
     def same():
@@ -119,11 +114,15 @@ def test_pushed_tasks_read_as_the_gcss_do(cluster):
     wait_for(same, timeout=20)
 
 
-def test_8000_are_known_though_the_gcs_keeps_1000_and_is_not_read(cluster):
+def test_8000_are_known_though_the_gcs_keeps_1000(cluster):
     reads = gcs_reads(cluster)
     cluster.run("run('many', 8000)")
     wait_until_finished(cluster, "many", 8000)
-    assert gcs_reads(cluster) == reads
+    # The GCS is read only for what an older Ray does not push, and an answer says what that missed.
+    is_older = RAY_VERSION < (2, 58)
+    assert (gcs_reads(cluster) > reads) == is_older
+    warnings = str(cluster.api("tasks", name="many", detail=True, limit=1)["warnings"])
+    assert ("may lack profile spans" in warnings) == is_older
     assert cluster.sandbox.rayscope_json("summary", "tasks", "--direct")["count"] <= 1000
 
 

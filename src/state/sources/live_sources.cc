@@ -7,6 +7,7 @@
 #include "ray/agent/agent_sources.h"
 #include "ray/gcs/autoscaler_reads.h"
 #include "state/tasks/task_losses.h"
+#include "state/tasks/unpushed_details.h"
 #include "store/file/store_file.h"
 
 namespace rayscope {
@@ -69,10 +70,7 @@ Result<Notes> LiveSources::refresh_source(Resource resource, Deadline deadline) 
   if (resource == Resource::Tasks) TRY(check_tasks_are_readable());
   if (resource == Resource::Tasks && options_.tasks_are_pushed) {
     if (!reads_tasks_) return Notes();
-    auto notes = reads_.at(resource).refresh(sooner(deadline, kWaitBesidePushedTasks));
-    return notes ? notes
-                 : Notes{.unreachable = {notes.error().message +
-                                         "; tasks that no native agent has pushed are missing."}};
+    return refresh_beside_pushes(deadline, "tasks that no native agent has pushed");
   }
   if (const auto paced = reads_.find(resource); paced != reads_.end())
     return paced->second.refresh(deadline);
@@ -87,6 +85,29 @@ Result<Notes> LiveSources::refresh_source(Resource resource, Deadline deadline) 
   if (has_old_raylets && resource == Resource::NodeUsage)
     notes.warnings.push_back(too_old_for("holders of resources", identity_.ray_version).message);
   return notes;
+}
+
+Notes LiveSources::refresh_beside_pushes(Deadline deadline, std::string_view what_is_missing) {
+  const auto notes = reads_.at(Resource::Tasks).refresh(sooner(deadline, kWaitBesidePushedTasks));
+  if (notes) return *notes;
+  return {
+      .unreachable = {fmt::format("{}; {} are missing.", notes.error().message, what_is_missing)}};
+}
+
+Result<Notes> LiveSources::refresh_task_details(Deadline deadline) {
+  Notes notes;
+  if (!reads_tasks_ && has_unread_details())
+    notes = refresh_beside_pushes(deadline, "tasks' spans and log offsets");
+  if (has_unpushed_details()) TRY(note_unread_details(store_, deadline, notes));
+  return notes;
+}
+
+bool LiveSources::has_unpushed_details() const {
+  return options_.tasks_are_pushed && !decoding_.dialect.pushes_task_details;
+}
+
+bool LiveSources::has_unread_details() {
+  return has_unpushed_details() && last_task_read() < last_push_.load() + kGcsReportLag;
 }
 
 Result<Notes> LiveSources::fetch(Resource resource, std::string_view id, Deadline deadline) {
@@ -116,8 +137,7 @@ Result<Notes> LiveSources::fetch(Resource resource, std::string_view id, Deadlin
 
 // While every task is pushed, the GCS knows nothing more about one that has finished.
 bool LiveSources::has_finished(std::string_view task_id, Deadline deadline) {
-  if (!options_.tasks_are_pushed || reads_tasks_ || !decoding_.dialect.pushes_log_offsets)
-    return false;
+  if (!options_.tasks_are_pushed || reads_tasks_ || has_unpushed_details()) return false;
   Records attempts;
   std::ignore = store_.read(deadline, [&](Reader& reader) {
     Selection tasks{&spec_of(Resource::Tasks)};
@@ -142,7 +162,12 @@ void LiveSources::poll_soon() {
 
 void LiveSources::read_tasks_from_gcs(bool on) {
   reads_tasks_ = on;
-  reads_.at(Resource::Tasks).set_background(on);
+  reads_.at(Resource::Tasks).set_background(on || has_unread_details());
+}
+
+void LiveSources::note_pushed_tasks() {
+  last_push_ = Clock::now();
+  last_seen_ms_ = unix_ms();
 }
 
 bool LiveSources::may_be_counted_as_evicted(const TaskUpdate& update) const {
@@ -242,6 +267,7 @@ Result<bool> LiveSources::has_had_a_driver_for_a_while(Deadline deadline) {
 }
 
 Result<ReadCost> LiveSources::read_all_tasks(Deadline deadline) {
+  const std::int64_t began_ms = unix_ms();
   TRY_ASSIGN(const int gcs_pid, fetch_gcs_pid(*gcs_, deadline));
   TRY_ASSIGN(FullTaskScan scan, store_.begin_full_scan());
   TRY_ASSIGN(const TaskRead read, read_tasks(*gcs_, decoding_, "", deadline, [&](auto updates) {
@@ -250,6 +276,7 @@ Result<ReadCost> LiveSources::read_all_tasks(Deadline deadline) {
   task_reads.add();
   task_read_time.add(std::chrono::duration_cast<std::chrono::microseconds>(read.gcs_time).count());
   TRY(store_.end_full_scan(scan));
+  if (has_unpushed_details()) TRY(record_read_of_details(store_, read, began_ms));
 
   const auto count_drivers = [&]() -> Result<std::int64_t> {
     std::vector<Row> drivers;

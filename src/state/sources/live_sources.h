@@ -36,6 +36,7 @@ class LiveSources final : public Sources {
   Result<Notes> refresh(Resource resource, Deadline deadline) override;
   Result<Notes> refresh_patiently(Resource resource, Deadline deadline) override;
   Result<Notes> fetch(Resource resource, std::string_view id, Deadline deadline) override;
+  Result<Notes> refresh_task_details(Deadline deadline) override;
 
   // These are in live_calls.cc.
   Result<Notes> start_sampling_nodes() override;
@@ -60,8 +61,10 @@ class LiveSources final : public Sources {
   void poll_soon();
   // Infers the outcomes of tasks whose end Ray will never report, from what is stored.
   Status settle_tasks();
-  // While this is off, the store gets only the tasks that agents push.
+  // While this is off, the agents are trusted to push every task. The GCS is then read only for
+  // the details that an older Ray does not push.
   void read_tasks_from_gcs(bool on);
+  void note_pushed_tasks();
   std::optional<Clock::time_point> last_task_read() {
     return reads_.at(Resource::Tasks).last_success();
   }
@@ -82,7 +85,7 @@ class LiveSources final : public Sources {
 
   const DecodeContext& decoding() const { return decoding_; }
   std::vector<NodeInfo> nodes();
-  // When the GCS last answered.
+  // When the GCS last answered, or an agent last pushed tasks.
   std::optional<std::int64_t> last_seen_ms() const;
 
  private:
@@ -92,6 +95,9 @@ class LiveSources final : public Sources {
   Result<ReadCost> read_table(Resource resource, std::string_view id, Deadline deadline);
   Result<ReadCost> read_all_jobs(Deadline deadline);
   bool has_finished(std::string_view task_id, Deadline deadline);
+  bool has_unpushed_details() const;
+  bool has_unread_details();
+  Notes refresh_beside_pushes(Deadline deadline, std::string_view what_is_missing);
   Result<ReadCost> read_all_tasks(Deadline deadline);
   Status store_tasks(std::span<const TaskUpdate> updates, FullTaskScan* scan);
   Result<bool> has_had_a_driver_for_a_while(Deadline deadline);
@@ -114,6 +120,7 @@ class LiveSources final : public Sources {
   std::atomic<std::int64_t> tasks_counted_at_ms_ = 0;
   std::atomic<bool> evictions_are_in_doubt_ = false;
   std::atomic<std::int64_t> last_seen_ms_ = 0;
+  std::atomic<Clock::time_point> last_push_;
   std::atomic<bool> reads_tasks_ = true;
   std::atomic<std::int64_t> nodes_read_at_ms_ = 0;
   std::atomic<bool> follows_tables_ = false;

@@ -1,5 +1,6 @@
 #include "state/sources/recorded_sources.h"
 
+#include "state/tasks/unpushed_details.h"
 #include "store/store.h"
 
 namespace rayscope {
@@ -14,6 +15,12 @@ Result<Notes> RecordedSources::refresh(Resource resource, Deadline deadline) {
 
 Result<Notes> RecordedSources::fetch(Resource resource, std::string_view, Deadline deadline) {
   return refresh(resource, deadline);
+}
+
+Result<Notes> RecordedSources::refresh_task_details(Deadline deadline) {
+  Notes notes;
+  TRY(note_unread_details(store_, deadline, notes));
+  return notes;
 }
 
 // The server that made the recording sampled the nodes all along.

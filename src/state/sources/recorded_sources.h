@@ -15,6 +15,7 @@ class RecordedSources : public Sources {
   bool is_live() const override { return false; }
   Result<Notes> refresh(Resource resource, Deadline deadline) override;
   Result<Notes> fetch(Resource resource, std::string_view id, Deadline deadline) override;
+  Result<Notes> refresh_task_details(Deadline deadline) override;
   Result<Notes> start_sampling_nodes() override;
   Result<HealthCheck> check_gcs(Deadline deadline) const override;
   Result<std::optional<std::string>> gcs_value(std::string_view space, std::string_view key,

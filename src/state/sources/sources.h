@@ -38,6 +38,8 @@ class Sources {
   }
   // Makes the rows with this id current, or fails.
   virtual Result<Notes> fetch(Resource resource, std::string_view id, Deadline deadline) = 0;
+  // For a list of tasks that shows their spans or log offsets, which an older Ray does not push.
+  virtual Result<Notes> refresh_task_details(Deadline deadline) = 0;
   // Makes sure that the nodes' CPU, memory and resources are sampled from now on.
   virtual Result<Notes> start_sampling_nodes() = 0;
 

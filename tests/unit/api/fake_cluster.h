@@ -18,6 +18,7 @@ class FakeSources : public Sources {
   Result<Notes> fetch(Resource resource, std::string_view, Deadline) override {
     return on_refresh(resource);
   }
+  Result<Notes> refresh_task_details(Deadline) override { return Notes(); }
   Result<Notes> start_sampling_nodes() override {
     ++sampling_requests;
     return Notes();

@@ -50,7 +50,7 @@ TEST(RayDialect, EachDifferenceStartsAtItsRelease) {
   expect_since(57, [](const RayDialect& ray) { return ray.channel_number_offset == 0; });
   expect_since(57, &RayDialect::summarises_tasks_by_name);
   expect_since(57, &RayDialect::scrapes_are_harmless);
-  expect_since(58, &RayDialect::pushes_log_offsets);
+  expect_since(58, &RayDialect::pushes_task_details);
   expect_since(61, &RayDialect::agent_requires_token);
 }
 

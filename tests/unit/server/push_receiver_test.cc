@@ -48,6 +48,14 @@ TEST_F(Pushes, ABatchThatIsSentAgainStoresNothingTwice) {
   EXPECT_EQ(stored_rows(cluster.store(), Resource::Tasks, {"task_id"}).size(), 10);
 }
 
+TEST_F(Pushes, AClusterThatPushesTasksIsSeenThoughItsGcsIsSilent) {
+  EXPECT_EQ(cluster.sources().last_seen_ms(), std::nullopt);
+  const std::int64_t before_ms = unix_ms();
+  const auto reports = simulation::TaskEvents(simulation::ClusterSize(100)).next(10, {});
+  ASSERT_TRUE(receiver.take_tasks(reports.by_owner));
+  EXPECT_GE(cluster.sources().last_seen_ms(), before_ms);
+}
+
 TEST_F(Pushes, ALargeUnreadableBatchIsCountedAndLeavesTheReceiverFree) {
   ASSERT_TRUE(receiver.take_tasks(std::string(9U << 20U, '\xff')));
   Notes notes;

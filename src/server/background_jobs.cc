@@ -36,9 +36,11 @@ BackgroundJobs::BackgroundJobs(LiveCluster& cluster, BackgroundJobOptions option
   repeat("keep the store within its bounds", 5s, [this] { return keep_within_bounds(); });
   repeat("sample the nodes", 5s, [this] { return sample_nodes(); }, 50ms);
   if (!cluster_.store().keeps_history()) return;
-  repeat("note when the cluster was last seen", 1s, [this]() -> Status {
-    const auto seen = cluster_.sources().last_seen_ms();
-    return seen ? cluster_.store().set_facts({{"last_seen_ms", *seen}}) : Status();
+  // A crashed cluster's recording ends at this time. The job is slow only when it has to wait for
+  // the store, so unlike the others it does not rest for longer then.
+  jobs_.emplace_back([this, outage = OutageLog("note when the cluster was last seen")]() mutable {
+    outage.note(error_if_thrown([this] { return save_last_seen(); }));
+    return 1s;
   });
   repeat("sample the objects", 30s, [this] { return sample_objects(); }, 300ms);
   repeat("record the logs and events that no agent pushes", 3s,
@@ -71,11 +73,15 @@ void BackgroundJobs::close() {
   if (!cluster_.store().keeps_history()) return;
   if (options_.tasks_are_pushed)
     std::ignore = end_orphaned_tasks(cluster_.store(), {.only_jobs = true});
-  if (const auto seen = cluster_.sources().last_seen_ms())
-    std::ignore = cluster_.store().set_facts({{"last_seen_ms", *seen}});
+  std::ignore = save_last_seen();
   if (head_logs_) std::ignore = head_logs_->record(after(2s), true);
   std::ignore = receiver_.logs().mask_secrets_learnt_late(after(1s));
   cluster_.store().end_log();
+}
+
+Status BackgroundJobs::save_last_seen() {
+  const auto seen = cluster_.sources().last_seen_ms();
+  return seen ? cluster_.store().set_facts({{"last_seen_ms", *seen}}) : Status();
 }
 
 Status BackgroundJobs::choose_task_source() {

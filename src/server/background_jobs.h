@@ -35,6 +35,7 @@ class BackgroundJobs {
   void repeat(std::string_view what, Millis pause, std::function<Status()> job,
               Millis pause_per_node = 0ms);
 
+  Status save_last_seen();
   Status choose_task_source();
   Status sample_nodes();
   Status sample_objects();

@@ -324,8 +324,16 @@ def test_an_async_actor_that_awaits_itself_is_in_a_deadlock(cluster):
     texts = ["a call to itself", "its event loop stands still"]
     expect(cluster.sandbox, "deadlock", name, *texts, modes=["served", "direct"])
     if cluster.is_native:
-        unchecked = from_an_ended_recording(cluster.sandbox)["unchecked"]
-        assert "deadlock" in {gap["code"] for gap in unchecked}
+        # A recording ends a second or two before it is copied, when the calls were not yet overdue.
+        wait_for(
+            lambda: [
+                gap
+                for gap in from_an_ended_recording(cluster.sandbox)["unchecked"]
+                if gap["code"] == "deadlock" and name in str(gap)
+            ],
+            timeout=30,
+            interval=0.5,
+        )
     cluster.run("ray.kill(selfish)")
 
 

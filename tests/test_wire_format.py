@@ -24,6 +24,7 @@ CHANGED_IN = {
     ],
     (2, 56): [
         "ray.rpc.ObservabilityPubSubService.GcsPublish is missing",
+        "ray.rpc.ObservabilityPubSubService.GcsSubscriber",
         "ray.rpc.GetTracebackRequest.subprocesses is missing",
         "ray.rpc.CpuProfilingRequest.idle is missing",
         "ray.rpc.CpuProfilingRequest.subprocesses is missing",
@@ -35,6 +36,7 @@ CHANGED_IN = {
         "ray.rpc.ChannelType.RAY_NODE_RESOURCE_USAGE_CHANNEL is `9`",
         "ray.rpc.PubMessage.error_info_message is `ray.rpc.ErrorTableData = 11`",
         "ray.rpc.PubMessage.node_resource_usage_message is `ray.rpc.NodeResourceUsage = 13`",
+        "ray.rpc.PubMessage.sequence_id is `int64 = 15`",
         "ray.rpc.ErrorType.STREAMING_GENERATOR_REPLAY_INCONSISTENT is missing",
         "ray.rpc.PlacementGroupTableData.topology_",
         "ray.rpc.PlacementGroupTableData.Topology",
@@ -82,8 +84,8 @@ def test_every_method_that_the_source_names_is_declared(ours):
         for service, method in re.findall(r'"/(ray\.rpc[\w.]+)/(\w+)"', path.read_text())
     }
     declared = {name for name, text in wire_format.declarations(ours).items() if "returns" in text}
-    # Only the dialect of older versions uses this one.
-    assert named - {"ray.rpc.InternalPubSubGcsService.GcsPublish"} == declared
+    # Only the dialect of older versions uses this service.
+    assert {name for name in named if "InternalPubSubGcsService" not in name} == declared
 
 
 def test_we_know_every_enum_value(ours):

@@ -15,6 +15,7 @@
 #include "agent/process/registration.h"
 #include "agent/services/health_routes.h"
 #include "agent/services/node_services.h"
+#include "agent/services/process_service.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -62,6 +63,7 @@ class Agent {
                            log_folder_id(options_.log_dir)};
     events_.emplace(options_, gcs_, hello, rpc_, services_->python_host());
     serve_vitals(rpc_, [this] { return vitals(); });
+    processes_.emplace(options_, raylet_pid(), rpc_);
     TRY(rpc_port_.open([this](int port) { return rpc_.start(hosts_.rpc, port); }));
     for (Listener& listener : http_port_.open_listeners(hosts_.http)) {
       http_servers_.emplace_back(
@@ -75,6 +77,7 @@ class Agent {
 
     registration_.emplace([this] { return refresh_registration(); });
     reporter_.emplace(options_, gcs_, raylet_pid(), registry_.get());
+    processes_->start(*reporter_);
     is_started_ = true;
     events_->start();
     logs_.emplace(options_, gcs_, hello);
@@ -163,6 +166,7 @@ class Agent {
   bool has_advertised_port_ = false;
   std::optional<Periodic> registration_;
   std::optional<NodeReporter> reporter_;
+  std::optional<ProcessService> processes_;
   std::optional<NodeServices> services_;
   std::optional<EventForwarding> events_;
   std::optional<LogShipping> logs_;

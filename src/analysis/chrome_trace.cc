@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "model/query.h"
-#include "state/query/value_json.h"
+#include "model/row_json.h"
 
 namespace rayscope {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/json_writer.h"
+#include "model/row_json.h"
 #include "net/http/http.h"
-#include "state/query/value_json.h"
 #include "state/state_service.h"
 
 // JSON that several routes write.

@@ -58,6 +58,12 @@ Result<std::string> read_file(const std::string& path, std::size_t max_bytes) {
   return fail(kind, "cannot read {}: {}", path, errno_text());
 }
 
+std::chrono::nanoseconds thread_cpu_time() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
 void prepare_process() {
   // The other name services are shared libraries of the host, which a static binary cannot load.
   __nss_configure_lookup("hosts", "files dns");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -23,6 +24,9 @@ Result<std::string> read_file(const std::string& path, std::size_t max_bytes = 1
 
 // Sets up name lookup, the allocator and the limit on open files. Call it first in main().
 void prepare_process();
+
+// The CPU time that the calling thread has used.
+std::chrono::nanoseconds thread_cpu_time();
 
 // Hands the heap's free pages back to the kernel, after a burst of work.
 void release_free_memory();

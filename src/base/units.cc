@@ -6,6 +6,7 @@
 #include <cmath>
 #include <ctime>
 
+#include "base/clock.h"
 #include "base/format.h"
 #include "base/text.h"
 
@@ -100,6 +101,39 @@ std::optional<std::int64_t> parse_time_ms(std::string_view text, std::int64_t no
   const std::int64_t offset = to_int(zone_h) * kHour + to_int(zone_m) * kMinute;
   return seconds * kSecond + std::llround(parse_double(fraction).value_or(0) * kSecond) -
          (sign == "-" ? -offset : offset);
+}
+
+std::optional<TimeSpan> parse_time_span(std::string_view text, std::int64_t now_ms,
+                                        std::int64_t latest_ms) {
+  static const RE2 kClock(R"((\d{4}-\d\d-\d\d[t ])?\d\d?:\d\d(:\d\d)?.*)");
+  const std::string time = to_lower(trim(text));
+  if (const auto number = parse_int(time); number > kDay * 365) return TimeSpan{*number, *number};
+  std::string date;
+  std::string seconds;
+  const bool has_clock = RE2::FullMatch(time, kClock, &date, &seconds);
+  std::optional<std::int64_t> first_ms = parse_time_ms(time, now_ms);
+  // In another zone, it may already be tomorrow.
+  for (int days = 1;
+       has_clock && date.empty() && days >= -2 && !(first_ms && *first_ms <= latest_ms); --days)
+    first_ms =
+        parse_time_ms(format_local_time(latest_ms + days * kDay).substr(0, 11) + time, now_ms);
+  if (!first_ms) return std::nullopt;
+  return TimeSpan{*first_ms,
+                  *first_ms + (has_clock ? (seconds.empty() ? kMinute : kSecond) - 1 : 0)};
+}
+
+std::string with_local_zone(std::string_view time) {
+  static const RE2 kWithoutZone(R"((?:\d{4}-\d\d-\d\d[Tt ])?\d\d?:\d\d(?::[\d.]+)?)");
+  const std::string text(trim(time));
+  const std::int64_t now_ms = unix_ms();
+  const std::optional<TimeSpan> local = parse_time_span(text, now_ms, now_ms);
+  if (!local || !RE2::FullMatch(text, kWithoutZone)) return text;
+  const std::time_t seconds = local->first_ms / kSecond;
+  std::tm fields{};
+  localtime_r(&seconds, &fields);
+  const std::int64_t minutes = std::abs(fields.tm_gmtoff) / 60;
+  return fmt::format("{}{}{:02}:{:02}", text, fields.tm_gmtoff < 0 ? '-' : '+', minutes / 60,
+                     minutes % 60);
 }
 
 std::string format_duration(double ms) {

@@ -18,6 +18,19 @@ std::optional<double> parse_size_bytes(std::string_view text);
 // Without a zone the time is local.
 std::optional<std::int64_t> parse_time_ms(std::string_view text, std::int64_t now_ms);
 
+struct TimeSpan {
+  std::int64_t first_ms = 0;
+  std::int64_t last_ms = 0;
+};
+
+// Also takes Unix milliseconds, and a time of day such as "03:12", which is the latest such time up
+// to `latest_ms`. A time with no seconds stands for its whole minute, and one with them for that
+// second.
+std::optional<TimeSpan> parse_time_span(std::string_view text, std::int64_t now_ms,
+                                        std::int64_t latest_ms);
+// Adds this process's zone to a time that has none, for a server whose own may differ.
+std::string with_local_zone(std::string_view time);
+
 std::string format_duration(double ms);
 std::string format_size(double bytes);
 std::string format_count(std::int64_t count);         // 12,030

@@ -137,9 +137,13 @@ bool is_about(const Finding& finding, const Explanation& explanation, const Foun
 Result<Explanation> explain(StateService& state, std::string_view kind, std::string_view typed,
                             Deadline deadline) {
   TRY_ASSIGN(const Found found, find_any(state, kind, typed, deadline));
-  TRY_ASSIGN(Snapshot snapshot, gather_snapshot(state, {deadline}));
+  TRY_ASSIGN(
+      Snapshot snapshot,
+      gather_snapshot(state, {.deadline = deadline,
+                              .focus_id = found.row.text(spec_of(found.resource).id_column)}));
   TRY(add_runtime_envs(state, deadline, snapshot));
   TRY_ASSIGN(Explanation explanation, explain_found(snapshot, found));
+  add_what_it_is_doing(snapshot, explanation);
   for (Finding& finding : diagnose(snapshot).findings) {
     if (is_about(finding, explanation, found)) explanation.findings.push_back(std::move(finding));
   }

@@ -24,4 +24,7 @@ Explanation explain_group(const Snapshot& snapshot, const GroupFact& group);
 Explanation explain_job(const Snapshot& snapshot, const JobFact& job);
 Explanation explain_node(const Snapshot& snapshot, const NodeFact& node);
 
+// For a running task, a live actor or a running job's driver, adds what its process shows.
+void add_what_it_is_doing(const Snapshot& snapshot, Explanation& explanation);
+
 }  // namespace rayscope

@@ -25,6 +25,18 @@ void Finding::add(Subject subject, const std::string& job_id) {
     subjects.push_back(std::move(subject));
 }
 
+void add_or_merge(Findings& findings, Finding finding) {
+  const auto alike = std::ranges::find(findings, finding.identity, &Finding::identity);
+  if (alike == findings.end()) return findings.push_back(std::move(finding));
+  const std::int64_t others = alike->others_alike + 1;
+  if (std::pair(finding.severity, finding.weight) > std::pair(alike->severity, alike->weight))
+    std::swap(*alike, finding);
+  alike->others_alike = others;
+  for (Subject& subject : finding.subjects) alike->add(std::move(subject));
+  alike->jobs.merge(finding.jobs);
+  std::ranges::copy(finding.explained_tasks, std::back_inserter(alike->explained_tasks));
+}
+
 std::string mention(const TaskFact& task) {
   return fmt::format("task {} ({})", task.name, short_id(Resource::Tasks, task.id));
 }
@@ -49,21 +61,23 @@ std::string mention_node(const Snapshot& snapshot, const std::string& node_id) {
 }
 
 std::string count_of(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+  return fmt::format("{} {}{}", format_count(count), noun,
+                     count == 1 ? "" : (noun.ends_with('s') ? "es" : "s"));
 }
 
 std::string time_between(std::int64_t from_ms, std::int64_t to_ms) {
   return format_duration(static_cast<double>(std::max<std::int64_t>(0, to_ms - from_ms)));
 }
 
-std::string most_frequent(const std::map<std::string, std::int64_t>& counts) {
+std::string most_frequent(const std::map<std::string, std::int64_t>& counts,
+                          std::string_view link) {
   std::vector<std::pair<std::string, std::int64_t>> sorted(counts.begin(), counts.end());
   std::ranges::stable_sort(sorted, std::greater(), [](const auto& entry) { return entry.second; });
   std::vector<std::string> parts;
   for (const auto& [name, count] : sorted) {
     if (parts.size() == kNamesShown)
       return fmt::format("{} and {} more", join(parts, ", "), sorted.size() - kNamesShown);
-    parts.push_back(fmt::format("{} of {}", format_count(count), name));
+    parts.push_back(fmt::format("{} {} {}", format_count(count), link, name));
   }
   return join(parts, ", ");
 }

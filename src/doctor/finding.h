@@ -8,15 +8,27 @@ enum class Severity : std::uint8_t { Info, Warning, Error };
 
 inline constexpr std::array<std::string_view, 3> kSeverityNames = {"info", "warning", "error"};
 
+inline std::string_view name_of(Severity severity) {
+  return kSeverityNames.at(static_cast<std::size_t>(severity));
+}
+
+inline constexpr std::array<std::string_view, 7> kSubjectKinds = {
+    "task", "actor", "placement_group", "job", "node", "worker", "process"};
+
 struct Subject {
-  std::string_view kind;  // task, actor, placement_group, job, node or worker
+  std::string_view kind;  // one of kSubjectKinds
   std::string id;
   std::string name;
   bool operator==(const Subject&) const = default;
 };
 
+struct StackExcerpt {
+  std::string title;
+  std::vector<std::string> frames;  // the user's first
+};
+
 struct Finding {
-  std::string_view code;
+  std::string code;
   Severity severity = Severity::Warning;
   std::string summary;  // the cause, in one sentence
   std::vector<Subject> subjects;
@@ -24,6 +36,11 @@ struct Finding {
   std::string remedy;
   std::set<std::string> jobs;  // empty if it concerns the whole cluster
   std::int64_t weight = 1;     // orders findings of one severity
+  // With the code, it tells this problem from others for as long as it lasts. diagnose() derives
+  // it from the first subject if the rule leaves it empty.
+  std::string identity;
+  std::vector<StackExcerpt> stacks;
+  std::int64_t others_alike = 0;
   // Every task that it explains. These point into the snapshot, so diagnose() clears them.
   std::vector<const TaskFact*> explained_tasks;
 
@@ -48,6 +65,9 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
+// Findings with one identity become the worst of them, with the subjects of all.
+void add_or_merge(Findings& findings, Finding finding);
+
 // These name a subject for use in a sentence: "actor Trainer 'rank-0' (09ab1795)".
 std::string mention(const TaskFact& task);
 std::string mention(const ActorFact& actor);
@@ -58,7 +78,8 @@ std::string mention_node(const Snapshot& snapshot, const std::string& node_id);
 std::string count_of(std::int64_t count, std::string_view noun);
 std::string time_between(std::int64_t from_ms, std::int64_t to_ms);
 // Lists the few most frequent names: "3 of f, 1 of g".
-std::string most_frequent(const std::map<std::string, std::int64_t>& counts);
+std::string most_frequent(const std::map<std::string, std::int64_t>& counts,
+                          std::string_view link = "of");
 
 // Returns Info if the problem last happened over ten minutes ago, or if its job has ended and
 // either did not fail or was followed by another. Otherwise it returns `severity`.

@@ -8,6 +8,28 @@ namespace {
 
 constexpr std::size_t kMaxFindingsPerCode = 25;
 constexpr std::string_view kAnyOtherFailure = "repeated-exception";
+constexpr std::string_view kAnyOtherWait = "standing-still";
+
+// Names outlast ids: the oldest waiting task, or the actor that failed last, keeps changing.
+std::string identity_of(const Finding& finding) {
+  if (finding.subjects.empty()) return "";
+  const Subject& first = finding.subjects.front();
+  const bool goes_by_name = (first.kind == "task" || first.kind == "actor") && !first.name.empty();
+  return goes_by_name ? (finding.jobs.empty() ? "" : *finding.jobs.begin()) + first.name : first.id;
+}
+
+void give_identities(Findings& findings) {
+  std::map<std::string, int> uses;
+  for (Finding& finding : findings) {
+    const std::string identity = finding.identity.empty() ? identity_of(finding) : finding.identity;
+    finding.identity = fmt::format(
+        "{:016x}", stable_hash(fmt::format("{}/{}/{}", finding.code, uses[identity]++, identity)));
+  }
+}
+
+bool is_of_other_jobs(const Finding& finding, const std::string& job) {
+  return !job.empty() && !finding.jobs.empty() && !finding.jobs.contains(job);
+}
 
 auto rank(const Finding& finding) {
   return std::pair(finding.severity, finding.weight);
@@ -33,6 +55,13 @@ const std::vector<Rule>& all_rules() {
       {"disk-pressure", disk_pressure, {NodeVitals}},
       {"out-of-memory", out_of_memory, {Tasks, Actors, Workers}},
       {"deadlock", deadlock, {Tasks, Actors}, doubt_about_deadlock},
+      {"lock-cycle", lock_cycle, {Tasks, Processes, Stacks}},
+      {"gil-held", gil_held, {Tasks, Actors, Processes, Stacks}},
+      {"event-loop-blocked", event_loop_blocked, {Tasks, Actors, Processes, Stacks}},
+      {"peers-waiting", peers_waiting, {Tasks, Actors, Processes, Stacks}},
+      {"memory-growth", memory_growth, {Processes, NodeVitals}},
+      {"descriptors-running-out", descriptors_running_out, {Processes}},
+      {"threads-running-out", threads_running_out, {Processes}},
       {"infeasible-request",
        infeasible_request,
        {Tasks, Actors, PlacementGroups, Nodes, Autoscaler}},
@@ -46,7 +75,12 @@ const std::vector<Rule>& all_rules() {
       {"object-lost", object_lost, {Tasks}},
       {kAnyOtherFailure, repeated_exception, {Tasks}},
       {"object-store-pressure", object_store_pressure, {NodeUsage, Objects}},
+      {"call-backlog", call_backlog, {Tasks, Actors}},
+      {"idle-heap", idle_heap, {Processes}},
+      {"cpu-overuse", cpu_overuse, {Processes}},
+      {"gpu-unused", gpu_unused, {Processes}, doubt_about_gpus},
       {"straggler", straggler, {Tasks}},
+      {kAnyOtherWait, standing_still, {Tasks, Processes, Stacks}},
       {"metrics-missing", metrics_missing, {NodeVitals}},
   };
   return kRules;
@@ -58,6 +92,10 @@ Diagnosis diagnose(const Snapshot& snapshot, const std::set<std::string>& ignore
   std::set<const TaskFact*> in_findings;
   for (const Rule& rule : all_rules()) {
     by_code[rule.code] = rule.check(snapshot);
+    std::erase_if(by_code[rule.code], [&](const Finding& finding) {
+      return rule.code == kAnyOtherWait && finding.severity == Severity::Info &&
+             in_findings.contains(finding.explained_tasks.front());
+    });
     for (const Finding& finding : by_code[rule.code])
       in_findings.insert(finding.explained_tasks.begin(), finding.explained_tasks.end());
   }
@@ -69,18 +107,22 @@ Diagnosis diagnose(const Snapshot& snapshot, const std::set<std::string>& ignore
   for (const Rule& rule : all_rules()) {
     if (ignored.contains(std::string(rule.code))) continue;
     for (const Resource need : rule.needs) {
-      if (const auto gap = snapshot.gaps.find(need); gap != snapshot.gaps.end())
-        diagnosis.unchecked.emplace_back(rule.code, gap->second);
+      const auto gap = snapshot.gaps.find(need);
+      if (gap == snapshot.gaps.end()) continue;
+      diagnosis.unchecked.emplace_back(rule.code, gap->second);
+      if (!snapshot.lasting_gaps.contains(need)) diagnosis.blind.emplace(rule.code);
     }
     if (const std::string doubt = rule.doubt != nullptr ? rule.doubt(snapshot) : ""; !doubt.empty())
       diagnosis.unchecked.emplace_back(rule.code, doubt);
     Findings& found = by_code[rule.code];
-    std::erase_if(found, [&](const Finding& finding) {
-      return !job.empty() && !finding.jobs.empty() && !finding.jobs.contains(job);
-    });
+    std::erase_if(found, [&](const Finding& finding) { return is_of_other_jobs(finding, job); });
+    for (Finding& finding : found) finding.code = rule.code;
+    give_identities(found);
     keep_the_worst(found);
     for (Finding& finding : found) {
-      finding.code = rule.code;
+      if (finding.others_alike > 0)
+        finding.evidence.push_back(
+            fmt::format("The same goes for {} more like it.", finding.others_alike));
       finding.explained_tasks = {};  // a diagnosis may outlive its snapshot
       finding.summary[0] = to_upper(finding.summary.substr(0, 1))[0];
       diagnosis.findings.push_back(std::move(finding));
@@ -88,6 +130,13 @@ Diagnosis diagnose(const Snapshot& snapshot, const std::set<std::string>& ignore
   }
   std::ranges::stable_sort(diagnosis.findings, std::greater(), &Finding::severity);
   return diagnosis;
+}
+
+void narrow(Diagnosis& diagnosis, const std::set<std::string>& ignored, const std::string& job) {
+  std::erase_if(diagnosis.findings, [&](const Finding& finding) {
+    return ignored.contains(finding.code) || is_of_other_jobs(finding, job);
+  });
+  std::erase_if(diagnosis.unchecked, [&](const auto& gap) { return ignored.contains(gap.first); });
 }
 
 Status check_codes(const std::set<std::string>& codes) {

@@ -29,11 +29,24 @@ Findings node_unresponsive(const Snapshot& snapshot);
 Findings job_failed(const Snapshot& snapshot);
 Findings disk_pressure(const Snapshot& snapshot);
 Findings metrics_missing(const Snapshot& snapshot);
+Findings peers_waiting(const Snapshot& snapshot);
+Findings lock_cycle(const Snapshot& snapshot);
+Findings event_loop_blocked(const Snapshot& snapshot);
+Findings gil_held(const Snapshot& snapshot);
+Findings memory_growth(const Snapshot& snapshot);
+Findings idle_heap(const Snapshot& snapshot);
+Findings descriptors_running_out(const Snapshot& snapshot);
+Findings threads_running_out(const Snapshot& snapshot);
+Findings call_backlog(const Snapshot& snapshot);
+Findings cpu_overuse(const Snapshot& snapshot);
+Findings gpu_unused(const Snapshot& snapshot);
+Findings standing_still(const Snapshot& snapshot);
 
 // Groups failed tasks into findings as repeated_exception does, but takes any error type.
 Findings failures_by_kind(const Snapshot& snapshot, const std::vector<const TaskFact*>& tasks);
 // Describes a possible deadlock that lacks the evidence to be reported. Empty if there is none.
 std::string doubt_about_deadlock(const Snapshot& snapshot);
+std::string doubt_about_gpus(const Snapshot& snapshot);
 
 struct Rule {
   std::string_view code;
@@ -46,10 +59,14 @@ struct Rule {
 // In the order of the report: a cause comes before the problems that it can lead to.
 const std::vector<Rule>& all_rules();
 
+// The code of each rule that was not fully checked, with what it lacked.
+using Unchecked = std::vector<std::pair<std::string, std::string>>;
+
 struct Diagnosis {
   Findings findings;  // worst first
-  // The code of each rule that was not fully checked, with what it lacked.
-  std::vector<std::pair<std::string_view, std::string>> unchecked;
+  Unchecked unchecked;
+  // Those of them that lacked data only for now, and so may have missed what they found before.
+  std::set<std::string> blind;
   // The number of failed attempts that need no finding, by the reason why.
   std::map<std::string_view, std::int64_t> harmless;
 };
@@ -58,6 +75,9 @@ struct Diagnosis {
 // findings and those about the whole cluster.
 Diagnosis diagnose(const Snapshot& snapshot, const std::set<std::string>& ignored = {},
                    const std::string& job = "");
+
+// Leaves in a diagnosis what diagnose() would have, given these arguments.
+void narrow(Diagnosis& diagnosis, const std::set<std::string>& ignored, const std::string& job);
 
 // Fails if one of them is not the code of a rule.
 Status check_codes(const std::set<std::string>& codes);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "doctor/process_facts.h"
 #include "model/traceback.h"
 #include "state/cluster_ending.h"
 #include "state/tasks/task_tally.h"
@@ -45,6 +46,10 @@ struct NodeFact {
   std::string metrics_problem;
   std::int64_t disk_used = 0;
   std::int64_t disk_free = 0;
+  std::int64_t cpu_percent = 0;
+  std::int64_t memory_used = 0;
+  std::int64_t memory_total = 0;
+  std::int64_t memory_limit = 0;
   std::vector<ObjectFact> objects_made;  // those still referenced; only if it died recently
 
   bool is_unresponsive() const { return alive && !probe.empty() && probe != "OK"; }
@@ -100,6 +105,8 @@ struct ActorFact {
   std::vector<std::string> workers;  // all that it ran in, oldest first; only if it restarted
   std::int64_t last_call_ms = 0;     // read only if it holds resources while work waits
   std::string runtime_env;           // read only for an explanation
+  std::int64_t pid = 0;
+  bool has_answered_lately = false;  // read if it is explained, or if its calls may starve
 };
 
 struct GroupFact {
@@ -196,7 +203,12 @@ struct Snapshot {
   Usage usage;
   std::vector<ObjectHolder> object_holders;  // largest first; read only if a store is full
   std::int64_t referenced_bytes = 0;
+  bool has_read_objects = false;
   AutoscalerFact autoscaler;
+  std::map<ProcessKey, ProcessFact> processes;  // the live ones
+  std::vector<ProcessFact> ended_processes;     // of the workers that died last
+  std::map<ProcessKey, ProcessStack> stacks;    // only of those that stand out
+  std::map<std::string, CallFlow> call_flows;   // by actor id; only for the longest queues
   // Maps each environment that is being set up, as JSON text, to a node that is doing so.
   // It is read only for an explanation.
   std::map<std::string, std::string> unready_runtime_envs;
@@ -209,6 +221,12 @@ struct Snapshot {
 
   // The reason why a source is unavailable, stale or only partly read.
   std::map<Resource, std::string> gaps;
+  // Those of the gaps that will not pass, such as tasks that were lost long ago.
+  std::set<Resource> lasting_gaps;
+
+  void add_lasting_gap(Resource resource, std::string reason) {
+    if (gaps.try_emplace(resource, std::move(reason)).second) lasting_gaps.insert(resource);
+  }
 
   TaskTally tally(const JobFact& job) const {
     const auto found = tallies.find(job.id);

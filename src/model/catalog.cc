@@ -1,31 +1,16 @@
-// The columns of every resource, except that tasks' are in task_columns.h. The columns that Ray's
-// API also has come first, in Ray's order.
+// The columns of the resources that come from Ray, except that tasks' are in task_columns.h. The
+// columns that Ray's API also has come first, in Ray's order.
 #include <algorithm>
 
-#include "model/resource.h"
+#include "model/common_columns.h"
 #include "model/task.h"
 
 namespace rayscope {
 namespace {
 
+using namespace catalog;
 using namespace column_flags;
 using enum ColumnType;
-
-Column id(std::string_view name, Resource of, std::string_view help, unsigned flags = 0) {
-  return {.name = name, .type = Id, .help = help, .flags = flags, .refers_to = of};
-}
-
-Column age() {
-  return {"age_ms", Duration, "Time since it was created.", kExtra | kComputed};
-}
-
-Column duration() {
-  return {"duration_ms", Duration, "How long it ran, or has run so far.", kExtra | kComputed};
-}
-
-Column live(std::string_view help) {
-  return {"live", Bool, help, kExtra};
-}
 
 Column job_namespace() {
   return {"ray_namespace", Text, "The namespace of its job.", kExtra | kComputed};
@@ -423,6 +408,7 @@ ResourceSpec node_usage() {
        {"available", Object, "What is free of them."},
        {"demand", Array, "The requests that wait on it, by shape."},
        {"holders", Array, "The workers that hold resources; null if they did not answer."},
+       {"worker_jobs", Object, "The job of each worker that has one, by the worker's id."},
        {"store_used", Bytes, "Bytes in its object store."},
        {"store_capacity", Bytes, "The size of that store."},
        {"store_on_disk", Bytes, "Bytes that a full store had to put on disk."},
@@ -443,6 +429,7 @@ ResourceSpec node_vitals() {
                   {"cpu_percent", Int, "Its CPU use."},
                   {"memory_used", Bytes, "Its memory in use."},
                   {"memory_total", Bytes, "All its memory."},
+                  {"memory_limit", Bytes, "The use at which Ray starts to kill workers."},
                   {"disk_used", Bytes, "Bytes used on its disk."},
                   {"disk_free", Bytes, "Bytes free there."}});
 }
@@ -474,15 +461,20 @@ ResourceSpec interruptible(ResourceSpec spec) {
 
 std::span<const ResourceSpec> all_resources() {
   static const std::vector<ResourceSpec> kSpecs = [] {
-    std::vector specs = {interruptible(actors()),
-                         interruptible(tasks()),
+    std::vector specs = {interruptible(with_process_figures(actors())),
+                         interruptible(with_process_figures(tasks())),
                          objects(),
                          interruptible(nodes()),
-                         interruptible(workers()),
+                         interruptible(with_process_figures(workers())),
                          interruptible(placement_groups()),
                          interruptible(jobs()),
                          runtime_envs(),
                          cluster_events(),
+                         interruptible(processes()),
+                         interruptible(findings()),
+                         stacks(),
+                         finding_reports(),
+                         checks(),
                          drivers(),
                          node_usage(),
                          node_health(),

@@ -20,6 +20,11 @@ enum class Resource : std::uint8_t {
   Jobs,
   RuntimeEnvs,
   ClusterEvents,
+  Processes,
+  Findings,
+  Stacks,  // those that the server's latest check used
+  FindingReports,
+  Checks,
   Drivers,  // every GCS job, for joins
   NodeUsage,
   NodeHealth,
@@ -54,6 +59,8 @@ inline constexpr unsigned kRayZeroIfUnset = 1U << 5U;
 inline constexpr unsigned kRayMaxIfUnset = 1U << 6U;
 // A task column that is stored only as the input of others. It is left out of the catalog.
 inline constexpr unsigned kInternal = 1U << 7U;
+// Computed from the column of the same name in Resource::Processes.
+inline constexpr unsigned kOfProcess = 1U << 8U;
 
 inline constexpr unsigned kExtra = kDetail | kNotInRay;
 }  // namespace column_flags

@@ -12,7 +12,8 @@ struct Vitals {
   std::int64_t memory_total = 0;
   std::int64_t disk_used = 0;  // of the disk that holds Ray's temp folder
   std::int64_t disk_free = 0;
-  std::string metrics_problem;  // why the node exports no metrics, if it does not
+  std::string metrics_problem;    // why the node exports no metrics, if it does not
+  std::int64_t memory_limit = 0;  // the use at which Ray starts to kill workers
 };
 
 // What a native agent tells the server about itself.

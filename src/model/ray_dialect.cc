@@ -38,6 +38,8 @@ RayDialect RayDialect::of(std::string_view ray_version) {
   }
   if (is_before("2.56")) {
     dialect.publish_method = "/ray.rpc.InternalPubSubGcsService/GcsPublish";
+    dialect.subscribe_method = "/ray.rpc.InternalPubSubGcsService/GcsSubscriberCommandBatch";
+    dialect.poll_method = "/ray.rpc.InternalPubSubGcsService/GcsSubscriberPoll";
     dialect.has_profiling_switch = false;
   }
   if (is_before("2.55")) {

@@ -43,6 +43,9 @@ struct RayDialect {
   bool has_profiling_switch = true;
   // The method through which an agent publishes node statistics and errors.
   const char* publish_method = "/ray.rpc.ObservabilityPubSubService/GcsPublish";
+  // The methods through which those statistics are received.
+  const char* subscribe_method = "/ray.rpc.ObservabilityPubSubService/GcsSubscriberCommandBatch";
+  const char* poll_method = "/ray.rpc.ObservabilityPubSubService/GcsSubscriberPoll";
   // What to add to the numbers in pubsub.proto of those two channels and their payload fields.
   // The GCS may abort on a channel that it does not expect.
   int channel_number_offset = 0;

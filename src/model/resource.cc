@@ -55,7 +55,8 @@ const Column& ResourceSpec::column(std::string_view column_name) const {
 
 Result<const Column*> ResourceSpec::resolve(std::string_view typed) const {
   const std::string wanted = normalise(typed);
-  for (const std::string& spelling : {wanted, wanted + "_id", wanted + "_ms", "ray_" + wanted}) {
+  for (const std::string& spelling :
+       {wanted, wanted + "_id", wanted + "_ms", wanted + "_percent", "ray_" + wanted}) {
     if (const Column* found = find(spelling)) return found;
   }
   if (wanted == "id" && !id_column.empty()) return &column(id_column);
@@ -88,7 +89,7 @@ Result<const ResourceSpec*> resolve_resource(std::string_view typed) {
   if (wanted == "event" || wanted == "events") wanted = "cluster_events";
   std::vector<std::string_view> names;
   for (const ResourceSpec& spec : served_resources()) {
-    if (spec.name == wanted || spec.name == wanted + "s") return &spec;
+    if (spec.name == wanted || spec.name == wanted + "s" || spec.singular == wanted) return &spec;
     names.push_back(spec.name);
   }
   return invalid("{} is not a resource. {}", quote(typed), suggest(wanted, names));

@@ -1,5 +1,6 @@
 #include "server/background_jobs.h"
 
+#include "base/system.h"
 #include "doctor/gather/gather_waits.h"
 #include "state/sources/error_if_thrown.h"
 #include "state/tasks/orphaned_tasks.h"
@@ -13,6 +14,10 @@ namespace {
 
 constexpr Millis kReadTime = 30s;
 constexpr int kRestPerWork = 20;
+constexpr int kRestPerCheck = 30;
+constexpr Millis kSamplePause = 5s;
+constexpr Millis kSamplePausePerNode = 50ms;
+constexpr std::int64_t kProcessSampleGapMs = 9500;  // every other round
 // Pushes may arrive this much later than the GCS gets the same events, so a task may look lost
 // while it is still on its way.
 constexpr Millis kPushLag = 2s;
@@ -25,7 +30,8 @@ BackgroundJobs::BackgroundJobs(LiveCluster& cluster, BackgroundJobOptions option
     : cluster_(cluster),
       options_(std::move(options)),
       receiver_(cluster, options_.history.records_logs),
-      log_puller_(cluster, receiver_.logs()) {
+      log_puller_(cluster, receiver_.logs()),
+      watch_(cluster, options_.notify_url) {
   cluster_.sources().follow_tables();
   if (options_.tasks_are_pushed)
     repeat("choose where tasks come from", 500ms, [this] { return choose_task_source(); });
@@ -34,7 +40,10 @@ BackgroundJobs::BackgroundJobs(LiveCluster& cluster, BackgroundJobOptions option
   repeat("see whether tasks wait for each other", 5s,
          [this] { return record_wait_evidence(cluster_.service(), options_.agents_push); });
   repeat("keep the store within its bounds", 5s, [this] { return keep_within_bounds(); });
-  repeat("sample the nodes", 5s, [this] { return sample_nodes(); }, 50ms);
+  jobs_.emplace_back([this] { return check_cluster(); });
+  repeat("sample the nodes", 1s, [this] { return sample_nodes_unless_checked(); }, 1ms);
+  repeat(
+      "hear Ray's own agents", 1s, [this] { return cluster_.sources().hear_rays_agents(); }, 1ms);
   if (!cluster_.store().keeps_history()) return;
   // A crashed cluster's recording ends at this time. The job is slow only when it has to wait for
   // the store, so unlike the others it does not rest for longer then.
@@ -63,10 +72,12 @@ void BackgroundJobs::repeat(std::string_view what, Millis pause, std::function<S
                                          pause + kLongestExtraRest);
     }
     // Such a job's duration says little about its cost, because one frozen node makes it slow.
-    const std::vector<NodeInfo> nodes = cluster_.sources().nodes();
-    return std::max<Clock::duration>(
-        pause, pause_per_node * std::ranges::count(nodes, true, &NodeInfo::alive));
+    return std::max<Clock::duration>(pause, pause_per_node * live_nodes());
   });
+}
+
+std::int64_t BackgroundJobs::live_nodes() {
+  return std::ranges::count(cluster_.sources().nodes(), true, &NodeInfo::alive);
 }
 
 void BackgroundJobs::close() {
@@ -95,22 +106,48 @@ Status BackgroundJobs::choose_task_source() {
   return {};
 }
 
-Status BackgroundJobs::sample_nodes() {
-  if (!cluster_.store().keeps_history()) {
-    TRY_ASSIGN(const bool wanted, samples_were_asked_for(cluster_.store()));
-    if (!wanted) return {};
-    TRY(drop_old_samples(cluster_.store()));
-  }
+// It rests by the CPU time that it took, because a frozen node makes it slow and not costly.
+Clock::duration BackgroundJobs::check_cluster() {
+  const Clock::duration cpu_before = thread_cpu_time();
+  check_outage_.note(error_if_thrown([this]() -> Status {
+    // Without the nodes, the check itself says what is wrong.
+    std::ignore = cluster_.service().refresh(Resource::Nodes, after(kReadTime));
+    std::ignore = cluster_.sources().refresh_vitals_in_background(after(kReadTime));
+    TRY_ASSIGN(const Usage usage, watch_.check());
+    return save_samples(usage);
+  }));
+  return std::max<Clock::duration>({kSamplePause, kSamplePausePerNode * live_nodes(),
+                                    (thread_cpu_time() - cpu_before) * kRestPerCheck});
+}
+
+// Each check reads the nodes, so this has work only if checks are far apart.
+Status BackgroundJobs::sample_nodes_unless_checked() {
+  const auto pause = std::max<Clock::duration>(kSamplePause, kSamplePausePerNode * live_nodes());
+  if (Clock::now() < nodes_sampled_at_.load() + pause * 3 / 2) return {};
+  nodes_sampled_at_ = Clock::now();
   StateService& state = cluster_.service();
-  TRY(state.refresh(Resource::NodeHealth, after(kReadTime)));
+  TRY(state.refresh({Resource::NodeHealth, Resource::Processes}, after(kReadTime)));
   TRY(cluster_.sources().refresh_vitals_in_background(after(kReadTime)));
   TRY_ASSIGN(const Answer<Usage> usage, state.usage(after(kReadTime)));
+  return save_samples(usage.content);
+}
+
+Status BackgroundJobs::save_samples(const Usage& usage) {
+  nodes_sampled_at_ = Clock::now();
+  Store& store = cluster_.store();
+  if (!store.keeps_history()) TRY(drop_old_samples(store));
+  if (unix_ms() >= processes_sampled_ms_ + kProcessSampleGapMs)
+    TRY(sample_processes(store, processes_sampled_ms_.exchange(unix_ms())));
+  if (!store.keeps_history()) {
+    TRY_ASSIGN(const bool wanted, samples_were_asked_for(store));
+    if (!wanted) return {};
+  }
   std::vector<ResourceSample> samples;
-  for (const NodeUse& node : usage.content.nodes) {
+  for (const NodeUse& node : usage.nodes) {
     for (const auto& [name, use] : node.resources)
       samples.push_back({node.id, name, use.used, use.total});
   }
-  return rayscope::sample_nodes(cluster_.store(), samples);
+  return sample_nodes(store, samples);
 }
 
 Status BackgroundJobs::sample_objects() {

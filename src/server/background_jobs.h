@@ -8,6 +8,7 @@
 #include "server/push_receiver.h"
 #include "server/recording/history_folder.h"
 #include "server/recording/log_puller.h"
+#include "server/watch/watch.h"
 
 namespace rayscope {
 
@@ -17,9 +18,10 @@ struct BackgroundJobOptions {
   bool sweeps_history_folder = false;
   HistorySettings history;
   std::string log_folder;  // the head's, if the server runs on it
+  std::string notify_url;
 };
 
-// Runs sampling, log pulls, outcome inference and retention on timers, for one cluster.
+// Runs the doctor, sampling, log pulls, outcome inference and retention on timers, for one cluster.
 class BackgroundJobs {
  public:
   BackgroundJobs(LiveCluster& cluster, BackgroundJobOptions options);
@@ -35,9 +37,12 @@ class BackgroundJobs {
   void repeat(std::string_view what, Millis pause, std::function<Status()> job,
               Millis pause_per_node = 0ms);
 
+  std::int64_t live_nodes();
   Status save_last_seen();
   Status choose_task_source();
-  Status sample_nodes();
+  Clock::duration check_cluster();
+  Status sample_nodes_unless_checked();
+  Status save_samples(const Usage& usage);
   Status sample_objects();
   Status read_what_is_not_pushed();
   Status keep_within_bounds();
@@ -47,6 +52,10 @@ class BackgroundJobs {
   PushReceiver receiver_;
   LogPuller log_puller_;
   std::optional<HeadLogs> head_logs_;
+  Watch watch_;
+  OutageLog check_outage_{"check the cluster"};
+  std::atomic<Clock::time_point> nodes_sampled_at_ = Clock::now();
+  std::atomic<std::int64_t> processes_sampled_ms_ = 0;
   std::int64_t pull_rounds_ = 0;
   Clock::time_point swept_at_;
   std::list<Periodic> jobs_;

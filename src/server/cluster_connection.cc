@@ -60,7 +60,8 @@ Status ClusterConnection::attach(Deadline deadline) {
   session->jobs = std::make_unique<BackgroundJobs>(
       *session->cluster,
       BackgroundJobOptions{options_.native, pushed, options_.native, options_.history,
-                           options_.native ? options_.session_dir + "/logs" : ""});
+                           options_.native ? options_.session_dir + "/logs" : "",
+                           options_.notify_url});
   {
     const MutexLock lock(mutex_);
     session_.swap(session);

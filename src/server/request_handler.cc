@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "metrics/own_counters.h"
 #include "net/token.h"
+#include "server/watch/finding_metrics.h"
 #include "server/web_ui.h"
 
 namespace rayscope {
@@ -68,7 +69,7 @@ HttpResponse RequestHandler::answer(const HttpRequest& request, const PortPolicy
 HttpResponse RequestHandler::own_metrics(const RequestContext& context) {
   HttpResponse response{.content_type = "text/plain; version=0.0.4; charset=utf-8"};
   append_own_counters(response.body);
-  response.body += findings_.scrape(context.state);
+  response.body += finding_gauges(*context.state);
   response.body +=
       fmt::format("# HELP {0} Requests that are being answered.\n# TYPE {0} gauge\n{0} {1}\n",
                   "rayscope_api_requests_in_flight", gate_.in_flight());

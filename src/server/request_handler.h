@@ -5,7 +5,6 @@
 
 #include "net/http/admission.h"
 #include "net/http/origin.h"
-#include "server/finding_metrics.h"
 #include "state/state_service.h"
 
 namespace rayscope {
@@ -37,7 +36,6 @@ class RequestHandler {
 
   const std::function<RequestContext()> context_;
   const std::vector<std::string> allowed_hosts_;
-  FindingMetrics findings_;
   AdmissionGate gate_{100, 100, 1s};
   // Streams are counted separately, so that followed logs cannot shut out other requests.
   AdmissionGate streams_{200, 0, 0s};

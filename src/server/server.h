@@ -30,6 +30,7 @@ struct ServerOptions {
   bool show_env_vars = false;
   std::string history_file;
   HistorySettings history;
+  std::string notify_url;
   std::string history_problem;  // why the settings could not be read
 
   // Set when the server starts with a head node.

@@ -40,6 +40,16 @@ bool needs_jobs(const Column* column) {
   return column->name == "ray_namespace" && column->has(column_flags::kComputed);
 }
 
+// A request for every column gets the figures that are stored. It must not wait for each node's
+// agent, because a get is what callers use to learn quickly whether an actor is alive.
+bool asks_for_process_figures(const ResourceSpec& spec, const std::vector<const Column*>& used) {
+  const auto is_figure = [](const Column* column) { return column->has(column_flags::kOfProcess); };
+  const auto in_spec =
+      std::ranges::count_if(spec.columns, is_figure, [](const Column& column) { return &column; });
+  return std::ranges::count_if(used, is_figure) >
+         (used.size() >= spec.columns.size() ? in_spec : 0);
+}
+
 // A task's id ends with its job's id. A job's namespace never changes, so a job that is stored need
 // not be read again.
 bool knows_job_of(StateService& state, std::string_view task_id) {
@@ -194,9 +204,17 @@ Result<StateService::Prepared> StateService::prepare(Selection& selection,
   Prepared prepared{.everything = {&spec}, .by_id = id.has_value()};
   // Later pages continue in the data that the first page found, and repeat its notes.
   if (options.position.empty()) {
-    TRY_ASSIGN(prepared.notes, id ? sources_.fetch(spec.resource, *id, options.deadline)
-                                  : sources_.refresh(spec.resource, options.deadline));
+    const bool is_of_processes = spec.resource == Resource::Processes;
+    TRY_ASSIGN(prepared.notes,
+               id ? sources_.fetch(spec.resource, *id, options.deadline)
+                  : (is_of_processes ? sources_.refresh_patiently(spec.resource, options.deadline)
+                                     : sources_.refresh(spec.resource, options.deadline)));
     for (const Filter& filter : selection.filters) used.push_back(filter.column);
+    if (asks_for_process_figures(spec, used)) {
+      TRY_ASSIGN(const Notes of_processes,
+                 sources_.refresh_patiently(Resource::Processes, options.deadline));
+      prepared.notes.add(of_processes);
+    }
     const bool is_task_get = id && spec.resource == Resource::Tasks;
     if (std::ranges::any_of(used, needs_jobs) && !(is_task_get && knows_job_of(*this, *id)))
       TRY(sources_.refresh(Resource::Jobs, options.deadline));

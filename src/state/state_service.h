@@ -78,6 +78,10 @@ class StateService {
   // To build an answer from several resources, refresh them, and then read what is stored.
 
   Result<Notes> refresh(Resource resource, Deadline deadline);
+  // Like refresh(), but also waits for sources that are slow. Sources describes them.
+  Result<Notes> refresh_patiently(Resource resource, Deadline deadline) {
+    return sources_.refresh_patiently(resource, deadline);
+  }
   // Refreshes them in parallel.
   Result<Notes> refresh(const std::vector<Resource>& resources, Deadline deadline);
   Status read(Deadline deadline, const std::function<void(StateView&)>& use);
@@ -111,6 +115,12 @@ class StateService {
   Result<std::string> sample_process(std::string_view node_id, const StackSampling& sampling,
                                      Deadline deadline) const {
     return sources_.sample_process(node_id, sampling, deadline);
+  }
+  std::vector<ProcessStack> stacks(const std::vector<StackRequest>& requests, Deadline deadline) {
+    return sources_.stacks(requests, deadline);
+  }
+  std::vector<ProcessProfile> profile(const ProfileRequest& request, Deadline deadline) {
+    return sources_.profile(request, deadline);
   }
   std::map<std::string, TaskGauges> task_gauges(const std::set<std::string>& node_ids,
                                                 Deadline deadline) const {

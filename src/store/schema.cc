@@ -50,7 +50,7 @@ constexpr std::string_view kMetadataTables =
     "CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;"
     "CREATE TABLE migrations (name TEXT PRIMARY KEY) WITHOUT ROWID;";
 
-// `node` holds the `seq` of a row in node_rows.
+// `node` holds the `seq` of a row in node_rows, and `process` that of one in process_rows.
 constexpr std::string_view kHistoryTables =
     "CREATE TABLE state_changes (time_ms INTEGER, resource TEXT, id TEXT, state TEXT);"
     "CREATE TABLE node_series (time_ms INTEGER, node INTEGER, cpu_percent INTEGER, memory_used "
@@ -59,6 +59,10 @@ constexpr std::string_view kHistoryTables =
     "spilled_bytes INTEGER);"
     "CREATE TABLE resource_series (time_ms INTEGER, node INTEGER, resource TEXT, used REAL, total "
     "REAL);"
+    "CREATE TABLE process_series (time_ms INTEGER, process INTEGER, cpu_percent INTEGER, "
+    "memory_kib INTEGER, threads INTEGER, open_files INTEGER, read_rate INTEGER, write_rate "
+    "INTEGER, "
+    "gpu_percent INTEGER, gpu_memory_mib INTEGER);"
     "CREATE TABLE object_series (time_ms INTEGER, call_site TEXT, objects INTEGER, bytes INTEGER);"
     "CREATE TABLE log_folders (node_id TEXT PRIMARY KEY, folder TEXT NOT NULL) WITHOUT ROWID;"
     "CREATE TABLE log_files (id INTEGER PRIMARY KEY, folder TEXT, stream TEXT, name TEXT, size "
@@ -66,7 +70,15 @@ constexpr std::string_view kHistoryTables =
     "CREATE TABLE log_chunks (id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER, offset INTEGER, "
     "size INTEGER, time_ms INTEGER, packed BLOB);";
 
+// Even a store for one query needs this, as each row of a list may look up its processes.
+constexpr std::string_view kJoinIndex =
+    "CREATE INDEX processes_by_worker ON process_rows (worker_id);";
+
 constexpr std::string_view kIndexes =
+    "CREATE INDEX processes_live ON process_rows (node_id) WHERE live = 1;"
+    "CREATE INDEX processes_by_id ON process_rows (process_id);"
+    "CREATE INDEX findings_live ON finding_rows (live) WHERE live = 1;"
+    "CREATE INDEX reports_by_finding ON report_rows (finding_id);"
     "CREATE INDEX log_files_by_stream ON log_files (folder, stream);"
     "CREATE INDEX log_files_by_name ON log_files (folder, name);"
     "CREATE INDEX log_chunks_by_file ON log_chunks (file, offset, size);"
@@ -133,6 +145,19 @@ ColumnSql task_column_sql(std::string_view name) {
           interned ? ColumnSql::Encoding::Interned : ColumnSql::Encoding::Plain};
 }
 
+ColumnSql process_figure_sql(const ResourceSpec& spec, std::string_view name) {
+  const bool is_task = spec.resource == Resource::Tasks;
+  const bool is_peak = name.starts_with("peak_");
+  const bool is_own = is_peak || name.starts_with("open_files");
+  const std::string figure = fmt::format(
+      "(SELECT {}(p.{}) FROM process_rows p WHERE p.worker_id = {}{}{})", is_own ? "max" : "sum",
+      name, is_task ? task_column_sql("worker_id").readable() : "t.worker_id",
+      is_own ? " AND p.kind != 'CHILD'" : "", is_peak ? "" : " AND p.live");
+  if (is_task)
+    return {fmt::format("iif(t.live = 1 AND t.start_time_ms IS NOT NULL, {}, NULL)", figure)};
+  return {is_peak ? figure : fmt::format("iif(t.live, {}, NULL)", figure)};
+}
+
 }  // namespace
 
 void create_schema(Connection& connection, bool with_indexes) {
@@ -140,6 +165,7 @@ void create_schema(Connection& connection, bool with_indexes) {
   for (const ResourceSpec& spec : all_resources()) {
     if (spec.resource != Resource::Tasks) sql += row_table(spec);
   }
+  sql += kJoinIndex;
   if (with_indexes) sql += all_indexes();
   connection.execute(sql);
   StringTable(connection).intern(kInterrupted);
@@ -148,7 +174,8 @@ void create_schema(Connection& connection, bool with_indexes) {
 }
 
 std::string table_of(const ResourceSpec& spec) {
-  return fmt::format("{}_rows", spec.name.substr(0, spec.name.size() - 1));
+  const std::size_t plural_ending = spec.name.ends_with("sses") ? 2 : 1;
+  return fmt::format("{}_rows", spec.name.substr(0, spec.name.size() - plural_ending));
 }
 
 std::vector<SchemaColumn> columns_of_table(Connection& connection, const std::string& table) {
@@ -190,6 +217,7 @@ std::string_view visible_rows(const ResourceSpec& spec) {
 
 ColumnSql column_sql(const ResourceSpec& spec, const Column& column, const ViewTime& view_time) {
   const bool is_task = spec.resource == Resource::Tasks;
+  if (column.has(column_flags::kOfProcess)) return process_figure_sql(spec, column.name);
   if (column.name == "age_ms")
     return {fmt::format("max(0, {} - t.{})", view_time.now_ms, spec.created_column)};
   if (column.name == "duration_ms") {

@@ -33,7 +33,7 @@ inline constexpr auto kCountedStringColumns =
 
 // The time series. Rows are only appended or deleted, and each has a `time_ms`.
 inline constexpr std::array kSeriesTables = {"node_series", "resource_series", "object_series",
-                                             "state_changes"};
+                                             "process_series", "state_changes"};
 
 // A task's `live` is 1 or 0, or this value if its worker dropped the events that would tell.
 // Recordings store this number and the next, so they must never change.

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "doctor/evidence/error_text.h"
-#include "doctor/evidence/stack_text.h"
 #include "fuzz/targets.h"
 #include "metrics/accelerators/collector.h"
 #include "metrics/node_stats.h"
@@ -23,6 +22,7 @@ void typed_values(std::string_view input) {
   if (const auto ms = parse_duration_ms(input)) format_duration(*ms);
   if (const auto bytes = parse_size_bytes(input)) format_size(*bytes);
   if (const auto time = parse_time_ms(input, 1'800'000'000'000)) format_local_time(*time);
+  parse_time_span(with_local_zone(input), 1'800'000'000'000, 1'800'000'000'000);
   for (const ResourceSpec& spec : served_resources()) parse_short_id(spec.resource, input);
   if (const auto address = parse_address(input))
     require(address->port >= 0 && address->port <= 65535, "a port is in range");
@@ -45,7 +45,6 @@ void log_text(std::string_view input) {
   require(raised.type.find(' ') == std::string::npos, "an exception's type is one name");
   parse_loss(input);
   fatal_lines(input);
-  wait_shown_by(input, "A.f");
   TaskGauges gauges;
   add_task_gauge(input, gauges);
   parse_crash(input);
@@ -97,7 +96,7 @@ std::vector<Target> text_targets() {
       {"typed_values",
        typed_values,
        {"1h30m", "1.5 GiB", "2026-01-31 08:30:15Z", "5m ago", "[::1]:6379", "ab12..01",
-        "1e300d ago"}},
+        "1e300d ago", "03:12+01:00"}},
       {"saved_text",
        saved_text,
        {"\xef\xbb\xbf{\"a\": [1, 2.5, \"\\ud800\"]}\r\n", std::string("\xff\xfe[\0]\0", 6),
@@ -107,7 +106,6 @@ std::vector<Target> text_targets() {
        {"Traceback (most recent call last):\n  File \"a.py\", line 3, in f\n    g()\nKeyError: 'x'",
         "*** SIGSEGV received\nFatal Python error: Aborted\n\n  File \"a.py\", line 1 in f\n",
         "User exception:\nray::f() (pid=1)\nray.exceptions.RayTaskError(KeyError): ray::g() (pid=",
-        "Thread 1 (idle)\n    get_objects (ray/_private/worker.py:1)\n    f (a.py:2)",
         R"(ray_tasks{Name="f",State="RUNNING_IN_RAY_GET"} 1)",
         "ERROR: No matching distribution found for nothing",
         R"({"event_id": "1", "severity": "INFO", "timestamp": 1700000000, "message": "m"})"}},

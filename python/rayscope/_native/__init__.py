@@ -4,6 +4,7 @@
 so this module imports nothing that the interpreter has not loaded already.
 """
 
+import os
 import sys
 
 TYPE_CHECKING = False
@@ -39,7 +40,26 @@ class _RayFinder:
         return spec
 
 
+def let_the_agent_read_us(scope_file: str = "/proc/sys/kernel/yama/ptrace_scope") -> None:
+    """Under Yama's scope 1, only an ancestor may read a process, and the agent is a sibling.
+
+    Naming the raylet admits its descendants, which run as the same user, and nobody else.
+    """
+    pr_set_ptracer = 0x59616D61
+    try:
+        raylet_pid = int(os.environ["RAY_RAYLET_PID"])
+        with open(scope_file) as scope:
+            if scope.read().strip() != "1":
+                return
+        import ctypes
+
+        ctypes.CDLL(None).prctl(pr_set_ptracer, *map(ctypes.c_ulong, (raylet_pid, 0, 0, 0)))
+    except (KeyError, ValueError, OSError, ImportError):
+        pass  # not under a raylet, or no Yama; a stack that cannot be read says why
+
+
 def install() -> None:
     # Python reads the .pth files of a virtual environment twice, so this may be the second call.
     if not any(isinstance(finder, _RayFinder) for finder in sys.meta_path):
         sys.meta_path.insert(0, _RayFinder())
+        let_the_agent_read_us()

@@ -100,6 +100,21 @@ def get_stack(
     return str(Connection(address, timeout).ask("stack/-", list(query.items()))["stack"])
 
 
+def get_stacks(
+    address: str | None = None,
+    *,
+    job: str | None = None,
+    class_name: str | None = None,
+    node: str | None = None,
+    pid: int | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> list[dict[str, Any]]:
+    """The stacks of the processes that match, or of all, in groups of equal ones, largest first."""
+    query = {"job": job, "class": class_name, "node": node, "pid": pid}
+    answer = Connection(address, timeout).ask("stacks", list(query.items()), accept_partial=True)
+    return list(answer["groups"])
+
+
 def list_recordings() -> list[dict[str, Any]]:
     """Newest first. To read one, pass address="file://" + its "path" to any other function."""
     return list(json.loads(run_rayscope("history", "--format=json")))

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from rayscope.state._record import Record
@@ -16,14 +17,16 @@ class Finding(Record):
     subjects: list[dict[str, str]]
     evidence: list[str]
     remedy: str
+    stacks: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass
 class Diagnosis(Record):
     findings: list[Finding]
     unchecked: list[dict[str, str]]
-    cluster: dict[str, Any]
+    cluster: dict[str, Any] = field(default_factory=dict)
     harmless: list[dict[str, Any]] = field(default_factory=list)
+    at_ms: int | None = None
 
     @property
     def healthy(self) -> bool:
@@ -48,10 +51,14 @@ def doctor(
     job: str | None = None,
     ignore: Iterable[str] = (),
     timeout: float = DEFAULT_TIMEOUT,
+    *,
+    at: datetime | str | None = None,
 ) -> Diagnosis:
-    """What is wrong with the cluster, worst first."""
+    """What is wrong with the cluster, worst first. With `at`, what its server found then."""
     codes = ignore if isinstance(ignore, str) else ",".join(ignore)
-    answer = Connection(address, timeout).ask("doctor", [("job", job), ("ignore", codes)])
+    time = round(at.timestamp() * 1000) if isinstance(at, datetime) else at
+    query = [("job", job), ("ignore", codes), ("at", time)]
+    answer = Connection(address, timeout).ask("doctor", query)
     return Diagnosis.from_json(_with_findings(answer))
 
 

@@ -38,6 +38,16 @@ class ActorState(Record):
     live: Optional[bool] = None
     age_ms: Optional[int] = None
     duration_ms: Optional[int] = None
+    cpu_percent: Optional[int] = None
+    memory: Optional[int] = None
+    threads: Optional[int] = None
+    read_rate: Optional[int] = None
+    write_rate: Optional[int] = None
+    gpu_percent: Optional[int] = None
+    gpu_memory: Optional[int] = None
+    open_files: Optional[int] = None
+    open_files_limit: Optional[int] = None
+    peak_memory: Optional[int] = None
     last_state: Optional[str] = None
     last_seen_ms: Optional[int] = None
 
@@ -82,6 +92,16 @@ class TaskState(Record):
     live: Optional[bool] = None
     age_ms: Optional[int] = None
     duration_ms: Optional[int] = None
+    cpu_percent: Optional[int] = None
+    memory: Optional[int] = None
+    threads: Optional[int] = None
+    read_rate: Optional[int] = None
+    write_rate: Optional[int] = None
+    gpu_percent: Optional[int] = None
+    gpu_memory: Optional[int] = None
+    open_files: Optional[int] = None
+    open_files_limit: Optional[int] = None
+    peak_memory: Optional[int] = None
     last_state: Optional[str] = None
     last_seen_ms: Optional[int] = None
 
@@ -149,6 +169,16 @@ class WorkerState(Record):
     live: Optional[bool] = None
     age_ms: Optional[int] = None
     duration_ms: Optional[int] = None
+    cpu_percent: Optional[int] = None
+    memory: Optional[int] = None
+    threads: Optional[int] = None
+    read_rate: Optional[int] = None
+    write_rate: Optional[int] = None
+    gpu_percent: Optional[int] = None
+    gpu_memory: Optional[int] = None
+    open_files: Optional[int] = None
+    open_files_limit: Optional[int] = None
+    peak_memory: Optional[int] = None
     last_seen_ms: Optional[int] = None
 
 
@@ -227,3 +257,83 @@ class ClusterEventState(Record):
     node_id: Optional[str] = None
     time_ms: Optional[int] = None
     age_ms: Optional[int] = None
+
+
+@dataclass
+class ProcessState(Record):
+    """A worker, driver or Ray daemon, or a child of one, with its latest figures."""
+
+    process_id: Optional[str] = None
+    pid: Optional[int] = None
+    node_id: Optional[str] = None
+    kind: Optional[str] = None
+    name: Optional[str] = None
+    state: Optional[str] = None
+    cpu_percent: Optional[int] = None
+    memory: Optional[int] = None
+    threads: Optional[int] = None
+    open_files: Optional[int] = None
+    open_files_limit: Optional[int] = None
+    read_rate: Optional[int] = None
+    write_rate: Optional[int] = None
+    gpu_percent: Optional[int] = None
+    gpu_memory: Optional[int] = None
+    worker_id: Optional[str] = None
+    actor_id: Optional[str] = None
+    class_name: Optional[str] = None
+    job_id: Optional[str] = None
+    parent_pid: Optional[int] = None
+    root_pid: Optional[int] = None
+    command: Optional[str] = None
+    run_state: Optional[str] = None
+    cpu_time_ms: Optional[int] = None
+    sustained_cpu_percent: Optional[int] = None
+    shared_memory: Optional[int] = None
+    read_bytes: Optional[int] = None
+    written_bytes: Optional[int] = None
+    thread_limit: Optional[int] = None
+    threads_left: Optional[int] = None
+    open_file_kinds: Optional[dict[str, Any]] = None
+    peak_cpu_percent: Optional[int] = None
+    peak_memory: Optional[int] = None
+    peak_threads: Optional[int] = None
+    peak_open_files: Optional[int] = None
+    peak_gpu_memory: Optional[int] = None
+    growth: Optional[dict[str, Any]] = None
+    quiet_since_ms: Optional[int] = None
+    gpu_quiet_since_ms: Optional[int] = None
+    sampled_ms: Optional[int] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
+
+
+@dataclass
+class FindingState(Record):
+    """One episode of a doctor's finding, as it was when last found."""
+
+    finding_id: Optional[str] = None
+    code: Optional[str] = None
+    severity: Optional[str] = None
+    state: Optional[str] = None
+    summary: Optional[str] = None
+    job_id: Optional[str] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    last_found_ms: Optional[int] = None
+    missing_since_ms: Optional[int] = None
+    subjects: Optional[list[dict[str, Any]]] = None
+    evidence: Optional[list[dict[str, Any]]] = None
+    stacks: Optional[list[dict[str, Any]]] = None
+    remedy: Optional[str] = None
+    jobs: Optional[list[dict[str, Any]]] = None
+    identity: Optional[str] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None

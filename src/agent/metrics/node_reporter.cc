@@ -4,9 +4,11 @@
 
 #include <array>
 #include <climits>
+#include <cmath>
 
 #include "base/child_process.h"
 #include "base/system.h"
+#include "base/text.h"
 #include "ray/agent/agent_sources.h"
 
 namespace rayscope {
@@ -60,10 +62,17 @@ Clock::duration NodeReporter::report() {
   {
     const MemoryUse memory = stats.memory.node();
     const MutexLock lock(vitals_mutex_);
-    vitals_ = {stats.cpu.percent, static_cast<std::int64_t>(memory.used),
-               static_cast<std::int64_t>(memory.total)};
+    vitals_.cpu_percent = stats.cpu.percent;
+    vitals_.memory_used = static_cast<std::int64_t>(memory.used);
+    vitals_.memory_total = static_cast<std::int64_t>(memory.total);
+    latest_.accelerators = stats.accelerators;
   }
   read_processes(stats);
+  {
+    const double share = std::clamp(ray_setting("memory_usage_threshold").value_or(0.95), 0.0, 1.0);
+    const MutexLock lock(vitals_mutex_);
+    vitals_.memory_limit = std::llround(stats.memory.node().total * share);
+  }
   if (registry_ != nullptr) {
     read_cluster(stats);
     registry_->replace_own(Clock::now(),
@@ -101,6 +110,10 @@ void NodeReporter::read_processes(NodeStats& stats) {
   auto listed = fetch_raylet_pids(raylet_, after(kCallTime));
   quick_rounds_left_ = listed ? 0 : std::max(quick_rounds_left_ - 1, 0);
   if (quick_rounds_left_ == 0) raylet_outage_.note(listed);
+  if (listed) {
+    const MutexLock lock(vitals_mutex_);
+    latest_.raylet_pids = {listed->begin(), listed->end()};
+  }
   std::vector<int> workers = listed ? *std::move(listed) : std::vector<int>();
   workers.push_back(::getpid());  // Ray counts its agent among the workers too
   if (options_.is_head && gcs_pid_ == 0) {
@@ -129,13 +142,24 @@ void NodeReporter::read_cluster(NodeStats& stats) {
   if (node_counts_outage_.note(nodes)) stats.cluster = *std::move(nodes);
 }
 
+std::optional<double> NodeReporter::ray_setting(const std::string& name) {
+  if (!system_config_) {
+    if (auto config = fetch_system_config(gcs_, after(kCallTime)))
+      system_config_ = *std::move(config);
+  }
+  const auto configured = system_config_ ? number_of(member(*system_config_, name)) : std::nullopt;
+  return configured ? configured : parse_double(env(("RAY_" + name).c_str()).value_or(""));
+}
+
 Millis NodeReporter::report_interval() {
-  if (report_interval_) return *report_interval_;
-  constexpr Millis kShortest = 1s;  // Ray's processes report no faster
-  const Millis from_env(positive_setting("RAY_metrics_report_interval_ms", 10'000));
-  const auto configured = fetch_report_interval(gcs_, after(kCallTime));
-  if (!configured) return std::max(from_env, kShortest);
-  return report_interval_.emplace(std::max(configured->value_or(from_env), kShortest));
+  constexpr double kShortestMs = 1000;  // Ray's processes report no faster
+  const double configured_ms = ray_setting("metrics_report_interval_ms").value_or(10'000);
+  return Millis(std::llround(std::clamp(configured_ms, kShortestMs, 1e12)));
+}
+
+NodeReporter::Latest NodeReporter::latest() const {
+  const MutexLock lock(vitals_mutex_);
+  return latest_;
 }
 
 Vitals NodeReporter::vitals() const {

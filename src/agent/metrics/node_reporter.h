@@ -1,8 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "agent/agent_options.h"
+#include "base/json.h"
 #include "base/mutex.h"
 #include "base/outage_log.h"
 #include "base/periodic.h"
@@ -20,17 +22,24 @@ GcsPublisher publisher_for(const AgentOptions& options, const GcsClient& gcs);
 // dashboard. If one source fails, the others are still reported.
 class NodeReporter {
  public:
+  struct Latest {
+    std::set<int> raylet_pids;  // its workers and drivers
+    Accelerators accelerators;
+  };
+
   // `registry` is null if metrics are off.
   NodeReporter(const AgentOptions& options, const GcsClient& gcs, int raylet_pid,
                Registry* registry);
 
   Vitals vitals() const;
+  Latest latest() const;
 
  private:
   Clock::duration report();
   NodeStats read_host(Clock::time_point now);
   void read_processes(NodeStats& stats);
   void read_cluster(NodeStats& stats);
+  std::optional<double> ray_setting(const std::string& name);
   Millis report_interval();
 
   const AgentOptions& options_;
@@ -49,10 +58,11 @@ class NodeReporter {
   AcceleratorCollector accelerators_;
   mutable Mutex vitals_mutex_;
   Vitals vitals_ ABSL_GUARDED_BY(vitals_mutex_);
+  Latest latest_ ABSL_GUARDED_BY(vitals_mutex_);
   double boot_time_ = 0;
   int gcs_pid_ = 0;
   int quick_rounds_left_;
-  std::optional<Millis> report_interval_;
+  std::optional<Json> system_config_;
   OutageLog raylet_outage_{"list the raylet's workers"};
   OutageLog node_counts_outage_{"count the cluster's nodes"};
   OutageLog publish_outage_{"publish this node's statistics"};

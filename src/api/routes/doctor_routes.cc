@@ -2,7 +2,9 @@
 #include "api/routes/route_lists.h"
 #include "base/text.h"
 #include "doctor/explain.h"
+#include "doctor/finding_json.h"
 #include "doctor/gather/gather.h"
+#include "doctor/history/past_checks.h"
 #include "doctor/rules.h"
 
 namespace rayscope {
@@ -10,34 +12,18 @@ namespace {
 
 constexpr std::size_t kListed = 100;
 
-void write_subject(JsonWriter& out, const Subject& subject) {
-  out.begin_object()
-      .key("kind")
-      .text(subject.kind)
-      .key("id")
-      .text(subject.id)
-      .key("name")
-      .text(subject.name)
-      .end_object();
-}
-
 void write_findings(JsonWriter& out, const Findings& findings) {
   out.key("findings").begin_array();
-  for (const Finding& finding : findings) {
-    out.begin_object()
-        .key("code")
-        .text(finding.code)
-        .key("severity")
-        .text(kSeverityNames.at(static_cast<std::size_t>(finding.severity)));
-    out.key("summary").text(finding.summary).key("subjects").begin_array();
-    for (const Subject& subject : finding.subjects) write_subject(out, subject);
-    out.end_array()
-        .key("evidence")
-        .texts(finding.evidence)
-        .key("remedy")
-        .text(finding.remedy)
-        .end_object();
-  }
+  for (const Finding& finding : findings) write_finding(out, finding);
+  out.end_array();
+}
+
+void write_diagnosis(JsonWriter& out, const Diagnosis& diagnosis) {
+  write_findings(out, diagnosis.findings);
+  write_unchecked(out.key("unchecked"), diagnosis.unchecked);
+  out.key("harmless").begin_array();
+  for (const auto& [reason, tasks] : diagnosis.harmless)
+    out.begin_object().key("reason").text(reason).key("tasks").integer(tasks).end_object();
   out.end_array();
 }
 
@@ -165,19 +151,18 @@ Result<HttpResponse> doctor(const Call& call) {
                                                   {"job_id", "submission_id"}, call.deadline));
     job_id = job.front().text(job.front().has("job_id") ? "job_id" : "submission_id");
   }
+  JsonWriter out;
+  if (const auto time = find_field(call.query, "at")) {
+    TRY_ASSIGN(PastDiagnosis past, diagnosis_at(call.state, *time, call.deadline));
+    narrow(past.diagnosis, ignored, job_id);
+    write_diagnosis(out.begin_object(), past.diagnosis);
+    return HttpResponse{.body = out.key("at_ms").integer(past.time_ms).end_object().take()};
+  }
   TRY_ASSIGN(const Snapshot snapshot, gather_snapshot(call.state, {.deadline = call.deadline,
                                                                    .job_id = job_id,
                                                                    .counts_throughput = true}));
-  const Diagnosis diagnosis = diagnose(snapshot, ignored, job_id);
-  JsonWriter out;
-  write_findings(out.begin_object(), diagnosis.findings);
-  out.key("unchecked").begin_array();
-  for (const auto& [code, reason] : diagnosis.unchecked)
-    out.begin_object().key("code").text(code).key("reason").text(reason).end_object();
-  out.end_array().key("harmless").begin_array();
-  for (const auto& [reason, tasks] : diagnosis.harmless)
-    out.begin_object().key("reason").text(reason).key("tasks").integer(tasks).end_object();
-  write_overview(out.end_array(), call.state, snapshot, job_id);
+  write_diagnosis(out.begin_object(), diagnose(snapshot, ignored, job_id));
+  write_overview(out, call.state, snapshot, job_id);
   return HttpResponse{.body = out.end_object().take()};
 }
 
@@ -207,7 +192,9 @@ void add_doctor_routes(std::vector<Route>& routes) {
        "What is wrong with the cluster, and why.",
        doctor,
        {{"job", "string", "Only this job's findings, and those about the whole cluster."},
-        {"ignore", "string", "Codes to leave out, with commas between."}}});
+        {"ignore", "string", "Codes to leave out, with commas between."},
+        {"at", "string",
+         "Answers from the server's check at this time, such as 03:12 or 2h ago."}}});
   routes.push_back({"/api/v1/explain/{id}",
                     "Why a task, actor, placement group, job or node is in its state.",
                     explanation,

@@ -4,7 +4,7 @@
 #include "base/json_writer.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "state/processes.h"
+#include "state/processes/node_process.h"
 
 namespace rayscope {
 namespace {

@@ -1,4 +1,4 @@
-// The server's identity, the use of resources, health and stacks.
+// The server's identity, the use of resources, and health.
 
 #include "api/schemas/api_schemas.h"
 
@@ -91,8 +91,6 @@ void add_cluster_schemas(ApiSchemas& api) {
       }));
   api.define_answer("resources", "Usage", resource_usage(api));
   api.define_answer("health", "Health", health());
-  api.define_answer("stack/{id}", "Stack",
-                    record({{"node_id", text()}, {"pid", integer()}, {"stack", text()}}));
 }
 
 }  // namespace rayscope::schema

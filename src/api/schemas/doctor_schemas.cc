@@ -49,22 +49,23 @@ Schema cluster_overview() {
 }  // namespace
 
 void add_doctor_schemas(ApiSchemas& api) {
-  const Schema subject = api.define(
-      "Subject",
-      record({
-          {"kind", enum_of({"task", "actor", "placement_group", "job", "node", "worker"})},
-          {"id", text()},
-          {"name", text()},
-      }));
+  const Schema subject =
+      api.define("Subject", record({
+                                {"kind", enum_of({kSubjectKinds.begin(), kSubjectKinds.end()})},
+                                {"id", text()},
+                                {"name", text()},
+                            }));
   const Schema finding = api.define(
-      "Finding", record({
-                     {"code", text()},
-                     {"severity", enum_of({kSeverityNames.begin(), kSeverityNames.end()})},
-                     {"summary", text()},
-                     {"subjects", array_of(subject)},
-                     {"evidence", array_of(text())},
-                     {"remedy", text()},
-                 }));
+      "Finding",
+      record({
+          {"code", text()},
+          {"severity", enum_of({kSeverityNames.begin(), kSeverityNames.end()})},
+          {"summary", text()},
+          {"subjects", array_of(subject)},
+          {"evidence", array_of(text())},
+          {"stacks", array_of(record({{"title", text()}, {"frames", array_of(text())}}))},
+          {"remedy", text()},
+      }));
   api.define_answer("doctor", "Diagnosis",
                     record({
                         {"findings", array_of(finding)},
@@ -72,7 +73,8 @@ void add_doctor_schemas(ApiSchemas& api) {
                          "The rules that lacked some of their input."},
                         {"harmless", array_of(record({{"reason", text()}, {"tasks", integer()}})),
                          "Failed tasks that need no finding."},
-                        {"cluster", cluster_overview()},
+                        if_present({"cluster", cluster_overview(), "Left out with `at`."}),
+                        if_present({"at_ms", integer(), "The time that `at` stood for."}),
                     }));
   api.define_answer("explain/{id}", "Explanation",
                     record({

@@ -47,6 +47,12 @@ ApiClient ApiClient::local(std::shared_ptr<StateService> state, Millis timeout) 
   return client;
 }
 
+ApiClient ApiClient::with_more_time(Millis more) const {
+  ApiClient client = *this;
+  client.timeout_ += more;
+  return client;
+}
+
 Result<Json> ApiClient::get(std::string_view path, const Fields& query) const {
   std::string body;
   TRY(stream(path, query, [&](std::string_view data) -> Status {

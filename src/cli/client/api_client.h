@@ -18,6 +18,9 @@ class ApiClient {
   static ApiClient remote(Address server, std::string token, Millis timeout);
   static ApiClient local(std::shared_ptr<StateService> state, Millis timeout);
 
+  // For a route that takes this much longer than others.
+  ApiClient with_more_time(Millis more) const;
+
   Result<Json> get(std::string_view path, const Fields& query = {}) const;
   // Passes the body to `sink` as it arrives. With `endless`, the body has no time limit.
   Status stream(std::string_view path, Fields query, const Sink& sink, bool endless = false) const;

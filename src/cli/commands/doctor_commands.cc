@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/client/connection.h"
 #include "cli/commands/command_list.h"
 #include "cli/output/doctor_report.h"
@@ -28,10 +29,11 @@ Result<std::function<std::string(const Json&)>> renderer(const Arguments& argume
 
 Result<int> doctor(const Arguments& arguments) {
   TRY_ASSIGN(const auto render, renderer(arguments, doctor_report));
+  Fields query = {{"job", arguments.get("--job")},
+                  {"ignore", join(arguments.all("--ignore"), ",")}};
+  if (arguments.has("--at")) query.emplace_back("at", with_local_zone(arguments.get("--at")));
   return show_or_watch(arguments, [&](const ApiClient& client) -> Result<int> {
-    TRY_ASSIGN(const Json answer,
-               client.get("/api/v1/doctor", {{"job", arguments.get("--job")},
-                                             {"ignore", join(arguments.all("--ignore"), ",")}}));
+    TRY_ASSIGN(const Json answer, client.get("/api/v1/doctor", query));
     print_out(render(answer));
     return std::ranges::any_of(
                elements(member(answer, "findings")),
@@ -64,6 +66,7 @@ std::vector<Command> doctor_commands() {
        with_watch_options(
            {{"--job", "Only this job's findings, and those about the whole cluster."},
             {"--ignore", "A code to leave out.", Option::Kind::Repeated},
+            {"--at", "What the server found at this time: 03:12, 2026-01-31 03:12:30 or '2h ago'."},
             format}),
        doctor},
       {"explain", "Say why a task, actor, placement group, job or node is in its state.",

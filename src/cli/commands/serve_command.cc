@@ -7,6 +7,7 @@
 #include "cli/commands/command_list.h"
 #include "net/http/origin.h"
 #include "server/server.h"
+#include "server/watch/webhook.h"
 
 namespace rayscope {
 namespace {
@@ -50,6 +51,8 @@ Result<int> serve(const Arguments& arguments) {
   const auto history = history_settings();
   if (!history && !options.native) return history.error();
   if (history) options.history = *history;
+  options.notify_url = trim(env("RAYSCOPE_NOTIFY").value_or(""));
+  if (!options.notify_url.empty() && !options.native) TRY(Webhook::at(options.notify_url));
   if (!history) options.history_problem = history.error().message;
   TRY_ASSIGN(const FoundCluster found, find_cluster(arguments.get("--address"), false, 10s));
   if (!found.gcs)

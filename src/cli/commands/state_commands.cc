@@ -92,10 +92,16 @@ Result<int> list(const Arguments& arguments) {
   TRY_ASSIGN(const Format format,
              parse_format(arguments.get("--format"), detail ? Format::Yaml : Format::Table));
   TRY_ASSIGN(Fields query, filters_of(*spec, arguments));
-  TRY_ASSIGN(const Columns columns, columns_of(*spec, arguments, format, detail));
+  TRY_ASSIGN(Columns columns, columns_of(*spec, arguments, format, detail));
   TRY_ASSIGN(const std::int64_t limit, limit_of(arguments));
   std::string sort = join(arguments.all("--sort"), ",");
-  TRY(parse_sort(*spec, sort));
+  TRY_ASSIGN(const std::vector<SortKey> sort_keys, parse_sort(*spec, sort));
+  // Whoever sorts by memory wants to see it, and a narrow terminal drops the last columns.
+  for (const SortKey& key : sort_keys) {
+    if (!arguments.has("--columns") && key.column->has(column_flags::kOfProcess) &&
+        std::ranges::count(columns, key.column) == 0)
+      columns.insert(format == Format::Table ? columns.begin() + 3 : columns.end(), key.column);
+  }
   const bool one_page = limit <= kMaxPageRows;
   if (sort.empty() && spec->find("live") != nullptr && (one_page || format == Format::Table))
     sort = "-live";

@@ -101,6 +101,7 @@ class Report {
                           text(finding, "summary")),
               2);
       block(member(finding, "evidence"));
+      stacks(member(finding, "stacks"));
       std::vector<std::string> subjects;
       for (const Json& subject : elements(member(finding, "subjects")))
         subjects.push_back(name_of(subject));
@@ -137,6 +138,16 @@ class Report {
   }
 
  private:
+  void stacks(const Json& all) {
+    boost::json::array lines;
+    for (const Json& stack : elements(all)) {
+      lines.emplace_back(fmt::format("Stack of {}:", text(stack, "title")));
+      for (const Json& frame : elements(member(stack, "frames")))
+        lines.emplace_back(fmt::format("  {}", text_of(frame)));
+    }
+    block(lines);
+  }
+
   void jobs(const boost::json::array& all) {
     for (const Json& job : all | std::views::take(kShown)) {
       const auto rate = number_of(member(job, "success_rate"));
@@ -169,7 +180,11 @@ class Report {
 
 std::string doctor_report(const Json& answer, bool as_markdown) {
   Report report(as_markdown);
-  report.overview(member(answer, "cluster"));
+  if (const auto at_ms = integer_of(member(answer, "at_ms"))) {
+    report.heading("What the server found at " + format_local_time(*at_ms), 1);
+  } else {
+    report.overview(member(answer, "cluster"));
+  }
   report.findings(answer);
   if (elements(member(answer, "findings")).empty())
     report.heading("Nothing was found to be wrong.", 2);

@@ -16,6 +16,7 @@ std::string header_of(const Column& column) {
        {"object_size", "size"}}};
   std::string_view name = column.name;
   for (const auto& [full, shorter] : kShorter) name = name == full ? shorter : name;
+  if (name.ends_with("_percent")) return to_upper(name.substr(0, name.rfind('_'))) + "%";
   if (name.ends_with("_ms")) name.remove_suffix(3);
   return to_upper(name);
 }
@@ -47,10 +48,26 @@ std::string table_cell(const Column& column, const Json& value, bool whole_ids) 
   return value.is_string() ? std::string(text_of(value)) : to_json(value);
 }
 
+std::string table_of_rows(const std::vector<const Column*>& columns, const boost::json::array& rows,
+                          bool whole_ids) {
+  Table table;
+  for (const Column* column : columns) {
+    const bool is_amount = column->is_number() && column->type != ColumnType::Time;
+    table.columns.push_back(
+        {header_of(*column), is_amount, column->type == ColumnType::Text || column->is_json()});
+  }
+  for (const Json& row : rows) {
+    auto& cells = table.rows.emplace_back();
+    for (const Column* column : columns)
+      cells.push_back(table_cell(*column, member(row, column->name), whole_ids));
+  }
+  return table.render(terminal_width());
+}
+
 void RowPrinter::add(const boost::json::array& rows) {
   if (rows.empty()) return;
   std::string text;
-  if (format_ == Format::Table) text = table_of(rows);
+  if (format_ == Format::Table) text = table_of_rows(columns_, rows, whole_ids_);
   if (format_ == Format::Yaml) text = to_yaml(rows);
   if (format_ == Format::Csv && count_ == 0) text = csv_header();
   for (const Json& row : rows) {
@@ -71,21 +88,6 @@ void RowPrinter::finish() {
   if (format_ == Format::Json) print_out(count_ == 0 ? "[]\n" : "\n]\n");
   if (format_ == Format::Yaml && count_ == 0) print_out("[]\n");
   if (format_ == Format::Csv && count_ == 0) print_out(csv_header());
-}
-
-std::string RowPrinter::table_of(const boost::json::array& rows) const {
-  Table table;
-  for (const Column* column : columns_) {
-    const bool is_amount = column->is_number() && column->type != ColumnType::Time;
-    table.columns.push_back(
-        {header_of(*column), is_amount, column->type == ColumnType::Text || column->is_json()});
-  }
-  for (const Json& row : rows) {
-    auto& cells = table.rows.emplace_back();
-    for (const Column* column : columns_)
-      cells.push_back(table_cell(*column, member(row, column->name), whole_ids_));
-  }
-  return table.render(terminal_width());
 }
 
 std::string RowPrinter::csv_header() const {

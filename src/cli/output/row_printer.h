@@ -8,6 +8,8 @@ namespace rayscope {
 
 // Formats a value for a table: ids are shortened, and durations and sizes get units.
 std::string table_cell(const Column& column, const Json& value, bool whole_ids = false);
+std::string table_of_rows(const std::vector<const Column*>& columns, const boost::json::array& rows,
+                          bool whole_ids = false);
 
 // Prints rows as one document, although they arrive a page at a time.
 class RowPrinter {
@@ -20,7 +22,6 @@ class RowPrinter {
   std::int64_t count() const { return count_; }
 
  private:
-  std::string table_of(const boost::json::array& rows) const;
   std::string csv_header() const;
 
   Format format_;

@@ -22,6 +22,7 @@ std::string cut_to_width(std::string_view text, std::size_t width);
 
 // Returns $COLUMNS if it is set, or else the width of the terminal, or nothing if stdout is piped.
 std::optional<std::size_t> terminal_width();
+std::size_t terminal_height();  // 0 if stdout is piped
 bool stdout_is_terminal();
 
 // Ends the process if stdout cannot take the bytes.

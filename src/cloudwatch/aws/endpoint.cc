@@ -1,7 +1,5 @@
 #include "cloudwatch/aws/endpoint.h"
 
-#include <boost/url/parse.hpp>
-
 #include "base/mutex.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -44,17 +42,10 @@ Result<TrustStore> shared_trust() {
 }  // namespace
 
 Result<Endpoint> Endpoint::parse(std::string_view url) {
-  const auto parsed = boost::urls::parse_uri(trim(url));
-  if (parsed && (parsed->scheme() == "https" || parsed->scheme() == "http")) {
-    const bool is_secure = parsed->scheme() == "https";
-    const std::string authority(parsed->encoded_authority());
-    const std::string target(parsed->encoded_target());
-    if (const auto server = parse_address(authority, is_secure ? 443 : 80)) {
-      return Endpoint{is_secure, *server, authority,
-                      target.starts_with('/') ? target : "/" + target};
-    }
-  }
-  return invalid("{} is not a URL such as https://HOST or http://HOST:PORT", quote(url));
+  TRY_ASSIGN(Url parsed, parse_url(url));
+  if (!parsed.credentials.empty())
+    return invalid("the URL of {} must not have a user's name", parsed.authority);
+  return Endpoint{std::move(parsed)};
 }
 
 Result<HttpResponse> Endpoint::fetch(const HttpRequest& request, Deadline deadline,

@@ -4,16 +4,12 @@
 #include <string_view>
 
 #include "net/http/http_client.h"
+#include "net/url.h"
 
 namespace rayscope::cloudwatch {
 
 // The URL of an AWS service, the instance metadata service or a container's credential service.
-struct Endpoint {
-  bool is_secure = true;
-  Address server;
-  std::string authority;  // the host and port as they were written
-  std::string target;     // the path and query
-
+struct Endpoint : Url {
   static Result<Endpoint> parse(std::string_view url);
 
   // For HTTPS, this fills in `options.trust`. If AWS_CA_BUNDLE or SSL_CERT_FILE is set, only that

@@ -13,12 +13,13 @@ namespace {
 // The longest wait for a frozen node. It leaves time to finish the answer within six seconds.
 constexpr Millis kNodesTime = 4500ms;
 constexpr Millis kLogsTime = 2s;
+constexpr Millis kStacksTime = 4s;
 constexpr std::int64_t kStaleMs = 10'000;
 constexpr std::int64_t kLatelyMs = 10 * 60 * 1000;
 constexpr std::int64_t kTimeToJoinMs = 60'000;
 constexpr std::size_t kLatestDead = 5000;
 constexpr std::array kAskedOfNodes = {Resource::Objects, Resource::NodeUsage, Resource::NodeHealth,
-                                      Resource::NodeVitals};
+                                      Resource::NodeVitals, Resource::Processes};
 
 Labels labels_in(const Json& object) {
   Labels labels;
@@ -51,13 +52,18 @@ void read_nodes(StateView& view, Snapshot& snapshot) {
   }
   for (const Record& vitals :
        view.oldest({&spec_of(Resource::NodeVitals)},
-                   {"node_id", "metrics_problem", "disk_used", "disk_free"})) {
+                   {"node_id", "metrics_problem", "disk_used", "disk_free", "cpu_percent",
+                    "memory_used", "memory_total", "memory_limit"})) {
     if (!snapshot.nodes.contains(vitals.text("node_id"))) continue;
     NodeFact& node = snapshot.nodes[vitals.text("node_id")];
     node.has_vitals = vitals.has("disk_free");
     node.metrics_problem = vitals.text("metrics_problem");
     node.disk_used = vitals.integer("disk_used");
     node.disk_free = vitals.integer("disk_free");
+    node.cpu_percent = vitals.integer("cpu_percent");
+    node.memory_used = vitals.integer("memory_used");
+    node.memory_total = vitals.integer("memory_total");
+    node.memory_limit = vitals.integer("memory_limit");
   }
   const auto unread = std::ranges::count_if(snapshot.nodes, [](const auto& node) {
     return node.second.alive && !node.second.has_vitals;
@@ -215,18 +221,23 @@ class Refresher {
     if (notes && resource == Resource::NodeUsage) usage_notes = *notes;
     const bool is_live = state_.is_live();
     if (notes && resource == Resource::Tasks && is_live) tasks_age_ms = notes->age_ms;
-    std::string& gap = snapshot_.gaps[resource];
+    snapshot_.gaps.erase(resource);
+    const bool is_of_processes = resource == Resource::Processes;
     if (!notes) {
-      gap = notes.error().message;
-    } else if (notes->partial() || !notes->lost.empty()) {
-      gap = notes->partial() ? notes->unreachable.front() : notes->warnings.back();
+      snapshot_.gaps[resource] = notes.error().message;
+    } else if (notes->partial()) {
+      snapshot_.gaps[resource] = notes->unreachable.front();
     } else if (is_live && notes->age_ms > kStaleMs) {
-      gap = fmt::format("the {} are {} old", replace_all(spec_of(resource).name, "_", " "),
-                        format_duration(static_cast<double>(notes->age_ms)));
-    } else if (resource == Resource::Tasks && !notes->warnings.empty()) {
-      gap = notes->warnings.back();
-    } else {
-      snapshot_.gaps.erase(resource);
+      snapshot_.gaps[resource] =
+          fmt::format("the {} are {} old", replace_all(spec_of(resource).name, "_", " "),
+                      format_duration(static_cast<double>(notes->age_ms)));
+    } else if (is_of_processes) {
+      for (const std::string& warning : notes->warnings) {
+        if (warning.find("Ray's own agent") != std::string::npos)
+          snapshot_.add_lasting_gap(resource, warning);
+      }
+    } else if (!notes->lost.empty() || (resource == Resource::Tasks && !notes->warnings.empty())) {
+      snapshot_.add_lasting_gap(resource, notes->warnings.back());
     }
   }
 
@@ -256,7 +267,8 @@ const std::vector<std::string_view> kActorFactColumns = {
     "start_time_ms",
     "end_time_ms",
     "death_cause",
-    "previous_workers"};
+    "previous_workers",
+    "pid"};
 
 Request request_in(const Json& resources, const Json& selector) {
   std::string group_id;
@@ -281,6 +293,7 @@ ActorFact actor_fact(const Record& row) {
                       row.integer("num_restarts_due_to_node_preemption"),
                   row.integer("start_time_ms"),
                   row.integer("end_time_ms")};
+  actor.pid = row.integer("pid");
   const Json previous = row.json("previous_workers");
   for (const Json& life : elements(previous))
     actor.workers.emplace_back(text_of(member(life, "worker_id")));
@@ -310,7 +323,7 @@ Result<Snapshot> gather_snapshot(StateService& state, const GatherOptions& optio
   Snapshot snapshot;
   Refresher refresher(state, snapshot);
   refresher.refresh({Nodes, Tasks, Actors, Workers, Jobs, PlacementGroups, Autoscaler, NodeUsage,
-                     NodeHealth, NodeVitals},
+                     NodeHealth, NodeVitals, Processes},
                     options.deadline, !options.is_asked_for);
   if (refresher.failure) return *refresher.failure;
   TRY(state.read(std::max(options.deadline, after(5s)), [&](StateView& view) {
@@ -323,6 +336,7 @@ Result<Snapshot> gather_snapshot(StateService& state, const GatherOptions& optio
     gather_tasks(view, options, snapshot);
     gather_workers_of_failures(view, snapshot);
     gather_origins_of_lost_objects(view, snapshot);
+    gather_processes(view, snapshot);
   }));
   TRY(read_ending(state, snapshot));
   if (refresher.usage_notes.partial())
@@ -331,15 +345,25 @@ Result<Snapshot> gather_snapshot(StateService& state, const GatherOptions& optio
   const Deadline rest = sooner(std::max(options.deadline, after(1s)),
                                snapshot.gaps.contains(NodeUsage) ? kLogsTime / 2 : kLogsTime);
   const bool is_under_pressure = is_store_under_pressure(snapshot.usage);
-  const bool may_have_lost_objects = options.is_asked_for && has_lost_a_node_lately(snapshot);
+  const bool may_have_lost_objects = has_lost_a_node_lately(snapshot);
   if (is_under_pressure || may_have_lost_objects) {
-    refresher.refresh({Objects}, rest);
+    snapshot.has_read_objects = true;
+    if (options.refreshes_objects) refresher.refresh({Objects}, rest);
     TRY(state.read(after(5s), [&](StateView& view) {
       if (is_under_pressure) read_object_holders(view, snapshot);
       if (may_have_lost_objects) gather_objects_of_dead_nodes(view, snapshot);
     }));
   }
-  if (options.is_asked_for) gather_logs(state, std::max(rest, after(kLogsTime / 2)), snapshot);
+  gather_logs(state, options.log_cache, std::max(rest, after(kLogsTime / 2)), snapshot);
+  // An agent that has just failed to answer is not waited for at length again.
+  const bool has_silent_agent =
+      snapshot.gaps.contains(Processes) && !snapshot.lasting_gaps.contains(Processes);
+  gather_stacks(
+      state, options,
+      sooner(std::max(options.deadline, after(1s)), has_silent_agent ? kLogsTime / 2 : kStacksTime),
+      snapshot);
+  TRY(state.read(after(5s),
+                 [&](StateView& view) { gather_calls_of_workers(view, options, snapshot); }));
   gather_waits(state, options.is_asked_for, std::max(rest, after(kLogsTime)), snapshot);
   return snapshot;
 }

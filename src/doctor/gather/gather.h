@@ -1,5 +1,6 @@
 #pragma once
 
+#include "doctor/gather/log_cache.h"
 #include "doctor/snapshot.h"
 #include "state/state_service.h"
 
@@ -8,9 +9,12 @@ namespace rayscope {
 struct GatherOptions {
   Deadline deadline;
   std::string job_id;  // if set, only its failures are read
-  // False for a background check, which reads no logs and scrapes no agent.
+  // False for the server's own checks, which neither scrape Ray's agents nor pause a process.
   bool is_asked_for = true;
   bool counts_throughput = false;  // only the overview shows it
+  bool refreshes_objects = true;   // otherwise the stored ones are used
+  std::string focus_id;            // an actor, task or job whose stack is wanted in any case
+  LogCache* log_cache = nullptr;
 };
 
 // Reads all that the rules need. Fails only if not even the nodes are known; whatever else is
@@ -23,7 +27,11 @@ void gather_live_tasks(StateView& view, Snapshot& snapshot);
 void gather_workers_of_failures(StateView& view, Snapshot& snapshot);
 void gather_origins_of_lost_objects(StateView& view, Snapshot& snapshot);
 void gather_objects_of_dead_nodes(StateView& view, Snapshot& snapshot);
-void gather_logs(StateService& state, Deadline deadline, Snapshot& snapshot);
+void gather_logs(StateService& state, LogCache* cache, Deadline deadline, Snapshot& snapshot);
+void gather_processes(StateView& view, Snapshot& snapshot);
+void gather_stacks(StateService& state, const GatherOptions& options, Deadline deadline,
+                   Snapshot& snapshot);
+void gather_calls_of_workers(StateView& view, const GatherOptions& options, Snapshot& snapshot);
 
 extern const std::vector<std::string_view> kTaskFactColumns;
 TaskFact task_fact(const Record& task);

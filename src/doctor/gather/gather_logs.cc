@@ -22,7 +22,7 @@ void run(const LogReads& reads) {
   in_parallel(reads.size(), [&](std::size_t i) { reads[i](); });
 }
 
-std::optional<std::string> tail_of(StateService& state, LogRequest request, Deadline deadline) {
+std::optional<std::string> read_tail(StateService& state, LogRequest request, Deadline deadline) {
   if (request.tail < 0) request.tail = 150;
   const auto parts = LogFinder(state, deadline).locate(request);
   if (!parts) return std::nullopt;
@@ -38,39 +38,68 @@ std::optional<std::string> tail_of(StateService& state, LogRequest request, Dead
   return text;
 }
 
+struct LogAccess {
+  StateService& state;
+  LogCache* cache;
+  Deadline deadline;
+
+  // `key` must change when the text is known to have.
+  LogCache::Text remembered(const std::string& key,
+                            const std::function<LogCache::Text()>& read) const {
+    return cache != nullptr ? cache->get(key, read) : read();
+  }
+
+  LogCache::Text tail(const LogRequest& request, std::int64_t version = 0) const {
+    return remembered(fmt::format("{}/{}/{}/{}/{}/{}/{}", request.job, request.worker, request.node,
+                                  request.file, request.err, request.tail, version),
+                      [&] { return read_tail(state, request, deadline); });
+  }
+};
+
 // A dead node has a probe result only if a server was running when it died. Otherwise the GCS's log
 // says how its own health checks failed.
-void read_manner_of_death(StateService& state, NodeFact& node, Deadline deadline) {
+void read_manner_of_death(const LogAccess& logs, NodeFact& node) {
   static const RE2 kStatus(R"(status (\d+))");
-  const auto lines =
-      LogFinder(state, deadline)
-          .search_head({"Health check failed for node " + node.id, {"gcs_server.out"}, 20});
+  const auto line = logs.remembered(node.id, [&]() -> LogCache::Text {
+    const auto lines =
+        LogFinder(logs.state, logs.deadline)
+            .search_head({"Health check failed for node " + node.id, {"gcs_server.out"}, 20});
+    return lines && !lines->found.empty() ? std::optional(lines->found.back().text) : std::nullopt;
+  });
   int status = 0;
-  if (lines && !lines->found.empty() &&
-      RE2::PartialMatch(lines->found.back().text, kStatus, &status))
+  if (line && RE2::PartialMatch(*line, kStatus, &status))
     node.probe = status == 4 ? "TIMED_OUT" : "REFUSED";
 }
 
-void find_lives_and_deaths(StateService& state, Deadline deadline, Snapshot& snapshot) {
+void read_lives(const LogAccess& logs, ActorFact& actor) {
+  const auto workers =
+      logs.remembered(fmt::format("{}/{}", actor.id, actor.restarts), [&]() -> LogCache::Text {
+        const auto lives = LogFinder(logs.state, logs.deadline).lives_of_actor(actor.id);
+        return lives ? std::optional(
+                           join(*lives | std::views::transform(&LogFinder::Worker::id), " "))
+                     : std::nullopt;
+      });
+  if (workers) actor.workers.clear();
+  for (const std::string_view id : split(workers ? std::string_view(*workers) : "", ' ')) {
+    if (!id.empty()) actor.workers.emplace_back(id);
+  }
+}
+
+void find_lives_and_deaths(const LogAccess& logs, Snapshot& snapshot) {
   LogReads reads;
   for (auto& entry : snapshot.actors) {
     ActorFact& actor = entry.second;
     if (std::ssize(actor.workers) > actor.restarts || actor.restarts == 0 ||
         reads.size() == kLatestFew)
       continue;
-    reads.emplace_back([&] {
-      const auto lives = LogFinder(state, deadline).lives_of_actor(actor.id);
-      if (lives) actor.workers.clear();
-      for (const auto& life : lives ? *lives : std::vector<LogFinder::Worker>())
-        actor.workers.push_back(life.id);
-    });
+    reads.emplace_back([&] { read_lives(logs, actor); });
   }
   for (auto& entry : snapshot.nodes) {
     NodeFact& node = entry.second;
     if (!died_unexpectedly(node) || (!node.probe.empty() && node.probe != "OK") ||
         reads.size() == 2 * kLatestFew)
       continue;
-    reads.emplace_back([&] { read_manner_of_death(state, node, deadline); });
+    reads.emplace_back([&] { read_manner_of_death(logs, node); });
   }
   run(reads);
 }
@@ -105,7 +134,7 @@ bool is_cut(const TaskFact& task) {
 
 // A generator's worker reports no traceback, and every Ray Data task is a generator. But the driver
 // may have logged the whole error, which we find by searching for the part that Ray kept.
-void restore_cut_errors(StateService& state, const JobFact& job, Deadline deadline,
+void restore_cut_errors(const LogAccess& logs, const JobFact& job,
                         const std::vector<TaskFact*>& tasks) {
   constexpr std::int32_t kLines = 2000;
   constexpr std::size_t kLongestTraceback = 32U << 10U;
@@ -115,9 +144,9 @@ void restore_cut_errors(StateService& state, const JobFact& job, Deadline deadli
        {LogRequest{.job = job.name(), .tail = kLines},
         LogRequest{.node = job.node_id, .file = "ray-data/ray-data.log", .tail = kLines},
         LogRequest{.node = job.node_id, .file = "ray-data/ray-data-errors.log", .tail = kLines}})
-    log += without_colours(tail_of(state, request, deadline).value_or(""));
+    log += without_colours(logs.tail(request, tasks.front()->end_ms).value_or(""));
   for (TaskFact* task : tasks) {
-    if (Clock::now() > deadline) return;
+    if (Clock::now() > logs.deadline) return;
     // Skip two lines: the first is Ray's own, and the second may start inside a colour code.
     const std::string_view message = task->error_message;
     const std::string_view kept =
@@ -135,25 +164,23 @@ void restore_cut_errors(StateService& state, const JobFact& job, Deadline deadli
   }
 }
 
-void add_reads_for_cut_errors(StateService& state, Deadline deadline, Snapshot& snapshot,
-                              LogReads& reads) {
+void add_reads_for_cut_errors(const LogAccess& logs, Snapshot& snapshot, LogReads& reads) {
   std::map<const JobFact*, std::vector<TaskFact*>> cut;
   for (TaskFact& task : snapshot.failed | std::views::reverse) {
     const JobFact* job = is_cut(task) ? snapshot.job(task.job_id) : nullptr;
     if (job != nullptr && (cut.contains(job) || cut.size() < kLatestFew)) cut[job].push_back(&task);
   }
   for (auto& entry : cut) {
-    reads.emplace_back([&state, deadline, job = entry.first, tasks = std::move(entry.second)] {
-      restore_cut_errors(state, *job, deadline, tasks);
+    reads.emplace_back([&logs, job = entry.first, tasks = std::move(entry.second)] {
+      restore_cut_errors(logs, *job, tasks);
     });
   }
 }
 
-void add_reads_of_the_head(StateService& state, Deadline deadline, Snapshot& snapshot,
-                           LogReads& reads) {
-  const auto final_log_of = [&state, deadline](const std::string& process) {
-    return tail_of(state, {.file = process + ".out"}, deadline).value_or("") +
-           tail_of(state, {.file = process + ".err"}, deadline).value_or("");
+void add_reads_of_the_head(const LogAccess& logs, Snapshot& snapshot, LogReads& reads) {
+  const auto final_log_of = [&logs](const std::string& process) {
+    return logs.tail({.file = process + ".out"}).value_or("") +
+           logs.tail({.file = process + ".err"}).value_or("");
   };
   if (snapshot.head_never_joined)
     reads.emplace_back([=, &snapshot] { snapshot.last_words_of_raylet = final_log_of("raylet"); });
@@ -163,14 +190,15 @@ void add_reads_of_the_head(StateService& state, Deadline deadline, Snapshot& sna
 
 }  // namespace
 
-void gather_logs(StateService& state, Deadline deadline, Snapshot& snapshot) {
-  find_lives_and_deaths(state, sooner(deadline, time_left(deadline) / 2), snapshot);
+void gather_logs(StateService& state, LogCache* cache, Deadline deadline, Snapshot& snapshot) {
+  find_lives_and_deaths({state, cache, sooner(deadline, time_left(deadline) / 2)}, snapshot);
+  const LogAccess logs{state, cache, deadline};
   LogReads reads;
   for (const std::string& id : workers_with_latest_crashes(snapshot)) {
     reads.emplace_back([&, &worker = snapshot.dead_workers.at(id)] {
-      worker.last_output = tail_of(state, {.worker = worker.id, .err = true}, deadline);
+      worker.last_output = logs.tail({.worker = worker.id, .err = true});
       if (worker.last_output && last_lines(*worker.last_output, 1).empty())
-        worker.last_output = tail_of(state, {.worker = worker.id}, deadline).value_or("");
+        worker.last_output = logs.tail({.worker = worker.id}).value_or("");
     });
   }
   std::size_t job_logs = 0;
@@ -178,10 +206,10 @@ void gather_logs(StateService& state, Deadline deadline, Snapshot& snapshot) {
     const bool may_have_failed = job.submission_id.empty() || job.status == "FAILED";
     if (!may_have_failed || ++job_logs > kLatestFew) continue;
     reads.emplace_back(
-        [&] { job.log_tail = tail_of(state, {.job = job.name()}, deadline).value_or(""); });
+        [&] { job.log_tail = logs.tail({.job = job.name()}, job.end_ms).value_or(""); });
   }
-  add_reads_for_cut_errors(state, deadline, snapshot, reads);
-  add_reads_of_the_head(state, deadline, snapshot, reads);
+  add_reads_for_cut_errors(logs, snapshot, reads);
+  add_reads_of_the_head(logs, snapshot, reads);
   run(reads);
 }
 

@@ -35,10 +35,11 @@ Selection tasks() {
 void note_left_out(Snapshot& snapshot, std::int64_t total, std::size_t read,
                    std::string_view which) {
   if (total <= static_cast<std::int64_t>(read)) return;
-  snapshot.gaps.try_emplace(
-      Resource::Tasks,
+  std::string reason =
       fmt::format("only {} of the {} {} tasks were examined",
-                  format_count(static_cast<std::int64_t>(read)), format_count(total), which));
+                  format_count(static_cast<std::int64_t>(read)), format_count(total), which);
+  if (which == "failed") return snapshot.add_lasting_gap(Resource::Tasks, std::move(reason));
+  snapshot.gaps.try_emplace(Resource::Tasks, std::move(reason));
 }
 
 void add_failed(StateView& view, const Selection& failed, std::size_t limit, Snapshot& snapshot) {

@@ -1,8 +1,8 @@
 #include "doctor/gather/gather_waits.h"
 
-#include "base/parallel.h"
-#include "doctor/evidence/stack_text.h"
+#include "doctor/evidence/stack_waits.h"
 #include "doctor/evidence/wait_graph.h"
+#include "doctor/evidence/workers.h"
 #include "doctor/gather/gather.h"
 #include "doctor/rules.h"
 
@@ -10,7 +10,6 @@ namespace rayscope {
 namespace {
 
 constexpr std::size_t kMostSuspects = 1000;
-constexpr std::size_t kMostStacks = 16;
 constexpr std::size_t kLatestChildren = 20;
 // A worker reports its metrics at least every 10 s.
 constexpr std::int64_t kGaugeLagMs = 15'000;
@@ -65,20 +64,27 @@ void consult_gauges(const StateService& state, const Suspects& suspects, Deadlin
   }
 }
 
-void consult_stacks(const StateService& state, Suspects suspects, Deadline deadline,
-                    Snapshot& snapshot) {
-  std::erase_if(suspects, [&](const TaskFact* task) {
-    return snapshot.waits.contains(task->id) || task->pid == 0;
-  });
-  std::vector<std::optional<Wait>> waits(std::min(suspects.size(), kMostStacks));
-  in_parallel(waits.size(), [&](std::size_t i) {
-    const TaskFact& task = *suspects[i];
-    if (const auto dump = state.sample_process(node_of(snapshot, task),
-                                               {static_cast<std::uint32_t>(task.pid)}, deadline))
-      waits[i] = wait_shown_by(*dump, task.function);
-  });
-  for (std::size_t i = 0; i < waits.size(); ++i) {
-    if (waits[i]) snapshot.waits[suspects[i]->id] = *waits[i];
+void consult_stacks(const Suspects& suspects, Snapshot& snapshot) {
+  const WorkerViews workers = view_workers(snapshot);
+  WaitGraph graph(snapshot, [](const TaskFact&) { return true; });
+  for (const TaskFact* task : suspects) {
+    const WorkerView* worker =
+        snapshot.waits.contains(task->id) ? nullptr : worker_of(workers, *task);
+    // An earlier look may have caught it before it made the call that it could be waiting for.
+    if (worker == nullptr || worker->stack == nullptr ||
+        worker->stack->taken_ms < graph.waits_for(*task)->created_ms)
+      continue;
+    if (const auto wait = wait_shown_by(*worker->stack, task->function))
+      snapshot.waits[task->id] = *wait;
+  }
+}
+
+void consult_saved_gauges(StateService& state, Snapshot& snapshot) {
+  const auto kept = parse_json(state.saved_wait_evidence());
+  if (!kept) return;
+  for (const auto& entry : members(*kept)) {
+    snapshot.waits.try_emplace(
+        entry.key(), Wait{entry.value().is_string(), std::string(text_of(entry.value()))});
   }
 }
 
@@ -101,15 +107,10 @@ void gather_waits(StateService& state, bool is_asked_for, Deadline deadline, Sna
     return;
   if (state.is_live() && is_asked_for) {
     consult_gauges(state, suspects, sooner(deadline, time_left(deadline) / 2), snapshot);
-    consult_stacks(state, suspects, deadline, snapshot);
-    return;
+  } else {
+    consult_saved_gauges(state, snapshot);
   }
-  const auto kept = parse_json(state.saved_wait_evidence());
-  if (!kept) return;
-  for (const auto& entry : members(*kept)) {
-    snapshot.waits.try_emplace(
-        entry.key(), Wait{entry.value().is_string(), std::string(text_of(entry.value()))});
-  }
+  consult_stacks(suspects, snapshot);
 }
 
 Status record_wait_evidence(StateService& state, bool has_native_agents) {

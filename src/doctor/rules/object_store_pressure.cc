@@ -26,7 +26,7 @@ std::string name_of(const Snapshot& snapshot, const ObjectHolder& holder, Findin
   }
   if (const JobFact* job = snapshot.job(holder.job_id); job != nullptr && holder.is_driver)
     finding.add(*job);
-  return holder.is_driver ? "the driver of job " + holder.job_id : "an idle worker";
+  return holder.is_driver ? "the driver of job " + holder.job_id : "a worker with no task";
 }
 
 }  // namespace

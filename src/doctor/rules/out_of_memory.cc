@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "doctor/evidence/blame.h"
+#include "doctor/evidence/growth_text.h"
 #include "doctor/rules.h"
 
 namespace rayscope {
@@ -55,6 +56,10 @@ Findings out_of_memory(const Snapshot& snapshot) {
                 .evidence = memory_figures(message),
                 .remedy = "Use less memory in each task, run fewer at once (raise num_cpus, or set "
                           "memory=), or use larger nodes."});
+    std::ranges::move(
+        who_grew(snapshot, node_id, worker != nullptr ? worker->end_ms : victims.last_ms()),
+        std::back_inserter(finding.evidence));
+    finding.identity = job_id;
     victims.add_to(finding);
     if (const NodeFact* node = find_fact(snapshot.nodes, node_id)) finding.add(*node);
   }

@@ -69,7 +69,8 @@ Findings failures_by_kind(const Snapshot& snapshot, const std::vector<const Task
   std::map<std::string, Victims> groups;
   for (const TaskFact* task : tasks) groups[kind_of(*task)].tasks.push_back(task);
   Findings findings;
-  for (const auto& [key, victims] : groups) findings.push_back(describe(snapshot, victims));
+  for (const auto& [key, victims] : groups)
+    findings.emplace_back(describe(snapshot, victims)).identity = key;
   return findings;
 }
 

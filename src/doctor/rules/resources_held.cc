@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "doctor/evidence/activity.h"
 #include "doctor/evidence/placement.h"
 #include "doctor/rules.h"
 
@@ -14,7 +15,7 @@ constexpr std::size_t kHoldersShown = 8;
 
 // Resources whose holder is not about to release them.
 struct Hold {
-  enum class Kind : std::uint8_t { IdleActor, IdleReservation, BlockedParent };
+  enum class Kind : std::uint8_t { IdleActor, UncalledActor, IdleReservation, BlockedParent };
   Kind kind;
   std::string node_id;
   std::string group_id;  // the placement group that the holder runs in
@@ -23,12 +24,15 @@ struct Hold {
   const TaskFact* task = nullptr;
   const GroupFact* group = nullptr;
   std::int64_t since_ms = 0;
+  std::string doing;  // what an actor with no calls is in
 };
 
 class Holds {
  public:
   Holds(const Snapshot& snapshot, const std::vector<Waiter>& waiting)
-      : snapshot_(snapshot), stuck_before_ms_(snapshot.tasks_as_of_ms - kStuckAfterMs) {
+      : snapshot_(snapshot),
+        workers_(view_workers(snapshot)),
+        stuck_before_ms_(snapshot.tasks_as_of_ms - kStuckAfterMs) {
     for (const TaskFact& task : snapshot.running) {
       by_id_[task.id] = &task;
       if (!task.actor_id.empty()) calls_[task.actor_id].push_back(&task);
@@ -79,8 +83,17 @@ class Holds {
     const auto& calls = calls_[actor->id];
     if (calls.empty()) {
       hold.since_ms = std::max(actor->last_call_ms, actor->start_ms);
-      return actor->state == "ALIVE" && hold.since_ms < stuck_before_ms_ ? std::optional(hold)
-                                                                         : std::nullopt;
+      const WorkerView* worker = worker_of(workers_, *actor);
+      const Activity activity = activity_between_calls(worker);
+      if (actor->state != "ALIVE" || hold.since_ms >= stuck_before_ms_ ||
+          activity == Activity::Busy || activity == Activity::Unsettled)
+        return std::nullopt;
+      if (activity == Activity::Idle)
+        hold.since_ms = std::max(hold.since_ms, snapshot_.now_ms - worker->process->quiet_for_ms());
+      if (activity != Activity::Idle) hold.kind = Hold::Kind::UncalledActor;
+      if (activity == Activity::Waiting)
+        hold.doing = " " + describe_work(*worker, worker->thread());
+      return hold;
     }
     hold.kind = Hold::Kind::BlockedParent;
     hold.task = calls.front();
@@ -106,6 +119,7 @@ class Holds {
   }
 
   const Snapshot& snapshot_;
+  const WorkerViews workers_;
   const std::int64_t stuck_before_ms_;
   std::map<std::string, const TaskFact*> by_id_;
   std::map<std::string, std::vector<const TaskFact*>> calls_;
@@ -156,18 +170,21 @@ std::string describe(const Snapshot& snapshot, const Hold& hold) {
   if (hold.group != nullptr)
     return fmt::format("{} reserves {}, and nothing is working in it.", mention(*hold.group), what);
   if (hold.task == nullptr)
-    return fmt::format("{} holds {}, and has been idle for {}.", mention(*hold.actor), what,
-                       time_between(hold.since_ms, snapshot.now_ms));
+    return fmt::format("{} holds {}, and has {} for {}.{}", mention(*hold.actor), what,
+                       hold.kind == Hold::Kind::IdleActor ? "been idle" : "had no call",
+                       time_between(hold.since_ms, snapshot.now_ms), hold.doing);
   return fmt::format("{} holds {}, and waits for work that cannot start.",
                      hold.actor != nullptr ? mention(*hold.actor) : mention(*hold.task), what);
 }
 
 void name_holders(const Snapshot& snapshot, const std::vector<const Hold*>& holds, Finding& finding,
                   std::vector<std::string>& kinds) {
-  constexpr std::array<std::pair<const char*, const char*>, 3> kWords = {
+  constexpr std::array<std::pair<const char*, const char*>, 4> kWords = {
       {{"idle actor",
         "End the actors that are done with (ray.kill, or drop their handles), or give them fewer "
         "resources."},
+       {"uncalled actor",
+        "If the actors with no calls have no work in threads of their own, end them."},
        {"unused placement group", "Remove the placement group, or schedule the work into it."},
        {"blocked parent",
         "A parent keeps its resources while it waits: ask for them only in the children."}}};

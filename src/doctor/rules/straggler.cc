@@ -43,7 +43,11 @@ Findings straggler(const Snapshot& snapshot) {
       return snapshot.tasks_as_of_ms - task->start_ms < limit;
     });
     // If many tasks are slow, the workload has changed, and none of them is a straggler.
-    if (tasks.empty() || tasks.size() > std::max<std::size_t>(1, durations.size() / kMinPeers))
+    // Nor is any if most of the actors are slow together, as ranks are while one of them saves.
+    const bool are_in_step = tasks.size() > 1 && tasks[0]->type == "ACTOR_TASK" &&
+                             tasks.size() * 2 > peers->second.actors.size();
+    if (tasks.empty() || are_in_step ||
+        tasks.size() > std::max<std::size_t>(1, durations.size() / kMinPeers))
       continue;
 
     std::ranges::sort(tasks, {}, &TaskFact::start_ms);

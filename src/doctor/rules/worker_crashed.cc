@@ -1,6 +1,7 @@
 #include <re2/re2.h>
 
 #include "doctor/evidence/blame.h"
+#include "doctor/evidence/growth_text.h"
 #include "doctor/rules.h"
 #include "model/short_id.h"
 
@@ -81,6 +82,14 @@ Findings worker_crashed(const Snapshot& snapshot) {
                         short_id(Resource::Workers, worker.id))});
     for (const std::string& line : output.lines) finding.evidence.push_back("  " + line);
     if (!worker.last_output) finding.evidence.emplace_back("Its output could not be read.");
+    const auto process =
+        std::ranges::find(snapshot.ended_processes, std::pair(worker.node_id, worker.pid),
+                          [](const ProcessFact& one) { return std::pair(one.node_id, one.pid); });
+    if (output.signal.empty() && process != snapshot.ended_processes.end() &&
+        process->memory_rise.since_ms != 0)
+      finding.evidence.push_back(
+          fmt::format("Its memory had grown {}.", describe_memory_rise(*process)));
+    finding.identity = key;
     crashes.victims.add_to(finding);
     finding.add(Subject{"worker", worker.id, std::to_string(worker.pid)});
   }

@@ -16,10 +16,12 @@ namespace {
 // Columns of /proc/PID/stat, counted from the first one after the process's name.
 enum StatColumn : std::uint8_t {
   kState = 0,
+  kParent = 1,
   kUserTicks = 11,
   kSystemTicks = 12,
   kChildrenUserTicks = 13,
   kChildrenSystemTicks = 14,
+  kThreads = 17,
   kStartTicks = 19,
 };
 
@@ -31,21 +33,6 @@ std::vector<std::string_view> live_columns(std::string_view stat) {
   auto columns = words_of(stat.substr(stat.rfind(')') + 1));
   if (columns.empty() || columns[kState] == "Z" || columns[kState] == "X") return {};
   return columns;
-}
-
-std::vector<std::string> read_command(const std::string& path) {
-  // This flag's value holds the runtime environment's variables, which are often secrets.
-  constexpr std::string_view kSecretFlag = "--serialized-runtime-env-context=";
-  std::string text = read_host_file(path);
-  text.erase(text.find_last_not_of('\0') + 1);  // a changed process title is padded with NULs
-  std::vector<std::string> command;
-  if (text.empty()) return command;
-  for (const std::string_view word : split(text, '\0')) {
-    const std::size_t secret = word.find(kSecretFlag);
-    command.emplace_back(word.substr(0, secret));
-    if (secret != std::string_view::npos) command.back().append(kSecretFlag).append("<redacted>");
-  }
-  return command;
 }
 
 double count_open_files(const std::string& folder) {
@@ -67,41 +54,67 @@ double count_open_files(const std::string& folder) {
 
 }  // namespace
 
-ProcessCollector::ProcessCollector(HostRoots roots)
-    : roots_(std::move(roots)), boot_time_(read_boot_time(roots_)) {}
-
-std::optional<ProcessStats> ProcessCollector::read(int pid) const {
-  const std::string folder = fmt::format("{}/{}/", roots_.proc, pid);
+std::optional<TaskStat> read_task_stat(const std::string& folder) {
   const std::string stat = read_host_file(folder + "stat");
   const auto columns = live_columns(stat);
   if (columns.empty()) return {};
   const auto seconds = [&](StatColumn column) {
     return number_at(columns, column) / clock_ticks_per_second();
   };
+  return TaskStat{.state = columns[kState].front(),
+                  .parent_pid = static_cast<int>(number_at(columns, kParent)),
+                  .threads = static_cast<int>(number_at(columns, kThreads)),
+                  .start_ticks = std::llround(number_at(columns, kStartTicks)),
+                  .user_seconds = seconds(kUserTicks),
+                  .system_seconds = seconds(kSystemTicks),
+                  .children_user_seconds = seconds(kChildrenUserTicks),
+                  .children_system_seconds = seconds(kChildrenSystemTicks)};
+}
+
+std::vector<std::string> read_command(const std::string& folder) {
+  // This flag's value holds the runtime environment's variables, which are often secrets.
+  constexpr std::string_view kSecretFlag = "--serialized-runtime-env-context=";
+  std::string text = read_host_file(folder + "cmdline");
+  text.erase(text.find_last_not_of('\0') + 1);  // a changed process title is padded with NULs
+  std::vector<std::string> command;
+  if (text.empty()) return command;
+  for (const std::string_view word : split(text, '\0')) {
+    const std::size_t secret = word.find(kSecretFlag);
+    command.emplace_back(word.substr(0, secret));
+    if (secret != std::string_view::npos) command.back().append(kSecretFlag).append("<redacted>");
+  }
+  return command;
+}
+
+std::optional<ProcessStats> read_process(const HostRoots& roots, int pid) {
+  const std::string folder = fmt::format("{}/{}/", roots.proc, pid);
+  const auto stat = read_task_stat(folder);
+  if (!stat) return {};
   const std::string statm = read_host_file(folder + "statm");
   const auto pages = words_of(statm);
   const auto page_bytes = static_cast<double>(::sysconf(_SC_PAGESIZE));
-  return ProcessStats{.pid = pid,
-                      .start_time = boot_time_ + seconds(kStartTicks),
-                      .command = read_command(folder + "cmdline"),
-                      .user_seconds = seconds(kUserTicks),
-                      .system_seconds = seconds(kSystemTicks),
-                      .children_user_seconds = seconds(kChildrenUserTicks),
-                      .children_system_seconds = seconds(kChildrenSystemTicks),
-                      .resident_bytes = number_at(pages, kResidentPages) * page_bytes,
-                      .virtual_bytes = number_at(pages, kVirtualPages) * page_bytes,
-                      .shared_bytes = number_at(pages, kSharedPages) * page_bytes,
-                      .open_files = count_open_files(folder + "fd")};
+  ProcessStats stats{*stat, pid};
+  stats.command = read_command(folder);
+  stats.resident_bytes = number_at(pages, kResidentPages) * page_bytes;
+  stats.virtual_bytes = number_at(pages, kVirtualPages) * page_bytes;
+  stats.shared_bytes = number_at(pages, kSharedPages) * page_bytes;
+  stats.open_files = count_open_files(folder + "fd");
+  return stats;
 }
+
+ProcessCollector::ProcessCollector(HostRoots roots)
+    : roots_(std::move(roots)), boot_time_(read_boot_time(roots_)) {}
 
 std::map<int, ProcessStats> ProcessCollector::collect(Clock::time_point now,
                                                       const std::vector<int>& pids) {
   std::map<int, ProcessStats> found;
   for (const int pid : pids) {
-    auto stats = found.contains(pid) ? std::nullopt : read(pid);
+    auto stats = found.contains(pid) ? std::nullopt : read_process(roots_, pid);
     if (!stats) continue;
+    stats->start_time =
+        boot_time_ + static_cast<double>(stats->start_ticks) / clock_ticks_per_second();
     RateMeter& use = cpu_use_.try_emplace({pid, stats->start_time}, 2).first->second;
-    const double cores = use.update(now, stats->user_seconds + stats->system_seconds).per_second;
+    const double cores = use.update(now, stats->cpu_seconds()).per_second;
     stats->cpu_percent = std::round(cores * 1000) / 10;
     found.emplace(pid, *std::move(stats));
   }

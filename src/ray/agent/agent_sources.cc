@@ -80,13 +80,12 @@ Result<NodeCounts> fetch_node_counts(const GcsClient& gcs, Deadline deadline) {
   return parse_autoscaler_status(status.value_or(""));
 }
 
-Result<std::optional<Millis>> fetch_report_interval(const GcsClient& gcs, Deadline deadline) {
+Result<Json> fetch_system_config(const GcsClient& gcs, Deadline deadline) {
   TRY_ASSIGN(const auto reply, gcs.call<rpc::GetInternalConfigReply>(
                                    "/ray.rpc.InternalKVGcsService/GetInternalConfig",
                                    rpc::GetInternalConfigRequest(), deadline));
   const auto config = parse_json(reply.config());
-  const auto ms = config ? integer_of(member(*config, "metrics_report_interval_ms")) : std::nullopt;
-  return ms ? std::optional(Millis(*ms)) : std::nullopt;
+  return config ? *config : Json();
 }
 
 }  // namespace rayscope

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/json.h"
 #include "model/node_counts.h"
 #include "ray/gcs/gcs_client.h"
 
@@ -20,7 +21,7 @@ Result<NodeCounts> fetch_node_counts(const GcsClient& gcs, Deadline deadline);
 // Parses the status that Ray's v1 autoscaler stores in the GCS.
 NodeCounts parse_autoscaler_status(std::string_view json);
 
-// How often Ray's processes report metrics, if the cluster's system config sets it.
-Result<std::optional<Millis>> fetch_report_interval(const GcsClient& gcs, Deadline deadline);
+// The settings that the head was started with, as an object. They override the environment's.
+Result<Json> fetch_system_config(const GcsClient& gcs, Deadline deadline);
 
 }  // namespace rayscope

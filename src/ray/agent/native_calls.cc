@@ -169,6 +169,7 @@ void serve_vitals(RpcServer& server, std::function<Vitals()> read) {
     reply.set_disk_used(vitals.disk_used);
     reply.set_disk_free(vitals.disk_free);
     reply.set_metrics_problem(vitals.metrics_problem);
+    reply.set_memory_limit(vitals.memory_limit);
     return reply.SerializeAsString();
   });
 }
@@ -178,7 +179,8 @@ Result<Vitals> vitals_from_agent(const RpcChannel& agent, Deadline deadline) {
   wire::VitalsReply reply;
   TRY(RpcServer::parse_request(bytes, reply));
   return Vitals{reply.cpu_percent(), reply.memory_used(), reply.memory_total(),
-                reply.disk_used(),   reply.disk_free(),   reply.metrics_problem()};
+                reply.disk_used(),   reply.disk_free(),   reply.metrics_problem(),
+                reply.memory_limit()};
 }
 
 }  // namespace rayscope

@@ -57,6 +57,16 @@ std::string holders_json(const rpc::GetNodeStatsReply& stats) {
   return out.end_array().take();
 }
 
+std::string worker_jobs_json(const rpc::GetNodeStatsReply& stats) {
+  JsonWriter out;
+  out.begin_object();
+  for (const rpc::CoreWorkerStats& worker : stats.core_workers_stats()) {
+    if (!worker.job_id().empty() && !is_nil(worker.job_id()))
+      out.key(to_hex(worker.worker_id())).text(to_hex(worker.job_id()));
+  }
+  return out.end_object().take();
+}
+
 Vitals scrape_vitals(const NodeInfo& node, const Credentials& credentials, Deadline deadline) {
   std::map<std::string, double> values;
   bool has_series = false;
@@ -109,6 +119,7 @@ Result<NodeRead> read_usage(const NodeInfo& node, const Credentials& credentials
                   sooner(deadline, kWorkersTime))) {
     const rpc::ObjectStoreStats& store = stats.store_stats();
     row.set("holders", holders_json(stats))
+        .set("worker_jobs", worker_jobs_json(stats))
         .integer("store_used", store.object_store_bytes_used())
         .integer("store_capacity", store.object_store_bytes_avail())
         .integer("store_on_disk", store.object_store_bytes_fallback())
@@ -143,6 +154,7 @@ Result<NodeRead> read_vitals(const GcsClient& gcs, const NodeInfo& node,
         .integer("memory_used", vitals->memory_used)
         .integer("memory_total", vitals->memory_total);
   }
+  if (vitals->memory_limit > 0) row.integer("memory_limit", vitals->memory_limit);
   if (vitals->disk_used + vitals->disk_free > 0)
     row.integer("disk_used", vitals->disk_used).integer("disk_free", vitals->disk_free);
   return NodeRead{{row.take()}};

@@ -37,6 +37,11 @@ std::vector<Selection> interpretations(const ResourceSpec& spec, std::string_vie
   const auto add = [&]() -> Selection& { return ways.emplace_back(&spec); };
   if (spec.resource == Resource::Jobs) {
     exactly(add(), "submission_id", typed);
+  } else if (spec.resource == Resource::Processes) {
+    for (const std::int64_t live : {1, 0}) {
+      if (const auto pid = parse_int(typed))
+        add().where("pid", Operator::Equal, *pid).where("live", Operator::Equal, live);
+    }
   } else if (spec.resource != Resource::Tasks && spec.find("name") != nullptr) {
     // Names are reused, so a live holder of the name comes before the dead ones.
     for (const std::int64_t live : {1, 0}) {

@@ -9,7 +9,7 @@
 #include "base/child_process.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "state/query/value_json.h"
+#include "model/row_json.h"
 #include "store/file/store_copy.h"
 #include "store/query/user_sql.h"
 

@@ -50,6 +50,15 @@ Result<std::string> LiveSources::sample_process(std::string_view node_id,
   return sample_on_agent(*gcs_, node_id, sampling, deadline);
 }
 
+std::vector<ProcessStack> LiveSources::stacks(const std::vector<StackRequest>& requests,
+                                              Deadline deadline) {
+  return process_sources_.stacks(requests, deadline);
+}
+
+std::vector<ProcessProfile> LiveSources::profile(const ProfileRequest& request, Deadline deadline) {
+  return process_sources_.profile(request, deadline);
+}
+
 std::map<std::string, TaskGauges> LiveSources::task_gauges(const std::set<std::string>& node_ids,
                                                            Deadline deadline) const {
   const auto table = read_entries(*gcs_, Resource::Nodes, "", deadline);

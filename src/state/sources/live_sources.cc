@@ -1,6 +1,7 @@
 #include "state/sources/live_sources.h"
 
 #include "base/counters.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/short_id.h"
@@ -36,7 +37,13 @@ LiveSources::LiveSources(Store& store, std::shared_ptr<const GcsClient> gcs,
       identity_(std::move(identity)),
       options_(options),
       decoding_{identity_.dialect(), options.show_env_vars},
-      node_sources_(store, gcs_, decoding_, options.read_timeout) {
+      node_sources_(store, gcs_, decoding_, options.read_timeout),
+      process_sources_(store, gcs_, decoding_, [this](Deadline deadline) {
+        // A server's checks keep the last of these up to date.
+        constexpr std::array kRoles = {Resource::Workers, Resource::Actors, Resource::NodeUsage};
+        in_parallel(kRoles.size() - (follows_tables_ ? 1 : 0),
+                    [&](std::size_t i) { std::ignore = refresh_source(kRoles.at(i), deadline); });
+      }) {
   for (const Resource resource :
        {Resource::Actors, Resource::Nodes, Resource::Workers, Resource::PlacementGroups}) {
     followers_.try_emplace(resource, store, resource, decoding_);
@@ -63,10 +70,20 @@ Result<Notes> LiveSources::refresh(Resource resource, Deadline deadline) {
 
 Result<Notes> LiveSources::refresh_patiently(Resource resource, Deadline deadline) {
   if (followers_.contains(resource)) return reads_.at(resource).refresh(deadline, true);
+  if (resource == Resource::Processes) {
+    TRY_ASSIGN(Notes notes, refresh(resource, deadline));
+    if (notes.warnings.empty()) return notes;
+    TRY(process_sources_.hear_rays_agents(true, sooner(deadline, time_left(deadline) * 3 / 4)));
+  }
   return refresh(resource, deadline);
 }
 
 Result<Notes> LiveSources::refresh_source(Resource resource, Deadline deadline) {
+  if (resource == Resource::Findings) {
+    if (follows_tables_) return Notes();
+    return Notes{
+        .warnings = {"Only a server keeps findings. `rayscope doctor` checks the cluster now."}};
+  }
   if (resource == Resource::Tasks) TRY(check_tasks_are_readable());
   if (resource == Resource::Tasks && options_.tasks_are_pushed) {
     if (!reads_tasks_) return Notes();
@@ -79,7 +96,9 @@ Result<Notes> LiveSources::refresh_source(Resource resource, Deadline deadline) 
     return too_old_for("objects", identity_.ray_version);
   TRY_ASSIGN(const Notes node_list,
              reads_.at(Resource::Nodes).refresh(sooner(deadline, time_left(deadline) / 2)));
-  TRY_ASSIGN(Notes notes, node_sources_.refresh(resource, nodes(), deadline));
+  TRY_ASSIGN(Notes notes, resource == Resource::Processes
+                              ? process_sources_.refresh(nodes(), deadline)
+                              : node_sources_.refresh(resource, nodes(), deadline));
   notes.unreachable.insert(notes.unreachable.end(), node_list.unreachable.begin(),
                            node_list.unreachable.end());
   if (has_old_raylets && resource == Resource::NodeUsage)
@@ -111,7 +130,7 @@ bool LiveSources::has_unread_details() {
 }
 
 Result<Notes> LiveSources::fetch(Resource resource, std::string_view id, Deadline deadline) {
-  if (!reads_.contains(resource)) return refresh(resource, deadline);
+  if (!reads_.contains(resource)) return refresh_patiently(resource, deadline);
   const bool is_task = resource == Resource::Tasks;
   if (is_task) TRY(check_tasks_are_readable());
   const bool has_lookup = is_task ? decoding_.dialect.can_look_up_tasks

@@ -10,6 +10,7 @@
 #include "ray/tasks/task_reads.h"
 #include "state/sources/node_sources.h"
 #include "state/sources/paced_read.h"
+#include "state/sources/process_sources.h"
 #include "state/sources/sources.h"
 #include "state/sources/table_follower.h"
 #include "store/store.h"
@@ -49,6 +50,9 @@ class LiveSources final : public Sources {
   Status check_has_processes() const override { return {}; }
   Result<std::string> sample_process(std::string_view node_id, const StackSampling& sampling,
                                      Deadline deadline) const override;
+  std::vector<ProcessStack> stacks(const std::vector<StackRequest>& requests,
+                                   Deadline deadline) override;
+  std::vector<ProcessProfile> profile(const ProfileRequest& request, Deadline deadline) override;
   std::map<std::string, TaskGauges> task_gauges(const std::set<std::string>& node_ids,
                                                 Deadline deadline) const override;
 
@@ -76,6 +80,7 @@ class LiveSources final : public Sources {
   Result<Notes> refresh_vitals_in_background(Deadline deadline) {
     return node_sources_.refresh_vitals_in_background(nodes(), deadline);
   }
+  Status hear_rays_agents() { return process_sources_.hear_rays_agents(false, Deadline::max()); }
   void refresh_events_of(const std::vector<NodeInfo>& nodes, Deadline deadline) {
     node_sources_.refresh_events_of(nodes, deadline);
   }
@@ -129,6 +134,7 @@ class LiveSources final : public Sources {
   NodeSources node_sources_;
   std::map<Resource, TableFollower> followers_;
   std::map<Resource, PacedRead> reads_;
+  ProcessSources process_sources_;  // last, as its threads use the reads
 };
 
 }  // namespace rayscope

@@ -77,6 +77,12 @@ NodePoll::SharedCall NodePoll::start(const NodeInfo& node) {
   return latest_[node.id] = call;
 }
 
+std::vector<NodePoll::Outcome> poll_until(NodePoll& poll, const std::vector<NodeInfo>& nodes,
+                                          Deadline deadline) {
+  const Clock::duration left = deadline - Clock::now();
+  return poll.poll(nodes, std::max<Clock::duration>(5s, left / 6), after(left * 3 / 4));
+}
+
 std::string describe_node(const NodeInfo& node) {
   return fmt::format("node {} ({})", node.id, node.ip);
 }

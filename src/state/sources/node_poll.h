@@ -58,6 +58,10 @@ class NodePoll {
   WorkerPool workers_{512, 0};
 };
 
+// Leaves time to answer with the other nodes' rows. A node has 5 s at the default timeout of 30.
+std::vector<NodePoll::Outcome> poll_until(NodePoll& poll, const std::vector<NodeInfo>& nodes,
+                                          Deadline deadline);
+
 // Formats as "node ID (IP)".
 std::string describe_node(const NodeInfo& node);
 

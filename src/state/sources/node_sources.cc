@@ -17,13 +17,6 @@ constexpr std::int64_t kRecentDeathMs = 10 * 60 * 1000;
 LossCounter over_node_bound("rows_over_node_bound",
                             "Rows that a read left on a node, past the bound for one node.");
 
-// Leaves time to answer with the other nodes' rows. A node has 5 s at the default timeout of 30.
-std::vector<NodePoll::Outcome> poll_until(NodePoll& poll, const std::vector<NodeInfo>& nodes,
-                                          Deadline deadline) {
-  const Clock::duration left = deadline - Clock::now();
-  return poll.poll(nodes, std::max<Clock::duration>(5s, left / 6), after(left * 3 / 4));
-}
-
 void note_outcome(Notes& notes, const ResourceSpec& spec, const NodePoll::Outcome& outcome) {
   const std::string node = describe_node(outcome.node);
   const bool accumulates = spec.resource == Resource::ClusterEvents;

@@ -57,6 +57,32 @@ Result<std::string> RecordedSources::sample_process(std::string_view, const Stac
   return RecordedSources::check_has_processes().error();
 }
 
+// A recording has the stacks that its server's last check used.
+std::vector<ProcessStack> RecordedSources::stacks(const std::vector<StackRequest>& requests,
+                                                  Deadline deadline) {
+  const ResourceSpec& spec = spec_of(Resource::Stacks);
+  std::map<std::pair<std::string, std::int64_t>, ProcessStack> kept;
+  std::ignore = store_.read(std::max(deadline, after(1s)), [&](Reader& reader) {
+    for (const Record& row : records(
+             reader, {&spec}, {"node_id", "pid", "taken_ms", "is_measured", "problem", "threads"}))
+      kept[{row.text("node_id"), row.integer("pid")}] = stack_of(row);
+  });
+  std::vector<ProcessStack> stacks;
+  for (const StackRequest& request : requests) {
+    const auto found = kept.find({request.node_id, request.pid});
+    stacks.push_back(found != kept.end() ? found->second
+                                         : ProcessStack{.node_id = request.node_id,
+                                                        .pid = request.pid,
+                                                        .problem = "it was not recorded"});
+  }
+  return stacks;
+}
+
+std::vector<ProcessProfile> RecordedSources::profile(const ProfileRequest& request, Deadline) {
+  return {request.processes.size(),
+          {.problem = RecordedSources::check_has_processes().error().message}};
+}
+
 std::map<std::string, TaskGauges> RecordedSources::task_gauges(const std::set<std::string>&,
                                                                Deadline) const {
   return {};

@@ -26,6 +26,9 @@ class RecordedSources : public Sources {
   Status check_has_processes() const override;
   Result<std::string> sample_process(std::string_view node_id, const StackSampling& sampling,
                                      Deadline deadline) const override;
+  std::vector<ProcessStack> stacks(const std::vector<StackRequest>& requests,
+                                   Deadline deadline) override;
+  std::vector<ProcessProfile> profile(const ProfileRequest& request, Deadline deadline) override;
   std::map<std::string, TaskGauges> task_gauges(const std::set<std::string>& node_ids,
                                                 Deadline deadline) const override;
 

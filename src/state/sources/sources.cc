@@ -45,6 +45,9 @@ Status note_stored_losses(Store& store, Resource resource, Deadline deadline, No
        fmt::format("ended {} were deleted by retention.", replace_all(name, "_", " ")));
   if (resource == Resource::ClusterEvents)
     note("old_cluster_events", fact("old_cluster_events"), "older events were deleted.");
+  if (const std::string_view problem = text_in(facts[kNotifyProblemFact]);
+      resource == Resource::Findings && !problem.empty())
+    notes.warnings.emplace_back(problem);
   if (resource != Resource::Tasks) return {};
   // The GCS's counts include the attempts that workers dropped, which are noted separately.
   const std::int64_t evicted_earlier = fact("evicted_before_gcs_restart") - dropped;

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/result.h"
 #include "model/column.h"
+#include "model/stack.h"
 #include "ray/agent/agent_calls.h"
 #include "ray/gcs/gcs_client.h"
 #include "ray/nodes/log_client.h"
@@ -32,7 +33,8 @@ class Sources {
 
   // Makes the resource's stored rows as current as the cluster can afford.
   virtual Result<Notes> refresh(Resource resource, Deadline deadline) = 0;
-  // Like refresh(), but also waits for a new read of a large table.
+  // Like refresh(), but also waits for a new read of a large table, or for the statistics that
+  // Ray's own agents publish.
   virtual Result<Notes> refresh_patiently(Resource resource, Deadline deadline) {
     return refresh(resource, deadline);
   }
@@ -58,10 +60,17 @@ class Sources {
   virtual Result<std::string> sample_process(std::string_view node_id,
                                              const StackSampling& sampling,
                                              Deadline deadline) const = 0;
+  // These give one result for each process, in order. One that failed has a `problem`.
+  virtual std::vector<ProcessStack> stacks(const std::vector<StackRequest>& requests,
+                                           Deadline deadline) = 0;
+  virtual std::vector<ProcessProfile> profile(const ProfileRequest& request, Deadline deadline) = 0;
   // By node id. Nodes that are dead or do not answer are left out.
   virtual std::map<std::string, TaskGauges> task_gauges(const std::set<std::string>& node_ids,
                                                         Deadline deadline) const = 0;
 };
+
+// The fact in which a server keeps why its notifications do not arrive.
+inline constexpr const char* kNotifyProblemFact = "notify_problem";
 
 // Adds to `notes` what the store knows to be missing from the resource's rows.
 Status note_stored_losses(Store& store, Resource resource, Deadline deadline, Notes& notes);

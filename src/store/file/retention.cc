@@ -73,6 +73,10 @@ bool delete_ended_rows(Connection& connection, const ResourceSpec& spec,
       fmt::format("DELETE FROM {} WHERE NOT live AND {}", table_of(spec), condition));
   add_to_fact(connection, fmt::format("retired_{}", spec.name), deleted);
   retired_rows.add(deleted);
+  if (spec.resource == Resource::Findings && deleted > 0) {
+    connection.execute(
+        "DELETE FROM report_rows WHERE finding_id NOT IN (SELECT finding_id FROM finding_rows)");
+  }
   return deleted > 0;
 }
 
@@ -82,6 +86,12 @@ std::int64_t bytes_of_rows(Connection& connection, const ResourceSpec& spec,
   for (const Column& column : spec.columns) {
     if (!column.has(column_flags::kComputed))
       size += fmt::format(" + ifnull(length({}), 0)", column.name);
+  }
+  if (spec.resource == Resource::Findings) {
+    size = fmt::format(
+        "({}) * (1 + (SELECT count(*) FROM report_rows r WHERE r.finding_id = "
+        "finding_rows.finding_id))",
+        size);
   }
   return connection.number(
       fmt::format("SELECT sum({}) FROM {} WHERE {}", size, table_of(spec), condition));
@@ -113,6 +123,7 @@ void delete_older(Connection& connection, TaskWriter& tasks, std::int64_t oldest
   const std::string is_old = fmt::format("time_ms < {}", oldest_ms);
   delete_logs(connection, is_old);
   for (const char* table : kSeriesTables) delete_samples(connection, table, is_old);
+  connection.execute(fmt::format("DELETE FROM check_rows WHERE last_ms < {}", oldest_ms));
   tasks.retire_older(oldest_ms);
   for (const ResourceSpec& spec : served_resources()) {
     if (!has_ended_rows_to_delete(spec)) continue;
@@ -175,8 +186,17 @@ Status retire_older_than(Store& store, std::int64_t oldest_ms) {
 
 Status drop_old_samples(Store& store) {
   constexpr std::int64_t kKeptRows = 200'000;
-  return store.change(
-      [](Connection& connection, TaskWriter&) { trim_series(connection, kKeptRows); });
+  static constexpr std::int64_t kKeptEndedRows = 10'000;
+  return store.change([](Connection& connection, TaskWriter&) {
+    trim_series(connection, kKeptRows);
+    trim_rows(connection, Resource::Checks, kKeptEndedRows);
+    for (const Resource resource : {Resource::Processes, Resource::Findings}) {
+      const ResourceSpec& spec = spec_of(resource);
+      delete_ended_rows(
+          connection, spec,
+          fmt::format("seq <= (SELECT max(seq) FROM {}) - {}", table_of(spec), kKeptEndedRows));
+    }
+  });
 }
 
 }  // namespace rayscope

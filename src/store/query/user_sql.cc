@@ -51,6 +51,11 @@ Views views_at(const ViewTime& view_time) {
           {"resource_samples",
            "SELECT time_ms, node_id, resource, used, total FROM resource_series JOIN node_rows ON "
            "seq = node"},
+          {"process_samples",
+           "SELECT s.time_ms, process_id, pid, node_id, worker_id, actor_id, class_name, job_id, "
+           "s.cpu_percent, s.memory_kib * 1024 AS memory, s.threads, s.open_files, s.read_rate, "
+           "s.write_rate, s.gpu_percent, s.gpu_memory_mib * 1048576 AS gpu_memory "
+           "FROM process_series s JOIN process_rows ON seq = process"},
           {"object_samples", "SELECT time_ms, call_site, objects, bytes FROM object_series"},
           {"logs",
            "SELECT node_id, name, sum(size) AS size FROM log_files JOIN log_folders USING (folder) "

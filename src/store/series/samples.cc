@@ -22,6 +22,16 @@ Status sample_nodes(Store& store, std::span<const ResourceSample> resources) {
   });
 }
 
+Status sample_processes(Store& store, std::int64_t since_ms) {
+  return store.change([&](Connection& connection, TaskWriter&) {
+    connection.execute(fmt::format(
+        "INSERT INTO process_series SELECT sampled_ms, seq, cpu_percent, memory / 1024, threads, "
+        "open_files, read_rate, write_rate, gpu_percent, gpu_memory / 1048576 FROM process_rows "
+        "WHERE live = 1 AND read_ns / 1000000 > {}",
+        since_ms));
+  });
+}
+
 Status ask_for_samples(Store& store) {
   TRY_ASSIGN(const bool known, samples_were_asked_for(store));
   return known ? Status() : store.set_facts({{"samples_asked_for", std::int64_t{1}}});

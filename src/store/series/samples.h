@@ -14,6 +14,9 @@ struct ResourceSample {
 // Adds these, and the stored CPU, memory and disk use of the live nodes, to the recording's series.
 Status sample_nodes(Store& store, std::span<const ResourceSample> resources);
 
+// Adds the stored figures of the live processes, if they were read after `since_ms` by our clock.
+Status sample_processes(Store& store, std::int64_t since_ms);
+
 // A store that is not a recording is sampled only after someone has asked for samples, and keeps
 // only the latest ones.
 Status ask_for_samples(Store& store);

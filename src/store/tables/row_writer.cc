@@ -31,7 +31,9 @@ std::int64_t unix_ns(Clock::time_point time) {
 std::string key_of(const ResourceSpec& spec, const Row& row) {
   std::string key;
   for (const std::string_view name : spec.key_columns) {
-    const std::string_view part = text_in(row[spec.index_of(spec.column(name))]);
+    const Value& value = row[spec.index_of(spec.column(name))];
+    if (const auto number = integer_in(value)) key += fmt::format("/{}", *number);
+    const std::string_view part = text_in(value);
     // A submitted job gains its job id later, and stays the same row.
     if (spec.resource == Resource::Jobs && name == "submission_id" && !part.empty()) key = "/";
     key += part;
@@ -129,7 +131,9 @@ void write_rows(Connection& connection, const RowBatch& batch, bool is_recording
     before.seen = true;
     const std::int64_t digest = digest_of(*row);
     if (before.seq != 0 && (before.digest == digest || before.read_ns > read_ns)) continue;
-    if (is_recording && spec.find("last_state") != nullptr)
+    // A process or a finding has only two states, and its row has the times of both.
+    if (is_recording && spec.find("last_state") != nullptr &&
+        !spec.column(spec.state_column).has(column_flags::kNotInRay))
       note_state_change(connection, spec, *row, before.seq, read_ns / 1'000'000);
     put.reset();
     bind_value(put, 1, before.seq != 0 ? Value(before.seq) : Value());

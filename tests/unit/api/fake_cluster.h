@@ -41,6 +41,21 @@ class FakeSources : public Sources {
     return fmt::format("pid {} on {}{}", sampling.pid, node_id.substr(0, 2),
                        sampling.native_frames ? " with native frames" : "");
   }
+  std::vector<ProcessStack> stacks(const std::vector<StackRequest>& requests, Deadline) override {
+    std::vector<ProcessStack> found;
+    for (const StackRequest& request : requests) {
+      ProcessStack& stack = found.emplace_back(stack_by_pid[request.pid]);
+      stack.node_id = request.node_id;
+      stack.pid = request.pid;
+    }
+    return found;
+  }
+  std::vector<ProcessProfile> profile(const ProfileRequest& request, Deadline) override {
+    std::vector<ProcessProfile> found;
+    for (const StackRequest& process : request.processes)
+      found.push_back(profile_by_pid[process.pid]);
+    return found;
+  }
   std::map<std::string, TaskGauges> task_gauges(const std::set<std::string>&,
                                                 Deadline) const override {
     return {};
@@ -50,6 +65,8 @@ class FakeSources : public Sources {
   HealthCheck gcs_health{"gcs", "", "", "OK"};
   std::map<std::string, std::string> gcs_values;
   std::set<std::string> deleted;
+  std::map<std::int64_t, ProcessStack> stack_by_pid;
+  std::map<std::int64_t, ProcessProfile> profile_by_pid;
   int sampling_requests = 0;
 
  private:

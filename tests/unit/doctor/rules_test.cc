@@ -3,8 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "doctor/evidence/placement.h"
-#include "doctor/evidence/stack_text.h"
+#include "doctor/evidence/stack_waits.h"
 #include "doctor/gather/gather.h"
+#include "model/py_spy_text.h"
 
 namespace rayscope {
 namespace {
@@ -255,15 +256,16 @@ TEST(Placement, ReadsRaysLabelSelectors) {
 
 TEST(StackText, TellsAWaitFromWork) {
   const auto shown = [](const std::string& frames, const char* title = "(idle): \"MainThread\"") {
-    const auto wait =
-        wait_shown_by(fmt::format("Process 1: ray::A\n\nThread 1 {}\n{}", title, frames), "A.call");
+    const auto wait = wait_shown_by({.threads = parse_stack_dump(fmt::format(
+                                         "Process 1: ray::A\n\nThread 1 {}\n{}", title, frames))},
+                                    "A.call");
     return !wait ? "unknown" : (wait->is_blocked ? wait->evidence : "works");
   };
   EXPECT_EQ(shown("    Worker.get_objects (ray/_private/worker.py:9)\n    A.call (a.py:6)\n"),
-            "its stack is in ray.get, from a.py:6");
+            "its stack is in ray.get, from A.call (a.py:6)");
   EXPECT_EQ(shown("    wait (threading.py:3)\n    result (concurrent/futures/_base.py:4)\n    call "
                   "(a.py:7)\n"),
-            "its stack is in a wait for a future, from a.py:7");
+            "its stack is in a wait for a future, from call (a.py:7)");
   EXPECT_EQ(shown("    call (a.py:6)\n"), "works");
   EXPECT_EQ(shown("    get_objects (ray/_private/worker.py:9)\n    other (a.py:1)\n"), "unknown");
   EXPECT_EQ(shown("", "(idle): \"AsyncIO Thread: default\""), "its event loop stands still");

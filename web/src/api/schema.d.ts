@@ -232,6 +232,26 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     duration_ms?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    write_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     last_state?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     last_seen_ms?: string;
@@ -344,6 +364,26 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     duration_ms?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    write_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     last_state?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     last_seen_ms?: string;
@@ -455,6 +495,26 @@ export interface paths {
                     age_ms?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    write_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_memory?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     last_state?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
@@ -597,6 +657,26 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     duration_ms?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    write_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     last_state?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     last_seen_ms?: string;
@@ -725,6 +805,26 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     duration_ms?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    write_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     last_state?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     last_seen_ms?: string;
@@ -852,6 +952,26 @@ export interface paths {
                     age_ms?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    write_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_memory?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     last_state?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
@@ -1474,6 +1594,26 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     duration_ms?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    write_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     last_seen_ms?: string;
                 };
                 header?: never;
@@ -1562,6 +1702,26 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     duration_ms?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    write_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     last_seen_ms?: string;
                 };
                 header?: never;
@@ -1649,6 +1809,26 @@ export interface paths {
                     age_ms?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    write_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_memory?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     last_seen_ms?: string;
                 };
@@ -2616,6 +2796,752 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/processes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists processes. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Returns every column. */
+                    detail?: boolean;
+                    /** @description Columns to sort by; -COLUMN descends. Newest first by default. */
+                    sort?: string;
+                    /** @description Rows in a page: 100 by default, at most 10,000. */
+                    limit?: number;
+                    /** @description The next_cursor of the page before. It carries the rest of the query. */
+                    cursor?: string;
+                    /** @description false saves the work of making a cursor for a sorted list. */
+                    paging?: boolean;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    process_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    kind?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    write_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    worker_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actor_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    class_name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    parent_pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    root_pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    command?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    run_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    sustained_cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    shared_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_bytes?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    written_bytes?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    thread_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads_left?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_file_kinds?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    growth?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    quiet_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_quiet_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    sampled_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ProcessStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/processes/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Counts processes by group and state. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The column to group by; for tasks, also `lineage`. */
+                    by?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    process_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    kind?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    write_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    worker_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actor_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    class_name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    parent_pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    root_pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    command?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    run_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    sustained_cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    shared_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_bytes?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    written_bytes?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    thread_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads_left?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_file_kinds?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    growth?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    quiet_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_quiet_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    sampled_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ProcessStateSummary"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/processes/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The current rows of one process. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Replaces {id}, for a name such as `summary` that cannot stand there. */
+                    name_or_id?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    process_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    kind?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_files_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    write_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    worker_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actor_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    class_name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    parent_pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    root_pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    command?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    run_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    cpu_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    sustained_cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    shared_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    read_bytes?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    written_bytes?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    thread_limit?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    threads_left?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    open_file_kinds?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_cpu_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_threads?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_open_files?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    peak_gpu_memory?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    growth?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    quiet_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    gpu_quiet_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    sampled_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path: {
+                    /** @description An id, a unique prefix of one, or a name. */
+                    id: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ProcessStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/findings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists findings. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Returns every column. */
+                    detail?: boolean;
+                    /** @description Columns to sort by; -COLUMN descends. Newest first by default. */
+                    sort?: string;
+                    /** @description Rows in a page: 100 by default, at most 10,000. */
+                    limit?: number;
+                    /** @description The next_cursor of the page before. It carries the rest of the query. */
+                    cursor?: string;
+                    /** @description false saves the work of making a cursor for a sorted list. */
+                    paging?: boolean;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    finding_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    code?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    severity?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    summary?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_found_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    missing_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    subjects?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    evidence?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    stacks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    remedy?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    jobs?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    identity?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["FindingStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/findings/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Counts findings by group and state. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The column to group by; for tasks, also `lineage`. */
+                    by?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    finding_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    code?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    severity?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    summary?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_found_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    missing_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    subjects?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    evidence?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    stacks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    remedy?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    jobs?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    identity?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["FindingStateSummary"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/findings/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The current rows of one finding. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Replaces {id}, for a name such as `summary` that cannot stand there. */
+                    name_or_id?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    finding_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    code?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    severity?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    summary?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_found_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    missing_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    subjects?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    evidence?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    stacks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    remedy?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    jobs?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    identity?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path: {
+                    /** @description An id, a unique prefix of one, or a name. */
+                    id: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["FindingStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/logs": {
         parameters: {
             query?: never;
@@ -3002,6 +3928,8 @@ export interface paths {
                     job?: string;
                     /** @description Codes to leave out, with commas between. */
                     ignore?: string;
+                    /** @description Answers from the server's check at this time, such as 03:12 or 2h ago. */
+                    at?: string;
                     /** @description Seconds, or a duration such as 500ms. 30 by default. */
                     timeout?: string;
                 };
@@ -3130,6 +4058,192 @@ export interface paths {
                     };
                     content: {
                         "application/json": components["schemas"]["Stack"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/stacks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The Python stacks of the chosen processes, or of all, with equal ones folded. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The driver and the workers of this job. */
+                    job?: string;
+                    /** @description The actors of this class, or the running tasks of this name. */
+                    class?: string;
+                    /** @description This actor. */
+                    actor?: string;
+                    /** @description This worker. */
+                    worker?: string;
+                    /** @description The driver of this job. */
+                    driver?: string;
+                    /** @description Only on this node. */
+                    node?: string;
+                    /** @description The process with this pid. */
+                    pid?: number;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Stacks"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/profile": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** One flame graph of the chosen processes, or of all. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The driver and the workers of this job. */
+                    job?: string;
+                    /** @description The actors of this class, or the running tasks of this name. */
+                    class?: string;
+                    /** @description This actor. */
+                    actor?: string;
+                    /** @description This worker. */
+                    worker?: string;
+                    /** @description The driver of this job. */
+                    driver?: string;
+                    /** @description Only on this node. */
+                    node?: string;
+                    /** @description The process with this pid. */
+                    pid?: number;
+                    /** @description Seconds, or a duration. 10 by default. */
+                    duration?: string;
+                    /** @description speedscope, the default, or svg. */
+                    format?: string;
+                    /** @description Includes the threads that wait. */
+                    idle?: boolean;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": unknown;
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/top": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What the live processes use, added up by group. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description actor, the default, class, job, node or process. */
+                    by?: string;
+                    /** @description The figure to sort by, descending. cpu by default. */
+                    sort?: string;
+                    /** @description A filter on processes. May repeat. */
+                    filter?: string;
+                    /** @description The most groups to return. 100 by default. */
+                    limit?: number;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Top"];
                     };
                 };
                 /** @description Why there is no answer. */
@@ -3442,9 +4556,9 @@ export interface components {
             };
         };
         /** @enum {string} */
-        ResourceName: "actors" | "tasks" | "objects" | "nodes" | "workers" | "placement_groups" | "jobs" | "runtime_envs" | "cluster_events";
+        ResourceName: "actors" | "tasks" | "objects" | "nodes" | "workers" | "placement_groups" | "jobs" | "runtime_envs" | "cluster_events" | "processes" | "findings";
         /** @enum {string} */
-        ColumnName: "actor_id" | "age_ms" | "attempt_number" | "bundles" | "call_site" | "class_name" | "creation_time_ms" | "creator_job_id" | "custom_fields" | "death_cause" | "death_reason" | "debugger_port" | "driver_agent_http_address" | "driver_exit_code" | "driver_info" | "driver_node_id" | "duration_ms" | "end_time" | "end_time_ms" | "entrypoint" | "error" | "error_message" | "error_type" | "event_id" | "events" | "exception_site" | "exception_type" | "exit_detail" | "exit_type" | "fallback_strategy" | "func_or_class_name" | "hostname" | "ip" | "is_alive" | "is_debugger_paused" | "is_detached" | "is_head_node" | "job_id" | "label" | "label_selector" | "labels" | "language" | "last_seen_ms" | "last_state" | "live" | "max_restarts" | "message" | "metadata" | "name" | "node_id" | "node_ip" | "node_name" | "num_paused_threads" | "num_restarts" | "num_restarts_due_to_lineage_reconstruction" | "num_restarts_due_to_node_preemption" | "object_id" | "object_size" | "parent_task_id" | "pid" | "placement_group_id" | "previous_workers" | "profiling_data" | "ray_namespace" | "ref_cnt" | "reference_type" | "repr_name" | "required_resources" | "resources_total" | "retried" | "runtime_env" | "runtime_env_info" | "serialized_runtime_env" | "severity" | "source_type" | "start_time" | "start_time_ms" | "state" | "state_message" | "stats" | "status" | "strategy" | "submission_id" | "success" | "task_id" | "task_log_info" | "task_status" | "time" | "time_ms" | "topology_assignments" | "topology_strategy" | "type" | "whole_traceback" | "worker_id" | "worker_launch_time_ms" | "worker_launched_time_ms" | "worker_pid" | "worker_type";
+        ColumnName: "actor_id" | "age_ms" | "attempt_number" | "bundles" | "call_site" | "class_name" | "code" | "command" | "cpu_percent" | "cpu_time_ms" | "creation_time_ms" | "creator_job_id" | "custom_fields" | "death_cause" | "death_reason" | "debugger_port" | "driver_agent_http_address" | "driver_exit_code" | "driver_info" | "driver_node_id" | "duration_ms" | "end_time" | "end_time_ms" | "entrypoint" | "error" | "error_message" | "error_type" | "event_id" | "events" | "evidence" | "exception_site" | "exception_type" | "exit_detail" | "exit_type" | "fallback_strategy" | "finding_id" | "func_or_class_name" | "gpu_memory" | "gpu_percent" | "gpu_quiet_since_ms" | "growth" | "hostname" | "identity" | "ip" | "is_alive" | "is_debugger_paused" | "is_detached" | "is_head_node" | "job_id" | "jobs" | "kind" | "label" | "label_selector" | "labels" | "language" | "last_found_ms" | "last_seen_ms" | "last_state" | "live" | "max_restarts" | "memory" | "message" | "metadata" | "missing_since_ms" | "name" | "node_id" | "node_ip" | "node_name" | "num_paused_threads" | "num_restarts" | "num_restarts_due_to_lineage_reconstruction" | "num_restarts_due_to_node_preemption" | "object_id" | "object_size" | "open_file_kinds" | "open_files" | "open_files_limit" | "parent_pid" | "parent_task_id" | "peak_cpu_percent" | "peak_gpu_memory" | "peak_memory" | "peak_open_files" | "peak_threads" | "pid" | "placement_group_id" | "previous_workers" | "process_id" | "profiling_data" | "quiet_since_ms" | "ray_namespace" | "read_bytes" | "read_rate" | "ref_cnt" | "reference_type" | "remedy" | "repr_name" | "required_resources" | "resources_total" | "retried" | "root_pid" | "run_state" | "runtime_env" | "runtime_env_info" | "sampled_ms" | "serialized_runtime_env" | "severity" | "shared_memory" | "source_type" | "stacks" | "start_time" | "start_time_ms" | "state" | "state_message" | "stats" | "status" | "strategy" | "subjects" | "submission_id" | "success" | "summary" | "sustained_cpu_percent" | "task_id" | "task_log_info" | "task_status" | "thread_limit" | "threads" | "threads_left" | "time" | "time_ms" | "topology_assignments" | "topology_strategy" | "type" | "whole_traceback" | "worker_id" | "worker_launch_time_ms" | "worker_launched_time_ms" | "worker_pid" | "worker_type" | "write_rate" | "written_bytes";
         /** @enum {string} */
         ColumnType: "array" | "bool" | "bytes" | "duration" | "enum" | "id" | "int" | "object" | "text" | "time";
         BriefCatalog: {
@@ -3601,6 +4715,26 @@ export interface components {
             age_ms?: number | null;
             /** @description How long it ran, or has run so far. */
             duration_ms?: number | null;
+            /** @description The CPU use of its process and that one's children. */
+            cpu_percent?: number | null;
+            /** @description Their memory. */
+            memory?: number | null;
+            /** @description Their threads. */
+            threads?: number | null;
+            /** @description Bytes a second that they read. */
+            read_rate?: number | null;
+            /** @description Bytes a second that they write. */
+            write_rate?: number | null;
+            /** @description Their GPU use. */
+            gpu_percent?: number | null;
+            /** @description Their GPU memory. */
+            gpu_memory?: number | null;
+            /** @description The open descriptors of its process alone. */
+            open_files?: number | null;
+            /** @description How many that process may have. */
+            open_files_limit?: number | null;
+            /** @description The most memory that this process was measured to have. */
+            peak_memory?: number | null;
             /**
              * @description As its state, but never INTERRUPTED.
              * @example DEPENDENCIES_UNREADY
@@ -3780,6 +4914,26 @@ export interface components {
             age_ms?: number | null;
             /** @description How long it ran, or has run so far. */
             duration_ms?: number | null;
+            /** @description The CPU use of its process and that one's children. */
+            cpu_percent?: number | null;
+            /** @description Their memory. */
+            memory?: number | null;
+            /** @description Their threads. */
+            threads?: number | null;
+            /** @description Bytes a second that they read. */
+            read_rate?: number | null;
+            /** @description Bytes a second that they write. */
+            write_rate?: number | null;
+            /** @description Their GPU use. */
+            gpu_percent?: number | null;
+            /** @description Their GPU memory. */
+            gpu_memory?: number | null;
+            /** @description The open descriptors of its process alone. */
+            open_files?: number | null;
+            /** @description How many that process may have. */
+            open_files_limit?: number | null;
+            /** @description The most memory that this process was measured to have. */
+            peak_memory?: number | null;
             /**
              * @description As its state, but never INTERRUPTED.
              * @example NIL
@@ -4154,6 +5308,26 @@ export interface components {
             age_ms?: number | null;
             /** @description How long it ran, or has run so far. */
             duration_ms?: number | null;
+            /** @description The CPU use of its process and that one's children. */
+            cpu_percent?: number | null;
+            /** @description Their memory. */
+            memory?: number | null;
+            /** @description Their threads. */
+            threads?: number | null;
+            /** @description Bytes a second that they read. */
+            read_rate?: number | null;
+            /** @description Bytes a second that they write. */
+            write_rate?: number | null;
+            /** @description Their GPU use. */
+            gpu_percent?: number | null;
+            /** @description Their GPU memory. */
+            gpu_memory?: number | null;
+            /** @description The open descriptors of its process alone. */
+            open_files?: number | null;
+            /** @description How many that process may have. */
+            open_files_limit?: number | null;
+            /** @description The most memory that this process was measured to have. */
+            peak_memory?: number | null;
             /** @description In a recording, when it was last seen live. */
             last_seen_ms?: number | null;
         };
@@ -4586,6 +5760,287 @@ export interface components {
                 [key: string]: number;
             };
         };
+        /** @description A worker, driver or Ray daemon, or a child of one, with its latest figures. */
+        ProcessState: {
+            /** @description An id that, unlike a pid, is never used again. */
+            process_id?: string | null;
+            /** @description Its process id. */
+            pid?: number | null;
+            /** @description Its node. */
+            node_id?: string | null;
+            /**
+             * @description What it is to Ray.
+             * @example WORKER
+             * @example DRIVER
+             * @example DAEMON
+             * @example CHILD
+             */
+            kind?: string | null;
+            /** @description What it runs: a task, an actor, IDLE, a script or a program. */
+            name?: string | null;
+            /**
+             * @description Whether it has ended.
+             * @example ALIVE
+             * @example DEAD
+             * @example INTERRUPTED
+             */
+            state?: string | null;
+            /** @description Its CPU use over the last few seconds; 100 is one core. */
+            cpu_percent?: number | null;
+            /** @description Its resident memory, without the object store and mapped files. */
+            memory?: number | null;
+            /** @description Its threads. */
+            threads?: number | null;
+            /** @description Its open descriptors. */
+            open_files?: number | null;
+            /** @description How many it may have. */
+            open_files_limit?: number | null;
+            /** @description Bytes a second that it reads from files and pipes. */
+            read_rate?: number | null;
+            /** @description Bytes a second that it writes to them. */
+            write_rate?: number | null;
+            /** @description Its GPU use, or that of its devices if the driver gives no more. */
+            gpu_percent?: number | null;
+            /** @description Its GPU memory. */
+            gpu_memory?: number | null;
+            /** @description The worker that it is, or descends from. */
+            worker_id?: string | null;
+            /** @description That worker's actor. */
+            actor_id?: string | null;
+            /** @description That actor's class. */
+            class_name?: string | null;
+            /** @description That worker's job. */
+            job_id?: string | null;
+            /** @description Its parent's process id. */
+            parent_pid?: number | null;
+            /** @description For a child, the worker, driver or daemon above it. */
+            root_pid?: number | null;
+            /** @description Its command line, for a driver or child. */
+            command?: string | null;
+            /** @description The kernel's letter for it: R, S, D, or T if stopped. */
+            run_state?: string | null;
+            /** @description The CPU time that it has used. */
+            cpu_time_ms?: number | null;
+            /** @description The CPU use that it has kept up for 30 s. */
+            sustained_cpu_percent?: number | null;
+            /** @description Its resident pages of the object store and files. */
+            shared_memory?: number | null;
+            /** @description All that it has read. */
+            read_bytes?: number | null;
+            /** @description All that it has written. */
+            written_bytes?: number | null;
+            /** @description The nearest limit on threads, which others may share. */
+            thread_limit?: number | null;
+            /** @description How many more threads that limit allows. */
+            threads_left?: number | null;
+            /** @description Its descriptors by kind, if it has many. */
+            open_file_kinds?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The highest cpu_percent that was measured. */
+            peak_cpu_percent?: number | null;
+            /** @description The most memory that was measured. */
+            peak_memory?: number | null;
+            /** @description The most threads that were measured. */
+            peak_threads?: number | null;
+            /** @description The most descriptors that were measured. */
+            peak_open_files?: number | null;
+            /** @description The most GPU memory that was measured. */
+            peak_gpu_memory?: number | null;
+            /** @description How memory, threads and open_files have risen, if they have. */
+            growth?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description Since when it has used next to no CPU time and I/O. */
+            quiet_since_ms?: number | null;
+            /** @description Since when it has used no GPU time. */
+            gpu_quiet_since_ms?: number | null;
+            /** @description When these figures were read. */
+            sampled_ms?: number | null;
+            /** @description When it started. */
+            start_time_ms?: number | null;
+            /** @description When it was found to have ended. */
+            end_time_ms?: number | null;
+            /** @description Whether it has not ended. */
+            live?: boolean | null;
+            /** @description Time since it was created. */
+            age_ms?: number | null;
+            /** @description How long it ran, or has run so far. */
+            duration_ms?: number | null;
+            /**
+             * @description As its state, but never INTERRUPTED.
+             * @example ALIVE
+             * @example DEAD
+             */
+            last_state?: string | null;
+            /** @description In a recording, when it was last seen live. */
+            last_seen_ms?: number | null;
+        };
+        ProcessStatePage: {
+            rows: components["schemas"]["ProcessState"][];
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Null after the last page. */
+            next_cursor: string | null;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        ProcessStateSummary: {
+            summary: {
+                count: number;
+                state_counts: {
+                    [key: string]: number;
+                };
+                /** @description The groups, by their value of summary_by. */
+                summary: {
+                    [key: string]: {
+                        count: number;
+                        state_counts: {
+                            [key: string]: number;
+                        };
+                    };
+                };
+                summary_by: components["schemas"]["ColumnName"];
+            };
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        /** @description One episode of a doctor's finding, as it was when last found. */
+        FindingState: {
+            /** @description The episode's id. */
+            finding_id?: string | null;
+            /** @description The kind of finding. */
+            code?: string | null;
+            /**
+             * @description How grave it is.
+             * @example info
+             * @example warning
+             * @example error
+             */
+            severity?: string | null;
+            /**
+             * @description Whether it goes on.
+             * @example OPEN
+             * @example CLOSED
+             * @example INTERRUPTED
+             */
+            state?: string | null;
+            /** @description The cause, in one sentence. */
+            summary?: string | null;
+            /** @description Its job; null if it concerns several or the cluster. */
+            job_id?: string | null;
+            /** @description When it was first found. */
+            start_time_ms?: number | null;
+            /** @description When it was found to be over. */
+            end_time_ms?: number | null;
+            /** @description When it was last found. */
+            last_found_ms?: number | null;
+            /** @description Since when it has not been found. It closes a little later. */
+            missing_since_ms?: number | null;
+            /** @description The things that it is about. */
+            subjects?: {
+                [key: string]: unknown;
+            }[] | null;
+            /** @description The lines of its evidence. */
+            evidence?: {
+                [key: string]: unknown;
+            }[] | null;
+            /** @description The stacks that show it. */
+            stacks?: {
+                [key: string]: unknown;
+            }[] | null;
+            /** @description What to do. */
+            remedy?: string | null;
+            /** @description Every job that it concerns. */
+            jobs?: {
+                [key: string]: unknown;
+            }[] | null;
+            /** @description The same for all episodes of one problem. */
+            identity?: string | null;
+            /** @description Whether it is open. */
+            live?: boolean | null;
+            /** @description Time since it was created. */
+            age_ms?: number | null;
+            /** @description How long it ran, or has run so far. */
+            duration_ms?: number | null;
+            /**
+             * @description As its state, but never INTERRUPTED.
+             * @example OPEN
+             * @example CLOSED
+             */
+            last_state?: string | null;
+            /** @description In a recording, when it was last seen live. */
+            last_seen_ms?: number | null;
+        };
+        FindingStatePage: {
+            rows: components["schemas"]["FindingState"][];
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Null after the last page. */
+            next_cursor: string | null;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        FindingStateSummary: {
+            summary: {
+                count: number;
+                state_counts: {
+                    [key: string]: number;
+                };
+                /** @description The groups, by their value of summary_by. */
+                summary: {
+                    [key: string]: {
+                        count: number;
+                        state_counts: {
+                            [key: string]: number;
+                        };
+                    };
+                };
+                summary_by: components["schemas"]["ColumnName"];
+            };
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
         SqlRows: {
             columns: string[];
             rows: ((string | number) | null)[][];
@@ -4703,14 +6158,9 @@ export interface components {
                 detail: string;
             }[];
         };
-        Stack: {
-            node_id: string;
-            pid: number;
-            stack: string;
-        };
         Subject: {
             /** @enum {string} */
-            kind: "task" | "actor" | "placement_group" | "job" | "node" | "worker";
+            kind: "task" | "actor" | "placement_group" | "job" | "node" | "worker" | "process";
             id: string;
             name: string;
         };
@@ -4721,6 +6171,10 @@ export interface components {
             summary: string;
             subjects: components["schemas"]["Subject"][];
             evidence: string[];
+            stacks: {
+                title: string;
+                frames: string[];
+            }[];
             remedy: string;
         };
         Diagnosis: {
@@ -4735,7 +6189,8 @@ export interface components {
                 reason: string;
                 tasks: number;
             }[];
-            cluster: {
+            /** @description Left out with `at`. */
+            cluster?: {
                 session_name: string;
                 ray_version: string;
                 python_version: string;
@@ -4782,6 +6237,8 @@ export interface components {
                     };
                 };
             };
+            /** @description The time that `at` stood for. */
+            at_ms?: number;
         };
         Explanation: {
             subject: components["schemas"]["Subject"];
@@ -4791,6 +6248,81 @@ export interface components {
             reason: string;
             details: string[];
             findings: components["schemas"]["Finding"][];
+        };
+        Stack: {
+            node_id: string;
+            pid: number;
+            stack: string;
+        };
+        Stacks: {
+            summary: string;
+            groups: {
+                count: number;
+                /** @description Where they are; empty if in no code of the user's. */
+                label: string;
+                doing: string;
+                processes: {
+                    node_id: string;
+                    pid: number;
+                    /** @description Its class, task or program. */
+                    label: string;
+                    actor_id: string;
+                    actor_name: string;
+                }[];
+                /** @description Those of the first process. */
+                threads: {
+                    name: string;
+                    /** @description The user's frames, and then those that they called. */
+                    report: string[];
+                    /** @description Every frame, innermost first. */
+                    frames: {
+                        function: string;
+                        file: string;
+                        line: number;
+                        /** @enum {string} */
+                        origin: "user" | "library" | "python" | "ray";
+                    }[];
+                }[];
+            }[];
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        Top: {
+            groups: {
+                name: string;
+                processes: number;
+                pid: number | null;
+                actor_id: string | null;
+                job_id: string | null;
+                node_id: string | null;
+                cpu_percent: number | null;
+                memory: number | null;
+                threads: number | null;
+                open_files: number | null;
+                read_rate: number | null;
+                write_rate: number | null;
+                gpu_percent: number | null;
+                gpu_memory: number | null;
+            }[];
+            /** @description The number of groups. */
+            matched: number;
+            processes: number;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
         };
         Throughput: {
             from_ms: number;

@@ -8,7 +8,7 @@ const TONES = { error: "bad", warning: "waiting", info: "quiet" };
 const MAX_SUBJECTS = 4;
 
 function resourceOf({ kind }: Subject): ResourceName {
-  return `${kind}s`;
+  return kind === "process" ? "processes" : `${kind}s`;
 }
 
 export function subjectLink(subject: Subject): string {
@@ -37,7 +37,7 @@ function Subjects({ subjects }: { subjects: Subject[] }) {
 }
 
 export function Findings({ findings }: { findings: Finding[] }) {
-  return findings.map(({ code, severity, summary, evidence, subjects, remedy }, index) => (
+  return findings.map(({ code, severity, summary, evidence, stacks, subjects, remedy }, index) => (
     <article key={index} className={`finding ${TONES[severity]}`} aria-label={code}>
       <h3>
         <span className={`badge ${TONES[severity]}`}>{severity}</span>
@@ -45,6 +45,11 @@ export function Findings({ findings }: { findings: Finding[] }) {
         <code className="muted">{code}</code>
       </h3>
       {evidence.length > 0 && <p className="evidence">{evidence.join("\n")}</p>}
+      {stacks.map(({ title, frames }, at) => (
+        <p key={at} className="evidence">
+          {[`Stack of ${title}:`, ...frames].join("\n  ")}
+        </p>
+      ))}
       <p>
         <strong>Next:</strong> <Sentence text={remedy} />
       </p>

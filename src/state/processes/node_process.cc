@@ -1,4 +1,4 @@
-#include "state/processes.h"
+#include "state/processes/node_process.h"
 
 #include "base/text.h"
 

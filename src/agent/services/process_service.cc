@@ -1,0 +1,44 @@
+#include "agent/services/process_service.h"
+
+#include "agent/services/py_spy.h"
+#include "ray/agent/process_calls.h"
+
+namespace rayscope {
+namespace {
+
+constexpr Millis kSamplePause = 2500ms;
+
+}  // namespace
+
+ProcessService::ProcessService(const AgentOptions& options, int raylet_pid, RpcServer& server)
+    : processes_({}, {raylet_pid, options.is_head, options.session_name}),
+      stacks_({},
+              [&options](const StackRequest& request, Deadline deadline) {
+                return dump_without_pausing(request, options, deadline);
+              }),
+      history_(options.node_id) {
+  serve_processes(server, {[this] {
+                             const MutexLock lock(mutex_);
+                             return history_.rows();
+                           },
+                           [this](const auto& requests, Deadline deadline) {
+                             return stacks_.look(requests, deadline);
+                           },
+                           [&options](const ProfileRequest& request) {
+                             return profile_without_pausing(request, options);
+                           }});
+}
+
+void ProcessService::start(const NodeReporter& reporter) {
+  sampling_.emplace([this, &reporter] { return sample(reporter); });
+}
+
+Clock::duration ProcessService::sample(const NodeReporter& reporter) {
+  const NodeReporter::Latest known = reporter.latest();
+  std::vector<ProcessReading> readings = processes_.read(known.raylet_pids, known.accelerators);
+  const MutexLock lock(mutex_);
+  history_.add(unix_ms(), std::move(readings));
+  return kSamplePause;
+}
+
+}  // namespace rayscope

@@ -16,7 +16,6 @@ PYTHON_TYPES = {
     "integer": "int",
     "boolean": "bool",
     "object": "dict[str, Any]",
-    "array": "list[dict[str, Any]]",
 }
 
 ROWS_HEAD = '''"""Made by `make reference` from src/model/catalog.cc. docs/columns.md describes the fields."""
@@ -37,6 +36,11 @@ with `--detail` or `--columns`. *added* columns are not in Ray's API, nor in `/a
 """
 
 
+def python_type(spec: Any) -> str:
+    kind = spec["type"] if isinstance(spec["type"], str) else spec["type"][0]
+    return f"list[{python_type(spec['items'])}]" if kind == "array" else PYTHON_TYPES[kind]
+
+
 def row_class(name: str, schema: Any) -> str:
     lines = [
         "",
@@ -47,7 +51,7 @@ def row_class(name: str, schema: Any) -> str:
         "",
     ]
     for column, spec in schema["properties"].items():
-        lines.append(f"    {column}: Optional[{PYTHON_TYPES[spec['type'][0]]}] = None")
+        lines.append(f"    {column}: Optional[{python_type(spec)}] = None")
     return "\n".join(lines) + "\n"
 
 

@@ -61,6 +61,8 @@ inline constexpr unsigned kRayMaxIfUnset = 1U << 6U;
 inline constexpr unsigned kInternal = 1U << 7U;
 // Computed from the column of the same name in Resource::Processes.
 inline constexpr unsigned kOfProcess = 1U << 8U;
+// An Array of texts, where others have objects.
+inline constexpr unsigned kOfTexts = 1U << 9U;
 
 inline constexpr unsigned kExtra = kDetail | kNotInRay;
 }  // namespace column_flags

@@ -7,11 +7,12 @@
 namespace rayscope {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, std::int64_t ThreadStack::*>, 7> kThreadNumbers = {
+constexpr std::array<std::pair<std::string_view, std::int64_t ThreadStack::*>, 8> kThreadNumbers = {
     {{"id", &ThreadStack::id},
      {"holder_pid", &ThreadStack::holder_pid},
      {"wakes_at_ms", &ThreadStack::wakes_at_ms},
      {"same_since_ms", &ThreadStack::same_since_ms},
+     {"entered_ms", &ThreadStack::entered_ms},
      {"quiet_since_ms", &ThreadStack::quiet_since_ms},
      {"parked_since_ms", &ThreadStack::parked_since_ms},
      {"gil_since_ms", &ThreadStack::gil_since_ms}}};

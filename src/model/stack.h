@@ -58,6 +58,7 @@ struct ThreadStack {
 
   // These compare one look at the thread with the earlier ones.
   std::int64_t same_since_ms = 0;    // it had these frames at every look
+  std::int64_t entered_ms = 0;       // it was in the same outermost function of the user's
   std::int64_t quiet_since_ms = 0;   // it has used next to no CPU time and I/O
   std::int64_t parked_since_ms = 0;  // it has not woken once
   std::int64_t gil_since_ms = 0;     // it has held the GIL, and never had to hand it over

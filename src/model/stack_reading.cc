@@ -93,6 +93,13 @@ const StackFrame* place_of(const ThreadStack& thread) {
   return &*std::ranges::find(frames, package_of(*entry), package_of);
 }
 
+std::string entry_of(const ThreadStack& thread) {
+  const StackFrame* place = place_of(thread);
+  const auto outward = thread.frames | std::views::reverse;
+  return place != nullptr ? std::ranges::find(outward, place->origin, &StackFrame::origin)->function
+                          : "";
+}
+
 bool has_frame_of(const ThreadStack& thread, std::string_view function) {
   return std::ranges::any_of(thread.frames, [&](const StackFrame& frame) {
     return frame.origin != FrameOrigin::Python && !frame.file.starts_with("ray/_private/") &&

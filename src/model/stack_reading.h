@@ -10,6 +10,9 @@ namespace rayscope {
 // installed package, it is the innermost frame in that package. Null if the thread is in neither.
 const StackFrame* place_of(const ThreadStack& thread);
 
+// The outermost function of that code; empty if there is none.
+std::string entry_of(const ThreadStack& thread);
+
 // The thread that runs `function`, such as "Class.method". If none does, this is the likeliest to
 // be doing the process's work. Null if no thread is in the user's code.
 const ThreadStack* work_thread(const ProcessStack& stack, std::string_view function = "");

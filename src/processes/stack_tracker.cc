@@ -22,8 +22,8 @@ constexpr double kWakesOfGilWaiter = 15;
 constexpr double kWaitsOfGilKeeper = 2;
 
 Counter stack_dumps("stack_dumps", "Stacks that py-spy took for the doctor or a user.");
-LossCounter stacks_over_budget(
-    "stacks_over_budget", "Stacks that the doctor wanted, and the node's budget did not allow.");
+Counter stacks_over_budget("stacks_over_budget",
+                           "Stacks that the doctor wanted, and the node's budget did not allow.");
 
 // `since_ms` is the earlier look's. The condition was seen to hold from `from_ms` until now.
 std::int64_t held_since(bool holds, std::int64_t since_ms, std::int64_t from_ms) {
@@ -103,6 +103,8 @@ void StackTracker::compare(const Look& before, Look& now) const {
     const std::int64_t now_ms = now.stack.taken_ms;
     const bool is_same = earlier.id != 0 && earlier.frames == thread.frames;
     thread.same_since_ms = is_same ? earlier.same_since_ms : now_ms;
+    thread.entered_ms =
+        earlier.id != 0 && entry_of(earlier) == entry_of(thread) ? earlier.entered_ms : now_ms;
     if (!now.probes.contains(thread.id)) continue;
     Probes& probes = now.probes[thread.id];
     identify_wait(roots_, static_cast<int>(now.stack.pid), probes.latest, thread);

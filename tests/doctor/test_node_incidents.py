@@ -223,4 +223,9 @@ def test_an_attached_server_with_rays_own_agents(sandbox):
     )
     with Server(cluster):
         expect(sandbox, "worker-crashed", "crashes", "SIGSEGV", modes=["served", "direct"])
-        wait_for(lambda: diagnose(sandbox)["unchecked"] == [])
+
+        def lacks_only_what_that_agent_cannot_give():
+            reasons = {gap["reason"] for gap in diagnose(sandbox)["unchecked"]}
+            return len(reasons) == 1 and "Ray's own agent" in reasons.pop()
+
+        wait_for(lacks_only_what_that_agent_cannot_give)

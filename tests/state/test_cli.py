@@ -34,6 +34,8 @@ def test_every_format_has_the_same_rows(cli, server, resource):
 
     # These nodes share their event files, so an event has the id of whichever was read last.
     varying = {"age_ms", "duration_ms", *(["node_id"] if resource == "cluster-events" else [])}
+    # The figures of processes change by the second, and Direct mode reads them only by name.
+    varying |= {"cpu_percent", "memory", "peak_memory", "open_files"}
 
     def stable(rows):
         return [{k: v for k, v in row.items() if k not in varying} for row in rows]

@@ -103,6 +103,9 @@ QUERIES = {
     "resources": [{}, {"detail": True}],
     "explain/{id}": [{"name_or_id": "unplaced"}, {"name_or_id": "job-bad"}],
     "stack/{id}": [{"name_or_id": "counter"}],
+    "stacks": [{"job": "01000000"}],
+    "profile": [{"actor": "counter", "duration": 1, "idle": True}],
+    "doctor": [{}, {"at": "0s ago"}],
     "logs/window": [{"file": "raylet.out"}],
     "logs/grep": [{"pattern": "raylet", "glob": "raylet.out", "limit": 5}],
     "sql": [{"query": "SELECT name, attempt_number, 0.5, NULL FROM tasks"}],
@@ -112,6 +115,7 @@ NOT_SHOWN = (
     "BucketLane/",  # needs thousands of tasks; tests/web checks it
     "Diagnosis/unchecked/",  # needs a source that is down; tests/web checks it
     "Diagnosis/harmless/",  # needs a cancelled task
+    "Finding/stacks/",  # needs a native agent; tests/watch checks them
     "Notes/",  # no route's answer; every answer that has notes declares them itself
 )
 

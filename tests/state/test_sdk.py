@@ -56,9 +56,13 @@ def test_a_limit_that_cuts_nothing_gives_no_warning():
     assert len(state.list_tasks(filters=["name=bad"], limit=3)) == 3
 
 
-@pytest.mark.filterwarnings("ignore:.*is dead")
+@pytest.mark.filterwarnings("ignore:.*is dead", "ignore:.*Ray's own agent")
 @pytest.mark.parametrize("name", [name for name in state.__all__ if name.startswith("iter_")])
-def test_every_list_says_when_it_is_cut(name):
+def test_every_list_says_when_it_is_cut(name, request):
+    if name == "iter_findings" and "direct" in request.node.name:
+        with pytest.warns(state.StateWarning, match="Only a server keeps findings"):
+            assert state.list_findings() == []
+        return
     with pytest.warns(state.StateWarning, match=rf"Only 0 of [1-9].*{name}\(\)"):
         assert getattr(state, name.replace("iter_", "list_"))(limit=0) == []
 

@@ -110,6 +110,26 @@ class $Background:
     def launch(self):
         threading.Thread(target=evaluate, daemon=True).start()
 
+@actor()
+class SlowRank:
+    def loop(self, rank, port):
+        (all_gather if rank else read_input)(port)
+
+def all_gather(port):
+    connection = socket.create_connection(("127.0.0.1", port))
+    while connection.recv(1):
+        pass
+
+def read_input(port):
+    connection = socket.create_connection(("127.0.0.1", port))
+    while connection.recv(1):
+        pass
+
+clock = socket.create_server(("127.0.0.1", 0))
+slow_ranks = start(SlowRank, 2)
+held += [one.loop.remote(rank, clock.getsockname()[1]) for rank, one in enumerate(slow_ranks)]
+ticking = [clock.accept()[0] for _ in slow_ranks]
+every(3, lambda: [connection.send(b".") for connection in ticking])
 held += [$sleeper.remote()]
 listeners = start(Listener, 2)
 held += [listeners[0].on_a_socket.remote(port), listeners[1].on_a_queue.remote()]

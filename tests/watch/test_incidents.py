@@ -180,6 +180,29 @@ CASES = {
         held += [gateway.find.remote() for _ in range(4)]
         """,
     ),
+    "a computation holds an event loop": Case(
+        "event-loop-blocked",
+        ["$Cruncher.crunch blocks", "1 call starves"],
+        """
+        @actor()
+        class $Cruncher:
+            async def crunch(self, port):
+                socket.create_connection(("127.0.0.1", port)).close()
+                while True:
+                    sum(range(100_000))
+                    time.sleep(0.002)
+                    sum(range(100_000))
+                    time.sleep(0.002)
+
+            async def ping(self):
+                pass
+
+        cruncher, began = start($Cruncher), socket.create_server(("127.0.0.1", 0))
+        ray.get(cruncher.ping.remote())
+        held += [cruncher.crunch.remote(began.getsockname()[1]), began.accept()]
+        held += [cruncher.ping.remote()]
+        """,
+    ),
     "a regular expression keeps the GIL": Case(
         "gil-held",
         ["$Parser", "$Parser.parse (<workload>:", "1 call waits"],

@@ -327,10 +327,10 @@ class FindingState(Record):
     last_found_ms: Optional[int] = None
     missing_since_ms: Optional[int] = None
     subjects: Optional[list[dict[str, Any]]] = None
-    evidence: Optional[list[dict[str, Any]]] = None
+    evidence: Optional[list[str]] = None
     stacks: Optional[list[dict[str, Any]]] = None
     remedy: Optional[str] = None
-    jobs: Optional[list[dict[str, Any]]] = None
+    jobs: Optional[list[str]] = None
     identity: Optional[str] = None
     live: Optional[bool] = None
     age_ms: Optional[int] = None

@@ -13,7 +13,8 @@ namespace {
 Schema value_of(const Column& column) {
   if (column.is_number()) return integer();
   if (column.type == ColumnType::Object) return map_of(any_value());
-  if (column.type == ColumnType::Array) return array_of(map_of(any_value()));
+  if (column.type == ColumnType::Array)
+    return array_of(column.has(column_flags::kOfTexts) ? text() : map_of(any_value()));
   return column.type == ColumnType::Bool ? boolean() : text();
 }
 

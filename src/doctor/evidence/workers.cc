@@ -97,6 +97,12 @@ std::int64_t WorkerView::same_for_ms(const ThreadStack& thread) const {
 
 std::int64_t WorkerView::still_for_ms(const ThreadStack& thread) const {
   if (thread.quiet_since_ms == 0) return 0;
+  // These waits have no timeout, so a thread that woke from one got what it waited for.
+  constexpr std::array kEndOnlyInProgress = {ThreadWait::Lock, ThreadWait::FileLock,
+                                             ThreadWait::Socket, ThreadWait::Pipe,
+                                             ThreadWait::Child};
+  if (std::ranges::count(kEndOnlyInProgress, thread.wait) > 0)
+    return std::min(same_for_ms(thread), parked_for_ms(*stack, thread));
   return std::min(same_for_ms(thread), stack->taken_ms - thread.quiet_since_ms);
 }
 

@@ -13,8 +13,12 @@ std::optional<Finding> check_loop(const Snapshot& snapshot, const WorkerView& wo
                                   const ThreadStack& loop) {
   const TaskFact* blocker = worker.call_on(loop);
   const bool is_parked = parked_for_ms(*worker.stack, loop) >= kStandsStillMs;
-  std::int64_t blocked_ms =
-      is_parked ? parked_for_ms(*worker.stack, loop) : worker.same_for_ms(loop);
+  // A computation moves from line to line, but stays in its coroutine.
+  const std::int64_t entered_ms =
+      std::max(loop.entered_ms, blocker != nullptr ? blocker->start_ms : 0);
+  const bool is_in_one_call = loop.entered_ms != 0 && (blocker != nullptr || !runs_a_call(loop));
+  std::int64_t blocked_ms = is_parked ? parked_for_ms(*worker.stack, loop)
+                                      : (is_in_one_call ? worker.stack->taken_ms - entered_ms : 0);
   if (!worker.stack->is_measured && blocker != nullptr && !loop.is_active)
     blocked_ms = snapshot.tasks_as_of_ms - blocker->start_ms;
   if (blocked_ms < kStandsStillMs) return std::nullopt;
@@ -48,16 +52,16 @@ std::optional<Finding> check_loop(const Snapshot& snapshot, const WorkerView& wo
           "{} blocks the event loop of {} at {}, and {} {}.",
           blocker != nullptr ? "the call " + blocker->function : "a background coroutine",
           mention(worker), place, count_of(count, "call"), count == 1 ? "starves" : "starve"),
-      .evidence = {fmt::format("For at least {}, the loop's thread has been {}.",
-                               time_between(0, blocked_ms),
-                               describe_thread(loop, worker.stack->taken_ms)),
+      .evidence = {fmt::format(
+                       "For at least {}, the loop's thread has not been seen free. It is {}.",
+                       time_between(0, blocked_ms), describe_thread(loop, worker.stack->taken_ms)),
                    fmt::format("Starving: {}. The oldest has waited {}.", most_frequent(starving),
                                time_between(oldest_ms, snapshot.tasks_as_of_ms))},
       .remedy =
           "Await the call, or move it off the loop with asyncio.to_thread. In an async actor, "
           "plain methods run on the loop too.",
       .weight = count,
-      .identity = worker.job_id() + worker.label() + place};
+      .identity = worker.job_id() + worker.label() + entry_of(loop)};
   add_stack(finding, mention(worker), loop);
   finding.add(*worker.actor);
   if (blocker != nullptr) finding.add(*blocker);

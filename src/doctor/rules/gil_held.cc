@@ -36,11 +36,13 @@ Findings gil_held(const Snapshot& snapshot) {
         count += call->count;
       }
     }
-    if (!is_wanted && (count == 0 || !is_out_of_character(snapshot, *keeper, own))) continue;
+    if (!is_wanted && count == 0) continue;
+    const bool harms = count > 0 && !is_loading(worker) &&
+                       (is_wanted || is_out_of_character(snapshot, *keeper, own));
     const std::string place =
         (place_of(*keeper) != nullptr ? *place_of(*keeper) : keeper->frames[0]).to_string();
     Finding finding{
-        .severity = count > 0 && !is_loading(worker) ? Severity::Error : Severity::Info,
+        .severity = harms ? Severity::Error : Severity::Info,
         .summary =
             fmt::format("{} holds the GIL in {}, and {}.", mention(worker), place,
                         count > 0 ? fmt::format("answers nothing: {} {}", count_of(count, "call"),

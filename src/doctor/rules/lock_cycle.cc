@@ -70,7 +70,14 @@ Threads hopeless_threads(const ProcessStack& stack, const Circumstances& circums
                        parked_for_ms(stack, *thread) < kStandsStillMs;
     return is_users(thread) && !ticks;
   };
-  const bool has_cycle = locks.size() > 1 && std::ranges::none_of(others, may_hold_them);
+  // Nor is a single sleeper, such as a main thread that only keeps the process alive.
+  const auto sleeps = [](const ThreadStack* thread) {
+    return thread->wait == ThreadWait::Sleep && !thread->is_working;
+  };
+  const auto holder = std::ranges::find_if(others, may_hold_them);
+  const bool has_cycle =
+      locks.size() > 1 && (holder == others.end() ||
+                           (sleeps(*holder) && std::ranges::count_if(others, may_hold_them) == 1));
   const bool has_no_releaser = !spots.empty() && std::ranges::none_of(others, is_users) &&
                                (!circumstances.may_get_calls || spots.size() > 1);
   const bool has_no_waker =
@@ -122,10 +129,12 @@ Finding describe_locks(const WorkerView& worker, const std::string& who, const P
 std::optional<Finding> in_the_worker(const WorkerView& worker,
                                      const std::set<std::string_view>& parents) {
   const ThreadStack* thread = worker.thread();
-  if (thread == nullptr || worker.same_for_ms(*thread) < kStandsStillMs || !worker.is_quiet() ||
-      worker.process->is_stopped)
-    return std::nullopt;
+  if (thread == nullptr || !worker.is_quiet() || worker.process->is_stopped) return std::nullopt;
   const TaskFact* call = worker.call_on(*thread);
+  // The stack may be of a call that has since ended.
+  if (runs_a_call(*thread) &&
+      (worker.running.empty() || worker.running[0]->start_ms > worker.stack->taken_ms))
+    return std::nullopt;
   // Ray's native code completes the future of a task's result, with no Python thread to show for
   // it.
   const bool awaits_tasks = call != nullptr && parents.contains(call->id);

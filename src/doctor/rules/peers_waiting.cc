@@ -65,11 +65,6 @@ bool takes_from_a_queue(const ThreadStack& thread) {
   });
 }
 
-std::string outermost_function(const ThreadStack& thread) {
-  const auto outward = thread.frames | std::views::reverse;
-  return std::ranges::find(outward, place_of(thread)->origin, &StackFrame::origin)->function;
-}
-
 class PeerGroup {
  public:
   PeerGroup(const Snapshot& snapshot, const std::vector<const WorkerView*>& workers,
@@ -163,9 +158,7 @@ class PeerGroup {
       return !awaited_actor(*peer).empty() && awaited_actor(*peer) == awaited_actor(first);
     };
     const auto runs_the_same = [&](const Peer* peer) {
-      return peer->thread == nullptr
-                 ? is_step
-                 : outermost_function(*peer->thread) == outermost_function(*first.thread);
+      return peer->thread == nullptr ? is_step : entry_of(*peer->thread) == entry_of(*first.thread);
     };
     if (!std::ranges::all_of(others_, runs_the_same) ||
         (!blocking_ray_call(*first.thread).empty() &&
@@ -186,7 +179,7 @@ class PeerGroup {
     // If both sides wake now and then, every look may have caught another round of a slow loop.
     return peer.thread->wait != ThreadWait::Sleep ||
            std::ranges::any_of(waiters_, [&](const Peer* waiter) {
-             return waiter->is_parked() || waiter->state == Peer::State::Spinning ||
+             return waiter->is_parked() || waiter->worker->total(&ProcessFact::gpu_memory) > 0 ||
                     !awaited_actor(*waiter).empty() || is_overdue_step(*waiter);
            });
   }

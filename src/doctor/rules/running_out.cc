@@ -101,7 +101,11 @@ Findings threads_running_out(const Snapshot& snapshot) {
     for (const ProcessFact* process : worker.with_children()) {
       const Supply supply{process->thread_limit, process->threads_left, process->thread_rise};
       const bool grows = supply.rise.per_second > 0;
-      if (!supply.is_worth_a_finding() || (!grows && process->threads < most_threads[key.first]))
+      const bool has_gained_many =
+          supply.rise.since_ms != 0 &&
+          static_cast<double>(process->threads) - supply.rise.from >= kTooManyThreads;
+      if (!has_gained_many &&
+          (!supply.is_worth_a_finding() || (!grows && process->threads < most_threads[key.first])))
         continue;
       Finding finding = describe_supply(snapshot, worker, *process, supply);
       if (grows && process->threads >= kTooManyThreads)

@@ -20,8 +20,9 @@ Counter notice_retries("notification_retries",
                        "Posts to the webhook that failed, and were tried again.");
 LossCounter notices_refused("notifications_refused",
                             "Notifications that the webhook refused for good.");
-LossCounter notices_dropped("notifications_dropped",
-                            "Alarms that were not announced, because too many posts waited.");
+Counter notices_put_off(
+    "notifications_put_off",
+    "Times that an alarm was left for a later check, because too many posts waited.");
 
 // Slack takes <…> for a link or for a call to everyone in the channel.
 std::string plain_for_chat(std::string_view text) {
@@ -90,7 +91,7 @@ void Notifier::update(const std::vector<Episode>& open_alarms, std::int64_t now_
     if (announced_.contains(finding.identity) || episode.last_found_ms == episode.start_ms)
       continue;
     if (queue_.size() >= kMaxQueuedNotices) {
-      notices_dropped.add();
+      notices_put_off.add();
       continue;
     }
     const Alarm alarm{episode.id, finding.code, std::string(name_of(finding.severity)),

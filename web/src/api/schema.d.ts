@@ -5962,9 +5962,7 @@ export interface components {
                 [key: string]: unknown;
             }[] | null;
             /** @description The lines of its evidence. */
-            evidence?: {
-                [key: string]: unknown;
-            }[] | null;
+            evidence?: string[] | null;
             /** @description The stacks that show it. */
             stacks?: {
                 [key: string]: unknown;
@@ -5972,9 +5970,7 @@ export interface components {
             /** @description What to do. */
             remedy?: string | null;
             /** @description Every job that it concerns. */
-            jobs?: {
-                [key: string]: unknown;
-            }[] | null;
+            jobs?: string[] | null;
             /** @description The same for all episodes of one problem. */
             identity?: string | null;
             /** @description Whether it is open. */

@@ -259,7 +259,7 @@ std::string reason_for(const Snapshot& snapshot, const ActorFact& actor, Explana
     out.details.push_back(fmt::format("It has restarted {}.", count_of(actor.restarts, "time")));
   const std::string where = mention_node(snapshot, actor.node_id);
   return running.empty()
-             ? fmt::format("It is on {}, and runs no call.", where)
+             ? fmt::format("It is on {}, and no call of it is reported to run.", where)
              : fmt::format("It is busy on {}, with {} waiting.", where,
                            count_of(queued_on(snapshot, actor.id, snapshot.now_ms + 1), "call"));
 }

@@ -106,6 +106,7 @@ struct ActorFact {
   std::int64_t last_call_ms = 0;     // read only if it holds resources while work waits
   std::string runtime_env;           // read only for an explanation
   std::int64_t pid = 0;
+  bool hides_its_calls = false;  // its task events are off, as Serve's are; read with last_call_ms
   bool has_answered_lately = false;  // read if it is explained, or if its calls may starve
 };
 

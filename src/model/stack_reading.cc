@@ -14,7 +14,7 @@ namespace rayscope {
 namespace {
 
 constexpr std::size_t kReportedFrames = 12;
-constexpr std::size_t kReportedCallees = 4;
+constexpr std::ptrdiff_t kCalleesAtEachEnd = 2;
 
 // Older versions of py-spy and Python leave the class out, so only the last part can be compared.
 std::string_view bare_name(std::string_view function) {
@@ -32,14 +32,21 @@ std::span<const StackFrame> callees_of(const ThreadStack& thread) {
           place != nullptr ? place : thread.frames.data() + thread.frames.size()};
 }
 
-// The function that the user's code called, without the decorators around it.
-const StackFrame* called_function(const ThreadStack& thread) {
-  for (const StackFrame& frame : callees_of(thread) | std::views::reverse) {
-    const bool is_wrapper = frame.function.find('<') != std::string::npos ||
-                            bare_name(frame.function).find("wrap") != std::string_view::npos;
-    if (!is_wrapper) return &frame;
+// Those of the callees that are not decorators, innermost first.
+std::vector<const StackFrame*> plain_callees(const ThreadStack& thread) {
+  std::vector<const StackFrame*> frames;
+  for (const StackFrame& frame : callees_of(thread)) {
+    if (frame.function.find('<') == std::string::npos &&
+        bare_name(frame.function).find("wrap") == std::string_view::npos)
+      frames.push_back(&frame);
   }
-  return nullptr;
+  return frames;
+}
+
+// The function that the user's code called; null if that has no Python frame.
+const StackFrame* called_function(const ThreadStack& thread) {
+  const std::vector<const StackFrame*> frames = plain_callees(thread);
+  return frames.empty() ? nullptr : frames.back();
 }
 
 std::string describe_wait(const ThreadStack& thread, std::int64_t now_ms) {
@@ -147,7 +154,7 @@ std::string_view blocking_ray_call(const ThreadStack& thread) {
 bool names_a_collective(const ThreadStack& thread) {
   static const RE2 kFunction(
       "(?i)all_?reduce|all_?gather|reduce_?scatter|all_?to_?all|barrier|broadcast|rendezvous|"
-      "init_process_group|collective");
+      "init_process_group|collective|across_ranks");
   static const RE2 kFile("distributed_c10d|/collective");
   const StackFrame* place = place_of(thread);
   const auto is_named = [](const StackFrame& frame) {
@@ -200,12 +207,11 @@ std::vector<std::string> frames_for_report(const ThreadStack& thread) {
     if (is_shown && lines.size() < kReportedFrames) lines.push_back(frame.to_string());
   }
   if (place == nullptr) return lines;
-  const std::span<const StackFrame> callees = callees_of(thread);
-  for (const StackFrame& frame : callees | std::views::take(kReportedCallees))
-    lines.push_back("inside " + frame.to_string());
-  if (const StackFrame* called = called_function(thread);
-      called != nullptr && called >= callees.data() + kReportedCallees)
-    lines.push_back("inside " + called->to_string());
+  std::vector<const StackFrame*> callees = plain_callees(thread);
+  if (std::ssize(callees) > 2 * kCalleesAtEachEnd)
+    callees.erase(callees.begin() + kCalleesAtEachEnd, callees.end() - kCalleesAtEachEnd);
+  for (const StackFrame* frame : callees | std::views::reverse)
+    lines.push_back("inside " + frame->to_string());
   return lines;
 }
 

@@ -86,7 +86,8 @@ std::optional<Growth> FigureHistory::growth(double least) const {
   // short ones.
   for (const std::int64_t window_ms : kWindowsMs | std::views::reverse) {
     const double rate = steady_rate(window_ms);
-    if (rate > 1.5 * growth.per_second) growth.per_second = rate;
+    const bool is_large = rate * static_cast<double>(window_ms) / 1000 >= least / 2;
+    if (is_large && rate > 1.5 * growth.per_second) growth.per_second = rate;
   }
   return growth;
 }

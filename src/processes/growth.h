@@ -18,7 +18,8 @@ struct Growth {
 class FigureHistory {
  public:
   void add(std::int64_t time_ms, double value);
-  // Nothing if it has risen by less than `least`.
+  // Nothing if it has risen by less than `least`. A steady rise counts only if it makes up half of
+  // that.
   std::optional<Growth> growth(double least) const;
 
  private:

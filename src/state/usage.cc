@@ -137,6 +137,7 @@ void add_node_usage(Usage& usage, const Record& record, const std::string& ip) {
                   .actor_id = std::string(text_of(member(worker, "actor_id")))};
     holder.resources =
         without_group_names(amounts_in(member(worker, "resources")), holder.placement_group_id);
+    holder.executed_tasks = integer_of(member(worker, "executed_tasks")).value_or(0);
     if (!holder.resources.empty()) usage.holders.push_back(std::move(holder));
   }
   usage.nodes.push_back(std::move(node));

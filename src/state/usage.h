@@ -48,6 +48,7 @@ struct Holder {
   std::string task_id;
   std::string placement_group_id;
   Amounts resources;
+  std::int64_t executed_tasks = 0;  // by its own count
 };
 
 struct Reservation {

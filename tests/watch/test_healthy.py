@@ -110,6 +110,11 @@ class $Background:
     def launch(self):
         threading.Thread(target=evaluate, daemon=True).start()
 
+@actor(resources={"bench": 1}, enable_task_events=False)
+class Unreported:
+    def serve(self):
+        time.sleep(0.5)
+
 @actor()
 class SlowRank:
     def loop(self, rank, port):
@@ -139,7 +144,9 @@ guarded, responsive = start(Guarded), start(Responsive)
 held += [guarded.fetch.remote(port) for _ in range(3)]
 held += [responsive.work.remote(), responsive.wait.remote()]
 ray.get(start($Background, name="$Background").launch.remote())
-held += [$sleeper.options(resources={"seat": 1}).remote()]
+unreported = start(Unreported)
+every(0, lambda: ray.get(unreported.serve.remote()))
+held += [$sleeper.options(resources={name: 1}).remote() for name in ("seat", "bench")]
 computers, caches, drain = start(Computer, 2), start(Cache, 2), start(Drain)
 held += [computers[0].in_python.remote(), computers[0].ping.remote()]
 held += [computers[1].in_native_code.remote(), computers[1].ping.remote()]
@@ -151,7 +158,7 @@ held += [drain.take.remote() for _ in range(400)]
 @pytest.fixture(scope="module")
 def stage():
     with Sandbox() as sandbox:
-        stage = Stage(NativeCluster(sandbox, dashboard=False, resources={"seat": 1}))
+        stage = Stage(NativeCluster(sandbox, dashboard=False, resources={"seat": 1, "bench": 1}))
         stage.run(HEALTHY)
 
         def the_model_was_seen_to_grow():

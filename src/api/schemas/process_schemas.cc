@@ -1,4 +1,4 @@
-// Stacks, and the groups of processes.
+// Stacks, profiles, and the groups of processes.
 
 #include "analysis/process_groups.h"
 #include "api/schemas/api_schemas.h"
@@ -30,6 +30,23 @@ void add_process_schemas(ApiSchemas& api) {
               {"threads", array_of(thread), "Those of the first process."}});
   api.define_answer("stacks", "Stacks",
                     with_notes({{"summary", text()}, {"groups", array_of(stack_group)}}));
+
+  const Schema sampled =
+      record({{"type", text()},
+              {"name", text()},
+              {"unit", text()},
+              {"samples", array_of(array_of(integer())),
+               "Each is a stack of indexes into shared.frames, outermost first."},
+              {"weights", array_of(number())},
+              {"startValue", number()},
+              {"endValue", number()}});
+  api.define_answer(
+      "profile", "SpeedscopeFile",
+      record({{"$schema", text()},
+              {"name", text()},
+              {"exporter", text()},
+              {"profiles", array_of(sampled)},
+              {"shared", record({{"frames", array_of(record({{"name", text()}}))}})}}));
 
   std::vector<Property> group = {{"name", text()},
                                  {"processes", integer()},

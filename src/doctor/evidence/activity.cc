@@ -47,11 +47,15 @@ Activity activity_between_calls(const WorkerView* worker) {
 std::string describe_work(const WorkerView& worker, const ThreadStack* thread) {
   if (thread == nullptr) return "";
   const std::int64_t still_ms = worker.is_quiet() ? worker.still_for_ms(*thread) : 0;
+  const bool is_parked = parked_for_ms(*worker.stack, *thread) >= still_ms;
   const bool is_stopped = worker.process != nullptr && worker.process->is_stopped;
-  return fmt::format(
-      "It is {}{}{}.", is_stopped ? "stopped by a signal or a debugger, " : "",
-      describe_thread(*thread, worker.stack->taken_ms),
-      still_ms >= 1000 ? ", and has stood still for at least " + time_between(0, still_ms) : "");
+  return fmt::format("It is {}{}{}.", is_stopped ? "stopped by a signal or a debugger, " : "",
+                     describe_thread(*thread, worker.stack->taken_ms),
+                     still_ms >= 1000
+                         ? fmt::format(", and has {} for at least {}",
+                                       is_parked ? "stood still" : "used next to no CPU time",
+                                       time_between(0, still_ms))
+                         : "");
 }
 
 std::string describe_figures(const WorkerView& worker) {

@@ -20,6 +20,7 @@ constexpr std::int64_t kMaxRarerKinds = 20;
 constexpr std::size_t kMaxOfARarerKind = 100;
 constexpr std::size_t kMaxPeerGroups = 100;
 constexpr std::size_t kPeers = 200;
+constexpr std::size_t kLatestCalls = 20;
 constexpr std::size_t kMaxHolders = 2000;
 constexpr std::int64_t kOldEnoughForPeersMs = 5000;
 
@@ -148,9 +149,12 @@ void read_last_calls(StateView& view, Snapshot& snapshot) {
           fmt::format("only {} actors were checked for being idle", kMaxHolders));
       continue;
     }
-    for (const Record& call : view.newest(Selection{&spec_of(Resource::Tasks)}.where(
-                                              "actor_id", Operator::Equal, holder.actor_id),
-                                          {"creation_time_ms", "end_time_ms", "last_state"}, 20)) {
+    const Records calls = view.newest(
+        Selection{&spec_of(Resource::Tasks)}.where("actor_id", Operator::Equal, holder.actor_id),
+        {"creation_time_ms", "end_time_ms", "last_state"}, kLatestCalls);
+    actor->second.hides_its_calls =
+        calls.size() < kLatestCalls && std::ssize(calls) < holder.executed_tasks;
+    for (const Record& call : calls) {
       const bool is_at_the_actor =
           !call.has("end_time_ms") && call.text("last_state") != "PENDING_ARGS_AVAIL";
       actor->second.last_call_ms =

@@ -50,6 +50,7 @@ std::string holders_json(const rpc::GetNodeStatsReply& stats) {
         .key("pid")
         .integer(worker.pid());
     if (!is_nil(worker.actor_id())) out.key("actor_id").text(to_hex(worker.actor_id()));
+    out.key("executed_tasks").integer(worker.num_executed_tasks());
     out.key("resources").begin_object();
     for (const auto& [name, amount] : amounts) out.key(name).number(amount);
     out.end_object().end_object();

@@ -54,6 +54,10 @@ TEST(Growth, ACacheThatFillsInHalfAMinuteIsNone) {
   }));
 }
 
+TEST(Growth, AStartAndThenATrickleIsNone) {
+  EXPECT_EQ(first_steady(300, [](double t) { return t < 2 ? 1 : 120 + 0.01 * t; }), 0);
+}
+
 TEST(Growth, ARiseToAnEarlierPeakIsNone) {
   EXPECT_EQ(
       first_steady(9000, [](double t) { return t < 10 ? 3100 : 100 + 30 * std::fmod(t, 100); }), 0);

@@ -4187,7 +4187,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": unknown;
+                        "application/json": components["schemas"]["SpeedscopeFile"];
                     };
                 };
                 /** @description Why there is no answer. */
@@ -6288,6 +6288,26 @@ export interface components {
             /** @description What this answer lacks, by kind of loss. */
             lost: {
                 [key: string]: number;
+            };
+        };
+        SpeedscopeFile: {
+            $schema: string;
+            name: string;
+            exporter: string;
+            profiles: {
+                type: string;
+                name: string;
+                unit: string;
+                /** @description Each is a stack of indexes into shared.frames, outermost first. */
+                samples: number[][];
+                weights: number[];
+                startValue: number;
+                endValue: number;
+            }[];
+            shared: {
+                frames: {
+                    name: string;
+                }[];
             };
         };
         Top: {

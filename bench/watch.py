@@ -8,6 +8,7 @@ from bench.agent import agent_processes
 from bench.history import TASKS, fill
 from bench.report import Figure, cpu_seconds, median_ms
 from harness import Cluster, Sandbox, wait_for
+from harness.metrics import Scrape
 from harness.native import NativeCluster
 from harness.staging import Stage
 
@@ -59,16 +60,31 @@ time.time() * 1000
 """
 
 
-def percent_of_a_core(processes, work):
-    """Includes the children that end meanwhile, which are the runs of py-spy."""
-
-    def used():
-        children = (process.cpu_times() for process in processes)
-        return cpu_seconds(processes) + sum(t.children_user + t.children_system for t in children)
-
-    before, start = used(), time.monotonic()
+def percents_of_a_core(clocks, work):
+    """Each clock is a function that gives CPU seconds."""
+    before, start = [clock() for clock in clocks], time.monotonic()
     outcome = work()
-    return 100 * (used() - before) / (time.monotonic() - start), outcome
+    seconds = time.monotonic() - start
+    return [100 * (clock() - was) / seconds for clock, was in zip(clocks, before)], outcome
+
+
+def agent_clocks(cluster):
+    """For the whole agent, and for the part of it that watches. Both include py-spy's runs."""
+    processes = agent_processes(cluster)
+    url = isinstance(cluster, NativeCluster) and cluster.agent().metrics_url
+
+    def py_spy():
+        times = (process.cpu_times() for process in processes)
+        return sum(one.children_user + one.children_system for one in times)
+
+    def watching():
+        scrape = Scrape(url, cluster.token)
+        parts = [
+            f"rayscope_{part}_cpu_microseconds_total" for part in ("process_sampling", "stack")
+        ]
+        return py_spy() + sum(sum(scrape.values(part)) for part in parts) / 1e6
+
+    return [lambda: cpu_seconds(processes) + py_spy(), watching if url else py_spy]
 
 
 def bytes_per_sample_second(sandbox):
@@ -91,17 +107,19 @@ def with_a_crowd(kind):
         cluster.run("None", workers=WORKERS)
         stage = Stage(cluster)
         stage.run(CROWD)
-        cpu, rounds = percent_of_a_core(
-            agent_processes(cluster),
-            lambda: stage.run(f"ray.get(members[0].count_rounds.remote({SECONDS}))"),
+        clocks = agent_clocks(cluster)
+        at_first, rounds = percents_of_a_core(
+            clocks, lambda: stage.run(f"ray.get(members[0].count_rounds.remote({SECONDS}))")
         )
+        later, _ = percents_of_a_core(clocks, lambda: time.sleep(SECONDS))
 
         def take_stacks(_):
             groups = sandbox.rayscope_json("stack", "--class=Member", "--timeout=120")["groups"]
             assert sum(group["count"] for group in groups) == WORKERS
 
         stacks = median_ms(take_stacks, 3) / 1000
-        return cpu, rounds, stacks, kind is NativeCluster and bytes_per_sample_second(sandbox)
+        sample_bytes = kind is NativeCluster and bytes_per_sample_second(sandbox)
+        return at_first[1], later[1], later[0], rounds, stacks, sample_bytes
 
 
 def seconds_until_found():
@@ -121,15 +139,27 @@ def doctor_with_many_tasks():
         fill(cluster, TASKS)
         time.sleep(20)  # the store's log is written back
         checks = cluster.server_metric("rayscope_checks_total")
-        cpu, _ = percent_of_a_core([cluster.server], lambda: time.sleep(SECONDS))
+        (checking, whole), _ = percents_of_a_core(
+            [
+                lambda: cluster.server_metric("rayscope_check_cpu_microseconds_total") / 1e6,
+                lambda: cpu_seconds([cluster.server]),
+            ],
+            lambda: time.sleep(SECONDS),
+        )
         checks = cluster.server_metric("rayscope_checks_total") - checks
-        yield Figure("The whole server at rest with 1M tasks", "% of a core", cpu, target=5)
+        yield Figure("The doctor's checks with 1M tasks", "% of a core", checking, target=5)
+        yield Figure("The whole server meanwhile", "% of a core", whole)
         yield Figure("Time between its checks", "s", SECONDS / checks)
 
 
 def measure():
-    cpu, rounds, stacks, sample_bytes = zip(*map(with_a_crowd, (NativeCluster, Cluster)))
-    yield Figure("The whole agent with 100 workers, and its py-spy", "% of a core", *cpu)
+    crowds = map(with_a_crowd, (NativeCluster, Cluster))
+    at_first, later, whole, rounds, stacks, sample_bytes = zip(*crowds)
+    yield Figure(
+        "Watching 100 workers that have just stopped", "% of a core", at_first[0], target=1
+    )
+    yield Figure("Watching them from then on", "% of a core", later[0], target=1)
+    yield Figure("The whole agent meanwhile", "% of a core", *whole)
     yield Figure("A watched computation", "rounds/s", *rounds, target=0.97, higher_is_better=True)
     yield Figure("Stacks of 100 workers", "s", *stacks)
     hour = sample_bytes[0] * WORKERS * 3600 / 1e6

@@ -114,7 +114,7 @@ std::optional<TimeSpan> parse_time_span(std::string_view text, std::int64_t now_
   std::optional<std::int64_t> first_ms = parse_time_ms(time, now_ms);
   // In another zone, it may already be tomorrow.
   for (int days = 1;
-       has_clock && date.empty() && days >= -2 && !(first_ms && *first_ms <= latest_ms); --days)
+       has_clock && date.empty() && days >= -2 && (!first_ms || *first_ms > latest_ms); --days)
     first_ms =
         parse_time_ms(format_local_time(latest_ms + days * kDay).substr(0, 11) + time, now_ms);
   if (!first_ms) return std::nullopt;
@@ -124,7 +124,7 @@ std::optional<TimeSpan> parse_time_span(std::string_view text, std::int64_t now_
 
 std::string with_local_zone(std::string_view time) {
   static const RE2 kWithoutZone(R"((?:\d{4}-\d\d-\d\d[Tt ])?\d\d?:\d\d(?::[\d.]+)?)");
-  const std::string text(trim(time));
+  std::string text(trim(time));
   const std::int64_t now_ms = unix_ms();
   const std::optional<TimeSpan> local = parse_time_span(text, now_ms, now_ms);
   if (!local || !RE2::FullMatch(text, kWithoutZone)) return text;

@@ -225,8 +225,8 @@ struct Snapshot {
   // Those of the gaps that will not pass, such as tasks that were lost long ago.
   std::set<Resource> lasting_gaps;
 
-  void add_lasting_gap(Resource resource, std::string reason) {
-    if (gaps.try_emplace(resource, std::move(reason)).second) lasting_gaps.insert(resource);
+  void add_lasting_gap(Resource resource, const std::string& reason) {
+    if (gaps.try_emplace(resource, reason).second) lasting_gaps.insert(resource);
   }
 
   TaskTally tally(const JobFact& job) const {

@@ -2,6 +2,7 @@
 
 #include "base/counters.h"
 #include "base/parallel.h"
+#include "base/system.h"
 #include "metrics/host/processes.h"
 #include "model/stack_reading.h"
 #include "processes/node_processes.h"
@@ -22,6 +23,8 @@ constexpr double kWakesOfGilWaiter = 15;
 constexpr double kWaitsOfGilKeeper = 2;
 
 Counter stack_dumps("stack_dumps", "Stacks that py-spy took for the doctor or a user.");
+Counter stack_time("stack_cpu_microseconds",
+                   "CPU time spent on looking at threads, without that of py-spy.");
 Counter stacks_over_budget("stacks_over_budget",
                            "Stacks that the doctor wanted, and the node's budget did not allow.");
 
@@ -58,8 +61,10 @@ std::vector<ProcessStack> StackTracker::look(const std::vector<StackRequest>& re
   std::vector<ProcessStack> stacks(requests.size());
   std::atomic<std::size_t> next = 0;
   in_parallel(std::min(kDumpsAtOnce, requests.size()), [&](std::size_t) {
+    const Clock::duration cpu_before = thread_cpu_time();
     for (std::size_t i = next++; i < requests.size(); i = next++)
       stacks[i] = look_at(requests[i], deadline);
+    stack_time.add((thread_cpu_time() - cpu_before) / 1us);
   });
   const MutexLock lock(mutex_);
   std::erase_if(looks_, [oldest_ms = unix_ms() - kLookKeptMs](const auto& entry) {

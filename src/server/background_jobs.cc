@@ -1,5 +1,6 @@
 #include "server/background_jobs.h"
 
+#include "base/counters.h"
 #include "base/system.h"
 #include "doctor/gather/gather_waits.h"
 #include "state/sources/error_if_thrown.h"
@@ -23,6 +24,8 @@ constexpr std::int64_t kProcessSampleGapMs = 9500;  // every other round
 constexpr Millis kPushLag = 2s;
 constexpr int kRoundsPerEventRead = 5;
 constexpr Millis kLongestExtraRest = 20s;
+
+Counter check_time("check_cpu_microseconds", "CPU time that the checks of the doctor have taken.");
 
 }  // namespace
 
@@ -116,8 +119,10 @@ Clock::duration BackgroundJobs::check_cluster() {
     TRY_ASSIGN(const Usage usage, watch_.check());
     return save_samples(usage);
   }));
-  return std::max<Clock::duration>({kSamplePause, kSamplePausePerNode * live_nodes(),
-                                    (thread_cpu_time() - cpu_before) * kRestPerCheck});
+  const Clock::duration cpu = thread_cpu_time() - cpu_before;
+  check_time.add(cpu / 1us);
+  return std::max<Clock::duration>(
+      {kSamplePause, kSamplePausePerNode * live_nodes(), cpu * kRestPerCheck});
 }
 
 // Each check reads the nodes, so this has work only if checks are far apart.

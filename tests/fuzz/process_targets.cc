@@ -69,10 +69,8 @@ std::vector<Target> process_targets() {
   return {
       {"py_spy_text",
        py_spy_text,
-       {"Thread 1 (idle): \"MainThread\"\n    get_objects (ray/_private/worker.py:1)\n    A.f "
-        "(a.py:2)",
-        "Thread 0x7F (active+gil)\n    all_reduce (/v/site-packages/torch/d.py:9)\n    <module> "
-        "(/a b.py:1)",
+       {"Thread 1 (idle): \"MainThread\"\n    get (ray/_private/worker.py:1)\n    A.f (a.py:2)",
+        "Thread 0x7F (active+gil)\n    f (/site-packages/torch/d.py:9)\n    g (/a b.py:1)",
         "py-spy> Sampling\n<module> (/usr/lib/python3.11/runpy.py:1);<script> (a.py:2) 17\n 3\n",
         R"([{"os_thread_id": 3, "owns_gil": true, "frames": [{"name": "f", "filename": "a.py", "line": 1}]}])",
         "Error: Permission denied"}},

@@ -1,12 +1,17 @@
 #include "agent/services/process_service.h"
 
 #include "agent/services/py_spy.h"
+#include "base/counters.h"
+#include "base/system.h"
 #include "ray/agent/process_calls.h"
 
 namespace rayscope {
 namespace {
 
 constexpr Millis kSamplePause = 2500ms;
+
+Counter sampling_time("process_sampling_cpu_microseconds",
+                      "CPU time spent on reading the figures of processes.");
 
 }  // namespace
 
@@ -34,10 +39,12 @@ void ProcessService::start(const NodeReporter& reporter) {
 }
 
 Clock::duration ProcessService::sample(const NodeReporter& reporter) {
+  const Clock::duration cpu_before = thread_cpu_time();
   const NodeReporter::Latest known = reporter.latest();
   std::vector<ProcessReading> readings = processes_.read(known.raylet_pids, known.accelerators);
   const MutexLock lock(mutex_);
   history_.add(unix_ms(), std::move(readings));
+  sampling_time.add((thread_cpu_time() - cpu_before) / 1us);
   return kSamplePause;
 }
 

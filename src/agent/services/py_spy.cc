@@ -118,7 +118,7 @@ Result<std::vector<ProcessProfile>> profile_without_pausing(const ProfileRequest
   static std::atomic<std::size_t> running = 0;
   const std::size_t count = std::min(request.processes.size(), kMaxProfiled);
   const absl::Cleanup release = [count] { running -= count; };
-  if ((running += count) > kMaxProfiled)
+  if (running.fetch_add(count) + count > kMaxProfiled)
     return Error{ErrorKind::Overloaded, "its node is busy with other profiles"};
   const Result<std::string> program = find_py_spy(options);
   Words words = {program ? *program : "",

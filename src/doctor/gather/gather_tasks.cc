@@ -39,7 +39,7 @@ void note_left_out(Snapshot& snapshot, std::int64_t total, std::size_t read,
   std::string reason =
       fmt::format("only {} of the {} {} tasks were examined",
                   format_count(static_cast<std::int64_t>(read)), format_count(total), which);
-  if (which == "failed") return snapshot.add_lasting_gap(Resource::Tasks, std::move(reason));
+  if (which == "failed") return snapshot.add_lasting_gap(Resource::Tasks, reason);
   snapshot.gaps.try_emplace(Resource::Tasks, std::move(reason));
 }
 

@@ -42,7 +42,7 @@ std::optional<Finding> check_loop(const Snapshot& snapshot, const WorkerView& wo
     }
   }
   if (oldest_ms > snapshot.tasks_as_of_ms - kStuckAfterMs ||
-      !(is_parked || has_quick_method || count >= kCallsThatProveIt))
+      (!is_parked && !has_quick_method && count < kCallsThatProveIt))
     return std::nullopt;
 
   const std::string place = place_of(loop)->to_string();

@@ -141,7 +141,7 @@ std::optional<Finding> in_the_worker(const WorkerView& worker,
   const bool is_driver = worker.process->kind == "DRIVER";
   const Threads threads = hopeless_threads(
       *worker.stack,
-      {.may_get_calls = !is_driver && !(thread->is_main() && call != nullptr),
+      {.may_get_calls = !is_driver && (!thread->is_main() || call == nullptr),
        .is_depended_on = call != nullptr && !awaits_tasks &&
                          (call->type == "ACTOR_CREATION_TASK" || worker.queued_calls() > 0)});
   if (threads.empty()) return std::nullopt;

@@ -5,7 +5,17 @@ import socket
 
 import pytest
 
-from harness import BIN, Cluster, Interpreter, Sandbox, Server, free_port, frozen, wait_for
+from harness import (
+    BIN,
+    Cluster,
+    Interpreter,
+    Sandbox,
+    Server,
+    command_line,
+    free_port,
+    frozen,
+    wait_for,
+)
 from harness.doctor import alarms, diagnose, expect, random_name
 from harness.native import RAYSCOPE_RUN, NativeCluster, unshare, use_rays_default_auth
 
@@ -189,7 +199,9 @@ def test_with_an_autoscaler_its_node_types_count(sandbox):
         ),
     )
     (monitor,) = [
-        p for p in sandbox.processes() if any(word.endswith("/monitor.py") for word in p.cmdline())
+        p
+        for p in sandbox.processes()
+        if any(word.endswith("/monitor.py") for word in command_line(p))
     ]
     # Held still, so that the request that it can meet stays pending.
     with frozen(monitor.pid):

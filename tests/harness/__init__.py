@@ -3,7 +3,7 @@
 from harness.cluster import Cluster
 from harness.http import Reply, fetch
 from harness.interpreter import Interpreter
-from harness.sandbox import BIN, RAY_VERSION, ROOT, Sandbox, free_port, frozen
+from harness.sandbox import BIN, RAY_VERSION, ROOT, Sandbox, command_line, free_port, frozen
 from harness.server import Server
 from harness.waiting import NotYet, may_lag, wait_for, wait_for_count, wait_for_task_states
 
@@ -17,6 +17,7 @@ __all__ = [
     "Reply",
     "Sandbox",
     "Server",
+    "command_line",
     "fetch",
     "free_port",
     "frozen",

@@ -13,7 +13,7 @@ import psutil
 from harness.cluster import Cluster
 from harness.http import fetch
 from harness.metrics import Scrape
-from harness.sandbox import BIN, RAY_VERSION, free_port
+from harness.sandbox import BIN, RAY_VERSION, command_line, free_port
 from harness.waiting import wait_for
 
 RAYSCOPE_RUN = (BIN / "rayscope", "run", "--")
@@ -70,7 +70,9 @@ class Agent:
     def supervisor(self):
         """None for Ray's own agent."""
         flag = f"--node-id={self.node_id}"
-        return next((s for s in supervisors(self.sandbox, "agent") if flag in s.cmdline()), None)
+        return next(
+            (s for s in supervisors(self.sandbox, "agent") if flag in command_line(s)), None
+        )
 
     @property
     def process(self):

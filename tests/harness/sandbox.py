@@ -49,6 +49,14 @@ def frozen(pid):
             process.resume()
 
 
+def command_line(process):
+    """Empty if the process has ended since it was listed."""
+    try:
+        return process.cmdline()
+    except psutil.NoSuchProcess:
+        return []
+
+
 class Sandbox:
     """A private home, Ray temp folder and environment. Closing it ends what it started."""
 

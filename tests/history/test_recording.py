@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from harness import ROOT, Cluster, Server, wait_for, wait_for_task_states
+from harness import ROOT, Cluster, Server, command_line, wait_for, wait_for_task_states
 from harness.native import (
     RAYSCOPE_RUN,
     NativeCluster,
@@ -100,9 +100,9 @@ def test_a_dead_nodes_logs_and_events_are_still_served(sandbox):
     )
     recorded("one\n")
     on_worker = [
-        p for p in sandbox.processes() if any(hosts.WORKER_IP in word for word in p.cmdline())
+        p for p in sandbox.processes() if any(hosts.WORKER_IP in word for word in command_line(p))
     ]
-    next(p for p in on_worker if "supervised" in p.cmdline()).kill()
+    next(p for p in on_worker if "supervised" in command_line(p)).kill()
     with (logs / "only-here.log").open("a") as file:
         file.write("two\n")
     (logs / "only-here.log").rename(logs / "only-here.log.1")

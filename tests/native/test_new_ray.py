@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 
-from harness import RAY_VERSION, ROOT, Cluster, wait_for
+from harness import RAY_VERSION, ROOT, Cluster, command_line, wait_for
 from harness.native import RAYSCOPE_RUN, NativeCluster, supervisors
 from rayscope._native.compatibility.hook_points import POINTS
 
@@ -130,7 +130,7 @@ def test_a_new_ray_that_differs_stays_stock_and_the_difference_is_named(sandbox,
         line,
     )
     assert supervisors(sandbox, "agent") == supervisors(sandbox, "serve") == []
-    wait_for(lambda: any("ray::DashboardAgent" in p.cmdline() for p in sandbox.processes()))
+    wait_for(lambda: any("ray::DashboardAgent" in command_line(p) for p in sandbox.processes()))
     config = cluster.run("ray._private.state.state.get_system_config()")
     assert not [name for name in config if "aggregator" in name or "batch" in name]
     assert not cluster.run("hasattr(ray._private.services.start_ray_process, '__wrapped__')")

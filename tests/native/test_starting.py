@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import BIN, Interpreter, wait_for
+from harness import BIN, Interpreter, command_line, wait_for
 from harness.native import (
     OWN_PID_NAMESPACE,
     RAYSCOPE_RUN,
@@ -63,7 +63,7 @@ def test_rays_own_agent_runs_where_ours_cannot(sandbox, env, before, reason):
     """)
     assert EVENTS not in driver.run("cluster.global_state.get_system_config()")
     assert supervisors(sandbox, "agent") == supervisors(sandbox, "serve") == []
-    wait_for(lambda: any("ray::DashboardAgent" in p.cmdline() for p in sandbox.processes()))
+    wait_for(lambda: any("ray::DashboardAgent" in command_line(p) for p in sandbox.processes()))
     (said,) = [line for line in driver.log.read_text().splitlines() if "rayscope:" in line]
     assert reason in said
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import RAY_VERSION, Sandbox, wait_for
+from harness import RAY_VERSION, Sandbox, command_line, wait_for
 from harness.native import NativeCluster
 
 WORKLOAD = """
@@ -57,4 +57,4 @@ def test_workers_work(cluster):
 
 def test_rays_own_agent_runs_and_that_is_said_once(cluster):
     assert cluster.driver.log.read_text().count("Ray's own agent will run") == 1
-    assert not [p for p in cluster.sandbox.processes() if "supervise" in p.cmdline()]
+    assert not [p for p in cluster.sandbox.processes() if "supervise" in command_line(p)]

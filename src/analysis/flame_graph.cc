@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/markup.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -24,10 +25,9 @@ struct Box {
 
 // XML allows no control characters, not even as references.
 std::string xml_text(std::string_view text) {
-  const std::string marked =
-      replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
-  return escape_characters(
-      marked, [](char32_t c) { return c < 0x20 || c == 0xfffe || c == 0xffff ? "?" : ""; });
+  return escape_characters(escape_markup(text), [](char32_t c) {
+    return c < 0x20 || c == 0xfffe || c == 0xffff ? "?" : "";
+  });
 }
 
 // Neighbouring stacks share a box for as deep as they agree, which their sorted order makes easy.

@@ -4,6 +4,7 @@
 #include <span>
 #include <thread>
 
+#include "base/markup.h"
 #include "base/text.h"
 #include "logs/glob.h"
 #include "logs/log_follower.h"
@@ -89,8 +90,7 @@ HttpResponse file_response(std::string_view name, LogFile opened, const HttpRequ
 }
 
 std::string escape_html(std::string_view text) {
-  return replace_all(replace_all(replace_all(valid_utf8(text), "&", "&amp;"), "<", "&lt;"), ">",
-                     "&gt;");
+  return escape_markup(valid_utf8(text));
 }
 
 HttpResponse index_response(std::span<const std::string> names) {

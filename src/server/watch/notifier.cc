@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/counters.h"
+#include "base/markup.h"
 #include "base/text.h"
 #include "doctor/finding_json.h"
 
@@ -23,11 +24,6 @@ LossCounter notices_refused("notifications_refused",
 Counter notices_put_off(
     "notifications_put_off",
     "Times that an alarm was left for a later check, because too many posts waited.");
-
-// Slack takes <…> for a link or for a call to everyone in the channel.
-std::string plain_for_chat(std::string_view text) {
-  return replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
-}
 
 }  // namespace
 
@@ -66,7 +62,8 @@ std::string Notifier::body_of(const Alarm& alarm, const Finding* opened,
   }
   text += fmt::format("\nCluster {}, finding {}.", session_name_, alarm.finding_id);
   JsonWriter out;
-  out.begin_object().key("text").text(plain_for_chat(text)).key("mrkdwn").boolean(false);
+  // Slack takes <…> for a link or for a call to everyone in the channel.
+  out.begin_object().key("text").text(escape_markup(text)).key("mrkdwn").boolean(false);
   out.key("event").text(opened != nullptr ? "opened" : "closed").key("time_ms").integer(now_ms);
   out.key("session_name").text(session_name_).key("finding_id").text(alarm.finding_id);
   out.key("code")

@@ -14,6 +14,7 @@ BINARY = Path(sys.executable).parent / "rayscope"
 PYTHON_TYPES = {
     "string": "str",
     "integer": "int",
+    "number": "float",
     "boolean": "bool",
     "object": "dict[str, Any]",
 }

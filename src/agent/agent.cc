@@ -14,6 +14,7 @@
 #include "agent/process/raylet_watch.h"
 #include "agent/process/registration.h"
 #include "agent/services/health_routes.h"
+#include "agent/services/library_service.h"
 #include "agent/services/node_services.h"
 #include "agent/services/process_service.h"
 #include "base/system.h"
@@ -64,6 +65,8 @@ class Agent {
     events_.emplace(options_, gcs_, hello, rpc_, services_->python_host());
     serve_vitals(rpc_, [this] { return vitals(); });
     processes_.emplace(options_, raylet_pid(), rpc_);
+    libraries_.emplace(
+        options_, hello.incarnation, registry_.get(), [this] { return worker_pids(); }, rpc_);
     TRY(rpc_port_.open([this](int port) { return rpc_.start(hosts_.rpc, port); }));
     for (Listener& listener : http_port_.open_listeners(hosts_.http)) {
       http_servers_.emplace_back(
@@ -90,6 +93,10 @@ class Agent {
   }
 
  private:
+  std::vector<int> worker_pids() {
+    return is_started_ ? processes_->worker_pids() : std::vector<int>();
+  }
+
   Vitals vitals() const {
     if (!is_started_) return {};
     Vitals vitals = reporter_->vitals();
@@ -167,6 +174,7 @@ class Agent {
   std::optional<Periodic> registration_;
   std::optional<NodeReporter> reporter_;
   std::optional<ProcessService> processes_;
+  std::optional<LibraryService> libraries_;
   std::optional<NodeServices> services_;
   std::optional<EventForwarding> events_;
   std::optional<LogShipping> logs_;

@@ -162,6 +162,12 @@ std::string format_count(std::int64_t count) {
   return digits;
 }
 
+std::string format_number(double number) {
+  const double size = std::abs(number);
+  return size >= 100 && size < 1e15 ? format_count(std::llround(number))
+                                    : fmt::format("{:.3g}", number);
+}
+
 std::string format_local_time(std::int64_t unix_ms) {
   const std::time_t seconds = unix_ms / kSecond;
   std::tm fields{};

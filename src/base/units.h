@@ -34,6 +34,7 @@ std::string with_local_zone(std::string_view time);
 std::string format_duration(double ms);
 std::string format_size(double bytes);
 std::string format_count(std::int64_t count);         // 12,030
+std::string format_number(double number);             // 0.0125, 3.5, 12,030
 std::string format_local_time(std::int64_t unix_ms);  // 2026-01-31 08:30:15
 
 }  // namespace rayscope

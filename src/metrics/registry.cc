@@ -3,11 +3,15 @@
 #include "base/log.h"
 #include "metrics/prometheus_text.h"
 #include "metrics/registry_state.h"
+#include "model/library_metrics.h"
+#include "model/metric_text.h"
 
 namespace rayscope {
 namespace {
 
 constexpr std::size_t kPieceBytes = 128U << 10U;
+// Bounds the time for which a search for changes holds the lock.
+constexpr std::size_t kPassedOverPerPiece = 20'000;
 constexpr int kMissedReports = 3;
 
 // Most gauges keep their value while their process lives, because Ray sends some only when they
@@ -20,14 +24,13 @@ bool expires_early(const Family& family, const Share& share) {
 void append_cap_report(std::string& out, std::size_t series,
                        const std::map<std::string, std::int64_t, std::less<>>& refused_points) {
   constexpr std::string_view kSeries = "rayscope_metric_series";
-  constexpr std::string_view kRefused = "rayscope_metric_points_over_cap_total";
   append_family_header(out, kSeries, "Series held, as the cap counts them.", MetricKind::Gauge);
   append_sample(out, kSeries, "", static_cast<double>(series));
   if (refused_points.empty()) return;
-  append_family_header(out, kRefused, "Points refused by the cap on series, by family.",
+  append_family_header(out, kRefusedPointsMetric, "Points refused by the cap on series, by family.",
                        MetricKind::Counter);
   for (const auto& [family, points] : refused_points) {
-    append_sample(out, kRefused, label_text({{"family", family}}, MetricKind::Counter),
+    append_sample(out, kRefusedPointsMetric, label_text({{"family", family}}, MetricKind::Counter),
                   static_cast<double>(points));
   }
 }
@@ -35,21 +38,30 @@ void append_cap_report(std::string& out, std::size_t series,
 // A scrape's position among the families, which it keeps while the lock is released.
 class ScrapeCursor {
  public:
-  template <typename FamiliesByName>
-  explicit ScrapeCursor(const FamiliesByName& families) {
-    for (const auto& [name, family] : families) families_.push_back(family);
-  }
+  using Families = std::vector<std::shared_ptr<const Family>>;
+
+  ScrapeCursor(Families families, std::optional<Clock::time_point> changed_since)
+      : families_(std::move(families)), changed_since_(changed_since) {}
 
   // Appends series until `piece` is full. Returns true once every family has been written.
   bool fill(std::string& piece) {
+    const Clock::time_point now = Clock::now();
+    std::size_t passed_over = 0;
     for (; next_family_ < families_.size(); ++next_family_, last_written_.reset()) {
       const Family& family = *families_[next_family_];
       if (!last_written_) append_family_header(piece, family.name, family.help, family.kind);
       for (auto entry = last_written_ ? family.series.upper_bound(*last_written_)
                                       : family.series.begin();
            entry != family.series.end(); ++entry) {
-        family.append_series(piece, entry->first, entry->second);
-        if (piece.size() < kPieceBytes) continue;
+        const auto& [labels, series] = *entry;
+        if (series.changed < changed_since_) {
+          ++passed_over;
+        } else {
+          if (changed_since_)
+            piece += fmt::format("{}{}\n", kAgeComment, to_ms(now - series.changed));
+          family.append_series(piece, labels, series);
+        }
+        if (piece.size() < kPieceBytes && passed_over < kPassedOverPerPiece) continue;
         last_written_ = entry->first;
         return false;
       }
@@ -58,7 +70,8 @@ class ScrapeCursor {
   }
 
  private:
-  std::vector<std::shared_ptr<const Family>> families_;
+  const Families families_;
+  const std::optional<Clock::time_point> changed_since_;
   std::size_t next_family_ = 0;
   std::optional<std::string> last_written_;  // the labels of a series in that family
 };
@@ -142,28 +155,59 @@ void Registry::expire(Clock::time_point now, Millis report_interval) {
     reporter.is_silent = now - reporter.last_report > silence;
     any_has_died |= now - reporter.last_report > timeout;
   }
+  // One actor reports every dataset that has ever run, and never ends. Near the cap, old datasets
+  // must make room for new ones.
+  const bool is_crowded = state_->weight > state_->policy.max_series / 10 * 9;
   for (const auto& entry : state_->families) {
     Family& family = *entry.second;
-    if (family.is_from_agent || !(any_has_died || expires_early(family, {}))) continue;
+    const bool makes_room = is_crowded && library_of_metric(family.name) == Library::Data;
+    if (family.is_from_agent || !(any_has_died || makes_room || expires_early(family, {})))
+      continue;
     state_->remove_shares(family, [&](const Share& share) {
-      return now - share.reporter->last_report > timeout ||
+      return now - (makes_room ? share.updated : share.reporter->last_report) > timeout ||
              (now - share.updated > silence && expires_early(family, share));
     });
   }
   state_->remove_empty_families();
 }
 
+struct Registry::Selector {
+  std::optional<Clock::time_point> changed_since;
+  bool only_facts = false;
+
+  bool takes(const Family& family) const {
+    return !changed_since || (family.is_recorded && family.changed >= changed_since &&
+                              (!only_facts || is_fact_metric(family.name)));
+  }
+};
+
 Status Registry::scrape(const std::function<Status(std::string_view)>& write) const {
+  return write_series({}, write);
+}
+
+Status Registry::scrape_changes(Clock::time_point since, bool only_facts,
+                                const std::function<Status(std::string_view)>& write) const {
+  return write_series({since, only_facts}, write);
+}
+
+Status Registry::write_series(const Selector& selector,
+                              const std::function<Status(std::string_view)>& write) const {
   std::optional<ScrapeCursor> cursor;
   std::string piece;
   for (bool is_last = false; !is_last; piece.clear()) {
     {
       const MutexLock lock(mutex_);
-      if (!cursor) cursor.emplace(state_->families);
+      if (!cursor) {
+        ScrapeCursor::Families families;
+        for (const auto& [name, family] : state_->families) {
+          if (selector.takes(*family)) families.push_back(family);
+        }
+        cursor.emplace(std::move(families), selector.changed_since);
+      }
       is_last = cursor->fill(piece);
       if (is_last) append_cap_report(piece, state_->weight, state_->refused_points);
     }
-    TRY(write(piece));
+    if (!piece.empty()) TRY(write(piece));
   }
   return {};
 }

@@ -32,7 +32,17 @@ class Registry {
   // scraper that stops reading blocks nobody.
   Status scrape(const std::function<Status(std::string_view)>& write) const;
 
+  // Like scrape(), but writes only the libraries' and users' series that have changed since that
+  // time, each after a line that gives its age. With `only_facts`, it writes only those that rows
+  // are made from.
+  Status scrape_changes(Clock::time_point since, bool only_facts,
+                        const std::function<Status(std::string_view)>& write) const;
+
  private:
+  struct Selector;
+  Status write_series(const Selector& selector,
+                      const std::function<Status(std::string_view)>& write) const;
+
   class Update;
   struct State;
   mutable Mutex mutex_;

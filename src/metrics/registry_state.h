@@ -49,6 +49,8 @@ class Registry::Update final : public MetricSink {
 
   State& state_;
   Clock::time_point now_;
+  // Read under the lock, so that no change is dated before a read that has missed it.
+  const Clock::time_point applied_at_ = Clock::now();
   MetricInfo info_;
   std::uint64_t info_hash_ = 0;
   std::int64_t points_ = 0;

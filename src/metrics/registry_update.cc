@@ -3,6 +3,7 @@
 #include "base/counters.h"
 #include "metrics/prometheus_text.h"
 #include "metrics/registry_state.h"
+#include "model/library_metrics.h"
 
 namespace rayscope {
 namespace {
@@ -55,8 +56,8 @@ void Registry::Update::add(const MetricPoint& point) {
     return;
   }
   const auto known = state_.index.find(index_key);
-  Share* const share =
-      known != state_.index.end() ? known->second : find_or_add_share(point, index_key);
+  const bool is_new = known == state_.index.end();
+  Share* const share = is_new ? find_or_add_share(point, index_key) : known->second;
   if (share == nullptr) {
     note_refused(point);
     return;
@@ -65,7 +66,9 @@ void Registry::Update::add(const MetricPoint& point) {
     invalid_points.add();
     return;
   }
-  share->series->apply(*share, info_, point);
+  Series& series = *share->series;
+  if (series.apply(*share, info_, point) || is_new || series.family->is_heartbeat)
+    series.changed = series.family->changed = applied_at_;
   share->updated = now_;
   share->reporter->note_report(now_);
   ++points_;
@@ -101,6 +104,7 @@ Family& Registry::Update::add_family() {
   family->name = family_name_;
   family->help = info_.help.substr(0, kMaxHelpBytes);
   family->kind = info_.kind;
+  family->is_heartbeat = is_heartbeat_metric(family_name_);
   family->is_from_agent = info_.origin == MetricOrigin::Agent;
   state_.families.emplace(family_name_, family);
   for (auto& name : Family::sample_names(family_name_, info_.kind)) {
@@ -186,6 +190,8 @@ Share* Registry::Update::find_or_add_share(const MetricPoint& point, std::uint64
   state_.weight += weight;
   if (series == nullptr) {
     series = &family_->series[text];
+    series->family = family_;
+    family_->is_recorded |= is_recorded_metric(family_name_, find_label(reported, "Component"));
     series->belongs_to_one_worker = !find_label(shown, "WorkerId").empty();
     auto& latest = family_->latest_bounds;
     if (is_histogram && !(latest && std::ranges::equal(latest->values, point.bounds))) {

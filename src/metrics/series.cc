@@ -59,18 +59,22 @@ bool Series::is_valid(const MetricInfo& info, const MetricPoint& point) {
          std::ranges::none_of(point.buckets, [](double count) { return count < 0; });
 }
 
-void Series::apply(Share& share, const MetricInfo& info, const MetricPoint& point) {
+bool Series::apply(Share& share, const MetricInfo& info, const MetricPoint& point) {
   Reading& reading = share.reading;
   if (info.kind == MetricKind::Gauge) {
-    reading.value = point.value;
-    return;
+    return std::exchange(reading.value, point.value) != point.value;
   }
+  const bool is_change =
+      info.cumulative
+          ? point.value != reading.value || !std::ranges::equal(point.buckets, reading.buckets)
+          : point.value != 0 || std::ranges::any_of(point.buckets, std::identity());
   if (info.cumulative) {
     if (has_restarted(reading, info.kind, point)) retired.add(reading.value, reading.buckets);
     reading.value = 0;
     reading.buckets.clear();
   }
   reading.add(point.value, bounds ? point.buckets : std::span<const double>());
+  return is_change;
 }
 
 std::vector<std::string> Family::sample_names(const std::string& name, MetricKind kind) {

@@ -52,10 +52,14 @@ struct Share {
   std::uint64_t merged_labels = 0;  // a hash of the labels that the series sums over
 };
 
+struct Family;
+
 struct Series {
+  Family* family = nullptr;
   std::vector<std::unique_ptr<Share>> shares;
   Reading retired;  // from shares that have ended, so that the total never falls
   std::shared_ptr<const BucketBounds> bounds;
+  Clock::time_point changed;
   bool belongs_to_one_worker = false;
 
   // How many series this counts as. To Prometheus, each bucket of a histogram is a series, and so
@@ -69,7 +73,8 @@ struct Series {
 
   // False for a negative or non-finite count, and for a histogram whose buckets are inconsistent.
   static bool is_valid(const MetricInfo& info, const MetricPoint& point);
-  void apply(Share& share, const MetricInfo& info, const MetricPoint& point);
+  // Returns whether the point changed the series.
+  bool apply(Share& share, const MetricInfo& info, const MetricPoint& point);
 };
 
 struct Family {
@@ -77,6 +82,9 @@ struct Family {
   std::string help;
   MetricKind kind = MetricKind::Gauge;
   bool is_from_agent = false;
+  bool is_recorded = false;
+  bool is_heartbeat = false;
+  Clock::time_point changed;
   std::map<std::string, Series, std::less<>> series;  // by label text
   std::shared_ptr<const BucketBounds> latest_bounds;
   std::size_t weight = 0;

@@ -480,6 +480,8 @@ std::span<const ResourceSpec> all_resources() {
                          node_health(),
                          node_vitals(),
                          autoscaler()};
+    for (ResourceSpec& spec : library_specs()) specs.push_back(interruptible(std::move(spec)));
+    specs.push_back(metrics());
     std::ranges::stable_partition(specs, &ResourceSpec::is_served);
     return specs;
   }();

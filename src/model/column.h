@@ -22,6 +22,15 @@ enum class Resource : std::uint8_t {
   ClusterEvents,
   Processes,
   Findings,
+  Datasets,
+  Operators,
+  Applications,
+  Deployments,
+  Replicas,
+  TrainRuns,
+  Ranks,
+  Trials,
+  Metrics,
   Stacks,  // those that the server's latest check used
   FindingReports,
   Checks,
@@ -38,6 +47,7 @@ enum class ColumnType : std::uint8_t {
   Enum,
   Bool,
   Int,
+  Real,
   Bytes,
   Time,      // Unix milliseconds
   Duration,  // milliseconds
@@ -82,19 +92,25 @@ struct Column {
   bool is_json() const { return type == ColumnType::Object || type == ColumnType::Array; }
   bool is_number() const {
     return type == ColumnType::Int || type == ColumnType::Bytes || type == ColumnType::Time ||
-           type == ColumnType::Duration;
+           type == ColumnType::Duration || type == ColumnType::Real;
   }
 };
 
 std::string_view type_name(ColumnType type);
 
-// Bools are 0 and 1. Doubles occur only in filters and in what users' SQL gives.
+// Bools are 0 and 1. Doubles occur in Real columns, in filters and in what users' SQL gives.
 using Value = std::variant<std::monostate, std::int64_t, double, std::string>;
 using Row = std::vector<Value>;
 
 inline std::string_view text_in(const Value& value) {
   const auto* text = std::get_if<std::string>(&value);
   return text != nullptr ? std::string_view(*text) : std::string_view();
+}
+
+inline std::optional<double> number_in(const Value& value) {
+  if (const auto* real = std::get_if<double>(&value)) return *real;
+  const auto* integer = std::get_if<std::int64_t>(&value);
+  return integer != nullptr ? std::optional(static_cast<double>(*integer)) : std::nullopt;
 }
 
 inline std::optional<std::int64_t> integer_in(const Value& value) {

@@ -30,6 +30,10 @@ ResourceSpec stacks();
 // Adds the figures of the process that an actor, worker or running task is in.
 ResourceSpec with_process_figures(ResourceSpec spec);
 
+// These are in library_catalog.cc.
+std::vector<ResourceSpec> library_specs();
+ResourceSpec metrics();
+
 // These are in finding_catalog.cc.
 ResourceSpec findings();
 ResourceSpec finding_reports();

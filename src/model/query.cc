@@ -70,6 +70,9 @@ Result<Value> parse_value(const Column& column, std::string_view key, std::strin
     case ColumnType::Int:
       if (const auto number = parse_int(text)) return Value(*number);
       return expected("a whole number");
+    case ColumnType::Real:
+      if (const auto number = parse_double(text)) return Value(*number);
+      return expected("a number");
     case ColumnType::Bytes:
       if (const auto bytes = parse_size_bytes(text)) return Value(*bytes);
       return expected("a size such as 512, 10MB or 1.5GiB");

@@ -20,6 +20,7 @@ class Record {
   std::int64_t integer(std::string_view column) const {
     return integer_in(value(column)).value_or(0);
   }
+  double number(std::string_view column) const { return number_in(value(column)).value_or(0); }
   bool flag(std::string_view column) const { return integer(column) != 0; }
   bool has(std::string_view column) const { return value(column).index() != 0; }
   Json json(std::string_view column) const;

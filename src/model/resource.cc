@@ -26,6 +26,8 @@ std::string_view type_name(ColumnType type) {
       return "bool";
     case ColumnType::Int:
       return "int";
+    case ColumnType::Real:
+      return "real";
     case ColumnType::Bytes:
       return "bytes";
     case ColumnType::Time:
@@ -87,6 +89,8 @@ Result<const ResourceSpec*> resolve_resource(std::string_view typed) {
   std::string wanted = normalise(typed);
   if (wanted == "pg" || wanted == "pgs") wanted = "placement_groups";
   if (wanted == "event" || wanted == "events") wanted = "cluster_events";
+  if (wanted == "run" || wanted == "runs") wanted = "train_runs";
+  if (wanted == "app" || wanted == "apps") wanted = "applications";
   std::vector<std::string_view> names;
   for (const ResourceSpec& spec : served_resources()) {
     if (spec.name == wanted || spec.name == wanted + "s" || spec.singular == wanted) return &spec;

@@ -14,6 +14,7 @@ Value value_in(const Column& column, const Json& json) {
   }
   if (column.type == ColumnType::Bool)
     return json.is_bool() ? Value(std::int64_t{json.get_bool()}) : Value();
+  if (column.type == ColumnType::Real) return json.is_number() ? Value(*number_of(json)) : Value();
   if (column.is_number()) return json.is_int64() ? Value(json.get_int64()) : Value();
   return json.is_string() ? Value(std::string(text_of(json))) : Value();
 }

@@ -8,6 +8,7 @@
 #include "state/usage.h"
 #include "store/file/retention.h"
 #include "store/file/store_file.h"
+#include "store/series/metric_thinning.h"
 #include "store/series/samples.h"
 
 namespace rayscope {
@@ -17,6 +18,7 @@ constexpr Millis kReadTime = 30s;
 constexpr int kRestPerWork = 20;
 constexpr int kRestPerCheck = 30;
 constexpr Millis kSamplePause = 5s;
+constexpr Millis kLibraryPause = 2s;
 constexpr Millis kSamplePausePerNode = 50ms;
 constexpr std::int64_t kProcessSampleGapMs = 9500;  // every other round
 // Pushes may arrive this much later than the GCS gets the same events, so a task may look lost
@@ -44,6 +46,11 @@ BackgroundJobs::BackgroundJobs(LiveCluster& cluster, BackgroundJobOptions option
          [this] { return record_wait_evidence(cluster_.service(), options_.agents_push); });
   repeat("keep the store within its bounds", 5s, [this] { return keep_within_bounds(); });
   jobs_.emplace_back([this] { return check_cluster(); });
+  jobs_.emplace_back([this] { return follow_libraries(); });
+  repeat("thin the recorded metrics", 20s, [this] {
+    return cluster_.store().change(
+        [](Connection& connection, TaskWriter&) { thin_metric_samples(connection, unix_ms()); });
+  });
   repeat("sample the nodes", 1s, [this] { return sample_nodes_unless_checked(); }, 1ms);
   repeat(
       "hear Ray's own agents", 1s, [this] { return cluster_.sources().hear_rays_agents(); }, 1ms);
@@ -123,6 +130,18 @@ Clock::duration BackgroundJobs::check_cluster() {
   check_time.add(cpu / 1us);
   return std::max<Clock::duration>(
       {kSamplePause, kSamplePausePerNode * live_nodes(), cpu * kRestPerCheck});
+}
+
+Clock::duration BackgroundJobs::follow_libraries() {
+  const Clock::duration cpu_before = thread_cpu_time();
+  bool are_in_use = false;
+  library_outage_.note(error_if_thrown([&]() -> Status {
+    TRY_ASSIGN(are_in_use, cluster_.sources().follow_libraries(after(kReadTime)));
+    return {};
+  }));
+  return std::max<Clock::duration>(
+      {are_in_use ? kLibraryPause : kSamplePause, kSamplePausePerNode * live_nodes(),
+       std::min<Clock::duration>((thread_cpu_time() - cpu_before) * kRestPerWork, kSamplePause)});
 }
 
 // Each check reads the nodes, so this has work only if checks are far apart.

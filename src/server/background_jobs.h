@@ -41,6 +41,7 @@ class BackgroundJobs {
   Status save_last_seen();
   Status choose_task_source();
   Clock::duration check_cluster();
+  Clock::duration follow_libraries();
   Status sample_nodes_unless_checked();
   Status save_samples(const Usage& usage);
   Status sample_objects();
@@ -53,6 +54,7 @@ class BackgroundJobs {
   LogPuller log_puller_;
   std::optional<HeadLogs> head_logs_;
   Watch watch_;
+  OutageLog library_outage_{"follow Ray's libraries"};
   OutageLog check_outage_{"check the cluster"};
   std::atomic<Clock::time_point> nodes_sampled_at_ = Clock::now();
   std::atomic<std::int64_t> processes_sampled_ms_ = 0;

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/library.h"
 #include "net/http/admission.h"
 #include "state/logs/node_logs.h"
 #include "state/query/id_resolver.h"
@@ -204,11 +205,12 @@ Result<StateService::Prepared> StateService::prepare(Selection& selection,
   Prepared prepared{.everything = {&spec}, .by_id = id.has_value()};
   // Later pages continue in the data that the first page found, and repeat its notes.
   if (options.position.empty()) {
-    const bool is_of_processes = spec.resource == Resource::Processes;
+    const bool is_from_agents =
+        spec.resource == Resource::Processes || comes_from_libraries(spec.resource);
     TRY_ASSIGN(prepared.notes,
                id ? sources_.fetch(spec.resource, *id, options.deadline)
-                  : (is_of_processes ? sources_.refresh_patiently(spec.resource, options.deadline)
-                                     : sources_.refresh(spec.resource, options.deadline)));
+                  : (is_from_agents ? sources_.refresh_patiently(spec.resource, options.deadline)
+                                    : sources_.refresh(spec.resource, options.deadline)));
     for (const Filter& filter : selection.filters) used.push_back(filter.column);
     if (asks_for_process_figures(spec, used)) {
       TRY_ASSIGN(const Notes of_processes,

@@ -1,6 +1,7 @@
 #include "state/state_view.h"
 
 #include "store/query/reader.h"
+#include "store/series/metric_reader.h"
 
 namespace rayscope {
 namespace {
@@ -76,6 +77,11 @@ std::vector<StateView::PositionedRecord> StateView::at_positions(
   for (std::size_t i = 0; i < fetched.rows.size(); ++i)
     found.push_back({fetched.seqs[i], {read, std::move(fetched.rows[i])}});
   return found;
+}
+
+void StateView::scan_metrics(const Selection& selection, std::int64_t limit, std::int64_t from_ms,
+                             const std::function<void(const RecordedSeries&)>& visit) {
+  scan_series(reader_, selection, limit, from_ms, visit);
 }
 
 }  // namespace rayscope

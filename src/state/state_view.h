@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 
+#include "model/library_metrics.h"
 #include "model/query.h"
 #include "model/record.h"
 #include "state/notes.h"
@@ -57,6 +58,11 @@ class StateView {
   // The rows at these positions that exist and match.
   std::vector<PositionedRecord> at_positions(const Selection& selection, const ColumnNames& columns,
                                              std::span<const std::int64_t> positions);
+
+  // Visits at most `limit` recorded metrics, each with its samples after `from_ms` and the one
+  // before them.
+  void scan_metrics(const Selection& selection, std::int64_t limit, std::int64_t from_ms,
+                    const std::function<void(const RecordedSeries&)>& visit);
 
   // By job id.
   std::map<std::string, TaskTally> task_tallies() { return tally_tasks(reader_); }

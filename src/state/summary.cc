@@ -13,6 +13,7 @@ namespace {
 constexpr std::int64_t kMaxCombinations = 200'000;
 
 std::string label(const Column& column, const Value& value) {
+  if (const auto* real = std::get_if<double>(&value)) return fmt::format("{}", *real);
   const auto number = integer_in(value);
   if (!number) return std::string(text_in(value));
   if (column.type == ColumnType::Bool) return *number != 0 ? "true" : "false";

@@ -18,7 +18,9 @@ std::string row_table(const ResourceSpec& spec) {
   for (const Column& column : spec.columns) {
     if (column.has(column_flags::kComputed)) continue;
     const bool is_integer = column.is_number() || column.type == ColumnType::Bool;
-    columns += fmt::format(", {} {}", column.name, is_integer ? "INTEGER" : "TEXT");
+    columns +=
+        fmt::format(", {} {}", column.name,
+                    column.type == ColumnType::Real ? "REAL" : (is_integer ? "INTEGER" : "TEXT"));
   }
   return fmt::format(
       "CREATE TABLE {} (seq INTEGER PRIMARY KEY AUTOINCREMENT, scope TEXT NOT NULL, "
@@ -50,7 +52,7 @@ constexpr std::string_view kMetadataTables =
     "CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;"
     "CREATE TABLE migrations (name TEXT PRIMARY KEY) WITHOUT ROWID;";
 
-// `node` holds the `seq` of a row in node_rows, and `process` that of one in process_rows.
+// `node` holds the `seq` of a row in node_rows, and `process` and `metric` likewise.
 constexpr std::string_view kHistoryTables =
     "CREATE TABLE state_changes (time_ms INTEGER, resource TEXT, id TEXT, state TEXT);"
     "CREATE TABLE node_series (time_ms INTEGER, node INTEGER, cpu_percent INTEGER, memory_used "
@@ -63,6 +65,8 @@ constexpr std::string_view kHistoryTables =
     "memory_kib INTEGER, threads INTEGER, open_files INTEGER, read_rate INTEGER, write_rate "
     "INTEGER, "
     "gpu_percent INTEGER, gpu_memory_mib INTEGER);"
+    "CREATE TABLE metric_series (time_ms INTEGER, metric INTEGER, value REAL, increase REAL, "
+    "span_ms INTEGER, sum_increase REAL, bucket_increases TEXT);"
     "CREATE TABLE object_series (time_ms INTEGER, call_site TEXT, objects INTEGER, bytes INTEGER);"
     "CREATE TABLE log_folders (node_id TEXT PRIMARY KEY, folder TEXT NOT NULL) WITHOUT ROWID;"
     "CREATE TABLE log_files (id INTEGER PRIMARY KEY, folder TEXT, stream TEXT, name TEXT, size "
@@ -70,13 +74,20 @@ constexpr std::string_view kHistoryTables =
     "CREATE TABLE log_chunks (id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER, offset INTEGER, "
     "size INTEGER, time_ms INTEGER, packed BLOB);";
 
-// Even a store for one query needs this, as each row of a list may look up its processes.
-constexpr std::string_view kJoinIndex =
-    "CREATE INDEX processes_by_worker ON process_rows (worker_id);";
+// Even a store for one query needs these, as each row of a list may look up its processes or its
+// metrics.
+constexpr std::string_view kJoinIndexes =
+    "CREATE INDEX processes_by_worker ON process_rows (worker_id);"
+    "CREATE INDEX metrics_by_subject ON metric_rows (library, subject);"
+    "CREATE INDEX samples_by_metric ON metric_series (metric, time_ms);";
 
 constexpr std::string_view kIndexes =
     "CREATE INDEX processes_live ON process_rows (node_id) WHERE live = 1;"
     "CREATE INDEX processes_by_id ON process_rows (process_id);"
+    "CREATE INDEX metrics_live ON metric_rows (worker_id, node_id) WHERE live = 1;"
+    "CREATE INDEX datasets_live ON dataset_rows (live) WHERE live = 1;"
+    "CREATE INDEX operators_live ON operator_rows (live) WHERE live = 1;"
+    "CREATE INDEX trials_live ON trial_rows (live) WHERE live = 1;"
     "CREATE INDEX findings_live ON finding_rows (live) WHERE live = 1;"
     "CREATE INDEX reports_by_finding ON report_rows (finding_id);"
     "CREATE INDEX log_files_by_stream ON log_files (folder, stream);"
@@ -165,7 +176,7 @@ void create_schema(Connection& connection, bool with_indexes) {
   for (const ResourceSpec& spec : all_resources()) {
     if (spec.resource != Resource::Tasks) sql += row_table(spec);
   }
-  sql += kJoinIndex;
+  sql += kJoinIndexes;
   if (with_indexes) sql += all_indexes();
   connection.execute(sql);
   StringTable(connection).intern(kInterrupted);

@@ -31,9 +31,9 @@ inline constexpr auto kCountedColumns = [] {
 inline constexpr auto kCountedStringColumns =
     std::span(kCountedColumns).first<kCountedColumns.size() - 1>();
 
-// The time series. Rows are only appended or deleted, and each has a `time_ms`.
-inline constexpr std::array kSeriesTables = {"node_series", "resource_series", "object_series",
-                                             "process_series", "state_changes"};
+// The time series. Rows are appended in the order of their `time_ms`.
+inline constexpr std::array kSeriesTables = {"node_series",    "resource_series", "object_series",
+                                             "process_series", "metric_series",   "state_changes"};
 
 // A task's `live` is 1 or 0, or this value if its worker dropped the events that would tell.
 // Recordings store this number and the next, so they must never change.

@@ -122,7 +122,9 @@ Result<LogRequest> named_log(const Call& call) {
                      .task = text("task"),
                      .job = text("job"),
                      .worker = text("worker"),
-                     .file = text("file")};
+                     .file = text("file"),
+                     .kind = text("kind"),
+                     .name = text("name")};
   TRY_ASSIGN(request.attempt, optional_number(call, "attempt"));
   TRY_ASSIGN(request.pid, optional_number(call, "pid"));
   TRY_ASSIGN(request.err, call.flag("err"));
@@ -232,15 +234,18 @@ void add_log_routes(std::vector<Route>& routes) {
   routes.push_back(
       {"/api/v1/logs", "Lists log files by node and kind.", list_logs, {kNode, kGlob}});
   const auto naming_a_log = [&](std::vector<Parameter> more) {
-    more.insert(more.begin(), {kNode,
-                               kActor,
-                               kJob,
-                               {"task", "string", "A task's id."},
-                               {"attempt", "integer", "Its attempt; the latest by default."},
-                               {"worker", "string", "A worker's id."},
-                               {"pid", "integer", "A worker's process id."},
-                               {"file", "string", "A file's name, on the head by default."},
-                               {"err", "boolean", "Gives stderr instead of stdout."}});
+    more.insert(more.begin(),
+                {kNode,
+                 kActor,
+                 kJob,
+                 {"task", "string", "A task's id."},
+                 {"attempt", "integer", "Its attempt; the latest by default."},
+                 {"worker", "string", "A worker's id."},
+                 {"pid", "integer", "A worker's process id."},
+                 {"file", "string", "A file's name, on the head by default."},
+                 {"name", "string", "A dataset, deployment, run or the like."},
+                 {"kind", "string", "Which of those it is, if the name could be several."},
+                 {"err", "boolean", "Gives stderr instead of stdout."}});
     return more;
   };
   routes.push_back(

@@ -21,6 +21,8 @@ const std::vector<Parameter> kChoiceParameters = {
     {"actor", "string", "This actor."},
     {"worker", "string", "This worker."},
     {"driver", "string", "The driver of this job."},
+    {"name", "string", "The workers of this dataset, deployment, run or the like."},
+    {"kind", "string", "Which of those it is, if the name could be several."},
     {"node", "string", "Only on this node."},
     {"pid", "integer", "The process with this pid."}};
 
@@ -29,7 +31,7 @@ Result<Answer<std::vector<ChosenProcess>>> chosen_by(const Call& call) {
   TRY_ASSIGN(const std::int64_t pid, call.integer("pid", 0, 1, 1 << 30));
   return choose_processes(call.state,
                           {text("job"), text("class"), text("actor"), text("worker"),
-                           text("driver"), text("node"), pid},
+                           text("driver"), text("node"), pid, text("name"), text("kind")},
                           call.deadline);
 }
 

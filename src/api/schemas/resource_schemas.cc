@@ -11,7 +11,7 @@ namespace rayscope::schema {
 namespace {
 
 Schema value_of(const Column& column) {
-  if (column.is_number()) return integer();
+  if (column.is_number()) return column.type == ColumnType::Real ? number() : integer();
   if (column.type == ColumnType::Object) return map_of(any_value());
   if (column.type == ColumnType::Array)
     return array_of(column.has(column_flags::kOfTexts) ? text() : map_of(any_value()));

@@ -6,14 +6,17 @@
 #include "cli/commands/command_list.h"
 #include "cli/output/formats.h"
 #include "cli/output/terminal.h"
+#include "model/library.h"
 #include "model/short_id.h"
 
 namespace rayscope {
 namespace {
 
 constexpr std::int64_t kDefaultTail = 1000;
-constexpr std::array<std::string_view, 9> kKinds = {"actor", "task", "worker",  "job", "raylet",
-                                                    "gcs",   "raw",  "cluster", "grep"};
+constexpr std::array<std::string_view, 17> kKinds = {
+    "actor",      "task",    "worker",    "job",     "raylet",   "gcs",
+    "raw",        "cluster", "grep",      "dataset", "operator", "application",
+    "deployment", "replica", "train-run", "rank",    "trial"};
 
 void pass_on(const Arguments& arguments, Fields& query, const char* option, const char* name) {
   if (arguments.has(option)) query.emplace_back(name, arguments.get(option));
@@ -127,7 +130,9 @@ Result<int> logs(const Arguments& arguments) {
   TRY_ASSIGN(const Format format, parse_format(arguments.get("--format"), Format::Table));
   std::string kind = to_lower(arguments.get("kind"));
   std::string name = arguments.get("name", arguments.get("--id"));
-  if (std::ranges::count(kKinds, kind) == 0) {
+  const auto resource = resolve_resource(kind);
+  const bool is_of_library = !name.empty() && resource && library_of((*resource)->resource);
+  if (!is_of_library && std::ranges::count(kKinds, kind) == 0) {
     if (!name.empty())
       return invalid("{} is not a kind of log. {}", quote(kind), suggest(kind, kKinds));
     name = arguments.get("kind");
@@ -141,6 +146,7 @@ Result<int> logs(const Arguments& arguments) {
         kind == "grep" ? "REGEX" : (kind == "raw" ? "FILE" : (by_pid ? "ID, or --pid PID" : "ID")));
   }
   TRY_ASSIGN(const ApiClient client, connect(arguments));
+  if (is_of_library) return print_log(client, arguments, {{"kind", kind}, {"name", name}});
   if (kind == "grep") return grep(client, arguments, name, format);
   if (kind == "cluster" || kind == "raw") return list_or_print(client, arguments, name, format);
 
@@ -167,6 +173,7 @@ std::vector<Command> logs_commands() {
        "  rayscope logs task ID\n"
        "  rayscope logs worker --pid P\n"
        "  rayscope logs job ID\n"
+       "  rayscope logs deployment NAME  or replica, dataset, train-run, rank, trial\n"
        "  rayscope logs raylet NODE\n"
        "  rayscope logs gcs\n"
        "  rayscope logs raw FILE         a name or a glob\n"

@@ -68,7 +68,7 @@ std::string stacks_report(const Json& answer) {
   return report;
 }
 
-// A word that names no actor or task may be a class, a pid, a job or a worker.
+// A word that names no actor or task may be a class, a pid, a job, a worker, or a library's name.
 Result<Json> stacks_of_word(const ApiClient& client, const std::string& word, Error not_found) {
   for (const char* kind : {"class", "job", "pid", "worker"}) {
     Result<Json> answer = client.get("/api/v1/stacks", {{kind, word}});
@@ -76,13 +76,16 @@ Result<Json> stacks_of_word(const ApiClient& client, const std::string& word, Er
                    answer.error().kind != ErrorKind::InvalidArgument))
       return answer;
   }
-  return not_found;
+  Result<Json> answer = client.get("/api/v1/stacks", {{"name", word}});
+  return answer || answer.error().kind != ErrorKind::NotFound ? answer : not_found;
 }
 
 Result<int> stack(const Arguments& arguments) {
-  TRY_ASSIGN(const std::optional<Fields> choice, choice_in(arguments));
-  if (arguments.has("id") == choice.has_value())
+  TRY_ASSIGN(std::optional<Fields> choice, choice_in(arguments));
+  const std::vector<std::string> words = arguments.all("id");
+  if (words.empty() != choice.has_value() || words.size() > 2)
     return invalid("give either an actor or a task, or options such as --job ID or --all.");
+  if (words.size() == 2) choice = {{"kind", words[0]}, {"name", words[1]}};
   if (choice && arguments.has("--native"))
     return invalid("--native pauses the process, so it takes only one actor or task.");
   TRY_ASSIGN(
@@ -140,10 +143,12 @@ std::vector<Command> stack_commands() {
       {"stack",
        "Show the Python stack of an actor or a running task, or those of many processes with equal "
        "ones folded.",
-       with_choice_options(
-           {{"id", "An actor or task, by id, prefix or name; or else a class, job, pid or worker."},
-            {"--native", "Add the frames of native code.", Option::Kind::Flag},
-            {"--format", "text, json or yaml."}}),
+       with_choice_options({{"id",
+                             "An actor or task, by id, prefix or name; or else a class, job, pid "
+                             "or worker; or a library's name, as in `deployment Model`.",
+                             Option::Kind::Repeated},
+                            {"--native", "Add the frames of native code.", Option::Kind::Flag},
+                            {"--format", "text, json or yaml."}}),
        stack},
       {"profile", "Make one flame graph of many processes.",
        with_choice_options(

@@ -180,6 +180,7 @@ Result<Parts> LogFinder::locate(const LogRequest& request) {
 }
 
 Result<Parts> LogFinder::find_parts(const LogRequest& request) {
+  if (!request.name.empty()) return of_library_thing(request);
   if (!request.task.empty()) return of_task(request);
   if (!request.job.empty()) return of_job(request.job);
   std::vector<Worker> workers;

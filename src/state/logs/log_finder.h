@@ -5,7 +5,7 @@
 
 namespace rayscope {
 
-// Names one log: by one of actor, task, job, worker, pid or file. Ids may be short, or names.
+// Names one log: by one of actor, task, job, worker, pid, file or name. Ids may be short, or names.
 struct LogRequest {
   std::string node;  // an id, a name or an address; the head by default
   std::string actor;
@@ -15,6 +15,8 @@ struct LogRequest {
   std::string worker;
   std::optional<std::int64_t> pid;
   std::string file;
+  std::string kind;  // one of a library's resources, of which `name` names one
+  std::string name;
   bool err = false;
   std::int32_t tail = -1;
   bool follow = false;
@@ -52,6 +54,8 @@ class LogFinder {
   Result<std::vector<LogPart>> files(const NodeInfo& node, const std::string& glob);
   Result<std::vector<LogPart>> of_workers(const std::vector<Worker>& workers, bool err);
   Result<std::vector<LogPart>> of_task(const LogRequest& request);
+  // This one is in library_logs.cc.
+  Result<std::vector<LogPart>> of_library_thing(const LogRequest& request);
   Result<std::vector<LogPart>> of_job(const std::string& typed);
   Result<std::vector<Worker>> workers_with_pid(const LogRequest& request);
   Result<std::vector<std::string>> prestarted_workers_of(const std::string& job_id,

@@ -1,6 +1,7 @@
 #include "state/processes/process_choice.h"
 
 #include "base/text.h"
+#include "state/libraries/library_members.h"
 #include "state/processes/worker_roles.h"
 
 namespace rayscope {
@@ -15,6 +16,15 @@ Status resolve_in_place(StateService& state, Resource resource, std::string& typ
     return fail(ErrorKind::NotFound, "job {} has no driver yet.", quote(typed));
   typed = found[0].text(column);
   return {};
+}
+
+bool is_member(const std::optional<LibraryMembers>& members, const WorkerRole& role) {
+  if (!members) return true;
+  if (role.actor_id.empty())
+    return role.job_id == members->job_id && members->task_names.contains(role.task_name);
+  return std::ranges::any_of(members->actors, [&](const LibraryMembers::Actor& actor) {
+    return actor.is_live && actor.id == role.actor_id;
+  });
 }
 
 bool is_chosen(const ProcessChoice& choice, const WorkerRole& role) {
@@ -33,7 +43,8 @@ std::string label_of_role(const WorkerRole& role) {
                                   : (role.task_name.empty() ? "worker" : role.task_name);
 }
 
-std::vector<ChosenProcess> matching_processes(StateView& view, const ProcessChoice& choice) {
+std::vector<ChosenProcess> matching_processes(StateView& view, const ProcessChoice& choice,
+                                              const std::optional<LibraryMembers>& members) {
   std::vector<ChosenProcess> chosen;
   std::map<std::string, const WorkerRole*> by_worker;
   const WorkerRoles roles(view);
@@ -47,7 +58,7 @@ std::vector<ChosenProcess> matching_processes(StateView& view, const ProcessChoi
          role.actor_name});
   };
   for (const auto& [key, role] : roles.by_node_and_pid()) {
-    if (!role.is_live || !is_chosen(choice, role)) continue;
+    if (!role.is_live || !is_chosen(choice, role) || !is_member(members, role)) continue;
     by_worker[role.worker_id] = &role;
     add(role, role.pid, role.start_ms, label_of_role(role));
   }
@@ -82,12 +93,19 @@ Result<Answer<std::vector<ChosenProcess>>> choose_processes(StateService& state,
                                         {Workers, &resolved.worker},
                                         {Nodes, &resolved.node}})
     TRY(resolve_in_place(state, resource, *typed, deadline));
+  std::optional<LibraryMembers> members;
+  if (!choice.name.empty()) {
+    TRY_ASSIGN(const LibraryThing thing,
+               find_library_thing(state, choice.kind, choice.name, deadline));
+    TRY_ASSIGN(members, members_of(state, thing));
+  }
   Answer<std::vector<ChosenProcess>> answer;
   TRY_ASSIGN(const Notes notes, state.refresh({Workers, Actors, Tasks, NodeUsage, Processes},
                                               sooner(deadline, time_left(deadline) / 3)));
   answer.notes.unreachable = notes.unreachable;
-  TRY(state.read(deadline,
-                 [&](StateView& view) { answer.content = matching_processes(view, resolved); }));
+  TRY(state.read(deadline, [&](StateView& view) {
+    answer.content = matching_processes(view, resolved, members);
+  }));
   if (!answer.content.empty()) return answer;
   if (notes.partial()) return Error{ErrorKind::Unavailable, notes.unreachable.front()};
   return Error{ErrorKind::NotFound,

@@ -13,6 +13,8 @@ struct ProcessChoice {
   std::string driver;  // its job
   std::string node;
   std::int64_t pid = 0;
+  std::string name;  // of a dataset, deployment, run or the like
+  std::string kind;  // which of those it is; may be empty
 };
 
 struct ChosenProcess {

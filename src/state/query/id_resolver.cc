@@ -1,9 +1,12 @@
 #include "state/query/id_resolver.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "model/library.h"
 #include "model/short_id.h"
 #include "state/state_view.h"
 
@@ -31,8 +34,39 @@ Selection& exactly(Selection& selection, std::string_view column, std::string_vi
       .where(column, Operator::LessOrEqual, std::string(text));
 }
 
+// A library's things have names for ids, and most have a shorter name too.
+std::vector<Selection> library_interpretations(const ResourceSpec& spec, std::string_view typed) {
+  std::vector<Selection> ways;
+  const auto add = [&]() -> Selection& { return ways.emplace_back(&spec); };
+  exactly(add(), spec.id_column, typed);
+  for (const std::int64_t live : {1, 0}) {
+    if (spec.find("name") != nullptr)
+      exactly(add(), "name", typed).where("live", Operator::Equal, live);
+  }
+  for (const std::int64_t live : {1, 0}) {
+    if (spec.resource != Resource::Operators) break;
+    add()
+        .where("name", Operator::Matches,
+               fmt::format(R"((^|\(|->){}(\)|->|$))", RE2::QuoteMeta(std::string(typed))))
+        .where("live", Operator::Equal, live);
+  }
+  // The others' ids begin with the name of what holds them.
+  if (spec.resource == Resource::Datasets || spec.resource == Resource::Replicas ||
+      spec.resource == Resource::Trials || spec.resource == Resource::TrainRuns)
+    ways.push_back(with_prefix(spec, spec.id_column, std::string(typed)));
+  return ways;
+}
+
+// Of the runs or datasets that have had one name, the last is meant.
+bool means_the_latest(const Selection& way) {
+  const std::optional<Library> library = library_of(way.spec->resource);
+  return (library == Library::Data || library == Library::Train) && way.mentions("name") &&
+         way.filters.back().values[0] == Value(0);
+}
+
 // The ways to interpret `typed`, best first. The first that matches anything is used.
 std::vector<Selection> interpretations(const ResourceSpec& spec, std::string_view typed) {
+  if (library_of(spec.resource)) return library_interpretations(spec, typed);
   std::vector<Selection> ways;
   const auto add = [&]() -> Selection& { return ways.emplace_back(&spec); };
   if (spec.resource == Resource::Jobs) {
@@ -42,7 +76,8 @@ std::vector<Selection> interpretations(const ResourceSpec& spec, std::string_vie
       if (const auto pid = parse_int(typed))
         add().where("pid", Operator::Equal, *pid).where("live", Operator::Equal, live);
     }
-  } else if (spec.resource != Resource::Tasks && spec.find("name") != nullptr) {
+  } else if (spec.resource != Resource::Tasks && spec.find("name") != nullptr &&
+             spec.find("ray_namespace") != nullptr) {
     // Names are reused, so a live holder of the name comes before the dead ones.
     for (const std::int64_t live : {1, 0}) {
       exactly(add(), "name", typed).where("live", Operator::Equal, live);
@@ -114,7 +149,7 @@ Status IdResolver::resolve_filters(Selection& selection) {
 
 Result<IdResolver::Candidate> IdResolver::find(const ResourceSpec& spec, std::string_view typed) {
   if (typed.empty()) return invalid("the {}'s id is empty.", spec.singular);
-  TRY_ASSIGN(const Notes notes, spec.resource == Resource::Jobs
+  TRY_ASSIGN(const Notes notes, spec.resource == Resource::Jobs || library_of(spec.resource)
                                     ? sources_.fetch(spec.resource, typed, deadline_)
                                     : sources_.refresh_patiently(spec.resource, deadline_));
   for (const Selection& interpretation : interpretations(spec, typed)) {
@@ -147,6 +182,11 @@ Result<std::vector<IdResolver::Candidate>> IdResolver::search(const Selection& s
   if (spec.resource == Resource::Tasks) names.emplace_back("name");
   std::vector<Candidate> found;
   TRY(store_.read(deadline_, [&](Reader& reader) {
+    if (means_the_latest(selection)) {
+      for (const Record& row : latest_records(reader, selection, names, 1))
+        found.push_back({row.text(spec.id_column)});
+      return;
+    }
     StateView(reader).scan(selection, names, [&](const Record& row) {
       Candidate candidate{.id = row.text(spec.id_column), .label = label_of(spec.resource, row)};
       if (spec.resource == Resource::Jobs) candidate.submission_id = row.text("submission_id");

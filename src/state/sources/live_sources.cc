@@ -38,11 +38,21 @@ LiveSources::LiveSources(Store& store, std::shared_ptr<const GcsClient> gcs,
       options_(options),
       decoding_{identity_.dialect(), options.show_env_vars},
       node_sources_(store, gcs_, decoding_, options.read_timeout),
-      process_sources_(store, gcs_, decoding_, [this](Deadline deadline) {
-        // A server's checks keep the last of these up to date.
-        constexpr std::array kRoles = {Resource::Workers, Resource::Actors, Resource::NodeUsage};
-        in_parallel(kRoles.size() - (follows_tables_ ? 1 : 0),
-                    [&](std::size_t i) { std::ignore = refresh_source(kRoles.at(i), deadline); });
+      process_sources_(store, gcs_, decoding_,
+                       [this](Deadline deadline) {
+                         // A server's checks keep the last of these up to date.
+                         constexpr std::array kRoles = {Resource::Workers, Resource::Actors,
+                                                        Resource::NodeUsage};
+                         in_parallel(kRoles.size() - (follows_tables_ ? 1 : 0), [&](std::size_t i) {
+                           std::ignore = refresh_source(kRoles.at(i), deadline);
+                         });
+                       }),
+      library_sources_(store, gcs_, decoding_, [this](const std::vector<Resource>& inputs) {
+        in_parallel(inputs.size(), [&](std::size_t i) {
+          // A server reads them in the background, and a round must not wait for a large table.
+          if (!follows_tables_ || inputs[i] == Resource::Actors)
+            std::ignore = refresh_source(inputs[i], after(follows_tables_ ? 1s : 10s));
+        });
       }) {
   for (const Resource resource :
        {Resource::Actors, Resource::Nodes, Resource::Workers, Resource::PlacementGroups}) {
@@ -62,13 +72,26 @@ LiveSources::LiveSources(Store& store, std::shared_ptr<const GcsClient> gcs,
 }
 
 Result<Notes> LiveSources::refresh(Resource resource, Deadline deadline) {
+  if (comes_from_libraries(resource))
+    return refresh_library(resource, LibrarySources::Demand::Routine, deadline);
   TRY_ASSIGN(Notes notes, refresh_source(resource, deadline));
   TRY(settle_on_request(resource, "", deadline, notes));
   TRY(note_stored_losses(store_, resource, deadline, notes));
   return notes;
 }
 
+Result<Notes> LiveSources::refresh_library(Resource resource, LibrarySources::Demand demand,
+                                           Deadline deadline) {
+  if (!follows_tables_ || nodes_read_at_ms_ == 0)
+    TRY(reads_.at(Resource::Nodes).refresh(sooner(deadline, time_left(deadline) / 2)));
+  TRY_ASSIGN(Notes notes, library_sources_.refresh(resource, nodes(), demand, deadline));
+  TRY(note_stored_losses(store_, resource, deadline, notes));
+  return notes;
+}
+
 Result<Notes> LiveSources::refresh_patiently(Resource resource, Deadline deadline) {
+  if (comes_from_libraries(resource))
+    return refresh_library(resource, LibrarySources::Demand::Asked, deadline);
   if (followers_.contains(resource)) return reads_.at(resource).refresh(deadline, true);
   if (resource == Resource::Processes) {
     TRY_ASSIGN(Notes notes, refresh(resource, deadline));
@@ -130,6 +153,8 @@ bool LiveSources::has_unread_details() {
 }
 
 Result<Notes> LiveSources::fetch(Resource resource, std::string_view id, Deadline deadline) {
+  if (comes_from_libraries(resource))
+    return refresh_library(resource, LibrarySources::Demand::Fresh, deadline);
   if (!reads_.contains(resource)) return refresh_patiently(resource, deadline);
   const bool is_task = resource == Resource::Tasks;
   if (is_task) TRY(check_tasks_are_readable());

@@ -8,6 +8,7 @@
 #include "ray/gcs/driver_ends.h"
 #include "ray/gcs/table_reads.h"
 #include "ray/tasks/task_reads.h"
+#include "state/libraries/library_sources.h"
 #include "state/sources/node_sources.h"
 #include "state/sources/paced_read.h"
 #include "state/sources/process_sources.h"
@@ -80,6 +81,10 @@ class LiveSources final : public Sources {
   Result<Notes> refresh_vitals_in_background(Deadline deadline) {
     return node_sources_.refresh_vitals_in_background(nodes(), deadline);
   }
+  // Returns whether any library is in use.
+  Result<bool> follow_libraries(Deadline deadline) {
+    return library_sources_.follow(nodes(), deadline);
+  }
   Status hear_rays_agents() { return process_sources_.hear_rays_agents(false, Deadline::max()); }
   void refresh_events_of(const std::vector<NodeInfo>& nodes, Deadline deadline) {
     node_sources_.refresh_events_of(nodes, deadline);
@@ -106,6 +111,8 @@ class LiveSources final : public Sources {
   Result<ReadCost> read_all_tasks(Deadline deadline);
   Status store_tasks(std::span<const TaskUpdate> updates, FullTaskScan* scan);
   Result<bool> has_had_a_driver_for_a_while(Deadline deadline);
+  Result<Notes> refresh_library(Resource resource, LibrarySources::Demand demand,
+                                Deadline deadline);
   Result<Notes> refresh_source(Resource resource, Deadline deadline);
 
   // These are in state/tasks/live_outcomes.cc.
@@ -134,7 +141,9 @@ class LiveSources final : public Sources {
   NodeSources node_sources_;
   std::map<Resource, TableFollower> followers_;
   std::map<Resource, PacedRead> reads_;
-  ProcessSources process_sources_;  // last, as its threads use the reads
+  // These come last, as their threads use the reads.
+  ProcessSources process_sources_;
+  LibrarySources library_sources_;
 };
 
 }  // namespace rayscope

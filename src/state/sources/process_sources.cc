@@ -102,25 +102,6 @@ ProcessSources::ProcessSources(Store& store, std::shared_ptr<const GcsClient> gc
       decoding_(std::move(decoding)),
       refresh_roles_(std::move(refresh_roles)) {}
 
-template <typename Answer>
-Result<Answer> ProcessSources::call_agent(
-    const std::string& node_id, Deadline deadline,
-    const std::function<Result<Answer>(const RpcChannel&)>& call) {
-  std::optional<Address> known;
-  if (const MutexLock lock(mutex_); agents_.contains(node_id)) known = agents_[node_id];
-  if (known) {
-    Result<Answer> answer = call(RpcChannel(*known, gcs_->credentials()));
-    // It may have come back on another port.
-    if (answer || answer.error().kind != ErrorKind::Unavailable) return answer;
-  }
-  TRY_ASSIGN(const AgentAddress found, find_agent(*gcs_, node_id, deadline));
-  {
-    const MutexLock lock(mutex_);
-    agents_[node_id] = found.grpc;
-  }
-  return call(RpcChannel(found.grpc, gcs_->credentials()));
-}
-
 Result<Notes> ProcessSources::refresh(const std::vector<NodeInfo>& nodes, Deadline deadline) {
   const auto began = Clock::now();
   std::vector<NodeInfo> alive = nodes;
@@ -158,7 +139,7 @@ void ProcessSources::note_rays_agents(Notes& notes) {
 
 Result<std::int64_t> ProcessSources::ask(const NodeInfo& node, const NodePoll::OnReply& on_reply) {
   const Deadline deadline = after(kAgentCallTime);
-  auto rows = call_agent<std::vector<Row>>(node.id, deadline, [&](const RpcChannel& agent) {
+  auto rows = agents_.call<std::vector<Row>>(node.id, deadline, [&](const RpcChannel& agent) {
     return processes_from_agent(agent, deadline);
   });
   if (!rows && rows.error().kind != ErrorKind::Unsupported) return rows.error();
@@ -225,10 +206,9 @@ Status ProcessSources::forget_departed(const std::vector<NodeInfo>& alive) {
   {
     const MutexLock lock(mutex_);
     if (std::exchange(alive_, ids) == ids) return {};
-    const auto has_departed = [&](const auto& entry) { return !ids.contains(entry.first); };
-    std::erase_if(agents_, has_departed);
-    std::erase_if(rays_agents_, has_departed);
+    std::erase_if(rays_agents_, [&](const auto& entry) { return !ids.contains(entry.first); });
   }
+  agents_.keep_only(ids);
   return end_processes_of_dead_nodes(store_);
 }
 
@@ -239,11 +219,11 @@ std::vector<ProcessStack> ProcessSources::stacks(const std::vector<StackRequest>
   in_parallel(nodes.size(), [&](std::size_t node) {
     const std::vector<std::size_t>& indexes = nodes[node].second;
     place_answers<ProcessStack>(
-        call_agent<std::vector<ProcessStack>>(nodes[node].first, deadline,
-                                              [&](const RpcChannel& agent) {
-                                                return stacks_from_agent(
-                                                    agent, pick(requests, indexes), deadline);
-                                              }),
+        agents_.call<std::vector<ProcessStack>>(nodes[node].first, deadline,
+                                                [&](const RpcChannel& agent) {
+                                                  return stacks_from_agent(
+                                                      agent, pick(requests, indexes), deadline);
+                                                }),
         indexes, kDumpsOnRaysAgent,
         [&](std::size_t i) { return stack_from_rays_agent(*gcs_, requests[i], deadline); }, stacks);
   });
@@ -261,7 +241,7 @@ std::vector<ProcessProfile> ProcessSources::profile(const ProfileRequest& reques
   in_parallel(nodes.size(), [&](std::size_t node) {
     const std::vector<std::size_t>& indexes = nodes[node].second;
     place_answers<ProcessProfile>(
-        call_agent<std::vector<ProcessProfile>>(
+        agents_.call<std::vector<ProcessProfile>>(
             nodes[node].first, deadline,
             [&](const RpcChannel& agent) {
               return profile_on_agent(

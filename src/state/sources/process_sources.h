@@ -6,6 +6,7 @@
 #include "ray/gcs/gcs_client.h"
 #include "state/notes.h"
 #include "state/processes/worker_roles.h"
+#include "state/sources/agent_channels.h"
 #include "state/sources/node_poll.h"
 #include "store/store.h"
 
@@ -36,9 +37,6 @@ class ProcessSources {
     std::optional<Clock::time_point> heard_at;
   };
 
-  template <typename Answer>
-  Result<Answer> call_agent(const std::string& node_id, Deadline deadline,
-                            const std::function<Result<Answer>(const RpcChannel&)>& call);
   Result<std::int64_t> ask(const NodeInfo& node, const NodePoll::OnReply& on_reply);
   Status store_rows(const std::string& node_id, std::vector<Row> rows);
   Result<std::shared_ptr<const WorkerRoles>> roles();
@@ -49,13 +47,13 @@ class ProcessSources {
   const std::shared_ptr<const GcsClient> gcs_;
   const DecodeContext decoding_;
   const RefreshRoles refresh_roles_;
+  AgentChannels agents_{gcs_};
 
   Mutex roles_mutex_;
   std::shared_ptr<const WorkerRoles> roles_ ABSL_GUARDED_BY(roles_mutex_);
   Clock::time_point roles_read_at_ ABSL_GUARDED_BY(roles_mutex_);
 
   Mutex mutex_;
-  std::map<std::string, Address> agents_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, RaysAgent> rays_agents_ ABSL_GUARDED_BY(mutex_);
   std::string why_unheard_ ABSL_GUARDED_BY(mutex_);
   std::optional<std::set<std::string>> alive_ ABSL_GUARDED_BY(mutex_);

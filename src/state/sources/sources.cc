@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "model/resource.h"
 #include "store/file/store_file.h"
+#include "store/series/metric_writer.h"
 #include "store/tasks/task_counts.h"
 #include "store/tasks/unreported_tasks.h"
 
@@ -48,6 +49,22 @@ Status note_stored_losses(Store& store, Resource resource, Deadline deadline, No
   if (const std::string_view problem = text_in(facts[kNotifyProblemFact]);
       resource == Resource::Findings && !problem.empty())
     notes.warnings.emplace_back(problem);
+  const std::optional<Library> library = library_of(resource);
+  if (library) {
+    note(kRefusedMetricsFact, fact(refused_facts_of(*library)),
+         "readings of this library's metrics found no room in the store, so rows or figures are "
+         "missing.");
+  }
+  if (resource == Resource::Metrics) {
+    note(kRefusedMetricsFact, fact(kRefusedMetricsFact),
+         "readings of new series found no room in the store.");
+    note(kEvictedMetricsFact, fact(kEvictedMetricsFact),
+         "older series were deleted to bound the store.");
+  }
+  if (resource == Resource::Metrics || library == Library::Serve) {
+    note(kMetricGapsFact, fact(kMetricGapsFact),
+         "restart(s) of an agent may each have lost one report of its node's counts.");
+  }
   if (resource != Resource::Tasks) return {};
   // The GCS's counts include the attempts that workers dropped, which are noted separately.
   const std::int64_t evicted_earlier = fact("evicted_before_gcs_restart") - dropped;

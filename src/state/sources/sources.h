@@ -34,7 +34,7 @@ class Sources {
   // Makes the resource's stored rows as current as the cluster can afford.
   virtual Result<Notes> refresh(Resource resource, Deadline deadline) = 0;
   // Like refresh(), but also waits for a new read of a large table, or for the statistics that
-  // Ray's own agents publish.
+  // Ray's own agents publish. It may scrape those agents, so it is only for what a user asks.
   virtual Result<Notes> refresh_patiently(Resource resource, Deadline deadline) {
     return refresh(resource, deadline);
   }

@@ -1,15 +1,18 @@
 #include "store/file/retention.h"
 
 #include "base/counters.h"
+#include "model/library.h"
 #include "store/connection.h"
 #include "store/file/store_file.h"
 #include "store/schema.h"
+#include "store/series/metric_writer.h"
 
 namespace rayscope {
 namespace {
 
 constexpr std::int64_t kBytesPerSample = 50;
 constexpr std::int64_t kBytesPerRow = 150;  // for its key and indexes, on top of its columns
+constexpr std::int64_t kBytesPerMetric = 500;
 constexpr std::int64_t kLargestStep = 4 << 20;
 
 LossCounter retired_logs("log_bytes_retired",
@@ -53,10 +56,13 @@ bool delete_samples(Connection& connection, const char* table, const std::string
 bool trim_series(Connection& connection, std::int64_t max_rows) {
   bool trimmed = false;
   for (const char* table : kSeriesTables) {
-    trimmed =
-        delete_samples(connection, table,
-                       fmt::format("rowid <= (SELECT max(rowid) FROM {}) - {}", table, max_rows)) ||
-        trimmed;
+    // Thinning leaves gaps among the rowids of the metrics' samples, so those must be counted.
+    const std::string newest_to_go =
+        table == std::string_view("metric_series")
+            ? fmt::format("(SELECT rowid FROM {} ORDER BY rowid DESC LIMIT 1 OFFSET {})", table,
+                          max_rows)
+            : fmt::format("(SELECT max(rowid) FROM {}) - {}", table, max_rows);
+    trimmed = delete_samples(connection, table, "rowid <= " + newest_to_go) || trimmed;
   }
   return trimmed;
 }
@@ -140,8 +146,8 @@ bool delete_least_valuable(Connection& connection, TaskWriter& tasks, std::int64
   const std::int64_t log_bytes = connection.number("SELECT sum(length(packed)) FROM log_chunks");
   if (log_bytes > max_bytes / 2) return trim_largest_logs(connection);
   return trim_series(connection, tenth / kBytesPerSample / std::ssize(kSeriesTables)) ||
-         tasks.fold_counts(tenth / 2) || tasks.retire_unknown() > 0 ||
-         tasks.retire_bytes(TaskEnding::Finished, step) > 0 ||
+         trim_metrics(connection, tenth / kBytesPerMetric) || tasks.fold_counts(tenth / 2) ||
+         tasks.retire_unknown() > 0 || tasks.retire_bytes(TaskEnding::Finished, step) > 0 ||
          tasks.retire_bytes(TaskEnding::Abandoned, step) > 0 ||
          tasks.collect_strings_of_retired() || trim_ended_rows(connection, tenth) ||
          (log_bytes > tenth && trim_largest_logs(connection)) ||
@@ -190,7 +196,9 @@ Status drop_old_samples(Store& store) {
   return store.change([](Connection& connection, TaskWriter&) {
     trim_series(connection, kKeptRows);
     trim_rows(connection, Resource::Checks, kKeptEndedRows);
-    for (const Resource resource : {Resource::Processes, Resource::Findings}) {
+    std::vector kept = {Resource::Processes, Resource::Findings};
+    kept.insert(kept.end(), kLibraryResources.begin(), kLibraryResources.end());
+    for (const Resource resource : kept) {
       const ResourceSpec& spec = spec_of(resource);
       delete_ended_rows(
           connection, spec,

@@ -56,6 +56,10 @@ Views views_at(const ViewTime& view_time) {
            "s.cpu_percent, s.memory_kib * 1024 AS memory, s.threads, s.open_files, s.read_rate, "
            "s.write_rate, s.gpu_percent, s.gpu_memory_mib * 1048576 AS gpu_memory "
            "FROM process_series s JOIN process_rows ON seq = process"},
+          {"metric_samples",
+           "SELECT time_ms, metric_id, name, labels, node_id, worker_id, s.value, increase, "
+           "span_ms, sum_increase, bounds, bucket_increases "
+           "FROM metric_series s JOIN metric_rows ON seq = metric"},
           {"object_samples", "SELECT time_ms, call_site, objects, bytes FROM object_series"},
           {"logs",
            "SELECT node_id, name, sum(size) AS size FROM log_files JOIN log_folders USING (folder) "

@@ -84,6 +84,7 @@ export function Value({ resource, column, row }: { resource: Resource; column: C
   if (typeof value === "number") {
     if (column.type === "bytes") return formatBytes(value);
     if (column.type === "duration") return formatDuration(value);
+    if (column.type === "real") return String(Number(value.toPrecision(6)));
     if (column.type === "time") return formatTime(value);
   }
   return <span title={text.length > 30 ? text.slice(0, 2000) : undefined}>{text}</span>;

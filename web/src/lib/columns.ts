@@ -20,7 +20,7 @@ export function linkTarget(resource: Resource, column: Column): ResourceName | n
 }
 
 export function isNumeric(column: Column): boolean {
-  return column.type === "int" || column.type === "bytes" || column.type === "duration";
+  return ["int", "real", "bytes", "duration"].includes(column.type);
 }
 
 /** Shortens an id exactly as the CLI does, so that the result can be typed there. */

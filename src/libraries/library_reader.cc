@@ -1,0 +1,37 @@
+#include "libraries/library_reader.h"
+
+#include "libraries/serve/serve_logs.h"
+#include "libraries/train/train_logs.h"
+
+namespace rayscope {
+
+Status LibraryReader::read(SessionFiles& files) {
+  using enum SessionFolder;
+  constexpr std::int64_t kOfControllers = 8 << 20;
+  constexpr std::int64_t kOfRanks = 512 << 10;
+  constexpr std::int64_t kOfReplicas = 128 << 10;
+  // What the last read added has been sent by now.
+  records_.trim();
+  const auto into_records = [this](void (*read)(std::string_view, RecordBook&)) {
+    return [=, this](const std::string&, std::string_view lines) { read(lines, records_); };
+  };
+  for (const Status& status :
+       {tails_.read_new(
+            files, {DataLogs, "ray-data.log", kOfControllers, true},
+            [this](const std::string&, std::string_view lines) { data_.read(lines, records_); }),
+        tails_.read_new(files, {ServeLogs, "controller_*.log", kOfControllers, true},
+                        into_records(read_serve_controller_log)),
+        tails_.read_new(files, {TrainLogs, "ray-train-app-controller-*.log", kOfControllers, true},
+                        into_records(read_train_controller_log)),
+        tails_.read_new(files, {TrainLogs, "ray-train-app-worker-*.log", kOfRanks},
+                        into_records(read_rank_log)),
+        tails_.read_new(files, {ServeLogs, "replica_*.log", kOfReplicas},
+                        [this](const std::string& name, std::string_view lines) {
+                          read_replica_log(name, lines, records_);
+                        }),
+        tune_.read(files, tails_, records_)})
+    TRY(status);
+  return {};
+}
+
+}  // namespace rayscope

@@ -1,0 +1,128 @@
+#include "libraries/serve/traffic.h"
+
+#include <algorithm>
+
+namespace rayscope {
+namespace {
+
+constexpr std::string_view kErrorMetric = "ray_serve_deployment_error_counter_total";
+constexpr std::string_view kOngoingMetric = "ray_serve_replica_processing_queries";
+// Longer than the time between two reports, so that each step has one.
+constexpr std::int64_t kGrowthStepMs = 13'000;
+
+struct Requests {
+  Distribution latencies;
+  double latency_sum = 0;
+  std::map<std::string, double> errors;
+
+  double error_count() const {
+    double count = 0;
+    for (const auto& [type, of_type] : errors) count += of_type;
+    return count;
+  }
+
+  std::string errors_json() const {
+    JsonWriter out;
+    out.begin_object();
+    for (const auto& [type, count] : errors) {
+      if (count >= 0.5) out.key(type).integer(std::llround(count));
+    }
+    return out.end_object().take();
+  }
+};
+
+// The time that the reports of the last minute cover. That is less if the first request is more
+// recent, or if the first look at the series is. Nothing if there has been only that look.
+std::optional<double> covered_seconds(const SeriesList& series, std::int64_t now_ms) {
+  std::int64_t first_ms = now_ms;
+  std::int64_t looked_ms = 0;
+  for (const RecordedSeries* one : series) {
+    if (one->name != kLatencyMetric) continue;
+    first_ms = std::min(first_ms, one->start_ms);
+    if (!one->samples.empty() && !one->samples[0].increase)
+      looked_ms = std::max(looked_ms, one->samples[0].time_ms);
+  }
+  const std::int64_t covered_ms =
+      std::min({kRecentWindowMs, ((now_ms - first_ms) / kReportIntervalMs + 1) * kReportIntervalMs,
+                (now_ms - looked_ms) / kReportIntervalMs * kReportIntervalMs});
+  return covered_ms > 0 ? std::optional(static_cast<double>(covered_ms) / 1000) : std::nullopt;
+}
+
+}  // namespace
+
+void set_traffic(RowBuilder& row, const SeriesList& series, std::string_view unlabelled_type,
+                 std::int64_t now_ms) {
+  if (series.empty()) return;
+  Requests all;
+  Requests recent;
+  double ongoing = 0;
+  std::int64_t last_answer_ms = 0;
+  std::int64_t last_error_ms = 0;
+  for (const RecordedSeries* one : series) {
+    if (one->name == kOngoingMetric && one->live) ongoing += one->value;
+    if (one->name != kLatencyMetric && one->name != kErrorMetric) continue;
+    const bool is_of_errors = one->name == kErrorMetric;
+    std::int64_t& last_ms = is_of_errors ? last_error_ms : last_answer_ms;
+    if (one->value > 0) last_ms = std::max(last_ms, one->changed_ms);
+    const std::string type(one->label("exception_type").empty() ? unlabelled_type
+                                                                : one->label("exception_type"));
+    const auto add = [&](Requests& to, double count, double sum, const std::vector<double>& buckets,
+                         double share) {
+      if (is_of_errors) to.errors[type] += count * share;
+      to.latencies.add(one->bounds, buckets, is_of_errors ? 0 : share);
+      to.latency_sum += sum * share;
+    };
+    add(all, one->value, one->sum, one->buckets, 1);
+    for (const MetricSample& sample : one->samples) {
+      add(recent, sample.increase.value_or(0), sample.sum_increase, sample.bucket_increases,
+          sample.share_in(now_ms - kRecentWindowMs, std::max(now_ms, sample.time_ms)));
+    }
+  }
+  const std::optional<double> seconds = covered_seconds(series, now_ms);
+  const Requests& typical = recent.latencies.count() >= 1 ? recent : all;
+  const double count = typical.latencies.count();
+  row.set("requests", count_value(all.latencies.count()))
+      .set("errors", count_value(all.error_count()))
+      .set("request_rate", seconds ? real_value(recent.latencies.count() / *seconds) : Value())
+      .set("error_percent",
+           count > 0 ? real_value(std::min(100.0, typical.error_count() * 100 / count)) : Value())
+      .set("p50_ms", real_value(typical.latencies.percentile(50)))
+      .set("p95_ms", real_value(typical.latencies.percentile(95)))
+      .set("p99_ms", real_value(typical.latencies.percentile(99)))
+      .set("ongoing", count_value(ongoing))
+      .set("mean_ms", count > 0 ? real_value(typical.latency_sum / count) : Value())
+      .set("errors_by_type", all.errors_json())
+      .set("recent_errors", seconds ? Value(recent.errors_json()) : Value())
+      .time("last_answer_ms", last_answer_ms)
+      .time("last_error_ms", last_error_ms);
+}
+
+RequestQueue queue_in(const SeriesList& series, std::int64_t now_ms) {
+  SeriesList callers = series;
+  std::erase_if(callers,
+                [](const RecordedSeries* one) { return one->name != kQueuedMetric || !one->live; });
+  const auto length_at = [&](std::int64_t time_ms) {
+    double length = 0;
+    for (const RecordedSeries* caller : callers) length += value_at(*caller, time_ms).value_or(0);
+    return length;
+  };
+  RequestQueue queue;
+  std::set<std::int64_t, std::greater<>> changes;
+  for (const RecordedSeries* caller : callers) {
+    queue.length += caller->value;
+    changes.insert(caller->changed_ms);
+    for (const MetricSample& sample : caller->samples) changes.insert(sample.time_ms);
+  }
+  for (auto change = changes.begin(); change != changes.end() && length_at(*change) > 0; ++change)
+    queue.since_ms = *change;
+  const double before = length_at(now_ms - kGrowthStepMs);
+  const double earlier = length_at(now_ms - 2 * kGrowthStepMs);
+  if (earlier > 0 && before > earlier && queue.length > before) {
+    const std::int64_t from_ms = *changes.lower_bound(now_ms - 2 * kGrowthStepMs);
+    queue.growth =
+        (queue.length - earlier) * 1000 / static_cast<double>(*changes.begin() - from_ms);
+  }
+  return queue;
+}
+
+}  // namespace rayscope

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "libraries/library_rows.h"
+
+namespace rayscope {
+
+// Sets the columns about requests, which applications, deployments and replicas share, from the
+// series of the replicas in question. `unlabelled_type` names the errors that have no label of
+// their class, which older Rays do not give.
+void set_traffic(RowBuilder& row, const SeriesList& series, std::string_view unlabelled_type,
+                 std::int64_t now_ms);
+
+// The requests that wait for a deployment, which each of its callers counts for itself.
+struct RequestQueue {
+  double length = 0;
+  std::int64_t since_ms = 0;
+  double growth = 0;  // requests a second; 0 unless it keeps growing
+};
+RequestQueue queue_in(const SeriesList& series, std::int64_t now_ms);
+
+inline constexpr std::string_view kQueuedMetric = "ray_serve_deployment_queued_queries";
+inline constexpr std::string_view kLatencyMetric = "ray_serve_deployment_processing_latency_ms";
+
+}  // namespace rayscope

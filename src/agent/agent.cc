@@ -93,8 +93,8 @@ class Agent {
   }
 
  private:
-  std::vector<int> worker_pids() {
-    return is_started_ ? processes_->worker_pids() : std::vector<int>();
+  std::set<int> worker_pids() const {
+    return is_started_ ? reporter_->latest().raylet_pids : std::set<int>();
   }
 
   Vitals vitals() const {

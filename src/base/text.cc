@@ -209,4 +209,12 @@ std::string whole_characters(std::string& held, std::string_view bytes) {
   return text;
 }
 
+std::string shell_word(std::string_view text) {
+  const bool is_plain = !text.empty() && std::ranges::all_of(text, [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("_-./:@").find(static_cast<char>(c)) != std::string_view::npos;
+  });
+  return is_plain ? std::string(text) : "'" + replace_all(text, "'", R"('\'')") + "'";
+}
+
 }  // namespace rayscope

@@ -70,4 +70,7 @@ std::string decode_saved_text(std::string_view bytes);
 // kept in `held`, and returned by the next call.
 std::string whole_characters(std::string& held, std::string_view bytes);
 
+// The text as one word of a shell command.
+std::string shell_word(std::string_view text);
+
 }  // namespace rayscope

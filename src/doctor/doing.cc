@@ -1,6 +1,7 @@
 // The part of an explanation that comes from inside the process.
 
 #include "doctor/evidence/activity.h"
+#include "doctor/evidence/library_work.h"
 #include "doctor/explain.h"
 #include "model/stack_reading.h"
 
@@ -9,6 +10,8 @@ namespace {
 
 bool stands_for(const Snapshot& snapshot, const WorkerView& worker, const Subject& subject) {
   if (subject.kind == "actor") return worker.actor != nullptr && worker.actor->id == subject.id;
+  if (subject.kind == "replica" || subject.kind == "rank" || subject.kind == "trial")
+    return worker.actor != nullptr && std::ranges::count(worker.actor->role.subjects, subject) > 0;
   if (subject.kind == "task")
     return std::ranges::count(worker.running, subject.id, &TaskFact::id) > 0;
   const JobFact* job = worker.process != nullptr && worker.process->kind == "DRIVER"
@@ -54,7 +57,8 @@ void add_what_it_is_doing(const Snapshot& snapshot, Explanation& explanation) {
       say("It awaits something, and its event loop is free.");
     }
   }
-  if (subject.kind == "actor" && worker.running.empty() && explanation.state == "ALIVE")
+  if (subject.kind == "actor" && worker.running.empty() && explanation.state == "ALIVE" &&
+      !reports_no_calls(*worker.actor))
     say(between_calls(worker));
   say(describe_work(worker, thread));
 

@@ -1,10 +1,11 @@
-// Finds the thing to explain. The explanations themselves are in reasons.cc.
+// Finds the thing to explain. The explanations are in reasons.cc and library_reasons.cc.
 
 #include "doctor/explain.h"
 
 #include "base/text.h"
 #include "doctor/gather/gather.h"
 #include "doctor/rules.h"
+#include "state/libraries/library_members.h"
 
 namespace rayscope {
 namespace {
@@ -28,12 +29,21 @@ Result<Found> find_of_kind(StateService& state, Resource resource, std::string_v
   return Found{resource, rows.back()};
 }
 
+Result<Found> find_in_libraries(StateService& state, std::string_view kind, std::string_view typed,
+                                Deadline deadline) {
+  TRY_ASSIGN(LibraryThing thing, find_library_thing(state, kind, typed, deadline));
+  return Found{thing.resource, std::move(thing.row)};
+}
+
 Result<Found> find_any(StateService& state, std::string_view kind, std::string_view typed,
                        Deadline deadline) {
   if (!kind.empty()) {
     TRY_ASSIGN(const ResourceSpec* spec, resolve_resource(kind));
+    if (library_of(spec->resource)) return find_in_libraries(state, kind, typed, deadline);
     if (std::ranges::count(kKinds, spec->resource) == 0)
-      return invalid("only tasks, actors, placement groups, jobs and nodes can be explained.");
+      return invalid(
+          "only tasks, actors, placement groups, jobs, nodes and the things of Ray's libraries can "
+          "be explained.");
     return find_of_kind(state, spec->resource, typed, deadline);
   }
   std::vector<Found> found;
@@ -48,13 +58,26 @@ Result<Found> find_any(StateService& state, std::string_view kind, std::string_v
     kinds.emplace_back(spec_of(resource).singular);
     found.push_back(*std::move(one));
   }
+  // A short name such as "ab" or "feed" is more likely meant than an id that starts so.
+  constexpr std::size_t kShortIdLength = 8;
+  if (const auto are_used = has_used_libraries(state);
+      are_used && *are_used &&
+      (found.empty() || (typed.size() < kShortIdLength && is_hex(typed)))) {
+    Result<Found> thing = find_in_libraries(state, "", typed, deadline);
+    if (thing ? found.empty() ||
+                    thing->row.text(thing->resource == Resource::Replicas ? "replica_id"
+                                                                          : "name") == typed
+              : found.empty() && thing.error().kind != ErrorKind::NotFound)
+      return thing;
+  }
   if (found.size() == 1) return found.front();
   if (found.size() > 1)
     return invalid("{} could be a {}. Say which, as in `rayscope explain {} {}`.", quote(typed),
                    join(kinds, " or a "), replace_all(kinds.front(), " ", "-"), typed);
-  return failure.value_or(fail(ErrorKind::NotFound,
-                               "no task, actor, placement group, job or node matches {}.",
-                               quote(typed)));
+  return failure.value_or(fail(
+      ErrorKind::NotFound,
+      "no task, actor, placement group, job or node matches {}, and nothing of Ray's libraries.",
+      quote(typed)));
 }
 
 // Reformats JSON so that it can be compared with the runtime_envs resource's.
@@ -113,10 +136,22 @@ Result<Explanation> explain_found(const Snapshot& snapshot, const Found& found) 
   return explain_job(snapshot, job != snapshot.jobs.end() ? *job : bare);
 }
 
+Result<Explanation> explain_in_library(StateService& state, Snapshot& snapshot,
+                                       const Found& found) {
+  std::vector<LibraryFact> things = {{found.resource, found.row}};
+  TRY(state.read(after(5s), [&](StateView& view) { read_library_parts(view, things, snapshot); }));
+  return explain_library_thing(snapshot, things[0]);
+}
+
 // A finding lists only the first few of its tasks, so it is also about the tasks like them.
 bool is_about(const Finding& finding, const Explanation& explanation, const Found& found) {
   const Subject& own = explanation.subject;
   if (found.resource == Resource::Jobs && finding.jobs.contains(found.row.text("job_id")))
+    return true;
+  if (found.resource == Resource::Applications &&
+      std::ranges::any_of(finding.subjects, [&](const Subject& subject) {
+        return subject.kind == "deployment" && subject.id.starts_with(own.id + "/");
+      }))
     return true;
   const bool is_task = found.resource == Resource::Tasks;
   const bool waits_for_place =
@@ -137,18 +172,22 @@ bool is_about(const Finding& finding, const Explanation& explanation, const Foun
 Result<Explanation> explain(StateService& state, std::string_view kind, std::string_view typed,
                             Deadline deadline) {
   TRY_ASSIGN(const Found found, find_any(state, kind, typed, deadline));
-  TRY_ASSIGN(
-      Snapshot snapshot,
-      gather_snapshot(state, {.deadline = deadline,
-                              .focus_id = found.row.text(spec_of(found.resource).id_column)}));
+  const ResourceSpec& spec = spec_of(found.resource);
+  const bool is_of_library = library_of(found.resource).has_value();
+  const std::string focus_id = found.row.text(
+      is_of_library && spec.find("actor_id") != nullptr ? "actor_id" : spec.id_column);
+  TRY_ASSIGN(Snapshot snapshot,
+             gather_snapshot(state, {.deadline = deadline, .focus_id = focus_id}));
   TRY(add_runtime_envs(state, deadline, snapshot));
-  TRY_ASSIGN(Explanation explanation, explain_found(snapshot, found));
+  TRY_ASSIGN(Explanation explanation, is_of_library ? explain_in_library(state, snapshot, found)
+                                                    : explain_found(snapshot, found));
   add_what_it_is_doing(snapshot, explanation);
   for (Finding& finding : diagnose(snapshot).findings) {
     if (is_about(finding, explanation, found)) explanation.findings.push_back(std::move(finding));
   }
   for (const auto& [resource, gap] : snapshot.gaps) {
-    if (resource == Resource::Tasks || resource == Resource::NodeUsage)
+    if (resource == Resource::Tasks || resource == Resource::NodeUsage ||
+        (is_of_library && library_of(resource) == library_of(found.resource)))
       explanation.details.push_back("This may be incomplete: " + gap);
   }
   return explanation;

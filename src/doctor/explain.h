@@ -14,7 +14,7 @@ struct Explanation {
 };
 
 // `typed` is the id, a unique prefix of it, or the name of a task, actor, placement group, job or
-// node. `kind` may be empty.
+// node, or of a dataset, deployment, run or the like. `kind` may be empty.
 Result<Explanation> explain(StateService& state, std::string_view kind, std::string_view typed,
                             Deadline deadline);
 
@@ -23,6 +23,8 @@ Explanation explain_actor(const Snapshot& snapshot, const ActorFact& actor);
 Explanation explain_group(const Snapshot& snapshot, const GroupFact& group);
 Explanation explain_job(const Snapshot& snapshot, const JobFact& job);
 Explanation explain_node(const Snapshot& snapshot, const NodeFact& node);
+
+Explanation explain_library_thing(const Snapshot& snapshot, const LibraryFact& thing);
 
 // For a running task, a live actor or a running job's driver, adds what its process shows.
 void add_what_it_is_doing(const Snapshot& snapshot, Explanation& explanation);

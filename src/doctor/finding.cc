@@ -38,15 +38,23 @@ void add_or_merge(Findings& findings, Finding finding) {
 }
 
 std::string mention(const TaskFact& task) {
+  if (const Role& role = task.role; !role.team.empty()) {
+    return fmt::format("task {} of {}", short_id(Resource::Tasks, task.id),
+                       role.title.empty() ? role.team : role.title);
+  }
   return fmt::format("task {} ({})", task.name, short_id(Resource::Tasks, task.id));
 }
 
 std::string mention(const ActorFact& actor) {
+  if (!actor.role.title.empty()) return actor.role.title;
+  if (!actor.role.team.empty())
+    return fmt::format("actor {} of {}", short_id(Resource::Actors, actor.id), actor.role.team);
   return fmt::format("actor {}{} ({})", actor.class_name, quoted_name(actor.name),
                      short_id(Resource::Actors, actor.id));
 }
 
 std::string mention(const GroupFact& group) {
+  if (!group.team.empty()) return "the placement group of " + group.team;
   return fmt::format("placement group{} ({})", quoted_name(group.name),
                      short_id(Resource::PlacementGroups, group.id));
 }

@@ -12,16 +12,6 @@ inline std::string_view name_of(Severity severity) {
   return kSeverityNames.at(static_cast<std::size_t>(severity));
 }
 
-inline constexpr std::array<std::string_view, 7> kSubjectKinds = {
-    "task", "actor", "placement_group", "job", "node", "worker", "process"};
-
-struct Subject {
-  std::string_view kind;  // one of kSubjectKinds
-  std::string id;
-  std::string name;
-  bool operator==(const Subject&) const = default;
-};
-
 struct StackExcerpt {
   std::string title;
   std::vector<std::string> frames;  // the user's first
@@ -49,10 +39,12 @@ struct Finding {
   void add(const TaskFact& task) {
     add(Subject{"task", task.id, task.name}, task.job_id);
     explained_tasks.push_back(&task);
+    for (const Subject& subject : task.role.subjects) add(subject);
   }
   void add(const ActorFact& actor) {
     add(Subject{"actor", actor.id, actor.name.empty() ? actor.class_name : actor.name},
         actor.job_id);
+    for (const Subject& subject : actor.role.subjects) add(subject);
   }
   void add(const GroupFact& group) {
     add(Subject{"placement_group", group.id, group.name}, group.job_id);

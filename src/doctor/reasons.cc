@@ -1,6 +1,8 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "doctor/evidence/library_text.h"
+#include "doctor/evidence/library_work.h"
 #include "doctor/evidence/lost_objects.h"
 #include "doctor/evidence/placement.h"
 #include "doctor/explain.h"
@@ -228,6 +230,17 @@ std::string reason_for(const Snapshot& snapshot, const TaskFact& task, Explanati
 
 std::string reason_for(const Snapshot& snapshot, const ActorFact& actor, Explanation& out) {
   const auto running = running_on(snapshot, actor.id);
+  const LibraryFact* thing = thing_of(snapshot, actor);
+  if (thing != nullptr) out.details.push_back(describe_status(snapshot, *thing));
+  // A library ends each of its actors by ray.kill, whatever became of it.
+  if (actor.death == "RAY_KILL" && actor.role.kind != Role::Kind::None) {
+    if (thing == nullptr || !thing->has("error")) return "Its library ended it.";
+    return fmt::format("It was {}, which failed: {}", mention(*thing), describe_error(*thing));
+  }
+  if (actor.state == "ALIVE" && reports_no_calls(actor))
+    return fmt::format("It is {}, on {}.",
+                       actor.role.title.empty() ? "a rank of Ray Train" : actor.role.title,
+                       mention_node(snapshot, actor.node_id));
   if (actor.state == "DEAD") {
     constexpr std::array<std::pair<std::string_view, const char*>, 4> kOnPurpose = {
         {{"RAY_KILL", "It was ended by ray.kill."},

@@ -31,6 +31,25 @@ bool is_of_other_jobs(const Finding& finding, const std::string& job) {
   return !job.empty() && !finding.jobs.empty() && !finding.jobs.contains(job);
 }
 
+void drop_what_is_said_better(const Rule& rule, std::map<std::string_view, Findings>& by_code) {
+  std::set<const TaskFact*> explained;
+  std::vector<Subject> subjects;
+  for (const std::string_view code : rule.yields_to) {
+    for (const Finding& better : by_code[code]) {
+      explained.insert(better.explained_tasks.begin(), better.explained_tasks.end());
+      if (better.severity != Severity::Info)
+        std::ranges::copy(better.subjects, std::back_inserter(subjects));
+    }
+  }
+  std::erase_if(by_code[rule.code], [&](const Finding& finding) {
+    if (finding.explained_tasks.empty())
+      return !finding.subjects.empty() &&
+             std::ranges::count(subjects, finding.subjects.front()) > 0;
+    return std::ranges::all_of(finding.explained_tasks,
+                               [&](const TaskFact* task) { return explained.contains(task); });
+  });
+}
+
 auto rank(const Finding& finding) {
   return std::pair(finding.severity, finding.weight);
 }
@@ -62,6 +81,29 @@ const std::vector<Rule>& all_rules() {
       {"memory-growth", memory_growth, {Processes, NodeVitals}},
       {"descriptors-running-out", descriptors_running_out, {Processes}},
       {"threads-running-out", threads_running_out, {Processes}},
+      {"dataset-starved",
+       dataset_starved,
+       {Tasks, Actors, PlacementGroups, NodeUsage, Datasets, Trials}},
+      {"dataset-stalled", dataset_stalled, {Datasets, Tasks, Processes, Stacks}},
+      {"dataset-failed", dataset_failed, {Datasets}},
+      {"deploy-failed", deploy_failed, {Deployments}},
+      {"constructor-hangs", constructor_hangs, {Deployments, Processes, Stacks}},
+      {"replica-wedged", replica_wedged, {Deployments, Processes, Stacks}, nullptr, {"lock-cycle"}},
+      {"health-check-failing", health_check_failing, {Deployments}},
+      {"request-errors", request_errors, {Deployments}},
+      {"request-queue",
+       request_queue,
+       {Deployments},
+       nullptr,
+       {"deploy-failed", "constructor-hangs", "replica-wedged"}},
+      {"train-failed", train_failed, {TrainRuns}},
+      {"train-restart-loop", train_restart_loop, {TrainRuns}},
+      {"train-stalled",
+       train_stalled,
+       {TrainRuns, Processes, Stacks},
+       nullptr,
+       {"peers-waiting", "lock-cycle", "dataset-starved"}},
+      {"trials-failed", trials_failed, {Trials}},
       {"infeasible-request",
        infeasible_request,
        {Tasks, Actors, PlacementGroups, Nodes, Autoscaler}},
@@ -73,13 +115,23 @@ const std::vector<Rule>& all_rules() {
       {"job-failed", job_failed, {Jobs, Workers}},
       {"owner-died", owner_died, {Tasks, Actors, Workers}},
       {"object-lost", object_lost, {Tasks}},
-      {kAnyOtherFailure, repeated_exception, {Tasks}},
+      {kAnyOtherFailure,
+       repeated_exception,
+       {Tasks},
+       nullptr,
+       {"dataset-failed", "train-failed", "train-restart-loop", "trials-failed"}},
       {"object-store-pressure", object_store_pressure, {NodeUsage, Objects}},
       {"call-backlog", call_backlog, {Tasks, Actors}},
       {"idle-heap", idle_heap, {Processes}},
       {"cpu-overuse", cpu_overuse, {Processes}},
       {"gpu-unused", gpu_unused, {Processes}, doubt_about_gpus},
-      {"straggler", straggler, {Tasks}},
+      {"straggler", straggler, {Tasks}, nullptr, {"dataset-stalled", "dataset-starved"}},
+      {"slow-rank", slow_rank, {TrainRuns}, nullptr, {"peers-waiting", "train-stalled"}},
+      {"dataset-bottleneck",
+       dataset_bottleneck,
+       {Datasets},
+       nullptr,
+       {"dataset-starved", "dataset-stalled"}},
       {kAnyOtherWait, standing_still, {Tasks, Processes, Stacks}},
       {"metrics-missing", metrics_missing, {NodeVitals}},
   };
@@ -92,6 +144,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const std::set<std::string>& ignore
   std::set<const TaskFact*> in_findings;
   for (const Rule& rule : all_rules()) {
     by_code[rule.code] = rule.check(snapshot);
+    drop_what_is_said_better(rule, by_code);
     std::erase_if(by_code[rule.code], [&](const Finding& finding) {
       return rule.code == kAnyOtherWait && finding.severity == Severity::Info &&
              in_findings.contains(finding.explained_tasks.front());

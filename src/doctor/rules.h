@@ -42,6 +42,23 @@ Findings cpu_overuse(const Snapshot& snapshot);
 Findings gpu_unused(const Snapshot& snapshot);
 Findings standing_still(const Snapshot& snapshot);
 
+// Those about Ray's libraries are under library_rules/.
+Findings dataset_failed(const Snapshot& snapshot);
+Findings dataset_stalled(const Snapshot& snapshot);
+Findings dataset_starved(const Snapshot& snapshot);
+Findings dataset_bottleneck(const Snapshot& snapshot);
+Findings deploy_failed(const Snapshot& snapshot);
+Findings constructor_hangs(const Snapshot& snapshot);
+Findings health_check_failing(const Snapshot& snapshot);
+Findings replica_wedged(const Snapshot& snapshot);
+Findings request_queue(const Snapshot& snapshot);
+Findings request_errors(const Snapshot& snapshot);
+Findings train_failed(const Snapshot& snapshot);
+Findings train_restart_loop(const Snapshot& snapshot);
+Findings train_stalled(const Snapshot& snapshot);
+Findings slow_rank(const Snapshot& snapshot);
+Findings trials_failed(const Snapshot& snapshot);
+
 // Groups failed tasks into findings as repeated_exception does, but takes any error type.
 Findings failures_by_kind(const Snapshot& snapshot, const std::vector<const TaskFact*>& tasks);
 // Describes a possible deadlock that lacks the evidence to be reported. Empty if there is none.
@@ -54,6 +71,9 @@ struct Rule {
   std::vector<Resource> needs;  // a gap in any of these marks the rule as not fully checked
   // Optional. Says what the rule could not decide even with all its sources, or returns "".
   std::string (*doubt)(const Snapshot&) = nullptr;
+  // Earlier rules that say it better. A finding is dropped if theirs explain all its tasks or, if
+  // it has none, warn about its first subject.
+  std::vector<std::string_view> yields_to;
 };
 
 // In the order of the report: a cause comes before the problems that it can lead to.

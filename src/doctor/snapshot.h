@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "doctor/library_facts.h"
 #include "doctor/process_facts.h"
 #include "model/traceback.h"
 #include "state/cluster_ending.h"
@@ -108,6 +109,10 @@ struct ActorFact {
   std::int64_t pid = 0;
   bool hides_its_calls = false;  // its task events are off, as Serve's are; read with last_call_ms
   bool has_answered_lately = false;  // read if it is explained, or if its calls may starve
+  Role role;
+
+  // What it shares with the actors that do the same work.
+  const std::string& label() const { return role.team.empty() ? class_name : role.team; }
 };
 
 struct GroupFact {
@@ -120,6 +125,7 @@ struct GroupFact {
   bool ray_says_infeasible = false;
   std::vector<Request> unplaced;
   std::map<std::string, Amounts> placed;  // by node
+  std::string team;                       // the run that waits for it, if any
 };
 
 enum class Retry : std::uint8_t { None, UnderWay, Succeeded, Failed };
@@ -154,6 +160,9 @@ struct TaskFact {
   std::string object_id;       // the object that it could not get
   std::string owner_id;        // the dead owner of that object or of the task
   std::string object_node_id;  // where that object was made, if that is known
+  Role role;
+
+  const std::string& label() const { return role.team.empty() ? name : role.team; }
 };
 
 // Whether a running task was seen to be blocked, and how that is known.
@@ -206,6 +215,7 @@ struct Snapshot {
   std::int64_t referenced_bytes = 0;
   bool has_read_objects = false;
   AutoscalerFact autoscaler;
+  LibraryFacts libraries;
   std::map<ProcessKey, ProcessFact> processes;  // the live ones
   std::vector<ProcessFact> ended_processes;     // of the workers that died last
   std::map<ProcessKey, ProcessStack> stacks;    // only of those that stand out

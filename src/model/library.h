@@ -39,6 +39,18 @@ inline constexpr std::string_view kTrainControllerClass = "TrainController";
 inline constexpr std::string_view kRankClass = "RayTrainWorker";
 inline constexpr std::string_view kFunctionTrialClass = "ImplicitFunc";
 
+// A library that has been used has had an actor of its class.
+inline constexpr std::array<std::pair<std::string_view, Library>, 4> kLibraryMarks = {
+    {{kDataStatsClass, Library::Data},
+     {kServeControllerClass, Library::Serve},
+     {kTrainControllerClass, Library::Train},
+     {kFunctionTrialClass, Library::Tune}}};
+
+// An error that a replica only passes on from a call is counted under such a name.
+inline bool is_passed_on(std::string_view exception_type) {
+  return exception_type.starts_with("RayTaskError");
+}
+
 struct ReplicaName {
   std::string application;
   std::string deployment;

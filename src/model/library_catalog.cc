@@ -219,6 +219,7 @@ ResourceSpec replicas() {
             {"failure", Enum, "What of it has failed.", kDetail, {"CONSTRUCTOR", "HEALTH_CHECK"}},
             {"failed_checks", Int, "Its health checks that have failed.", kDetail},
             {"failed_check_ms", Time, "When the last of them was reported.", kDetail},
+            {"busy_since_ms", Time, "Since when it has not been seen without a request.", kDetail},
             {"awaited_calls", Int, "Its calls of other deployments that have not ended.",
              kDetail}}},
       {place_columns(), traffic_columns(), error_columns("The exception of that failure.")});

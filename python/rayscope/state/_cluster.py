@@ -107,10 +107,15 @@ def get_stacks(
     class_name: str | None = None,
     node: str | None = None,
     pid: int | None = None,
+    name: str | None = None,
+    kind: str | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> list[dict[str, Any]]:
-    """The stacks of the processes that match, or of all, in groups of equal ones, largest first."""
-    query = {"job": job, "class": class_name, "node": node, "pid": pid}
+    """The stacks of the processes that match, or of all, in groups of equal ones, largest first.
+
+    `name` is that of a dataset, deployment, run or the like, and `kind` says which if need be.
+    """
+    query = {"job": job, "class": class_name, "node": node, "pid": pid, "name": name, "kind": kind}
     answer = Connection(address, timeout).ask("stacks", list(query.items()), accept_partial=True)
     return list(answer["groups"])
 

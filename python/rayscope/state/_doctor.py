@@ -65,6 +65,6 @@ def doctor(
 def explain(
     id: str, address: str | None = None, kind: str | None = None, timeout: float = DEFAULT_TIMEOUT
 ) -> Explanation:
-    """Why a task, actor, placement group, job or node is in its state."""
+    """Why a task, actor, placement group, job, node or thing of a library is in its state."""
     answer = Connection(address, timeout).ask("explain/-", [("name_or_id", id), ("kind", kind)])
     return Explanation.from_json(_with_findings(answer))

@@ -23,7 +23,7 @@ def _rows_of(resource: str, row_class: type[R], id: Any, connection: Connection)
     return [row_class.from_json(row) for row in answer["rows"]]
 
 
-class _Get(Generic[R]):
+class Get(Generic[R]):
     def __init__(self, resource: str, row_class: type[R]) -> None:
         self._resource = resource
         self._row_class = row_class
@@ -40,11 +40,11 @@ class _Get(Generic[R]):
         return rows[0] if rows else None
 
 
-get_actor = _Get("actors", _rows.ActorState)
-get_job = _Get("jobs", _rows.JobState)
-get_node = _Get("nodes", _rows.NodeState)
-get_placement_group = _Get("placement_groups", _rows.PlacementGroupState)
-get_worker = _Get("workers", _rows.WorkerState)
+get_actor = Get("actors", _rows.ActorState)
+get_job = Get("jobs", _rows.JobState)
+get_node = Get("nodes", _rows.NodeState)
+get_placement_group = Get("placement_groups", _rows.PlacementGroupState)
+get_worker = Get("workers", _rows.WorkerState)
 
 
 def get_task(

@@ -51,7 +51,7 @@ def _page_query(
     return [*filter_query(filters), ("detail", detail), ("sort", sort), ("limit", rows)]
 
 
-class _Iterate(Generic[R]):
+class Iterate(Generic[R]):
     def __init__(self, resource: str, row_class: type[R]) -> None:
         self.resource = resource
         self.row_class = row_class
@@ -77,8 +77,8 @@ class _Iterate(Generic[R]):
                 yield from map(self.row_class.from_json, page["rows"])
 
 
-class _List(Generic[R]):
-    def __init__(self, iterate: _Iterate[R]) -> None:
+class List(Generic[R]):
+    def __init__(self, iterate: Iterate[R]) -> None:
         self._resource = iterate.resource
         self._row_class = iterate.row_class
 
@@ -119,26 +119,26 @@ class _List(Generic[R]):
         return rows
 
 
-iter_actors = _Iterate("actors", _rows.ActorState)
-iter_cluster_events = _Iterate("cluster_events", _rows.ClusterEventState)
-iter_findings = _Iterate("findings", _rows.FindingState)
-iter_jobs = _Iterate("jobs", _rows.JobState)
-iter_nodes = _Iterate("nodes", _rows.NodeState)
-iter_objects = _Iterate("objects", _rows.ObjectState)
-iter_placement_groups = _Iterate("placement_groups", _rows.PlacementGroupState)
-iter_processes = _Iterate("processes", _rows.ProcessState)
-iter_runtime_envs = _Iterate("runtime_envs", _rows.RuntimeEnvState)
-iter_tasks = _Iterate("tasks", _rows.TaskState)
-iter_workers = _Iterate("workers", _rows.WorkerState)
+iter_actors = Iterate("actors", _rows.ActorState)
+iter_cluster_events = Iterate("cluster_events", _rows.ClusterEventState)
+iter_findings = Iterate("findings", _rows.FindingState)
+iter_jobs = Iterate("jobs", _rows.JobState)
+iter_nodes = Iterate("nodes", _rows.NodeState)
+iter_objects = Iterate("objects", _rows.ObjectState)
+iter_placement_groups = Iterate("placement_groups", _rows.PlacementGroupState)
+iter_processes = Iterate("processes", _rows.ProcessState)
+iter_runtime_envs = Iterate("runtime_envs", _rows.RuntimeEnvState)
+iter_tasks = Iterate("tasks", _rows.TaskState)
+iter_workers = Iterate("workers", _rows.WorkerState)
 
-list_actors = _List(iter_actors)
-list_cluster_events = _List(iter_cluster_events)
-list_findings = _List(iter_findings)
-list_jobs = _List(iter_jobs)
-list_nodes = _List(iter_nodes)
-list_objects = _List(iter_objects)
-list_placement_groups = _List(iter_placement_groups)
-list_processes = _List(iter_processes)
-list_runtime_envs = _List(iter_runtime_envs)
-list_tasks = _List(iter_tasks)
-list_workers = _List(iter_workers)
+list_actors = List(iter_actors)
+list_cluster_events = List(iter_cluster_events)
+list_findings = List(iter_findings)
+list_jobs = List(iter_jobs)
+list_nodes = List(iter_nodes)
+list_objects = List(iter_objects)
+list_placement_groups = List(iter_placement_groups)
+list_processes = List(iter_processes)
+list_runtime_envs = List(iter_runtime_envs)
+list_tasks = List(iter_tasks)
+list_workers = List(iter_workers)

@@ -52,8 +52,14 @@ def get_log(
     attempt_number: int = 0,
     _interval: float | None = None,
     filter_ansi_code: bool = False,
+    *,
+    name: str | None = None,
+    kind: str | None = None,
 ) -> Generator[Any, None, None]:
-    """Yields one log in pieces: text, or bytes if `encoding` is None."""
+    """Yields one log in pieces: text, or bytes if `encoding` is None.
+
+    `name` is that of a dataset, deployment, run or the like, and `kind` says which if need be.
+    """
     if suffix not in ("out", "err"):
         raise InvalidArgument(f"suffix takes 'out' or 'err', not {suffix!r}")
     query = {
@@ -64,6 +70,8 @@ def get_log(
         "attempt": attempt_number,
         "pid": pid,
         "job": submission_id,
+        "name": name,
+        "kind": kind,
         "err": suffix == "err",
         "tail": tail,
         "follow": follow,

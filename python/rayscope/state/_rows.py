@@ -337,3 +337,314 @@ class FindingState(Record):
     duration_ms: Optional[int] = None
     last_state: Optional[str] = None
     last_seen_ms: Optional[int] = None
+
+
+@dataclass
+class DatasetState(Record):
+    """One execution of a Ray Data dataset."""
+
+    dataset_id: Optional[str] = None
+    name: Optional[str] = None
+    state: Optional[str] = None
+    bottleneck: Optional[str] = None
+    failed_operator: Optional[str] = None
+    rows: Optional[int] = None
+    total_rows: Optional[int] = None
+    blocks: Optional[int] = None
+    total_blocks: Optional[int] = None
+    row_rate: Optional[float] = None
+    time_left_ms: Optional[int] = None
+    queued_blocks: Optional[int] = None
+    spilled_bytes: Optional[int] = None
+    progress_ms: Optional[int] = None
+    error: Optional[str] = None
+    error_site: Optional[str] = None
+    traceback: Optional[str] = None
+    job_id: Optional[str] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
+
+
+@dataclass
+class OperatorState(Record):
+    """One stage of a dataset's execution. Stages that Ray has fused are one operator."""
+
+    operator_id: Optional[str] = None
+    name: Optional[str] = None
+    dataset_id: Optional[str] = None
+    position: Optional[int] = None
+    inputs: Optional[list[str]] = None
+    state: Optional[str] = None
+    is_bottleneck: Optional[bool] = None
+    running_tasks: Optional[int] = None
+    finished_tasks: Optional[int] = None
+    failed_tasks: Optional[int] = None
+    task_time_ms: Optional[int] = None
+    actors: Optional[int] = None
+    pending_actors: Optional[int] = None
+    pool_percent: Optional[int] = None
+    unread_blocks: Optional[int] = None
+    rows: Optional[int] = None
+    total_rows: Optional[int] = None
+    blocks: Optional[int] = None
+    total_blocks: Optional[int] = None
+    row_rate: Optional[float] = None
+    time_left_ms: Optional[int] = None
+    queued_blocks: Optional[int] = None
+    spilled_bytes: Optional[int] = None
+    progress_ms: Optional[int] = None
+    job_id: Optional[str] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
+
+
+@dataclass
+class ApplicationState(Record):
+    """A Ray Serve application. Its traffic is that of the deployments that no other calls."""
+
+    name: Optional[str] = None
+    state: Optional[str] = None
+    deployments: Optional[int] = None
+    replicas: Optional[int] = None
+    target_replicas: Optional[int] = None
+    queued: Optional[int] = None
+    requests: Optional[int] = None
+    errors: Optional[int] = None
+    request_rate: Optional[float] = None
+    error_percent: Optional[float] = None
+    p50_ms: Optional[float] = None
+    p95_ms: Optional[float] = None
+    p99_ms: Optional[float] = None
+    ongoing: Optional[int] = None
+    mean_ms: Optional[float] = None
+    errors_by_type: Optional[dict[str, Any]] = None
+    recent_errors: Optional[dict[str, Any]] = None
+    last_answer_ms: Optional[int] = None
+    last_error_ms: Optional[int] = None
+    error: Optional[str] = None
+    error_site: Optional[str] = None
+    traceback: Optional[str] = None
+    job_id: Optional[str] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
+
+
+@dataclass
+class DeploymentState(Record):
+    """A Ray Serve deployment, with the traffic of all the replicas that it has had."""
+
+    deployment_id: Optional[str] = None
+    name: Optional[str] = None
+    application: Optional[str] = None
+    state: Optional[str] = None
+    replicas: Optional[int] = None
+    target_replicas: Optional[int] = None
+    queued: Optional[int] = None
+    queued_since_ms: Optional[int] = None
+    queue_growth: Optional[float] = None
+    max_ongoing_requests: Optional[int] = None
+    autoscales: Optional[bool] = None
+    scaled_ms: Optional[int] = None
+    callers: Optional[list[str]] = None
+    tracebacks: Optional[dict[str, Any]] = None
+    requests: Optional[int] = None
+    errors: Optional[int] = None
+    request_rate: Optional[float] = None
+    error_percent: Optional[float] = None
+    p50_ms: Optional[float] = None
+    p95_ms: Optional[float] = None
+    p99_ms: Optional[float] = None
+    ongoing: Optional[int] = None
+    mean_ms: Optional[float] = None
+    errors_by_type: Optional[dict[str, Any]] = None
+    recent_errors: Optional[dict[str, Any]] = None
+    last_answer_ms: Optional[int] = None
+    last_error_ms: Optional[int] = None
+    error: Optional[str] = None
+    error_site: Optional[str] = None
+    traceback: Optional[str] = None
+    job_id: Optional[str] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
+
+
+@dataclass
+class ReplicaState(Record):
+    """One replica of a Ray Serve deployment."""
+
+    replica_id: Optional[str] = None
+    deployment_id: Optional[str] = None
+    application: Optional[str] = None
+    state: Optional[str] = None
+    failure: Optional[str] = None
+    failed_checks: Optional[int] = None
+    failed_check_ms: Optional[int] = None
+    busy_since_ms: Optional[int] = None
+    awaited_calls: Optional[int] = None
+    actor_id: Optional[str] = None
+    node_id: Optional[str] = None
+    pid: Optional[int] = None
+    requests: Optional[int] = None
+    errors: Optional[int] = None
+    request_rate: Optional[float] = None
+    error_percent: Optional[float] = None
+    p50_ms: Optional[float] = None
+    p95_ms: Optional[float] = None
+    p99_ms: Optional[float] = None
+    ongoing: Optional[int] = None
+    mean_ms: Optional[float] = None
+    errors_by_type: Optional[dict[str, Any]] = None
+    recent_errors: Optional[dict[str, Any]] = None
+    last_answer_ms: Optional[int] = None
+    last_error_ms: Optional[int] = None
+    error: Optional[str] = None
+    error_site: Optional[str] = None
+    traceback: Optional[str] = None
+    job_id: Optional[str] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
+
+
+@dataclass
+class TrainRunState(Record):
+    """A run of Ray Train V2. Its steps and metrics are those of its lowest rank."""
+
+    run_id: Optional[str] = None
+    name: Optional[str] = None
+    state: Optional[str] = None
+    attempts: Optional[int] = None
+    workers: Optional[int] = None
+    failures: Optional[int] = None
+    recent_failures: Optional[int] = None
+    last_failure_ms: Optional[int] = None
+    failed_rank: Optional[int] = None
+    step: Optional[int] = None
+    step_time_ms: Optional[int] = None
+    metrics: Optional[dict[str, Any]] = None
+    checkpoint: Optional[str] = None
+    last_report_ms: Optional[int] = None
+    checkpoint_ms: Optional[int] = None
+    error: Optional[str] = None
+    error_site: Optional[str] = None
+    traceback: Optional[str] = None
+    job_id: Optional[str] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
+
+
+@dataclass
+class RankState(Record):
+    """One worker of one attempt of a Ray Train run."""
+
+    rank_id: Optional[str] = None
+    name: Optional[str] = None
+    run_id: Optional[str] = None
+    run_name: Optional[str] = None
+    attempt: Optional[int] = None
+    rank: Optional[int] = None
+    state: Optional[str] = None
+    wait_percent: Optional[int] = None
+    actor_id: Optional[str] = None
+    node_id: Optional[str] = None
+    pid: Optional[int] = None
+    step: Optional[int] = None
+    step_time_ms: Optional[int] = None
+    metrics: Optional[dict[str, Any]] = None
+    checkpoint: Optional[str] = None
+    last_report_ms: Optional[int] = None
+    checkpoint_ms: Optional[int] = None
+    error: Optional[str] = None
+    error_site: Optional[str] = None
+    traceback: Optional[str] = None
+    job_id: Optional[str] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
+
+
+@dataclass
+class TrialState(Record):
+    """One trial of a Ray Tune experiment."""
+
+    trial_id: Optional[str] = None
+    name: Optional[str] = None
+    experiment: Optional[str] = None
+    state: Optional[str] = None
+    params: Optional[dict[str, Any]] = None
+    iterations: Optional[int] = None
+    metrics: Optional[dict[str, Any]] = None
+    config: Optional[dict[str, Any]] = None
+    failures: Optional[int] = None
+    last_report_ms: Optional[int] = None
+    actor_id: Optional[str] = None
+    node_id: Optional[str] = None
+    pid: Optional[int] = None
+    error: Optional[str] = None
+    error_site: Optional[str] = None
+    traceback: Optional[str] = None
+    job_id: Optional[str] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None
+    duration_ms: Optional[int] = None
+    last_state: Optional[str] = None
+    last_seen_ms: Optional[int] = None
+
+
+@dataclass
+class MetricState(Record):
+    """One series of a library's or a user's metric, as one process reports it."""
+
+    metric_id: Optional[str] = None
+    name: Optional[str] = None
+    type: Optional[str] = None
+    labels: Optional[dict[str, Any]] = None
+    value: Optional[float] = None
+    library: Optional[str] = None
+    node_id: Optional[str] = None
+    worker_id: Optional[str] = None
+    sum: Optional[float] = None
+    bounds: Optional[str] = None
+    buckets: Optional[str] = None
+    subject: Optional[str] = None
+    changed_ms: Optional[int] = None
+    reported_ms: Optional[int] = None
+    start_time_ms: Optional[int] = None
+    end_time_ms: Optional[int] = None
+    live: Optional[bool] = None
+    age_ms: Optional[int] = None

@@ -8,7 +8,7 @@ namespace rayscope {
 // The files of Ray's libraries on this node's disk.
 class LocalFiles final : public SessionFiles {
  public:
-  using WorkerPids = std::function<std::vector<int>()>;
+  using WorkerPids = std::function<std::set<int>()>;
 
   LocalFiles(const AgentOptions& options, WorkerPids worker_pids)
       : log_dir_(options.log_dir),

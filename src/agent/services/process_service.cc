@@ -3,7 +3,6 @@
 #include "agent/services/py_spy.h"
 #include "base/counters.h"
 #include "base/system.h"
-#include "model/row_json.h"
 #include "ray/agent/process_calls.h"
 
 namespace rayscope {
@@ -37,17 +36,6 @@ ProcessService::ProcessService(const AgentOptions& options, int raylet_pid, RpcS
 
 void ProcessService::start(const NodeReporter& reporter) {
   sampling_.emplace([this, &reporter] { return sample(reporter); });
-}
-
-std::vector<int> ProcessService::worker_pids() {
-  std::vector<int> pids;
-  const MutexLock lock(mutex_);
-  for (Row& row : history_.rows()) {
-    const Record process = whole_record(Resource::Processes, std::move(row));
-    if (process.text("kind") == "WORKER" && process.flag("live"))
-      pids.push_back(static_cast<int>(process.integer("pid")));
-  }
-  return pids;
 }
 
 Clock::duration ProcessService::sample(const NodeReporter& reporter) {

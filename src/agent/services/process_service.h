@@ -16,8 +16,6 @@ class ProcessService {
   ProcessService(const AgentOptions& options, int raylet_pid, RpcServer& server);
 
   void start(const NodeReporter& reporter);
-  // As of the last reading.
-  std::vector<int> worker_pids();
 
  private:
   Clock::duration sample(const NodeReporter& reporter);

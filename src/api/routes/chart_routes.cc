@@ -1,6 +1,7 @@
 // Figures over time, in a bounded number of steps.
 
 #include "analysis/charts.h"
+#include "analysis/metric_chart.h"
 #include "api/answer_json.h"
 #include "api/routes/route_lists.h"
 #include "base/text.h"
@@ -13,11 +14,16 @@ constexpr Parameter kLast{"last", "string",
                           "A duration such as 15m, up to now or to the end of the recording. The "
                           "cluster's whole life by default."};
 
-Result<TimeAxis> axis_of(const Call& call) {
+Result<std::optional<double>> length_of(const Call& call) {
   const std::string_view typed = call.text("last");
   const auto length = parse_duration_ms(typed);
   if (!typed.empty() && !(length > 0))
     return invalid("last takes a duration such as 15m, not {}.", quote(typed));
+  return length;
+}
+
+Result<TimeAxis> axis_of(const Call& call) {
+  TRY_ASSIGN(const std::optional<double> length, length_of(call));
   return chart_axis(call.state, length, call.deadline);
 }
 
@@ -61,6 +67,55 @@ Result<HttpResponse> samples(const Call& call) {
   return finish_answer(out, chart.notes);
 }
 
+Result<MetricQuery> metric_query(const Call& call) {
+  MetricQuery query{std::string(call.text("name"))};
+  if (query.name.empty()) return invalid("name a metric. `rayscope metrics` lists them.");
+  TRY_ASSIGN(query.last_ms, length_of(call));
+  for (const auto& [name, value] : call.query) {
+    if (name == "by" && !query.by) query.by.emplace();
+    for (const std::string_view label : split(name == "by" ? std::string_view(value) : "", ',')) {
+      if (!trim(label).empty()) query.by->emplace_back(trim(label));
+    }
+    if (name != "filter") continue;
+    const std::size_t equals = value.find('=');
+    if (equals == std::string::npos || query.labels.size() == kMaxFilters)
+      return invalid("a filter on a metric is LABEL=VALUE, not {}.", quote(value));
+    query.labels[std::string(trim(value.substr(0, equals)))] = value.substr(equals + 1);
+  }
+  return query;
+}
+
+void write_figures(JsonWriter& out, const MetricFigures& figures) {
+  for (const auto& [name, field] : kMetricFigures) {
+    const std::optional<double> figure = figures.*field;
+    figure&& std::isfinite(*figure) ? out.key(name).number(*figure) : out.key(name).null();
+  }
+}
+
+Result<HttpResponse> metric_lines(const Call& call) {
+  TRY_ASSIGN(const MetricQuery query, metric_query(call));
+  TRY_ASSIGN(const auto chart, metric_chart(call.state, query, call.deadline));
+  JsonWriter out = begin_chart(chart.content.axis);
+  out.key("name")
+      .text(chart.content.name)
+      .key("type")
+      .text(chart.content.type)
+      .key("lines")
+      .begin_array();
+  for (const MetricLine& line : chart.content.lines) {
+    out.begin_object().key("labels").begin_object();
+    for (const auto& [label, value] : line.labels) out.key(label).text(value);
+    write_figures(out.end_object().key("series").integer(line.series), line.overall);
+    out.key("points").begin_array();
+    for (const MetricFigures& point : line.points) {
+      write_figures(out.begin_object().key("time_ms").integer(point.time_ms), point);
+      out.end_object();
+    }
+    out.end_array().end_object();
+  }
+  return finish_answer(out.end_array(), chart.notes);
+}
+
 }  // namespace
 
 void add_chart_routes(std::vector<Route>& routes) {
@@ -71,6 +126,16 @@ void add_chart_routes(std::vector<Route>& routes) {
        "sample above 30,000 tasks.",
        throughput,
        {kLast, {"filter", "string", "A filter on tasks. May repeat."}}});
+  routes.push_back(
+      {"/api/v1/metric_chart",
+       "A recorded metric of Ray's libraries or of ray.util.metrics, over time.",
+       metric_lines,
+       {{"name", "string", "The metric. `ray_` in front and `_total` behind may be left out."},
+        kLast,
+        {"by", "string",
+         "The labels that tell lines apart, with commas between. All its own by default, and none "
+         "if empty."},
+        {"filter", "string", "LABEL=VALUE. May repeat."}}});
   routes.push_back({"/api/v1/samples",
                     "The use of CPU, GPU, memory and the object store over time.",
                     samples,

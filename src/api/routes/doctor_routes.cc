@@ -1,6 +1,7 @@
 #include "api/answer_json.h"
 #include "api/routes/route_lists.h"
 #include "base/text.h"
+#include "doctor/evidence/library_text.h"
 #include "doctor/explain.h"
 #include "doctor/finding_json.h"
 #include "doctor/gather/gather.h"
@@ -59,14 +60,25 @@ void write_jobs(JsonWriter& out, const Snapshot& snapshot, const std::string& on
   out.end_array();
 }
 
+void write_tallies(JsonWriter& out, const std::map<std::string, Tally>& tallies) {
+  out.begin_object();
+  for (const auto& [name, states] : tallies) {
+    out.key(name).begin_object();
+    for (const auto& [state, count] : states) out.key(state).integer(count);
+    out.end_object();
+  }
+  out.end_object();
+}
+
 void write_actors(JsonWriter& out, const Snapshot& snapshot, const std::string& job_id) {
   std::map<std::string, Tally> by_class;
   std::size_t listed = 0;
   out.key("named_actors").begin_array();
   for (const auto& [id, actor] : snapshot.actors) {
-    if (!job_id.empty() && actor.job_id != job_id) continue;
+    if ((!job_id.empty() && actor.job_id != job_id) || actor.role.is_bookkeeping()) continue;
     ++by_class[actor.class_name][actor.state];
-    if (actor.state == "DEAD" || (actor.name.empty() && !actor.detached) || ++listed > kListed)
+    if (actor.state == "DEAD" || actor.role.kind == Role::Kind::Replica ||
+        (actor.name.empty() && !actor.detached) || ++listed > kListed)
       continue;
     out.begin_object()
         .key("actor_id")
@@ -81,13 +93,40 @@ void write_actors(JsonWriter& out, const Snapshot& snapshot, const std::string& 
         .boolean(actor.detached)
         .end_object();
   }
-  out.end_array().key("actors").begin_object();
-  for (const auto& [name, states] : by_class) {
-    out.key(name).begin_object();
-    for (const auto& [state, count] : states) out.key(state).integer(count);
-    out.end_object();
+  write_tallies(out.end_array().key("actors"), by_class);
+}
+
+void write_libraries(JsonWriter& out, const Snapshot& snapshot, const std::string& job_id) {
+  const LibraryFacts& facts = snapshot.libraries;
+  const auto is_shown = [&](const LibraryFact& thing) {
+    return job_id.empty() || thing.resource == Resource::Applications ||
+           thing.text("job_id") == job_id;
+  };
+  out.key("libraries").begin_array();
+  for (const auto* things : {&facts.datasets, &facts.applications, &facts.runs}) {
+    std::size_t listed = 0;
+    for (const LibraryFact& thing : *things) {
+      if (!thing.is_live() || !is_shown(thing) || ++listed > kListed) continue;
+      write_subject(out.begin_object().key("subject"), subject_of(thing));
+      out.key("state")
+          .text(thing.state())
+          .key("figures")
+          .text(describe_progress(snapshot, thing))
+          .end_object();
+    }
   }
-  out.end_object();
+  std::map<std::string, Tally> by_experiment;
+  std::set<std::string> live_experiments;
+  for (const LibraryFact& trial : facts.trials) {
+    ++by_experiment[trial.text("experiment")][trial.state()];
+    if (trial.is_live() && is_shown(trial)) live_experiments.insert(trial.text("experiment"));
+  }
+  std::erase_if(by_experiment,
+                [&](const auto& entry) { return !live_experiments.contains(entry.first); });
+  write_tallies(out.end_array().key("experiments"), by_experiment);
+  out.key("unseen_libraries").begin_array();
+  for (const Library library : facts.unseen) out.text(name_of(library));
+  out.end_array();
 }
 
 void write_overview(JsonWriter& out, StateService& state, const Snapshot& snapshot,
@@ -127,12 +166,14 @@ void write_overview(JsonWriter& out, StateService& state, const Snapshot& snapsh
   for (const TaskFact& task : snapshot.waiting) waiting += task.count;
   out.end_object()
       .key("running_tasks")
-      .integer(std::ssize(snapshot.running))
+      .integer(std::ranges::count_if(
+          snapshot.running, [](const TaskFact& task) { return !task.role.is_bookkeeping(); }))
       .key("waiting_tasks")
       .integer(waiting);
   out.key("tasks_ended_last_minute").integer(snapshot.finished_last_minute);
   write_jobs(out, snapshot, job_id);
   write_actors(out, snapshot, job_id);
+  write_libraries(out, snapshot, job_id);
   out.end_object();
 }
 
@@ -196,7 +237,8 @@ void add_doctor_routes(std::vector<Route>& routes) {
         {"at", "string",
          "Answers from the server's check at this time, such as 03:12 or 2h ago."}}});
   routes.push_back({"/api/v1/explain/{id}",
-                    "Why a task, actor, placement group, job or node is in its state.",
+                    "Why a task, actor, placement group, job or node is in its state, or a "
+                    "dataset, deployment, run or the like.",
                     explanation,
                     {{"kind", "string", "Which of them it is, if the id could be several."},
                      {"name_or_id", "string", "Replaces {id}."}}});

@@ -16,6 +16,20 @@ Schema sample_points(const std::vector<std::string_view>& measures) {
   return array_of(record(properties));
 }
 
+Schema metric_line() {
+  const Schema figures = record({
+      {"value", nullable(number()), "The sum of the gauges at the end, or else the count."},
+      {"rate", nullable(number()), "That count, a second."},
+      {"mean", nullable(number()), "Of the gauges, or of a histogram's observations."},
+      {"p50", nullable(number())},
+      {"p95", nullable(number())},
+      {"p99", nullable(number())},
+  });
+  return extend(figures, {{"labels", map_of(text())},
+                          {"series", integer(), "How many it adds up."},
+                          {"points", array_of(extend(figures, {{"time_ms", integer()}}))}});
+}
+
 Schema timeline_lane(ApiSchemas& api) {
   const Schema span = api.define("Span", record({
                                              {"task_id", text()},
@@ -78,6 +92,10 @@ void add_chart_schemas(ApiSchemas& api) {
                                    "object_store_used", "spilled_bytes"})},
           {"resources", sample_points({"cpu_held", "cpu_total", "gpu_held", "gpu_total"})},
       }));
+  api.define_answer(
+      "metric_chart", "MetricChart",
+      over_a_period(
+          {step, {"name", text()}, {"type", text()}, {"lines", array_of(metric_line())}}));
   api.define_answer(
       "timeline/lanes", "Lanes",
       over_a_period({

@@ -6,7 +6,7 @@
 namespace rayscope::schema {
 namespace {
 
-Schema cluster_overview() {
+Schema cluster_overview(const Schema& subject) {
   const Schema job = record({
       {"job", text(), "Its submission id, or else its id."},
       {"job_id", text()},
@@ -43,6 +43,12 @@ Schema cluster_overview() {
       {"jobs", array_of(job)},
       {"named_actors", array_of(named_actor)},
       {"actors", map_of(map_of(integer())), "Counts by class, and then by state."},
+      {"libraries",
+       array_of(record({{"subject", subject}, {"state", text()}, {"figures", text()}})),
+       "The live datasets, applications and runs."},
+      {"experiments", map_of(map_of(integer())), "Trials by live experiment, and then by state."},
+      {"unseen_libraries", array_of(enum_of({kLibraryNames.begin(), kLibraryNames.end()})),
+       "Those whose actors are at work, and whose facts are missing."},
   });
 }
 
@@ -73,7 +79,7 @@ void add_doctor_schemas(ApiSchemas& api) {
                          "The rules that lacked some of their input."},
                         {"harmless", array_of(record({{"reason", text()}, {"tasks", integer()}})),
                          "Failed tasks that need no finding."},
-                        if_present({"cluster", cluster_overview(), "Left out with `at`."}),
+                        if_present({"cluster", cluster_overview(subject), "Left out with `at`."}),
                         if_present({"at_ms", integer(), "The time that `at` stood for."}),
                     }));
   api.define_answer("explain/{id}", "Explanation",

@@ -14,6 +14,7 @@ std::vector<Command> state_commands();
 std::vector<Command> logs_commands();
 std::vector<Command> stack_commands();
 std::vector<Command> top_commands();
+std::vector<Command> metrics_commands();
 std::vector<Command> resources_commands();
 std::vector<Command> health_commands();
 std::vector<Command> history_commands();

@@ -69,7 +69,9 @@ std::vector<Command> doctor_commands() {
             {"--at", "What the server found at this time: 03:12, 2026-01-31 03:12:30 or '2h ago'."},
             format}),
        doctor},
-      {"explain", "Say why a task, actor, placement group, job or node is in its state.",
+      {"explain",
+       "Say why a task, actor, placement group, job or node is in its state.\nAlso a dataset, "
+       "operator, application, deployment, replica, run, rank or trial.",
        with_connection_options(
            {{"id",
              "Its id, a unique prefix or its name; with its kind in front, if that is not clear.",

@@ -28,6 +28,17 @@ std::string first_few(std::vector<std::string> parts, std::string_view separator
          (all > kShown ? fmt::format("{}and {} more", separator, all - kShown) : "");
 }
 
+std::string counts_by_state(const Json& by_name) {
+  std::vector<std::string> parts;
+  for (const auto& entry : members(by_name)) {
+    std::vector<std::string> states;
+    for (const auto& state : members(entry.value()))
+      states.push_back(fmt::format("{} {}", to_json(state.value()), std::string_view(state.key())));
+    parts.push_back(fmt::format("{}: {}", std::string_view(entry.key()), join(states, ", ")));
+  }
+  return first_few(parts, "; ");
+}
+
 class Report {
  public:
   explicit Report(bool as_markdown) : markdown_(as_markdown) {}
@@ -79,14 +90,9 @@ class Report {
                               count(cluster, "running_tasks"), count(cluster, "waiting_tasks"),
                               count(cluster, "tasks_ended_last_minute")));
     jobs(elements(member(cluster, "jobs")));
-    for (const auto& entry : members(member(cluster, "actors"))) {
-      std::vector<std::string> states;
-      for (const auto& state : members(entry.value()))
-        states.push_back(
-            fmt::format("{} {}", to_json(state.value()), std::string_view(state.key())));
-      parts.push_back(fmt::format("{}: {}", std::string_view(entry.key()), join(states, ", ")));
-    }
-    item("Actors", first_few(std::exchange(parts, {}), "; "));
+    libraries(elements(member(cluster, "libraries")));
+    item("Trials", counts_by_state(member(cluster, "experiments")));
+    item("Actors", counts_by_state(member(cluster, "actors")));
     for (const Json& actor : elements(member(cluster, "named_actors"))) {
       parts.push_back(fmt::format("{}{}",
                                   text(actor, text(actor, "name").empty() ? "class_name" : "name"),
@@ -148,6 +154,19 @@ class Report {
     block(lines);
   }
 
+  void libraries(const boost::json::array& all) {
+    constexpr std::size_t kLines = 30;
+    for (const Json& line : all | std::views::take(kLines)) {
+      const Json& subject = member(line, "subject");
+      const std::string_view kind = text(subject, "kind");
+      item(kind == "dataset" ? "Dataset" : (kind == "application" ? "App" : "Run"),
+           fmt::format("{} {}{}{}", text(subject, kind == "train_run" ? "name" : "id"),
+                       text(line, "state"), text(line, "figures").empty() ? "" : ", ",
+                       text(line, "figures")));
+    }
+    if (all.size() > kLines) item("More", fmt::format("and {} others", all.size() - kLines));
+  }
+
   void jobs(const boost::json::array& all) {
     for (const Json& job : all | std::views::take(kShown)) {
       const auto rate = number_of(member(job, "success_rate"));
@@ -186,8 +205,14 @@ std::string doctor_report(const Json& answer, bool as_markdown) {
     report.overview(member(answer, "cluster"));
   }
   report.findings(answer);
-  if (elements(member(answer, "findings")).empty())
+  std::vector<std::string> unseen;
+  for (const Json& library : elements(member(member(answer, "cluster"), "unseen_libraries")))
+    unseen.push_back(fmt::format("Ray {}", text_of(library)));
+  if (!unseen.empty()) {
+    report.heading(fmt::format("Not checked: {}.", join(unseen, ", ")), 2);
+  } else if (elements(member(answer, "findings")).empty()) {
     report.heading("Nothing was found to be wrong.", 2);
+  }
   report.harmless(answer);
   report.unchecked(answer);
   return report.take();

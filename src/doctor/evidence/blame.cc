@@ -262,9 +262,9 @@ std::string Victims::mention() const {
   std::set<std::string_view> ids;
   for (const TaskFact* task : tasks) {
     if (task->type != "ACTOR_CREATION_TASK" && ids.insert(task->id).second)
-      ++task_names[task->name];
+      ++task_names[task->label()];
   }
-  for (const ActorFact* actor : actors) ++classes[actor->class_name];
+  for (const ActorFact* actor : actors) ++classes[actor->label()];
   const auto several = [](std::size_t count, const char* noun, const auto& names) {
     const std::string counted = count_of(static_cast<std::int64_t>(count), noun);
     return names.size() == 1 ? fmt::format("{} of {}", counted, names.begin()->first)

@@ -237,7 +237,7 @@ std::string mention(const std::vector<Waiter>& waiters) {
   std::int64_t actors = 0;
   std::int64_t all = 0;
   for (const Waiter& waiter : waiters) {
-    names[waiter.actor != nullptr ? waiter.actor->class_name : waiter.task->name] += waiter.count;
+    names[waiter.actor != nullptr ? waiter.actor->label() : waiter.task->label()] += waiter.count;
     actors += waiter.actor != nullptr ? 1 : 0;
     all += waiter.count;
   }

@@ -38,6 +38,9 @@ struct Waiter {
   const std::string& job_id() const {
     return group != nullptr ? group->job_id : (actor != nullptr ? actor->job_id : task->job_id);
   }
+  Role role() const {
+    return actor != nullptr ? actor->role : (task != nullptr ? task->role : Role());
+  }
   // "{GPU: 1}", or "{GPU: 1} * 2, SPREAD"
   std::string needs() const;
 };

@@ -22,7 +22,7 @@ std::string WorkerView::job_id() const {
 }
 
 std::string WorkerView::label() const {
-  if (actor != nullptr) return actor->class_name;
+  if (actor != nullptr) return actor->label();
   if (process != nullptr && process->kind != "WORKER") return process->name;
   return running.empty() ? "worker" : running[0]->name;
 }

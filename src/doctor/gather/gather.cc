@@ -12,6 +12,7 @@ namespace {
 
 // The longest wait for a frozen node. It leaves time to finish the answer within six seconds.
 constexpr Millis kNodesTime = 4500ms;
+constexpr Millis kLibrariesTime = 2500ms;
 constexpr Millis kLogsTime = 2s;
 constexpr Millis kStacksTime = 4s;
 constexpr std::int64_t kStaleMs = 10'000;
@@ -195,20 +196,26 @@ Status read_ending(StateService& state, Snapshot& snapshot) {
 
 class Refresher {
  public:
-  Refresher(StateService& state, Snapshot& snapshot) : state_(state), snapshot_(snapshot) {}
+  Refresher(StateService& state, Snapshot& snapshot, bool is_asked_for)
+      : state_(state), snapshot_(snapshot), is_asked_for_(is_asked_for) {}
 
   // Refreshes in parallel, so that a frozen node is waited for only once. Whatever is missing or
   // stale goes into the snapshot's gaps.
-  void refresh(const std::vector<Resource>& resources, Deadline deadline,
-               bool skips_vitals = false) {
+  void refresh(const std::vector<Resource>& resources, Deadline deadline) {
     std::vector<Result<Notes>> each(resources.size());
+    std::map<Resource, Result<Notes>> of_libraries;
     in_parallel(resources.size(), [&](std::size_t i) {
       const Resource resource = resources[i];
       const bool is_of_nodes = std::ranges::count(kAskedOfNodes, resource) > 0;
-      if (resource != Resource::NodeVitals || !skips_vitals)
-        each[i] = state_.refresh(resource, is_of_nodes ? sooner(deadline, kNodesTime) : deadline);
+      const Deadline own = is_of_nodes ? sooner(deadline, kNodesTime) : deadline;
+      // On older Rays, the scrape for the vitals would take the libraries' gauges with it.
+      if (resource == Resource::NodeVitals)
+        of_libraries = refresh_libraries(sooner(own, kLibrariesTime));
+      if (resource != Resource::NodeVitals || is_asked_for_)
+        each[i] = state_.refresh(resource, own);
     });
     for (std::size_t i = 0; i < resources.size(); ++i) note(resources[i], each[i]);
+    for (const auto& [resource, notes] : of_libraries) note(resource, notes);
   }
 
   std::optional<Error> failure;
@@ -216,6 +223,19 @@ class Refresher {
   std::int64_t tasks_age_ms = 0;
 
  private:
+  std::map<Resource, Result<Notes>> refresh_libraries(Deadline deadline) {
+    using enum Resource;
+    std::map<Resource, Result<Notes>> notes;
+    // If this fails, the libraries' actors are missed too, and that gap is noted.
+    if (!state_.refresh(Actors, deadline)) return notes;
+    if (const Result<bool> are_used = has_used_libraries(state_); are_used && !*are_used)
+      return notes;
+    for (const Resource resource : {Datasets, Deployments, TrainRuns, Trials})
+      notes[resource] = is_asked_for_ ? state_.refresh_patiently(resource, deadline)
+                                      : state_.refresh(resource, deadline);
+    return notes;
+  }
+
   void note(Resource resource, const Result<Notes>& notes) {
     if (!notes && resource == Resource::Nodes) failure = notes.error();
     if (notes && resource == Resource::NodeUsage) usage_notes = *notes;
@@ -243,6 +263,7 @@ class Refresher {
 
   StateService& state_;
   Snapshot& snapshot_;
+  const bool is_asked_for_;
 };
 
 }  // namespace
@@ -321,10 +342,10 @@ ActorFact actor_fact(const Record& row) {
 Result<Snapshot> gather_snapshot(StateService& state, const GatherOptions& options) {
   using enum Resource;
   Snapshot snapshot;
-  Refresher refresher(state, snapshot);
+  Refresher refresher(state, snapshot, options.is_asked_for);
   refresher.refresh({Nodes, Tasks, Actors, Workers, Jobs, PlacementGroups, Autoscaler, NodeUsage,
                      NodeHealth, NodeVitals, Processes},
-                    options.deadline, !options.is_asked_for);
+                    options.deadline);
   if (refresher.failure) return *refresher.failure;
   TRY(state.read(std::max(options.deadline, after(5s)), [&](StateView& view) {
     snapshot.now_ms = view.now_ms();
@@ -334,6 +355,7 @@ Result<Snapshot> gather_snapshot(StateService& state, const GatherOptions& optio
     read_jobs_and_workers(view, snapshot);
     read_actors_and_groups(view, snapshot);
     gather_tasks(view, options, snapshot);
+    gather_libraries(view, snapshot);
     gather_workers_of_failures(view, snapshot);
     gather_origins_of_lost_objects(view, snapshot);
     gather_processes(view, snapshot);

@@ -28,10 +28,16 @@ void gather_workers_of_failures(StateView& view, Snapshot& snapshot);
 void gather_origins_of_lost_objects(StateView& view, Snapshot& snapshot);
 void gather_objects_of_dead_nodes(StateView& view, Snapshot& snapshot);
 void gather_logs(StateService& state, LogCache* cache, Deadline deadline, Snapshot& snapshot);
+void gather_libraries(StateView& view, Snapshot& snapshot);
 void gather_processes(StateView& view, Snapshot& snapshot);
 void gather_stacks(StateService& state, const GatherOptions& options, Deadline deadline,
                    Snapshot& snapshot);
 void gather_calls_of_workers(StateView& view, const GatherOptions& options, Snapshot& snapshot);
+
+// Whether any stored actor is one that a library starts when it is used.
+Result<bool> has_used_libraries(StateService& state);
+// Fills in their `parts`. All are of one resource.
+void read_library_parts(StateView& view, std::vector<LibraryFact>& wholes, Snapshot& snapshot);
 
 extern const std::vector<std::string_view> kTaskFactColumns;
 TaskFact task_fact(const Record& task);

@@ -2,10 +2,12 @@
 
 #include "base/text.h"
 #include "doctor/evidence/activity.h"
+#include "doctor/evidence/library_work.h"
 #include "doctor/evidence/placement.h"
 #include "doctor/evidence/wait_graph.h"
 #include "doctor/gather/gather.h"
 #include "doctor/rules.h"
+#include "model/library_metrics.h"
 
 namespace rayscope {
 namespace {
@@ -34,6 +36,7 @@ class StackChoice {
     for (const auto& [key, worker] : workers_) want_if_it_stands_out(worker);
     for (const auto& group : peer_groups(workers_)) want_peers(group);
     want_holders();
+    want_library_workers();
     std::vector<Wanted> all;
     for (const auto& [key, wanted] : wanted_) all.push_back(wanted);
     std::ranges::stable_sort(all, {}, [](const Wanted& one) {
@@ -170,6 +173,47 @@ class StackChoice {
       if (worker.actor != nullptr && worker.running.empty() && worker.is_quiet() &&
           (work_waits ? !worker.actor->request.resources.empty() : worker.request("GPU") > 0))
         want(worker, Priority::Routine, work_waits ? kCloseWatchMs : kLooseWatchMs);
+    }
+  }
+
+  // Replicas and ranks report no calls, so their libraries' figures say which stand out.
+  void want_library_workers() {
+    const auto want_if_overdue = [&](const LibraryFact& thing, std::int64_t for_ms) {
+      const WorkerView* worker = worker_of(workers_, thing);
+      if (worker == nullptr || for_ms < kLongCallMs / 2) return;
+      const bool is_unsettled = for_ms < kUnsettledMs || has_just_stopped(*worker);
+      want(*worker, is_unsettled && worker->is_quiet() ? Priority::Urgent : Priority::Routine,
+           is_unsettled && worker->is_quiet() ? kCloseWatchMs : kLooseWatchMs,
+           for_ms >= kNoProgressMs);
+    };
+    const auto since = [&](const LibraryFact& thing, std::string_view column) {
+      return snapshot_.now_ms - std::max(thing.integer("start_time_ms"), thing.integer(column));
+    };
+    for (const LibraryFact* deployment : deployments_in(snapshot_)) {
+      for (const LibraryFact& replica : deployment->parts) {
+        // Under steady traffic, the last answer is up to one report old.
+        want_if_overdue(replica,
+                        replica.state() == "STARTING" ? since(replica, "start_time_ms")
+                        : silent_for_ms(snapshot_, replica) > kReportIntervalMs + kLongCallMs / 2 ||
+                                !replica.has("last_answer_ms")
+                            ? silent_for_ms(snapshot_, replica)
+                            : 0);
+      }
+    }
+    for (const LibraryFact& run : snapshot_.libraries.runs) {
+      for (const LibraryFact& rank : run.parts) {
+        const std::int64_t silent_ms = since(rank, "last_report_ms");
+        want_if_overdue(rank, silent_ms > 2 * rank.integer("step_time_ms") ? silent_ms : 0);
+      }
+    }
+    const bool data_waits = std::ranges::any_of(waiters(snapshot_), [&](const Waiter& waiter) {
+      return waiter.role().kind == Role::Kind::Operator &&
+             waiter.since_ms < snapshot_.tasks_as_of_ms - kStuckAfterMs;
+    });
+    for (const auto& [key, worker] : workers_) {
+      if (data_waits && worker.actor != nullptr && worker.actor->role.trains())
+        want(worker, Priority::Routine, has_just_stopped(worker) ? kCloseWatchMs : kLooseWatchMs,
+             true);
     }
   }
 

@@ -165,8 +165,16 @@ void read_last_calls(StateView& view, Snapshot& snapshot) {
 }
 
 void read_throughput(StateView& view, Snapshot& snapshot) {
-  snapshot.finished_last_minute =
-      view.count(tasks().where("end_time_ms", Operator::Greater, snapshot.tasks_as_of_ms - 60'000));
+  Selection ended =
+      tasks().where("end_time_ms", Operator::Greater, snapshot.tasks_as_of_ms - 60'000);
+  std::set<std::string> bookkeeping;
+  for (const auto& [job_id, tally] : snapshot.tallies)
+    bookkeeping.insert(tally.bookkeeping_functions.begin(), tally.bookkeeping_functions.end());
+  if (!bookkeeping.empty())
+    ended.filters.push_back({&ended.spec->column("func_or_class_name"),
+                             Operator::NotEqual,
+                             {bookkeeping.begin(), bookkeeping.end()}});
+  snapshot.finished_last_minute = view.count(ended);
 }
 
 }  // namespace

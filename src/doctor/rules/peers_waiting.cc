@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "doctor/evidence/activity.h"
+#include "doctor/evidence/library_work.h"
 #include "doctor/rules.h"
 #include "model/stack_reading.h"
 
@@ -14,7 +15,6 @@ namespace {
 
 // With no sign that they meet, they may be a pool in which one has slow input to wait for.
 constexpr std::int64_t kPatienceWithPoolMs = 30'000;
-constexpr std::int64_t kSleepEndsSoonMs = 2 * 60'000;
 constexpr std::size_t kPeersNamed = 5;
 
 struct Peer {
@@ -30,7 +30,9 @@ struct Peer {
   }
   std::string doing() const {
     return thread != nullptr ? describe_thread(*thread, worker->stack->taken_ms)
-                             : "not in any call";
+                             : (worker->actor != nullptr && worker->actor->role.trains()
+                                    ? "past the end of its training function"
+                                    : "not in any call");
   }
 };
 
@@ -89,6 +91,12 @@ class PeerGroup {
   }
 
  private:
+  Role::Kind role() const {
+    return peers_[0].worker->actor != nullptr ? peers_[0].worker->actor->role.kind
+                                              : Role::Kind::None;
+  }
+  bool are_ranks() const { return role() == Role::Kind::Rank; }
+
   // Whether its call is one of a series that every peer has so far ended far sooner.
   bool is_overdue_step(const Peer& peer) const {
     const TaskFact* call = peer.worker->call_on(*peer.thread);
@@ -154,6 +162,8 @@ class PeerGroup {
     const bool has_idle = std::ranges::count(others_, Peer::State::Idle, &Peer::state) > 0;
     if (names_a_collective(*first.thread))
       return is_step || !has_idle || first.thread->wait != ThreadWait::Sleep;
+    // Replicas, trials and a pool's actors each have work of their own.
+    if (role() != Role::Kind::None && !are_ranks()) return false;
     const auto calls_the_same = [&](const Peer* peer) {
       return !awaited_actor(*peer).empty() && awaited_actor(*peer) == awaited_actor(first);
     };
@@ -171,9 +181,10 @@ class PeerGroup {
   bool is_stuck(const Peer& peer) const {
     if (peer.state == Peer::State::Spinning) return names_a_collective(*peer.thread);
     if (peer.state != Peer::State::Still) return peer.state == Peer::State::Idle;
+    if (are_ranks() && saves_a_checkpoint(*peer.thread) && peer.for_ms < kLongestCheckpointMs)
+      return false;
     if (peer.thread->wait == ThreadWait::Sleep && peer.is_parked())
-      return peer.thread->wakes_at_ms == 0 ||
-             peer.thread->wakes_at_ms > peer.worker->stack->taken_ms + kSleepEndsSoonMs;
+      return !wakes_soon(*peer.worker->stack, *peer.thread);
     // It may be waiting for tasks that do its work, such as an evaluation.
     if (!blocking_ray_call(*peer.thread).empty() && !names_a_collective(*peer.thread)) return false;
     // If both sides wake now and then, every look may have caught another round of a slow loop.
@@ -211,20 +222,20 @@ class PeerGroup {
                    const std::vector<const ActorFact*>& absent) const {
     const Peer& first = *waiters_[0];
     const WorkerView& worker = *first.worker;
-    const std::string elsewhere =
-        culprit != nullptr ? fmt::format("{} is {}{}", mention(*culprit->worker),
-                                         culprit->thread != nullptr &&
-                                                 culprit->state != Peer::State::Still && !is_hang
-                                             ? "at work "
-                                             : "",
-                                         culprit->doing())
-                           : fmt::format("{} is {}", mention(*absent[0]), absent[0]->state);
+    const auto elsewhere = [&](std::string_view link) {
+      if (culprit == nullptr)
+        return fmt::format("{}{} is {}", mention(*absent[0]), link, absent[0]->state);
+      const bool is_at_work =
+          culprit->thread != nullptr && culprit->state != Peer::State::Still && !is_hang;
+      return fmt::format("{}{} is {}{}", mention(*culprit->worker), link,
+                         is_at_work ? "at work " : "", culprit->doing());
+    };
     Finding finding{
         .severity = is_hang ? Severity::Error : Severity::Info,
         .summary = fmt::format(
             "{} of {} {} {} {} in {}, while {}.", waiters_.size(), peers_.size() + absent.size(),
             worker.label(), worker.actor != nullptr ? "actors" : "tasks",
-            waiters_.size() == 1 ? "waits" : "wait", label_of(*first.thread), elsewhere),
+            waiters_.size() == 1 ? "waits" : "wait", label_of(*first.thread), elsewhere("")),
         .evidence = {fmt::format("For at least {}, each that waits has been {}.",
                                  time_between(0, waited_ms()), first.doing())},
         .remedy = is_hang ? fmt::format("Free the one that is elsewhere, or make every peer take "
@@ -234,6 +245,14 @@ class PeerGroup {
         .weight = std::ssize(peers_),
         .identity = worker.job_id() + worker.label() +
                     (worker.actor != nullptr ? worker.actor->group_id : "")};
+    if (are_ranks() && !worker.actor->role.title.empty()) {
+      finding.summary = fmt::format(
+          "{} in {} for {}.",
+          waiters_.size() == 1 ? mention(worker) + " waits"
+                               : fmt::format("{} of the {} ranks of {} wait", waiters_.size(),
+                                             peers_.size() + absent.size(), worker.label()),
+          label_of(*first.thread), elsewhere(", which"));
+    }
     if (!worker.stack->is_measured) {
       finding.evidence = {fmt::format("At one look, each that waits was {}.", first.doing())};
       finding.remedy = "Look again. If they have not moved, they hang.";

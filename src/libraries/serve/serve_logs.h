@@ -16,9 +16,4 @@ inline constexpr std::string_view kApplicationRecord = "application/";
 void read_serve_controller_log(std::string_view lines, RecordBook& records);
 void read_replica_log(const std::string& file_name, std::string_view lines, RecordBook& records);
 
-// An error that a replica only passes on from a call is counted under such a name.
-inline bool is_passed_on(std::string_view exception_type) {
-  return exception_type.starts_with("RayTaskError");
-}
-
 }  // namespace rayscope

@@ -135,6 +135,7 @@ class ApplicationRows {
             text_value(error.empty() ? "" : (start_error.empty() ? "HEALTH_CHECK" : "CONSTRUCTOR")))
         .set("failed_checks", count_value(checks != nullptr ? checks->value : 0))
         .time("failed_check_ms", checks != nullptr ? checks->changed_ms : 0)
+        .time("busy_since_ms", actor.is_live() ? busy_since_ms(series) : 0)
         .set("awaited_calls", count_value(awaited_calls_[actor.id]))
         .time("start_time_ms", actor.start_ms)
         .time("end_time_ms", actor.is_live() ? 0 : actor.end_ms)

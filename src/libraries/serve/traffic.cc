@@ -10,6 +10,36 @@ constexpr std::string_view kOngoingMetric = "ray_serve_replica_processing_querie
 // Longer than the time between two reports, so that each step has one.
 constexpr std::int64_t kGrowthStepMs = 13'000;
 
+constexpr std::int64_t kNow = std::numeric_limits<std::int64_t>::max();
+
+// The sum of the live gauges of one name, as far back as their samples go.
+struct GaugeSum {
+  GaugeSum(const SeriesList& series, std::string_view name) {
+    for (const RecordedSeries* one : series) {
+      if (one->name != name || !one->live) continue;
+      gauges.push_back(one);
+      changes.insert(one->changed_ms);
+      for (const MetricSample& sample : one->samples) changes.insert(sample.time_ms);
+    }
+  }
+
+  double at(std::int64_t time_ms) const {
+    double sum = 0;
+    for (const RecordedSeries* gauge : gauges) sum += value_at(*gauge, time_ms).value_or(0);
+    return sum;
+  }
+
+  std::int64_t positive_since_ms() const {
+    std::int64_t since_ms = 0;
+    for (auto change = changes.begin(); change != changes.end() && at(*change) > 0; ++change)
+      since_ms = *change;
+    return since_ms;
+  }
+
+  SeriesList gauges;
+  std::set<std::int64_t, std::greater<>> changes;
+};
+
 struct Requests {
   Distribution latencies;
   double latency_sum = 0;
@@ -98,31 +128,21 @@ void set_traffic(RowBuilder& row, const SeriesList& series, std::string_view unl
 }
 
 RequestQueue queue_in(const SeriesList& series, std::int64_t now_ms) {
-  SeriesList callers = series;
-  std::erase_if(callers,
-                [](const RecordedSeries* one) { return one->name != kQueuedMetric || !one->live; });
-  const auto length_at = [&](std::int64_t time_ms) {
-    double length = 0;
-    for (const RecordedSeries* caller : callers) length += value_at(*caller, time_ms).value_or(0);
-    return length;
-  };
-  RequestQueue queue;
-  std::set<std::int64_t, std::greater<>> changes;
-  for (const RecordedSeries* caller : callers) {
-    queue.length += caller->value;
-    changes.insert(caller->changed_ms);
-    for (const MetricSample& sample : caller->samples) changes.insert(sample.time_ms);
-  }
-  for (auto change = changes.begin(); change != changes.end() && length_at(*change) > 0; ++change)
-    queue.since_ms = *change;
-  const double before = length_at(now_ms - kGrowthStepMs);
-  const double earlier = length_at(now_ms - 2 * kGrowthStepMs);
-  if (earlier > 0 && before > earlier && queue.length > before) {
-    const std::int64_t from_ms = *changes.lower_bound(now_ms - 2 * kGrowthStepMs);
+  const GaugeSum queued(series, kQueuedMetric);
+  RequestQueue queue{queued.at(kNow), queued.positive_since_ms()};
+  const double before = queued.at(now_ms - kGrowthStepMs);
+  const double earlier = queued.at(now_ms - 2 * kGrowthStepMs);
+  // A steady queue also rises twice in a row now and then, by a little.
+  if (earlier > 0 && before > earlier && queue.length > std::max(before, earlier * 1.1 + 2)) {
+    const std::int64_t from_ms = *queued.changes.lower_bound(now_ms - 2 * kGrowthStepMs);
     queue.growth =
-        (queue.length - earlier) * 1000 / static_cast<double>(*changes.begin() - from_ms);
+        (queue.length - earlier) * 1000 / static_cast<double>(*queued.changes.begin() - from_ms);
   }
   return queue;
+}
+
+std::int64_t busy_since_ms(const SeriesList& series) {
+  return GaugeSum(series, kOngoingMetric).positive_since_ms();
 }
 
 }  // namespace rayscope

@@ -18,6 +18,9 @@ struct RequestQueue {
 };
 RequestQueue queue_in(const SeriesList& series, std::int64_t now_ms);
 
+// Since when a replica has not been seen without a request; 0 if it has none.
+std::int64_t busy_since_ms(const SeriesList& series);
+
 inline constexpr std::string_view kQueuedMetric = "ray_serve_deployment_queued_queries";
 inline constexpr std::string_view kLatencyMetric = "ray_serve_deployment_processing_latency_ms";
 

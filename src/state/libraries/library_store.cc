@@ -17,16 +17,19 @@ constexpr std::size_t kSubjectsPerWrite = 200;
 // Ray may deliver a process's last report after its death is known.
 constexpr std::int64_t kLastReportLagMs = 2000;
 
-void mask_record(Json& value, const DecodeContext& decoding) {
+void mask_record(Json& value, const DecodeContext& decoding, bool has_users_keys = false) {
   if (value.is_string()) value = decoding.mask(text_of(value));
   if (value.is_array()) {
-    for (Json& element : value.as_array()) mask_record(element, decoding);
+    for (Json& element : value.as_array()) mask_record(element, decoding, has_users_keys);
   }
   if (!value.is_object()) return;
   for (auto& entry : value.as_object()) {
-    if (entry.value().is_string() && !decoding.show_env_vars && names_a_secret(entry.key()))
+    const std::string_view key = entry.key();
+    if (has_users_keys && entry.value().is_string() && !decoding.show_env_vars &&
+        names_a_secret(key))
       entry.value() = kMask;
-    mask_record(entry.value(), decoding);
+    mask_record(entry.value(), decoding,
+                has_users_keys || key == "params" || key == "config" || key == "metrics");
   }
 }
 
@@ -111,19 +114,17 @@ void LibraryStore::note_files_read(const std::string& node_id, std::int64_t time
 }
 
 Result<std::set<Library>> LibraryStore::libraries_in_use() {
-  const std::map<std::string_view, Library> marks = {{kDataStatsClass, Library::Data},
-                                                     {kServeControllerClass, Library::Serve},
-                                                     {kTrainControllerClass, Library::Train},
-                                                     {kFunctionTrialClass, Library::Tune}};
   Selection actors = with_liveness(Resource::Actors, true);
   Filter& of_classes = actors.filters.emplace_back(&actors.spec->column("class_name"));
-  for (const auto& [name, library] : marks) of_classes.values.emplace_back(std::string(name));
+  for (const auto& [name, library] : kLibraryMarks)
+    of_classes.values.emplace_back(std::string(name));
   std::set<Library> in_use;
   TRY(store_.read(after(kStoreTime), [&](Reader& reader) {
     StateView view(reader);
     for (const Record& row : view.most_frequent(actors, {"class_name"}, -1)) {
-      if (const auto mark = marks.find(row.text("class_name")); mark != marks.end())
-        in_use.insert(mark->second);
+      for (const auto& [name, library] : kLibraryMarks) {
+        if (row.text("class_name") == name) in_use.insert(library);
+      }
     }
     for (const auto& [library, subjects] : unsettled_subjects(view)) in_use.insert(library);
   }));

@@ -16,7 +16,8 @@ std::vector<Resource> resources_named_in(std::string_view sql) {
   std::vector<Resource> named;
   for (const ResourceSpec& spec : served_resources()) {
     const bool through_view =
-        spec.resource == Resource::Tasks && (has("task_totals") || has("task_transitions"));
+        (spec.resource == Resource::Tasks && (has("task_totals") || has("task_transitions"))) ||
+        (spec.resource == Resource::Metrics && has("metric_samples"));
     const bool for_namespaces =
         spec.resource == Resource::Jobs && (has("ray_namespace") || has("*"));
     if (has(spec.name) || through_view || for_namespaces) named.push_back(spec.resource);

@@ -1,5 +1,6 @@
 #include "state/tasks/task_tally.h"
 
+#include "model/library.h"
 #include "model/task_outcome.h"
 
 namespace rayscope {
@@ -17,31 +18,42 @@ Selection tasks_that_went_wrong() {
 std::map<std::string, TaskTally> tally_tasks(Reader& reader) {
   const ResourceSpec& spec = spec_of(Resource::Tasks);
   const auto by = std::make_shared<const std::vector<const Column*>>(
-      columns_named(spec, {"job_id", "last_state", "error_type"}));
+      columns_named(spec, {"job_id", "func_or_class_name", "last_state", "error_type"}));
+  const auto groups_of = [&](const Selection& selection) {
+    std::vector<std::pair<Record, std::int64_t>> groups;
+    for (Group& group : reader.group(selection, *by, nullptr, -1))
+      groups.emplace_back(Record(by, std::move(group.key)), group.count);
+    return groups;
+  };
+  const auto all = groups_of(Selection{&spec}.where("type", Operator::NotEqual, "DRIVER_TASK"));
+  Bookkeeping bookkeeping;
+  for (const auto& [key, count] : all)
+    bookkeeping.note(key.text("job_id"), key.text("func_or_class_name"));
   std::map<std::string, TaskTally> tallies;
-  for (const Group& group : reader.group(
-           Selection{&spec}.where("type", Operator::NotEqual, "DRIVER_TASK"), *by, nullptr, -1)) {
-    const Record key(by, group.key);
+  for (const auto& [key, count] : all) {
     TaskTally& tally = tallies[key.text("job_id")];
     const std::string state = key.text("last_state");
     const std::string error_type = key.text("error_type");
-    if (state == "FINISHED") {
-      tally.finished += group.count;
+    if (const std::string function = key.text("func_or_class_name");
+        bookkeeping.has_task(key.text("job_id"), function)) {
+      tally.bookkeeping += count;
+      tally.bookkeeping_functions.insert(function);
+    } else if (state == "FINISHED") {
+      tally.finished += count;
     } else if (state != "FAILED") {
-      tally.live += group.count;
+      tally.live += count;
     } else if (error_type == kCancelled) {
-      tally.cancelled += group.count;
+      tally.cancelled += count;
     } else {
-      (was_left_behind(error_type) ? tally.left_behind : tally.failed) += group.count;
+      (was_left_behind(error_type) ? tally.left_behind : tally.failed) += count;
     }
   }
-  for (const Group& group :
-       reader.group(tasks_that_went_wrong().where("retried", Operator::Equal, 1),
-                    {&spec.column("job_id")}, nullptr, -1)) {
-    const Value& job_id = group.key.front();
-    TaskTally& tally = tallies[std::string(text_in(job_id))];
-    tally.retried = group.count;
-    tally.failed -= group.count;
+  for (const auto& [key, count] :
+       groups_of(tasks_that_went_wrong().where("retried", Operator::Equal, 1))) {
+    TaskTally& tally = tallies[key.text("job_id")];
+    if (tally.bookkeeping_functions.contains(key.text("func_or_class_name"))) continue;
+    tally.retried += count;
+    tally.failed -= count;
   }
   return tallies;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "store/query/reader.h"
 
@@ -14,8 +15,12 @@ struct TaskTally {
   std::int64_t cancelled = 0;
   std::int64_t left_behind = 0;  // unfinished when its driver ended
   std::int64_t live = 0;
+  std::int64_t bookkeeping = 0;  // a library's calls for its own ends, in any state
+  std::set<std::string> bookkeeping_functions;
 
-  std::int64_t all() const { return finished + failed + retried + cancelled + left_behind + live; }
+  std::int64_t all() const {
+    return finished + failed + retried + cancelled + left_behind + live + bookkeeping;
+  }
 };
 
 // The keys are job ids. The counts include the tasks that retention has deleted.

@@ -3542,6 +3542,3069 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/datasets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists datasets. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Returns every column. */
+                    detail?: boolean;
+                    /** @description Columns to sort by; -COLUMN descends. Newest first by default. */
+                    sort?: string;
+                    /** @description Rows in a page: 100 by default, at most 10,000. */
+                    limit?: number;
+                    /** @description The next_cursor of the page before. It carries the rest of the query. */
+                    cursor?: string;
+                    /** @description false saves the work of making a cursor for a sorted list. */
+                    paging?: boolean;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    dataset_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    bottleneck?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_operator?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    rows?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    total_rows?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    total_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    row_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    time_left_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    spilled_bytes?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    progress_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["DatasetStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/datasets/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Counts datasets by group and state. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The column to group by; for tasks, also `lineage`. */
+                    by?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    dataset_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    bottleneck?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_operator?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    rows?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    total_rows?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    total_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    row_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    time_left_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    spilled_bytes?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    progress_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["DatasetStateSummary"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/datasets/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The current rows of one dataset. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Replaces {id}, for a name such as `summary` that cannot stand there. */
+                    name_or_id?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    dataset_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    bottleneck?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_operator?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    rows?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    total_rows?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    total_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    row_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    time_left_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    spilled_bytes?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    progress_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path: {
+                    /** @description An id, a unique prefix of one, or a name. */
+                    id: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["DatasetStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/operators": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists operators. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Returns every column. */
+                    detail?: boolean;
+                    /** @description Columns to sort by; -COLUMN descends. Newest first by default. */
+                    sort?: string;
+                    /** @description Rows in a page: 100 by default, at most 10,000. */
+                    limit?: number;
+                    /** @description The next_cursor of the page before. It carries the rest of the query. */
+                    cursor?: string;
+                    /** @description false saves the work of making a cursor for a sorted list. */
+                    paging?: boolean;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    operator_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    dataset_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    position?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    inputs?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    is_bottleneck?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    running_tasks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    finished_tasks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_tasks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    task_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pending_actors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pool_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    unread_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    rows?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    total_rows?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    total_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    row_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    time_left_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    spilled_bytes?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    progress_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["OperatorStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/operators/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Counts operators by group and state. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The column to group by; for tasks, also `lineage`. */
+                    by?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    operator_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    dataset_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    position?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    inputs?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    is_bottleneck?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    running_tasks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    finished_tasks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_tasks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    task_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pending_actors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pool_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    unread_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    rows?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    total_rows?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    total_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    row_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    time_left_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    spilled_bytes?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    progress_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["OperatorStateSummary"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/operators/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The current rows of one operator. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Replaces {id}, for a name such as `summary` that cannot stand there. */
+                    name_or_id?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    operator_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    dataset_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    position?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    inputs?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    is_bottleneck?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    running_tasks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    finished_tasks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_tasks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    task_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pending_actors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pool_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    unread_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    rows?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    total_rows?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    total_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    row_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    time_left_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued_blocks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    spilled_bytes?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    progress_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path: {
+                    /** @description An id, a unique prefix of one, or a name. */
+                    id: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["OperatorStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/applications": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists applications. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Returns every column. */
+                    detail?: boolean;
+                    /** @description Columns to sort by; -COLUMN descends. Newest first by default. */
+                    sort?: string;
+                    /** @description Rows in a page: 100 by default, at most 10,000. */
+                    limit?: number;
+                    /** @description The next_cursor of the page before. It carries the rest of the query. */
+                    cursor?: string;
+                    /** @description false saves the work of making a cursor for a sorted list. */
+                    paging?: boolean;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    deployments?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    replicas?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    target_replicas?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    requests?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    request_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p50_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p95_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p99_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    ongoing?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    mean_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors_by_type?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    recent_errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_answer_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_error_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ApplicationStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/applications/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Counts applications by group and state. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The column to group by; for tasks, also `lineage`. */
+                    by?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    deployments?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    replicas?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    target_replicas?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    requests?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    request_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p50_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p95_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p99_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    ongoing?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    mean_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors_by_type?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    recent_errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_answer_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_error_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ApplicationStateSummary"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/applications/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The current rows of one application. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Replaces {id}, for a name such as `summary` that cannot stand there. */
+                    name_or_id?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    deployments?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    replicas?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    target_replicas?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    requests?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    request_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p50_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p95_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p99_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    ongoing?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    mean_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors_by_type?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    recent_errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_answer_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_error_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path: {
+                    /** @description An id, a unique prefix of one, or a name. */
+                    id: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ApplicationStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/deployments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists deployments. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Returns every column. */
+                    detail?: boolean;
+                    /** @description Columns to sort by; -COLUMN descends. Newest first by default. */
+                    sort?: string;
+                    /** @description Rows in a page: 100 by default, at most 10,000. */
+                    limit?: number;
+                    /** @description The next_cursor of the page before. It carries the rest of the query. */
+                    cursor?: string;
+                    /** @description false saves the work of making a cursor for a sorted list. */
+                    paging?: boolean;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    deployment_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    application?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    replicas?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    target_replicas?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queue_growth?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    max_ongoing_requests?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    autoscales?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    scaled_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    callers?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    tracebacks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    requests?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    request_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p50_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p95_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p99_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    ongoing?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    mean_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors_by_type?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    recent_errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_answer_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_error_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["DeploymentStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/deployments/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Counts deployments by group and state. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The column to group by; for tasks, also `lineage`. */
+                    by?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    deployment_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    application?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    replicas?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    target_replicas?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queue_growth?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    max_ongoing_requests?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    autoscales?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    scaled_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    callers?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    tracebacks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    requests?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    request_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p50_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p95_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p99_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    ongoing?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    mean_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors_by_type?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    recent_errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_answer_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_error_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["DeploymentStateSummary"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/deployments/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The current rows of one deployment. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Replaces {id}, for a name such as `summary` that cannot stand there. */
+                    name_or_id?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    deployment_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    application?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    replicas?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    target_replicas?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queued_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    queue_growth?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    max_ongoing_requests?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    autoscales?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    scaled_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    callers?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    tracebacks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    requests?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    request_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p50_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p95_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p99_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    ongoing?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    mean_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors_by_type?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    recent_errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_answer_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_error_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path: {
+                    /** @description An id, a unique prefix of one, or a name. */
+                    id: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["DeploymentStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/replicas": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists replicas. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Returns every column. */
+                    detail?: boolean;
+                    /** @description Columns to sort by; -COLUMN descends. Newest first by default. */
+                    sort?: string;
+                    /** @description Rows in a page: 100 by default, at most 10,000. */
+                    limit?: number;
+                    /** @description The next_cursor of the page before. It carries the rest of the query. */
+                    cursor?: string;
+                    /** @description false saves the work of making a cursor for a sorted list. */
+                    paging?: boolean;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    replica_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    deployment_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    application?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failure?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_checks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_check_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    busy_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    awaited_calls?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actor_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    requests?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    request_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p50_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p95_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p99_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    ongoing?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    mean_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors_by_type?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    recent_errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_answer_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_error_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ReplicaStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/replicas/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Counts replicas by group and state. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The column to group by; for tasks, also `lineage`. */
+                    by?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    replica_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    deployment_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    application?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failure?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_checks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_check_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    busy_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    awaited_calls?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actor_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    requests?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    request_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p50_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p95_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p99_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    ongoing?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    mean_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors_by_type?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    recent_errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_answer_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_error_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ReplicaStateSummary"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/replicas/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The current rows of one replica. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Replaces {id}, for a name such as `summary` that cannot stand there. */
+                    name_or_id?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    replica_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    deployment_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    application?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failure?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_checks?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_check_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    busy_since_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    awaited_calls?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actor_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    requests?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    request_rate?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p50_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p95_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    p99_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    ongoing?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    mean_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    errors_by_type?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    recent_errors?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_answer_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_error_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path: {
+                    /** @description An id, a unique prefix of one, or a name. */
+                    id: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ReplicaStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/train_runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists train runs. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Returns every column. */
+                    detail?: boolean;
+                    /** @description Columns to sort by; -COLUMN descends. Newest first by default. */
+                    sort?: string;
+                    /** @description Rows in a page: 100 by default, at most 10,000. */
+                    limit?: number;
+                    /** @description The next_cursor of the page before. It carries the rest of the query. */
+                    cursor?: string;
+                    /** @description false saves the work of making a cursor for a sorted list. */
+                    paging?: boolean;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    run_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    attempts?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    workers?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failures?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    recent_failures?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_failure_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_rank?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    step?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    step_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    metrics?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    checkpoint?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_report_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    checkpoint_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["TrainRunStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/train_runs/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Counts train runs by group and state. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The column to group by; for tasks, also `lineage`. */
+                    by?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    run_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    attempts?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    workers?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failures?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    recent_failures?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_failure_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_rank?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    step?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    step_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    metrics?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    checkpoint?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_report_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    checkpoint_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["TrainRunStateSummary"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/train_runs/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The current rows of one train run. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Replaces {id}, for a name such as `summary` that cannot stand there. */
+                    name_or_id?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    run_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    attempts?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    workers?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failures?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    recent_failures?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_failure_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failed_rank?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    step?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    step_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    metrics?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    checkpoint?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_report_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    checkpoint_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path: {
+                    /** @description An id, a unique prefix of one, or a name. */
+                    id: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["TrainRunStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/ranks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists ranks. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Returns every column. */
+                    detail?: boolean;
+                    /** @description Columns to sort by; -COLUMN descends. Newest first by default. */
+                    sort?: string;
+                    /** @description Rows in a page: 100 by default, at most 10,000. */
+                    limit?: number;
+                    /** @description The next_cursor of the page before. It carries the rest of the query. */
+                    cursor?: string;
+                    /** @description false saves the work of making a cursor for a sorted list. */
+                    paging?: boolean;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    rank_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    run_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    run_name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    attempt?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    rank?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    wait_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actor_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    step?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    step_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    metrics?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    checkpoint?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_report_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    checkpoint_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["RankStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/ranks/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Counts ranks by group and state. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The column to group by; for tasks, also `lineage`. */
+                    by?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    rank_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    run_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    run_name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    attempt?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    rank?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    wait_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actor_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    step?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    step_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    metrics?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    checkpoint?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_report_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    checkpoint_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["RankStateSummary"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/ranks/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The current rows of one rank. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Replaces {id}, for a name such as `summary` that cannot stand there. */
+                    name_or_id?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    rank_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    run_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    run_name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    attempt?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    rank?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    wait_percent?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actor_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    step?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    step_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    metrics?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    checkpoint?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_report_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    checkpoint_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path: {
+                    /** @description An id, a unique prefix of one, or a name. */
+                    id: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["RankStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/trials": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists trials. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Returns every column. */
+                    detail?: boolean;
+                    /** @description Columns to sort by; -COLUMN descends. Newest first by default. */
+                    sort?: string;
+                    /** @description Rows in a page: 100 by default, at most 10,000. */
+                    limit?: number;
+                    /** @description The next_cursor of the page before. It carries the rest of the query. */
+                    cursor?: string;
+                    /** @description false saves the work of making a cursor for a sorted list. */
+                    paging?: boolean;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    trial_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    experiment?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    params?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    iterations?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    metrics?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    config?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failures?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_report_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actor_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["TrialStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/trials/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Counts trials by group and state. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The column to group by; for tasks, also `lineage`. */
+                    by?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    trial_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    experiment?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    params?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    iterations?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    metrics?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    config?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failures?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_report_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actor_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["TrialStateSummary"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/trials/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The current rows of one trial. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Replaces {id}, for a name such as `summary` that cannot stand there. */
+                    name_or_id?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    trial_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    experiment?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    params?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    iterations?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    metrics?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    config?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    failures?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_report_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    actor_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    pid?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    error_site?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    job_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    duration_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_state?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    last_seen_ms?: string;
+                };
+                header?: never;
+                path: {
+                    /** @description An id, a unique prefix of one, or a name. */
+                    id: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["TrialStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Lists metrics. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Returns every column. */
+                    detail?: boolean;
+                    /** @description Columns to sort by; -COLUMN descends. Newest first by default. */
+                    sort?: string;
+                    /** @description Rows in a page: 100 by default, at most 10,000. */
+                    limit?: number;
+                    /** @description The next_cursor of the page before. It carries the rest of the query. */
+                    cursor?: string;
+                    /** @description false saves the work of making a cursor for a sorted list. */
+                    paging?: boolean;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    metric_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    type?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    labels?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    value?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    library?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    worker_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    sum?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    bounds?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    buckets?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    subject?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    changed_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    reported_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["MetricStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/metrics/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Counts metrics by group and state. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description An expression such as duration>30s. May repeat; all must hold. */
+                    filter?: string;
+                    /** @description The column to group by; for tasks, also `lineage`. */
+                    by?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    metric_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    type?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    labels?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    value?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    library?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    worker_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    sum?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    bounds?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    buckets?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    subject?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    changed_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    reported_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["MetricStateSummary"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/metrics/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The current rows of one metric. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The columns to return, with commas between. */
+                    columns?: string;
+                    /** @description Replaces {id}, for a name such as `summary` that cannot stand there. */
+                    name_or_id?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    metric_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    name?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    type?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    labels?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    value?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    library?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    node_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    worker_id?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    sum?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    bounds?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    buckets?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    subject?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    changed_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    reported_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    start_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    end_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    live?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    age_ms?: string;
+                };
+                header?: never;
+                path: {
+                    /** @description An id, a unique prefix of one, or a name. */
+                    id: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["MetricStatePage"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/logs": {
         parameters: {
             query?: never;
@@ -3621,6 +6684,10 @@ export interface paths {
                     pid?: number;
                     /** @description A file's name, on the head by default. */
                     file?: string;
+                    /** @description A dataset, deployment, run or the like. */
+                    name?: string;
+                    /** @description Which of those it is, if the name could be several. */
+                    kind?: string;
                     /** @description Gives stderr instead of stdout. */
                     err?: boolean;
                     /** @description Only the last lines; -1, the default, gives all. */
@@ -3693,6 +6760,10 @@ export interface paths {
                     pid?: number;
                     /** @description A file's name, on the head by default. */
                     file?: string;
+                    /** @description A dataset, deployment, run or the like. */
+                    name?: string;
+                    /** @description Which of those it is, if the name could be several. */
+                    kind?: string;
                     /** @description Gives stderr instead of stdout. */
                     err?: boolean;
                     /** @description From this byte: the `end` of the window before. */
@@ -3974,7 +7045,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Why a task, actor, placement group, job or node is in its state. */
+        /** Why a task, actor, placement group, job or node is in its state, or a dataset, deployment, run or the like. */
         get: {
             parameters: {
                 query?: {
@@ -4100,6 +7171,10 @@ export interface paths {
                     worker?: string;
                     /** @description The driver of this job. */
                     driver?: string;
+                    /** @description The workers of this dataset, deployment, run or the like. */
+                    name?: string;
+                    /** @description Which of those it is, if the name could be several. */
+                    kind?: string;
                     /** @description Only on this node. */
                     node?: string;
                     /** @description The process with this pid. */
@@ -4162,6 +7237,10 @@ export interface paths {
                     worker?: string;
                     /** @description The driver of this job. */
                     driver?: string;
+                    /** @description The workers of this dataset, deployment, run or the like. */
+                    name?: string;
+                    /** @description Which of those it is, if the name could be several. */
+                    kind?: string;
                     /** @description Only on this node. */
                     node?: string;
                     /** @description The process with this pid. */
@@ -4481,6 +7560,62 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/metric_chart": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A recorded metric of Ray's libraries or of ray.util.metrics, over time. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The metric. `ray_` in front and `_total` behind may be left out. */
+                    name?: string;
+                    /** @description A duration such as 15m, up to now or to the end of the recording. The cluster's whole life by default. */
+                    last?: string;
+                    /** @description The labels that tell lines apart, with commas between. All its own by default, and none if empty. */
+                    by?: string;
+                    /** @description LABEL=VALUE. May repeat. */
+                    filter?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["MetricChart"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/samples": {
         parameters: {
             query?: never;
@@ -4556,11 +7691,11 @@ export interface components {
             };
         };
         /** @enum {string} */
-        ResourceName: "actors" | "tasks" | "objects" | "nodes" | "workers" | "placement_groups" | "jobs" | "runtime_envs" | "cluster_events" | "processes" | "findings";
+        ResourceName: "actors" | "tasks" | "objects" | "nodes" | "workers" | "placement_groups" | "jobs" | "runtime_envs" | "cluster_events" | "processes" | "findings" | "datasets" | "operators" | "applications" | "deployments" | "replicas" | "train_runs" | "ranks" | "trials" | "metrics";
         /** @enum {string} */
-        ColumnName: "actor_id" | "age_ms" | "attempt_number" | "bundles" | "call_site" | "class_name" | "code" | "command" | "cpu_percent" | "cpu_time_ms" | "creation_time_ms" | "creator_job_id" | "custom_fields" | "death_cause" | "death_reason" | "debugger_port" | "driver_agent_http_address" | "driver_exit_code" | "driver_info" | "driver_node_id" | "duration_ms" | "end_time" | "end_time_ms" | "entrypoint" | "error" | "error_message" | "error_type" | "event_id" | "events" | "evidence" | "exception_site" | "exception_type" | "exit_detail" | "exit_type" | "fallback_strategy" | "finding_id" | "func_or_class_name" | "gpu_memory" | "gpu_percent" | "gpu_quiet_since_ms" | "growth" | "hostname" | "identity" | "ip" | "is_alive" | "is_debugger_paused" | "is_detached" | "is_head_node" | "job_id" | "jobs" | "kind" | "label" | "label_selector" | "labels" | "language" | "last_found_ms" | "last_seen_ms" | "last_state" | "live" | "max_restarts" | "memory" | "message" | "metadata" | "missing_since_ms" | "name" | "node_id" | "node_ip" | "node_name" | "num_paused_threads" | "num_restarts" | "num_restarts_due_to_lineage_reconstruction" | "num_restarts_due_to_node_preemption" | "object_id" | "object_size" | "open_file_kinds" | "open_files" | "open_files_limit" | "parent_pid" | "parent_task_id" | "peak_cpu_percent" | "peak_gpu_memory" | "peak_memory" | "peak_open_files" | "peak_threads" | "pid" | "placement_group_id" | "previous_workers" | "process_id" | "profiling_data" | "quiet_since_ms" | "ray_namespace" | "read_bytes" | "read_rate" | "ref_cnt" | "reference_type" | "remedy" | "repr_name" | "required_resources" | "resources_total" | "retried" | "root_pid" | "run_state" | "runtime_env" | "runtime_env_info" | "sampled_ms" | "serialized_runtime_env" | "severity" | "shared_memory" | "source_type" | "stacks" | "start_time" | "start_time_ms" | "state" | "state_message" | "stats" | "status" | "strategy" | "subjects" | "submission_id" | "success" | "summary" | "sustained_cpu_percent" | "task_id" | "task_log_info" | "task_status" | "thread_limit" | "threads" | "threads_left" | "time" | "time_ms" | "topology_assignments" | "topology_strategy" | "type" | "whole_traceback" | "worker_id" | "worker_launch_time_ms" | "worker_launched_time_ms" | "worker_pid" | "worker_type" | "write_rate" | "written_bytes";
+        ColumnName: "actor_id" | "actors" | "age_ms" | "application" | "attempt" | "attempt_number" | "attempts" | "autoscales" | "awaited_calls" | "blocks" | "bottleneck" | "bounds" | "buckets" | "bundles" | "busy_since_ms" | "call_site" | "callers" | "changed_ms" | "checkpoint" | "checkpoint_ms" | "class_name" | "code" | "command" | "config" | "cpu_percent" | "cpu_time_ms" | "creation_time_ms" | "creator_job_id" | "custom_fields" | "dataset_id" | "death_cause" | "death_reason" | "debugger_port" | "deployment_id" | "deployments" | "driver_agent_http_address" | "driver_exit_code" | "driver_info" | "driver_node_id" | "duration_ms" | "end_time" | "end_time_ms" | "entrypoint" | "error" | "error_message" | "error_percent" | "error_site" | "error_type" | "errors" | "errors_by_type" | "event_id" | "events" | "evidence" | "exception_site" | "exception_type" | "exit_detail" | "exit_type" | "experiment" | "failed_check_ms" | "failed_checks" | "failed_operator" | "failed_rank" | "failed_tasks" | "failure" | "failures" | "fallback_strategy" | "finding_id" | "finished_tasks" | "func_or_class_name" | "gpu_memory" | "gpu_percent" | "gpu_quiet_since_ms" | "growth" | "hostname" | "identity" | "inputs" | "ip" | "is_alive" | "is_bottleneck" | "is_debugger_paused" | "is_detached" | "is_head_node" | "iterations" | "job_id" | "jobs" | "kind" | "label" | "label_selector" | "labels" | "language" | "last_answer_ms" | "last_error_ms" | "last_failure_ms" | "last_found_ms" | "last_report_ms" | "last_seen_ms" | "last_state" | "library" | "live" | "max_ongoing_requests" | "max_restarts" | "mean_ms" | "memory" | "message" | "metadata" | "metric_id" | "metrics" | "missing_since_ms" | "name" | "node_id" | "node_ip" | "node_name" | "num_paused_threads" | "num_restarts" | "num_restarts_due_to_lineage_reconstruction" | "num_restarts_due_to_node_preemption" | "object_id" | "object_size" | "ongoing" | "open_file_kinds" | "open_files" | "open_files_limit" | "operator_id" | "p50_ms" | "p95_ms" | "p99_ms" | "params" | "parent_pid" | "parent_task_id" | "peak_cpu_percent" | "peak_gpu_memory" | "peak_memory" | "peak_open_files" | "peak_threads" | "pending_actors" | "pid" | "placement_group_id" | "pool_percent" | "position" | "previous_workers" | "process_id" | "profiling_data" | "progress_ms" | "queue_growth" | "queued" | "queued_blocks" | "queued_since_ms" | "quiet_since_ms" | "rank" | "rank_id" | "ray_namespace" | "read_bytes" | "read_rate" | "recent_errors" | "recent_failures" | "ref_cnt" | "reference_type" | "remedy" | "replica_id" | "replicas" | "reported_ms" | "repr_name" | "request_rate" | "requests" | "required_resources" | "resources_total" | "retried" | "root_pid" | "row_rate" | "rows" | "run_id" | "run_name" | "run_state" | "running_tasks" | "runtime_env" | "runtime_env_info" | "sampled_ms" | "scaled_ms" | "serialized_runtime_env" | "severity" | "shared_memory" | "source_type" | "spilled_bytes" | "stacks" | "start_time" | "start_time_ms" | "state" | "state_message" | "stats" | "status" | "step" | "step_time_ms" | "strategy" | "subject" | "subjects" | "submission_id" | "success" | "sum" | "summary" | "sustained_cpu_percent" | "target_replicas" | "task_id" | "task_log_info" | "task_status" | "task_time_ms" | "thread_limit" | "threads" | "threads_left" | "time" | "time_left_ms" | "time_ms" | "topology_assignments" | "topology_strategy" | "total_blocks" | "total_rows" | "traceback" | "tracebacks" | "trial_id" | "type" | "unread_blocks" | "value" | "wait_percent" | "whole_traceback" | "worker_id" | "worker_launch_time_ms" | "worker_launched_time_ms" | "worker_pid" | "worker_type" | "workers" | "write_rate" | "written_bytes";
         /** @enum {string} */
-        ColumnType: "array" | "bool" | "bytes" | "duration" | "enum" | "id" | "int" | "object" | "text" | "time";
+        ColumnType: "array" | "bool" | "bytes" | "duration" | "enum" | "id" | "int" | "object" | "real" | "text" | "time";
         BriefCatalog: {
             resources: {
                 name: components["schemas"]["ResourceName"];
@@ -6037,6 +9172,1177 @@ export interface components {
                 [key: string]: number;
             };
         };
+        /** @description One execution of a Ray Data dataset. */
+        DatasetState: {
+            /** @description Ray's id of the execution. */
+            dataset_id?: string | null;
+            /** @description The name from `set_name`, or else `dataset`. */
+            name?: string | null;
+            /**
+             * @description ABANDONED if its executor went away.
+             * @example PENDING
+             * @example RUNNING
+             * @example FINISHED
+             * @example FAILED
+             * @example ABANDONED
+             * @example UNKNOWN
+             * @example INTERRUPTED
+             */
+            state?: string | null;
+            /** @description The operator that sets its pace, or `consumer`. */
+            bottleneck?: string | null;
+            /** @description The operator whose task raised. */
+            failed_operator?: string | null;
+            /** @description The rows that it has produced or written; null where Ray does not say. */
+            rows?: number | null;
+            /** @description Ray's estimate of them all. */
+            total_rows?: number | null;
+            /** @description The blocks that it has produced. */
+            blocks?: number | null;
+            /** @description Ray's estimate of them all. */
+            total_blocks?: number | null;
+            /** @description Rows a second: lately while it runs, and overall afterwards. */
+            row_rate?: number | null;
+            /** @description How long the rest takes at its present pace. */
+            time_left_ms?: number | null;
+            /** @description The blocks that wait to be processed. */
+            queued_blocks?: number | null;
+            /** @description What was spilled to disk. */
+            spilled_bytes?: number | null;
+            /** @description When it last made progress. */
+            progress_ms?: number | null;
+            /** @description The exception with which it failed. */
+            error?: string | null;
+            /** @description The file, line and function that raised it. */
+            error_site?: string | null;
+            /** @description The end of that error's text. */
+            traceback?: string | null;
+            /** @description The job that started it. */
+            job_id?: string | null;
+            /** @description When it started. */
+            start_time_ms?: number | null;
+            /** @description When it ended. */
+            end_time_ms?: number | null;
+            /** @description Whether it has not ended. */
+            live?: boolean | null;
+            /** @description Time since it was created. */
+            age_ms?: number | null;
+            /** @description How long it ran, or has run so far. */
+            duration_ms?: number | null;
+            /**
+             * @description As its state, but never INTERRUPTED.
+             * @example PENDING
+             * @example RUNNING
+             * @example FINISHED
+             * @example FAILED
+             * @example ABANDONED
+             * @example UNKNOWN
+             */
+            last_state?: string | null;
+            /** @description In a recording, when it was last seen live. */
+            last_seen_ms?: number | null;
+        };
+        DatasetStatePage: {
+            rows: components["schemas"]["DatasetState"][];
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Null after the last page. */
+            next_cursor: string | null;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        DatasetStateSummary: {
+            summary: {
+                count: number;
+                state_counts: {
+                    [key: string]: number;
+                };
+                /** @description The groups, by their value of summary_by. */
+                summary: {
+                    [key: string]: {
+                        count: number;
+                        state_counts: {
+                            [key: string]: number;
+                        };
+                    };
+                };
+                summary_by: components["schemas"]["ColumnName"];
+            };
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        /** @description One stage of a dataset's execution. Stages that Ray has fused are one operator. */
+        OperatorState: {
+            /** @description Its dataset's id and its position. */
+            operator_id?: string | null;
+            /** @description Its name, such as `MapBatches(Embed)`. */
+            name?: string | null;
+            /** @description Its dataset. */
+            dataset_id?: string | null;
+            /** @description Its place in the plan, in which inputs come first. */
+            position?: number | null;
+            /** @description The ids of the operators that feed it. */
+            inputs?: string[] | null;
+            /**
+             * @description How far it is.
+             * @example PENDING
+             * @example RUNNING
+             * @example FINISHED
+             * @example FAILED
+             * @example ABANDONED
+             * @example UNKNOWN
+             * @example INTERRUPTED
+             */
+            state?: string | null;
+            /** @description Whether it sets the dataset's pace. */
+            is_bottleneck?: boolean | null;
+            /** @description Its tasks, with those that are queued on its actors. */
+            running_tasks?: number | null;
+            /** @description Its tasks that have ended. */
+            finished_tasks?: number | null;
+            /** @description Those of them that failed. */
+            failed_tasks?: number | null;
+            /** @description The mean time for which a task worked. */
+            task_time_ms?: number | null;
+            /** @description The live actors of its pool. */
+            actors?: number | null;
+            /** @description Those that have yet to start. */
+            pending_actors?: number | null;
+            /** @description The share of the live ones that have a task. */
+            pool_percent?: number | null;
+            /** @description The blocks of its output that wait to be taken. */
+            unread_blocks?: number | null;
+            /** @description The rows that it has produced or written; null where Ray does not say. */
+            rows?: number | null;
+            /** @description Ray's estimate of them all. */
+            total_rows?: number | null;
+            /** @description The blocks that it has produced. */
+            blocks?: number | null;
+            /** @description Ray's estimate of them all. */
+            total_blocks?: number | null;
+            /** @description Rows a second: lately while it runs, and overall afterwards. */
+            row_rate?: number | null;
+            /** @description How long the rest takes at its present pace. */
+            time_left_ms?: number | null;
+            /** @description The blocks that wait to be processed. */
+            queued_blocks?: number | null;
+            /** @description What was spilled to disk. */
+            spilled_bytes?: number | null;
+            /** @description When it last made progress. */
+            progress_ms?: number | null;
+            /** @description The job that started it. */
+            job_id?: string | null;
+            /** @description When it started. */
+            start_time_ms?: number | null;
+            /** @description When it ended. */
+            end_time_ms?: number | null;
+            /** @description Whether it has not ended. */
+            live?: boolean | null;
+            /** @description Time since it was created. */
+            age_ms?: number | null;
+            /** @description How long it ran, or has run so far. */
+            duration_ms?: number | null;
+            /**
+             * @description As its state, but never INTERRUPTED.
+             * @example PENDING
+             * @example RUNNING
+             * @example FINISHED
+             * @example FAILED
+             * @example ABANDONED
+             * @example UNKNOWN
+             */
+            last_state?: string | null;
+            /** @description In a recording, when it was last seen live. */
+            last_seen_ms?: number | null;
+        };
+        OperatorStatePage: {
+            rows: components["schemas"]["OperatorState"][];
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Null after the last page. */
+            next_cursor: string | null;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        OperatorStateSummary: {
+            summary: {
+                count: number;
+                state_counts: {
+                    [key: string]: number;
+                };
+                /** @description The groups, by their value of summary_by. */
+                summary: {
+                    [key: string]: {
+                        count: number;
+                        state_counts: {
+                            [key: string]: number;
+                        };
+                    };
+                };
+                summary_by: components["schemas"]["ColumnName"];
+            };
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        /** @description A Ray Serve application. Its traffic is that of the deployments that no other calls. */
+        ApplicationState: {
+            /** @description Its name, which is its id. */
+            name?: string | null;
+            /**
+             * @description Serve's status of it.
+             * @example NOT_STARTED
+             * @example DEPLOYING
+             * @example RUNNING
+             * @example UNHEALTHY
+             * @example DEPLOY_FAILED
+             * @example DELETING
+             * @example DELETED
+             * @example UNKNOWN
+             * @example INTERRUPTED
+             */
+            state?: string | null;
+            /** @description How many deployments it has. */
+            deployments?: number | null;
+            /** @description Their running replicas. */
+            replicas?: number | null;
+            /** @description How many they should have. */
+            target_replicas?: number | null;
+            /** @description The requests that wait for any of them. */
+            queued?: number | null;
+            /** @description The requests that have ended, with those that failed. */
+            requests?: number | null;
+            /** @description Those that failed. */
+            errors?: number | null;
+            /** @description Requests a second in the last minute. */
+            request_rate?: number | null;
+            /** @description The share that failed in the last minute, or in all if it had none. */
+            error_percent?: number | null;
+            /** @description Their median latency, without the wait in the queue. */
+            p50_ms?: number | null;
+            /** @description Their 95th percentile. */
+            p95_ms?: number | null;
+            /** @description Their 99th percentile. */
+            p99_ms?: number | null;
+            /** @description The requests that are in progress. */
+            ongoing?: number | null;
+            /** @description Their mean latency. */
+            mean_ms?: number | null;
+            /** @description The errors, by the class of their exception. */
+            errors_by_type?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The same for the last minute. */
+            recent_errors?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description When a request was last reported to have ended. */
+            last_answer_ms?: number | null;
+            /** @description When one was last reported to have failed. */
+            last_error_ms?: number | null;
+            /** @description Why it could not be deployed. */
+            error?: string | null;
+            /** @description The file, line and function that raised it. */
+            error_site?: string | null;
+            /** @description The end of that error's text. */
+            traceback?: string | null;
+            /** @description The job that started it. */
+            job_id?: string | null;
+            /** @description When it started. */
+            start_time_ms?: number | null;
+            /** @description When it ended. */
+            end_time_ms?: number | null;
+            /** @description Whether it has not ended. */
+            live?: boolean | null;
+            /** @description Time since it was created. */
+            age_ms?: number | null;
+            /** @description How long it ran, or has run so far. */
+            duration_ms?: number | null;
+            /**
+             * @description As its state, but never INTERRUPTED.
+             * @example NOT_STARTED
+             * @example DEPLOYING
+             * @example RUNNING
+             * @example UNHEALTHY
+             * @example DEPLOY_FAILED
+             * @example DELETING
+             * @example DELETED
+             * @example UNKNOWN
+             */
+            last_state?: string | null;
+            /** @description In a recording, when it was last seen live. */
+            last_seen_ms?: number | null;
+        };
+        ApplicationStatePage: {
+            rows: components["schemas"]["ApplicationState"][];
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Null after the last page. */
+            next_cursor: string | null;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        ApplicationStateSummary: {
+            summary: {
+                count: number;
+                state_counts: {
+                    [key: string]: number;
+                };
+                /** @description The groups, by their value of summary_by. */
+                summary: {
+                    [key: string]: {
+                        count: number;
+                        state_counts: {
+                            [key: string]: number;
+                        };
+                    };
+                };
+                summary_by: components["schemas"]["ColumnName"];
+            };
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        /** @description A Ray Serve deployment, with the traffic of all the replicas that it has had. */
+        DeploymentState: {
+            /** @description APPLICATION/NAME. */
+            deployment_id?: string | null;
+            /** @description Its name. */
+            name?: string | null;
+            /** @description Its application. */
+            application?: string | null;
+            /**
+             * @description Serve's status of it.
+             * @example UPDATING
+             * @example HEALTHY
+             * @example UPSCALING
+             * @example DOWNSCALING
+             * @example UNHEALTHY
+             * @example DEPLOY_FAILED
+             * @example DELETED
+             * @example UNKNOWN
+             * @example INTERRUPTED
+             */
+            state?: string | null;
+            /** @description Its running replicas. */
+            replicas?: number | null;
+            /** @description How many it should have. */
+            target_replicas?: number | null;
+            /** @description The requests that wait for a replica. */
+            queued?: number | null;
+            /** @description Since when its queue has not been seen empty. */
+            queued_since_ms?: number | null;
+            /** @description By how many a second its queue keeps growing. */
+            queue_growth?: number | null;
+            /** @description Its limit for each replica, if one has named it. */
+            max_ongoing_requests?: number | null;
+            /** @description Whether it has an autoscaling config. */
+            autoscales?: boolean | null;
+            /** @description When its target last changed. */
+            scaled_ms?: number | null;
+            /** @description The deployments that have a handle to it. */
+            callers?: string[] | null;
+            /** @description A failed request's, by its exception's class. */
+            tracebacks?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The requests that have ended, with those that failed. */
+            requests?: number | null;
+            /** @description Those that failed. */
+            errors?: number | null;
+            /** @description Requests a second in the last minute. */
+            request_rate?: number | null;
+            /** @description The share that failed in the last minute, or in all if it had none. */
+            error_percent?: number | null;
+            /** @description Their median latency, without the wait in the queue. */
+            p50_ms?: number | null;
+            /** @description Their 95th percentile. */
+            p95_ms?: number | null;
+            /** @description Their 99th percentile. */
+            p99_ms?: number | null;
+            /** @description The requests that are in progress. */
+            ongoing?: number | null;
+            /** @description Their mean latency. */
+            mean_ms?: number | null;
+            /** @description The errors, by the class of their exception. */
+            errors_by_type?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The same for the last minute. */
+            recent_errors?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description When a request was last reported to have ended. */
+            last_answer_ms?: number | null;
+            /** @description When one was last reported to have failed. */
+            last_error_ms?: number | null;
+            /** @description The last failure of a constructor or a health check. */
+            error?: string | null;
+            /** @description The file, line and function that raised it. */
+            error_site?: string | null;
+            /** @description The end of that error's text. */
+            traceback?: string | null;
+            /** @description The job that started it. */
+            job_id?: string | null;
+            /** @description When it started. */
+            start_time_ms?: number | null;
+            /** @description When it ended. */
+            end_time_ms?: number | null;
+            /** @description Whether it has not ended. */
+            live?: boolean | null;
+            /** @description Time since it was created. */
+            age_ms?: number | null;
+            /** @description How long it ran, or has run so far. */
+            duration_ms?: number | null;
+            /**
+             * @description As its state, but never INTERRUPTED.
+             * @example UPDATING
+             * @example HEALTHY
+             * @example UPSCALING
+             * @example DOWNSCALING
+             * @example UNHEALTHY
+             * @example DEPLOY_FAILED
+             * @example DELETED
+             * @example UNKNOWN
+             */
+            last_state?: string | null;
+            /** @description In a recording, when it was last seen live. */
+            last_seen_ms?: number | null;
+        };
+        DeploymentStatePage: {
+            rows: components["schemas"]["DeploymentState"][];
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Null after the last page. */
+            next_cursor: string | null;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        DeploymentStateSummary: {
+            summary: {
+                count: number;
+                state_counts: {
+                    [key: string]: number;
+                };
+                /** @description The groups, by their value of summary_by. */
+                summary: {
+                    [key: string]: {
+                        count: number;
+                        state_counts: {
+                            [key: string]: number;
+                        };
+                    };
+                };
+                summary_by: components["schemas"]["ColumnName"];
+            };
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        /** @description One replica of a Ray Serve deployment. */
+        ReplicaState: {
+            /** @description Serve's id of it. */
+            replica_id?: string | null;
+            /** @description Its deployment. */
+            deployment_id?: string | null;
+            /** @description Its application. */
+            application?: string | null;
+            /**
+             * @description PENDING until it has a process, and STARTING until it is ready.
+             * @example PENDING
+             * @example STARTING
+             * @example RUNNING
+             * @example STOPPING
+             * @example STOPPED
+             * @example FAILED
+             * @example UNKNOWN
+             * @example INTERRUPTED
+             */
+            state?: string | null;
+            /**
+             * @description What of it has failed.
+             * @example CONSTRUCTOR
+             * @example HEALTH_CHECK
+             */
+            failure?: string | null;
+            /** @description Its health checks that have failed. */
+            failed_checks?: number | null;
+            /** @description When the last of them was reported. */
+            failed_check_ms?: number | null;
+            /** @description Since when it has not been seen without a request. */
+            busy_since_ms?: number | null;
+            /** @description Its calls of other deployments that have not ended. */
+            awaited_calls?: number | null;
+            /** @description Its actor. */
+            actor_id?: string | null;
+            /** @description That actor's node. */
+            node_id?: string | null;
+            /** @description That actor's process id. */
+            pid?: number | null;
+            /** @description The requests that have ended, with those that failed. */
+            requests?: number | null;
+            /** @description Those that failed. */
+            errors?: number | null;
+            /** @description Requests a second in the last minute. */
+            request_rate?: number | null;
+            /** @description The share that failed in the last minute, or in all if it had none. */
+            error_percent?: number | null;
+            /** @description Their median latency, without the wait in the queue. */
+            p50_ms?: number | null;
+            /** @description Their 95th percentile. */
+            p95_ms?: number | null;
+            /** @description Their 99th percentile. */
+            p99_ms?: number | null;
+            /** @description The requests that are in progress. */
+            ongoing?: number | null;
+            /** @description Their mean latency. */
+            mean_ms?: number | null;
+            /** @description The errors, by the class of their exception. */
+            errors_by_type?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The same for the last minute. */
+            recent_errors?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description When a request was last reported to have ended. */
+            last_answer_ms?: number | null;
+            /** @description When one was last reported to have failed. */
+            last_error_ms?: number | null;
+            /** @description The exception of that failure. */
+            error?: string | null;
+            /** @description The file, line and function that raised it. */
+            error_site?: string | null;
+            /** @description The end of that error's text. */
+            traceback?: string | null;
+            /** @description The job that started it. */
+            job_id?: string | null;
+            /** @description When it started. */
+            start_time_ms?: number | null;
+            /** @description When it ended. */
+            end_time_ms?: number | null;
+            /** @description Whether it has not ended. */
+            live?: boolean | null;
+            /** @description Time since it was created. */
+            age_ms?: number | null;
+            /** @description How long it ran, or has run so far. */
+            duration_ms?: number | null;
+            /**
+             * @description As its state, but never INTERRUPTED.
+             * @example PENDING
+             * @example STARTING
+             * @example RUNNING
+             * @example STOPPING
+             * @example STOPPED
+             * @example FAILED
+             * @example UNKNOWN
+             */
+            last_state?: string | null;
+            /** @description In a recording, when it was last seen live. */
+            last_seen_ms?: number | null;
+        };
+        ReplicaStatePage: {
+            rows: components["schemas"]["ReplicaState"][];
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Null after the last page. */
+            next_cursor: string | null;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        ReplicaStateSummary: {
+            summary: {
+                count: number;
+                state_counts: {
+                    [key: string]: number;
+                };
+                /** @description The groups, by their value of summary_by. */
+                summary: {
+                    [key: string]: {
+                        count: number;
+                        state_counts: {
+                            [key: string]: number;
+                        };
+                    };
+                };
+                summary_by: components["schemas"]["ColumnName"];
+            };
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        /** @description A run of Ray Train V2. Its steps and metrics are those of its lowest rank. */
+        TrainRunState: {
+            /** @description The id of its controller's actor. */
+            run_id?: string | null;
+            /** @description The name in its RunConfig. */
+            name?: string | null;
+            /**
+             * @description How far it is.
+             * @example SCHEDULING
+             * @example RUNNING
+             * @example RESTARTING
+             * @example FINISHED
+             * @example ERRORED
+             * @example ABORTED
+             * @example UNKNOWN
+             * @example INTERRUPTED
+             */
+            state?: string | null;
+            /** @description How many times it has set out to start its workers. */
+            attempts?: number | null;
+            /** @description How many it last asked for. */
+            workers?: number | null;
+            /** @description Its attempts that have failed. */
+            failures?: number | null;
+            /** @description Those of the last ten minutes. */
+            recent_failures?: number | null;
+            /** @description When the last one failed. */
+            last_failure_ms?: number | null;
+            /** @description The rank that failed first in that attempt. */
+            failed_rank?: number | null;
+            /** @description The number of its last call of `ray.train.report`. */
+            step?: number | null;
+            /** @description The median time between its last reports. */
+            step_time_ms?: number | null;
+            /** @description The metrics of its last report. */
+            metrics?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The path of its last checkpoint. */
+            checkpoint?: string | null;
+            /** @description When it last reported. */
+            last_report_ms?: number | null;
+            /** @description When it last reported a checkpoint. */
+            checkpoint_ms?: number | null;
+            /** @description Why the last failed attempt did. */
+            error?: string | null;
+            /** @description The file, line and function that raised it. */
+            error_site?: string | null;
+            /** @description The end of that error's text. */
+            traceback?: string | null;
+            /** @description The job that started it. */
+            job_id?: string | null;
+            /** @description When it started. */
+            start_time_ms?: number | null;
+            /** @description When it ended. */
+            end_time_ms?: number | null;
+            /** @description Whether it has not ended. */
+            live?: boolean | null;
+            /** @description Time since it was created. */
+            age_ms?: number | null;
+            /** @description How long it ran, or has run so far. */
+            duration_ms?: number | null;
+            /**
+             * @description As its state, but never INTERRUPTED.
+             * @example SCHEDULING
+             * @example RUNNING
+             * @example RESTARTING
+             * @example FINISHED
+             * @example ERRORED
+             * @example ABORTED
+             * @example UNKNOWN
+             */
+            last_state?: string | null;
+            /** @description In a recording, when it was last seen live. */
+            last_seen_ms?: number | null;
+        };
+        TrainRunStatePage: {
+            rows: components["schemas"]["TrainRunState"][];
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Null after the last page. */
+            next_cursor: string | null;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        TrainRunStateSummary: {
+            summary: {
+                count: number;
+                state_counts: {
+                    [key: string]: number;
+                };
+                /** @description The groups, by their value of summary_by. */
+                summary: {
+                    [key: string]: {
+                        count: number;
+                        state_counts: {
+                            [key: string]: number;
+                        };
+                    };
+                };
+                summary_by: components["schemas"]["ColumnName"];
+            };
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        /** @description One worker of one attempt of a Ray Train run. */
+        RankState: {
+            /** @description Its run's short id, attempt and rank. */
+            rank_id?: string | null;
+            /** @description RUN_NAME/RANK. */
+            name?: string | null;
+            /** @description Its run. */
+            run_id?: string | null;
+            /** @description That run's name. */
+            run_name?: string | null;
+            /** @description The attempt, from 1. */
+            attempt?: number | null;
+            /** @description Its world rank. */
+            rank?: number | null;
+            /**
+             * @description STOPPED if it was ended for another's sake.
+             * @example RUNNING
+             * @example FINISHED
+             * @example FAILED
+             * @example STOPPED
+             * @example UNKNOWN
+             * @example INTERRUPTED
+             */
+            state?: string | null;
+            /** @description The share of its time that it usually spends in `report`. */
+            wait_percent?: number | null;
+            /** @description Its actor. */
+            actor_id?: string | null;
+            /** @description That actor's node. */
+            node_id?: string | null;
+            /** @description That actor's process id. */
+            pid?: number | null;
+            /** @description The number of its last call of `ray.train.report`. */
+            step?: number | null;
+            /** @description The median time between its last reports. */
+            step_time_ms?: number | null;
+            /** @description The metrics of its last report. */
+            metrics?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The path of its last checkpoint. */
+            checkpoint?: string | null;
+            /** @description When it last reported. */
+            last_report_ms?: number | null;
+            /** @description When it last reported a checkpoint. */
+            checkpoint_ms?: number | null;
+            /** @description Why it failed. */
+            error?: string | null;
+            /** @description The file, line and function that raised it. */
+            error_site?: string | null;
+            /** @description The end of that error's text. */
+            traceback?: string | null;
+            /** @description The job that started it. */
+            job_id?: string | null;
+            /** @description When it started. */
+            start_time_ms?: number | null;
+            /** @description When it ended. */
+            end_time_ms?: number | null;
+            /** @description Whether it has not ended. */
+            live?: boolean | null;
+            /** @description Time since it was created. */
+            age_ms?: number | null;
+            /** @description How long it ran, or has run so far. */
+            duration_ms?: number | null;
+            /**
+             * @description As its state, but never INTERRUPTED.
+             * @example RUNNING
+             * @example FINISHED
+             * @example FAILED
+             * @example STOPPED
+             * @example UNKNOWN
+             */
+            last_state?: string | null;
+            /** @description In a recording, when it was last seen live. */
+            last_seen_ms?: number | null;
+        };
+        RankStatePage: {
+            rows: components["schemas"]["RankState"][];
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Null after the last page. */
+            next_cursor: string | null;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        RankStateSummary: {
+            summary: {
+                count: number;
+                state_counts: {
+                    [key: string]: number;
+                };
+                /** @description The groups, by their value of summary_by. */
+                summary: {
+                    [key: string]: {
+                        count: number;
+                        state_counts: {
+                            [key: string]: number;
+                        };
+                    };
+                };
+                summary_by: components["schemas"]["ColumnName"];
+            };
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        /** @description One trial of a Ray Tune experiment. */
+        TrialState: {
+            /** @description Tune's id of it. */
+            trial_id?: string | null;
+            /** @description The name that Tune prints for it. */
+            name?: string | null;
+            /** @description Its experiment's name. */
+            experiment?: string | null;
+            /**
+             * @description Tune's status of it, or ABANDONED if its job ended first.
+             * @example PENDING
+             * @example RUNNING
+             * @example PAUSED
+             * @example TERMINATED
+             * @example ERROR
+             * @example ABANDONED
+             * @example UNKNOWN
+             * @example INTERRUPTED
+             */
+            state?: string | null;
+            /** @description The parameters that the search chose. */
+            params?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description How many results it has reported. */
+            iterations?: number | null;
+            /** @description Its own metrics in the last of them. */
+            metrics?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description Its whole configuration. */
+            config?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description How many times it has failed. */
+            failures?: number | null;
+            /** @description When it last reported. */
+            last_report_ms?: number | null;
+            /** @description Its actor. */
+            actor_id?: string | null;
+            /** @description That actor's node. */
+            node_id?: string | null;
+            /** @description That actor's process id. */
+            pid?: number | null;
+            /** @description Its last exception. */
+            error?: string | null;
+            /** @description The file, line and function that raised it. */
+            error_site?: string | null;
+            /** @description The end of that error's text. */
+            traceback?: string | null;
+            /** @description The job that started it. */
+            job_id?: string | null;
+            /** @description When it started. */
+            start_time_ms?: number | null;
+            /** @description When it ended. */
+            end_time_ms?: number | null;
+            /** @description Whether it has not ended. */
+            live?: boolean | null;
+            /** @description Time since it was created. */
+            age_ms?: number | null;
+            /** @description How long it ran, or has run so far. */
+            duration_ms?: number | null;
+            /**
+             * @description As its state, but never INTERRUPTED.
+             * @example PENDING
+             * @example RUNNING
+             * @example PAUSED
+             * @example TERMINATED
+             * @example ERROR
+             * @example ABANDONED
+             * @example UNKNOWN
+             */
+            last_state?: string | null;
+            /** @description In a recording, when it was last seen live. */
+            last_seen_ms?: number | null;
+        };
+        TrialStatePage: {
+            rows: components["schemas"]["TrialState"][];
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Null after the last page. */
+            next_cursor: string | null;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        TrialStateSummary: {
+            summary: {
+                count: number;
+                state_counts: {
+                    [key: string]: number;
+                };
+                /** @description The groups, by their value of summary_by. */
+                summary: {
+                    [key: string]: {
+                        count: number;
+                        state_counts: {
+                            [key: string]: number;
+                        };
+                    };
+                };
+                summary_by: components["schemas"]["ColumnName"];
+            };
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        /** @description One series of a library's or a user's metric, as one process reports it. */
+        MetricState: {
+            /** @description The series's id. */
+            metric_id?: string | null;
+            /** @description Its name, as Prometheus sees it. */
+            name?: string | null;
+            /**
+             * @description Its kind.
+             * @example gauge
+             * @example counter
+             * @example histogram
+             */
+            type?: string | null;
+            /** @description Its labels, without those that Ray puts on every series. */
+            labels?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description A gauge's last value, or the count since its node's agent started. */
+            value?: number | null;
+            /**
+             * @description Whose it is.
+             * @example Data
+             * @example Serve
+             * @example Train
+             * @example user
+             */
+            library?: string | null;
+            /** @description Its process's node. */
+            node_id?: string | null;
+            /** @description Its process. */
+            worker_id?: string | null;
+            /** @description The sum of a histogram's observations. */
+            sum?: number | null;
+            /** @description Its buckets' upper bounds, as a JSON array. */
+            bounds?: string | null;
+            /** @description The count in each of them, and past the last. */
+            buckets?: string | null;
+            /** @description The dataset, application or run whose rows are made from it. */
+            subject?: string | null;
+            /** @description When its value last changed. */
+            changed_ms?: number | null;
+            /** @description When it was last known to be reported. */
+            reported_ms?: number | null;
+            /** @description When it was first recorded. */
+            start_time_ms?: number | null;
+            /** @description When it was found to have ended. */
+            end_time_ms?: number | null;
+            /** @description Whether its process still reports it. */
+            live?: boolean | null;
+            /** @description Time since it was created. */
+            age_ms?: number | null;
+        };
+        MetricStatePage: {
+            rows: components["schemas"]["MetricState"][];
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Null after the last page. */
+            next_cursor: string | null;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        MetricStateSummary: {
+            summary: {
+                count: number;
+                state_counts: {
+                    [key: string]: number;
+                };
+                /** @description The groups, by their value of summary_by. */
+                summary: {
+                    [key: string]: {
+                        count: number;
+                        state_counts: {
+                            [key: string]: number;
+                        };
+                    };
+                };
+                summary_by: components["schemas"]["ColumnName"];
+            };
+            /** @description The rows that match, on all pages. */
+            matched: number;
+            /** @description The rows that were searched. */
+            total: number;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
         SqlRows: {
             columns: string[];
             rows: ((string | number) | null)[][];
@@ -6156,7 +10462,7 @@ export interface components {
         };
         Subject: {
             /** @enum {string} */
-            kind: "task" | "actor" | "placement_group" | "job" | "node" | "worker" | "process";
+            kind: "task" | "actor" | "placement_group" | "job" | "node" | "worker" | "process" | "dataset" | "operator" | "application" | "deployment" | "replica" | "train_run" | "rank" | "trial";
             id: string;
             name: string;
         };
@@ -6232,6 +10538,20 @@ export interface components {
                         [key: string]: number;
                     };
                 };
+                /** @description The live datasets, applications and runs. */
+                libraries: {
+                    subject: components["schemas"]["Subject"];
+                    state: string;
+                    figures: string;
+                }[];
+                /** @description Trials by live experiment, and then by state. */
+                experiments: {
+                    [key: string]: {
+                        [key: string]: number;
+                    };
+                };
+                /** @description Those whose actors are at work, and whose facts are missing. */
+                unseen_libraries: ("Data" | "Serve" | "Train" | "Tune")[];
             };
             /** @description The time that `at` stood for. */
             at_ms?: number;
@@ -6388,6 +10708,50 @@ export interface components {
                 cpu_total: number | null;
                 gpu_held: number | null;
                 gpu_total: number | null;
+            }[];
+        };
+        MetricChart: {
+            from_ms: number;
+            to_ms: number;
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+            step_ms: number;
+            name: string;
+            type: string;
+            lines: {
+                /** @description The sum of the gauges at the end, or else the count. */
+                value: number | null;
+                /** @description That count, a second. */
+                rate: number | null;
+                /** @description Of the gauges, or of a histogram's observations. */
+                mean: number | null;
+                p50: number | null;
+                p95: number | null;
+                p99: number | null;
+                labels: {
+                    [key: string]: string;
+                };
+                /** @description How many it adds up. */
+                series: number;
+                points: {
+                    /** @description The sum of the gauges at the end, or else the count. */
+                    value: number | null;
+                    /** @description That count, a second. */
+                    rate: number | null;
+                    /** @description Of the gauges, or of a histogram's observations. */
+                    mean: number | null;
+                    p50: number | null;
+                    p95: number | null;
+                    p99: number | null;
+                    time_ms: number;
+                }[];
             }[];
         };
         Span: {

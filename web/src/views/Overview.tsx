@@ -15,15 +15,19 @@ import { viewLink } from "../lib/route";
 const MAX_NODES = 8;
 const NODE_COLUMNS: ColumnName[] = ["node_id", "node_ip", "state"];
 
-function DoctorReport({ findings, unchecked, harmless }: Diagnosis) {
+function DoctorReport({ findings, unchecked, harmless, cluster }: Diagnosis) {
   const { has_ended } = useCluster().server;
   const serious = findings.filter(({ severity }) => severity !== "info");
   const minor = findings.filter(({ severity }) => severity === "info");
+  const unseen = cluster?.unseen_libraries ?? [];
   const codesOf = (reason: string) =>
     unchecked.filter((rule) => rule.reason === reason).map(({ code }) => code);
   return (
     <>
-      {serious.length === 0 && (
+      {unseen.length > 0 && (
+        <Note mark="Not checked">{unseen.map((name) => `Ray ${name}`).join(", ")}</Note>
+      )}
+      {serious.length === 0 && unseen.length === 0 && (
         <p className="finding done all-clear">
           The doctor {has_ended ? "finds nothing wrong at the end" : "finds nothing wrong"}
           {unchecked.length > 0 && ", as far as it could check"}.

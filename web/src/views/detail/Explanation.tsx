@@ -8,7 +8,21 @@ import { shortId } from "../../lib/columns";
 import { textOf } from "../../lib/format";
 import type { DetailProps } from "./props";
 
-const EXPLAINED: ResourceName[] = ["tasks", "actors", "placement_groups", "jobs", "nodes"];
+const EXPLAINED: ResourceName[] = [
+  "tasks",
+  "actors",
+  "placement_groups",
+  "jobs",
+  "nodes",
+  "datasets",
+  "operators",
+  "applications",
+  "deployments",
+  "replicas",
+  "train_runs",
+  "ranks",
+  "trials",
+];
 
 export function Explanation({ resource, id, row, isLatest }: DetailProps & { isLatest: boolean }) {
   const enabled = EXPLAINED.includes(resource.name);

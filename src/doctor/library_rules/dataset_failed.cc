@@ -1,0 +1,43 @@
+#include <ranges>
+
+#include "doctor/evidence/library_text.h"
+#include "doctor/evidence/library_work.h"
+#include "doctor/rules.h"
+
+namespace rayscope {
+
+Findings dataset_failed(const Snapshot& snapshot) {
+  Findings findings;
+  for (const LibraryFact& dataset : snapshot.libraries.datasets) {
+    if (dataset.state() != "FAILED") continue;
+    const std::string stage = dataset.text("failed_operator");
+    const std::string job_id = dataset.text("job_id");
+    const std::int64_t end_ms = dataset.integer("end_time_ms");
+    Finding finding{
+        .severity = downgrade_if_old(Severity::Error, snapshot, end_ms, job_id),
+        .summary = fmt::format("{} failed{}{}", mention(dataset),
+                               stage.empty() ? "" : " in operator " + stage,
+                               dataset.has("error") ? " with " + describe_error(dataset)
+                                                    : ", and its log does not say why."),
+        .evidence = {fmt::format("That was {} ago.", time_between(end_ms, snapshot.now_ms))},
+        .remedy = fmt::format("Fix that code or its input. {} has the dataset's log.",
+                              command_for("logs", dataset)),
+        .weight = end_ms,
+        .identity = stage + dataset.text("error_site") + dataset.text("name")};
+    std::ranges::move(traceback_lines(dataset.text("traceback")),
+                      std::back_inserter(finding.evidence));
+    add_thing(finding, dataset);
+    for (const LibraryFact* failed : parts_in(dataset, "FAILED")) add_thing(finding, *failed);
+    for (const TaskFact& task : snapshot.failed) {
+      // The dataset's own job is not known until its first metrics arrive.
+      if (task.role.team == "operator " + stage && (job_id.empty() || task.job_id == job_id) &&
+          task.end_ms >= dataset.integer("start_time_ms") &&
+          task.error_type == "TASK_EXECUTION_EXCEPTION")
+        finding.explained_tasks.push_back(&task);
+    }
+    add_or_merge(findings, std::move(finding));
+  }
+  return findings;
+}
+
+}  // namespace rayscope

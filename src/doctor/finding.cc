@@ -68,6 +68,10 @@ std::string mention_node(const Snapshot& snapshot, const std::string& node_id) {
   return node != nullptr ? mention(*node) : "an unknown node";
 }
 
+std::string capitalized(std::string_view sentence) {
+  return to_upper(sentence.substr(0, 1)).append(sentence.substr(std::min<std::size_t>(1, sentence.size())));
+}
+
 std::string count_of(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", format_count(count), noun,
                      count == 1 ? "" : (noun.ends_with('s') ? "es" : "s"));

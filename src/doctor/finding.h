@@ -66,6 +66,7 @@ std::string mention(const ActorFact& actor);
 std::string mention(const GroupFact& group);
 std::string mention(const NodeFact& node);
 std::string mention_node(const Snapshot& snapshot, const std::string& node_id);
+std::string capitalized(std::string_view sentence);
 // "1 task", "12,000 tasks"
 std::string count_of(std::int64_t count, std::string_view noun);
 std::string time_between(std::int64_t from_ms, std::int64_t to_ms);

@@ -19,7 +19,7 @@ Explanation explain_library_thing(const Snapshot& snapshot, const LibraryFact& t
   const bool has_error = spec.find("error") != nullptr && thing.has("error");
   const bool is_by_error = has_error && thing.state() != "RUNNING" && thing.state() != "HEALTHY" &&
                            thing.state() != "FINISHED";
-  const std::string progress = describe_progress(snapshot, thing);
+  const std::string progress = capitalized(describe_progress(snapshot, thing));
   out.reason = is_by_error ? describe_error(thing)
                            : (progress.empty() ? "It has reported no figures." : progress + ".");
   if (is_by_error && !progress.empty()) out.details.push_back(progress + ".");

@@ -177,7 +177,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const std::set<std::string>& ignore
         finding.evidence.push_back(
             fmt::format("The same goes for {} more like it.", finding.others_alike));
       finding.explained_tasks = {};  // a diagnosis may outlive its snapshot
-      finding.summary[0] = to_upper(finding.summary.substr(0, 1))[0];
+      finding.summary = capitalized(finding.summary);
       diagnosis.findings.push_back(std::move(finding));
     }
   }

@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass
 
 import pytest
-from library_incidents import CASES, RESOURCES
 
 from harness import Sandbox, may_lag, wait_for
 from harness.doctor import alarms, diagnose, from_an_ended_recording
 from harness.libraries import library_stage
+from harness.library_incidents import CASES, RESOURCES
 from harness.native import NativeCluster
 from harness.staging import Stage, words_of
 

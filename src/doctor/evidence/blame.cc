@@ -220,6 +220,9 @@ Blame blame_for(const Snapshot& snapshot, const TaskFact& task) {
   if (error == kCancelled) return intended(kWereCancelled);
   if (error.ends_with("PLACEMENT_GROUP_REMOVED")) return intended(kGroupWasRemoved);
   if (error == "INTENTIONAL_ACTOR_EXIT") return intended("ended with an actor by exit_actor");
+  // Callers that use get_if_exists may race to create it.
+  if (error == "ACTOR_CREATION_FAILED" && task.error_message.starts_with("AlreadyExists"))
+    return intended("found that the actor's name was taken");
   if (error == "TASK_EXECUTION_EXCEPTION") return blame_exception(snapshot, task);
   if (was_left_behind(error) || is_failed_by_the_gcs(task.error_message) ||
       task.error_message.starts_with("Its worker died") ||

@@ -11,7 +11,8 @@ namespace rayscope {
 namespace {
 
 constexpr std::size_t kValuesShown = 6;
-constexpr std::size_t kTracebackLines = 8;
+constexpr std::size_t kLinesSearched = 200;
+constexpr std::ptrdiff_t kTracebackLines = 9;
 
 // Collects the phrases about those of a row's columns that are not null.
 class Phrases {
@@ -110,6 +111,7 @@ std::string mention(const LibraryFact& thing) {
     case Resource::TrainRuns:
       return "run " + thing.text("name");
     case Resource::Datasets:
+      return "dataset " + (thing.text("name") == "dataset" ? thing.id() : thing.text("name"));
     case Resource::Trials:
       return fmt::format("{} {}", spec_of(thing.resource).singular, thing.id());
     default:
@@ -140,10 +142,9 @@ std::string describe_progress(const Snapshot& snapshot, const LibraryFact& thing
 
 std::string describe_status(const Snapshot& snapshot, const LibraryFact& thing) {
   const std::string progress = describe_progress(snapshot, thing);
-  std::string name =
+  const std::string name =
       thing.resource == Resource::Deployments ? "deployment " + thing.id() : mention(thing);
-  name[0] = to_upper(name.substr(0, 1))[0];
-  return fmt::format("{} is {}{}{}.", name, thing.state(), progress.empty() ? "" : ": ", progress);
+  return fmt::format("{} is {}{}{}.", capitalized(name), thing.state(), progress.empty() ? "" : ": ", progress);
 }
 
 std::string describe_values(const Json& object) {
@@ -163,7 +164,17 @@ std::string describe_error(const LibraryFact& thing) {
 }
 
 std::vector<std::string> traceback_lines(std::string_view traceback) {
-  std::vector<std::string> lines = last_lines(traceback, kTracebackLines);
+  // The libraries wrap the user's exception in their own, and call the user's code from deep down.
+  const std::string raised = parse_exception(traceback).line;
+  std::vector<std::string> lines = last_lines(traceback, kLinesSearched);
+  if (const auto last = std::ranges::find(lines.rbegin(), lines.rend(), raised); last != lines.rend())
+    lines.erase(last.base(), lines.end());
+  auto first = lines.end() - std::min(std::ssize(lines), kTracebackLines);
+  const auto is_of_user = [](const std::string& line) {
+    return trim(line).starts_with("File \"") && line.find("-packages/") == std::string::npos;
+  };
+  if (const auto own = std::find_if(first, lines.end(), is_of_user); own != lines.end()) first = own;
+  lines.erase(lines.begin(), first);
   for (std::string& line : lines) line.insert(0, "  ");
   return lines;
 }

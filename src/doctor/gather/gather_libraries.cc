@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t kMaxLiveThings = 10'000;
 constexpr std::size_t kMaxEndedThings = 1000;
 constexpr std::size_t kMaxEndedWholes = 100;
+constexpr std::size_t kMaxSubjectsOfARole = 16;
 
 struct PartLink {
   Resource whole;
@@ -73,9 +74,10 @@ class Roles {
     const LibraryFacts& facts = snapshot.libraries;
     for (const LibraryFact& dataset : facts.datasets) {
       for (const LibraryFact& stage : dataset.parts) {
-        if (stage.is_live())
-          operators_[{stage.text("job_id"), stage.text("name")}] = {subject_of(stage),
-                                                                    subject_of(dataset)};
+        // Ray does not say which dataset a task is of, so it counts for each that it could be of.
+        if (!stage.is_live()) continue;
+        std::vector<Subject>& subjects = operators_[{stage.text("job_id"), stage.text("name")}];
+        if (subjects.size() < kMaxSubjectsOfARole) subjects.insert(subjects.end(), {subject_of(stage), subject_of(dataset)});
       }
     }
     for (const LibraryFact& run : facts.runs) {
@@ -134,8 +136,9 @@ class Roles {
 
 // A rank's long call is kept, because that is where it waits for the others to join.
 bool is_routine_bookkeeping(const Snapshot& snapshot, const TaskFact& task) {
-  if (!task.role.is_bookkeeping() || task.type == "ACTOR_CREATION_TASK") return false;
+  if (!task.role.is_bookkeeping()) return false;
   if (task.state == "FAILED") return task.error_type != "TASK_EXECUTION_EXCEPTION";
+  if (task.type == "ACTOR_CREATION_TASK") return false;
   return task.state != "RUNNING" || !task.function.starts_with(kRankClass) ||
          task.start_ms > snapshot.tasks_as_of_ms - kLongCallMs;
 }

@@ -134,9 +134,12 @@ RequestQueue queue_in(const SeriesList& series, std::int64_t now_ms) {
   const double earlier = queued.at(now_ms - 2 * kGrowthStepMs);
   // A steady queue also rises twice in a row now and then, by a little.
   if (earlier > 0 && before > earlier && queue.length > std::max(before, earlier * 1.1 + 2)) {
-    const std::int64_t from_ms = *queued.changes.lower_bound(now_ms - 2 * kGrowthStepMs);
-    queue.growth =
-        (queue.length - earlier) * 1000 / static_cast<double>(*queued.changes.begin() - from_ms);
+    const auto changed_ms = [&](std::int64_t steps) {
+      return static_cast<double>(*queued.changes.lower_bound(now_ms - steps * kGrowthStepMs));
+    };
+    // A caller's count dips while it offers its requests to a replica, so the lesser rise counts.
+    queue.growth = 1000 * std::min((before - earlier) / (changed_ms(1) - changed_ms(2)),
+                                   (queue.length - before) / (static_cast<double>(*queued.changes.begin()) - changed_ms(1)));
   }
   return queue;
 }

@@ -65,6 +65,7 @@ void take_result(const Json& result, boost::json::object& trial) {
     return;
   trial["report_s"] = time.value_or(0);
   trial["iterations"] = *iterations;
+  trial["total_s"] = member(result, "time_total_s");
   trial["pid"] = member(result, "pid");
   trial["ip"] = member(result, "node_ip");
   boost::json::object metrics = readable_part(result, kFilledByTune);

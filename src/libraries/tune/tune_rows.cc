@@ -74,7 +74,10 @@ void add_trial_rows(const std::set<std::string>& ids,
     const auto job_end = context.ended_jobs.find(job_id);
     const auto report_ms = seconds_to_ms(member(trial, "report_s"));
     bool is_live = state == "PENDING" || state == "RUNNING" || state == "PAUSED";
-    std::optional<double> end_ms = std::max(report_ms, seconds_to_ms(member(trial, "start_s")));
+    std::optional<double> end_ms = seconds_to_ms(member(trial, "start_s"));
+    // A report's time is in whole seconds, and may be before the start.
+    if (end_ms) *end_ms += seconds_to_ms(member(trial, "total_s")).value_or(0);
+    end_ms = std::max(end_ms, report_ms);
     if (actor != nullptr && !actor->is_live() && state == "ERROR") end_ms = actor->end_ms;
     if (is_live && job_end != context.ended_jobs.end() &&
         job_end->second < context.now_ms - kTimeToReadLastStateMs) {

@@ -84,6 +84,7 @@ export function Value({ resource, column, row }: { resource: Resource; column: C
   if (typeof value === "number") {
     if (column.type === "bytes") return formatBytes(value);
     if (column.type === "duration") return formatDuration(value);
+    if (column.type === "real" && column.name.endsWith("_ms")) return formatDuration(value);
     if (column.type === "real") return String(Number(value.toPrecision(6)));
     if (column.type === "time") return formatTime(value);
   }

@@ -69,7 +69,8 @@ std::string mention_node(const Snapshot& snapshot, const std::string& node_id) {
 }
 
 std::string capitalized(std::string_view sentence) {
-  return to_upper(sentence.substr(0, 1)).append(sentence.substr(std::min<std::size_t>(1, sentence.size())));
+  return to_upper(sentence.substr(0, 1))
+      .append(sentence.substr(std::min<std::size_t>(1, sentence.size())));
 }
 
 std::string count_of(std::int64_t count, std::string_view noun) {

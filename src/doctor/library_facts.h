@@ -26,7 +26,7 @@ struct LibraryFact : Record {
   LibraryFact(Resource of, Record row) : Record(std::move(row)), resource(of) {}
 
   std::string id() const { return text(spec_of(resource).id_column); }
-  std::string state() const { return text("state"); }
+  std::string state() const { return text("last_state"); }
   bool is_live() const { return flag("live"); }
 
   Resource resource;

@@ -18,6 +18,7 @@ const std::vector<Target>& all_targets();
 
 std::vector<Target> config_targets();
 std::vector<Target> intake_targets();
+std::vector<Target> library_targets();
 std::vector<Target> process_targets();
 std::vector<Target> question_targets();
 std::vector<Target> text_targets();

@@ -33,10 +33,11 @@ def wait_for_all(stage, ask):
             for name, case in CASES.items():
                 words = [words_of(one) for one in matching(stage, case, alarms(answer))]
                 missing = [t for t in map(stage.fill, case.texts) if t not in "".join(words)]
-                assert not missing, json.dumps([name, missing, answer], indent=1)
+                summaries = [(one["severity"], one["summary"]) for one in answer["findings"]]
+                assert not missing, json.dumps([name, missing, words, summaries], indent=1)
         return answer
 
-    return wait_for(all_found, timeout=180, interval=3)
+    return wait_for(all_found, timeout=120, interval=3)
 
 
 @pytest.fixture(scope="module")

@@ -40,7 +40,8 @@ std::string table_cell(const Column& column, const Json& value, bool whole_ids) 
   if (value.is_null() || (value.is_string() && text_of(value).empty())) return "-";
   const double number = number_of(value).value_or(0);
   if (column.type == ColumnType::Bytes) return number < 0 ? "-" : format_size(number);
-  if (column.type == ColumnType::Real) return column.name.ends_with("_ms") ? format_duration(number) : format_number(number);
+  if (column.type == ColumnType::Real)
+    return column.name.ends_with("_ms") ? format_duration(number) : format_number(number);
   if (column.type == ColumnType::Duration) return format_duration(number);
   if (column.type == ColumnType::Time) return format_local_time(static_cast<std::int64_t>(number));
   if (column.refers_to && !whole_ids) return short_id(*column.refers_to, text_of(value));

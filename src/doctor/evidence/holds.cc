@@ -196,10 +196,13 @@ std::vector<Hold> subtract_holds(const std::vector<Hold>& holds, const Waiter& w
   // If one resource has run out everywhere, the holders of the others are not in the way.
   std::set<std::string> exhausted;
   for (const auto& [name, amount] : waiter.bundles.front().resources) {
-    if (std::ranges::none_of(capacities, std::bind_front(fits, Request{{{name, amount}}}))) exhausted.insert(name);
+    if (std::ranges::none_of(capacities, std::bind_front(fits, Request{{{name, amount}}})))
+      exhausted.insert(name);
   }
   std::erase_if(relevant, [&](const Hold& hold) {
-    return !exhausted.empty() && std::ranges::none_of(exhausted, [&](const std::string& name) { return hold.resources.contains(name); });
+    return !exhausted.empty() && std::ranges::none_of(exhausted, [&](const std::string& name) {
+      return hold.resources.contains(name);
+    });
   });
   return relevant;
 }

@@ -144,7 +144,8 @@ std::string describe_status(const Snapshot& snapshot, const LibraryFact& thing) 
   const std::string progress = describe_progress(snapshot, thing);
   const std::string name =
       thing.resource == Resource::Deployments ? "deployment " + thing.id() : mention(thing);
-  return fmt::format("{} is {}{}{}.", capitalized(name), thing.state(), progress.empty() ? "" : ": ", progress);
+  return fmt::format("{} is {}{}{}.", capitalized(name), thing.state(),
+                     progress.empty() ? "" : ": ", progress);
 }
 
 std::string describe_values(const Json& object) {
@@ -167,13 +168,15 @@ std::vector<std::string> traceback_lines(std::string_view traceback) {
   // The libraries wrap the user's exception in their own, and call the user's code from deep down.
   const std::string raised = parse_exception(traceback).line;
   std::vector<std::string> lines = last_lines(traceback, kLinesSearched);
-  if (const auto last = std::ranges::find(lines.rbegin(), lines.rend(), raised); last != lines.rend())
+  if (const auto last = std::ranges::find(lines.rbegin(), lines.rend(), raised);
+      last != lines.rend())
     lines.erase(last.base(), lines.end());
   auto first = lines.end() - std::min(std::ssize(lines), kTracebackLines);
   const auto is_of_user = [](const std::string& line) {
     return trim(line).starts_with("File \"") && line.find("-packages/") == std::string::npos;
   };
-  if (const auto own = std::find_if(first, lines.end(), is_of_user); own != lines.end()) first = own;
+  if (const auto own = std::find_if(first, lines.end(), is_of_user); own != lines.end())
+    first = own;
   lines.erase(lines.begin(), first);
   for (std::string& line : lines) line.insert(0, "  ");
   return lines;

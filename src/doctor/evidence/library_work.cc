@@ -61,12 +61,14 @@ bool stands_still(const WorkerView* worker) {
 bool saves_a_checkpoint(const ThreadStack& thread) {
   static const RE2 kSaves("(?i)checkpoint|ckpt|upload|(^|[._])save");
   // The training function itself and Ray's wrappers around it may be named for saving too.
-  const auto entry = std::ranges::find(thread.frames.rbegin(), thread.frames.rend(), entry_of(thread), &StackFrame::function);
-  return entry != thread.frames.rend() && std::any_of(std::next(entry), thread.frames.rend(), [](const StackFrame& frame) {
-    return RE2::PartialMatch(frame.function.substr(frame.function.rfind('>') + 1), kSaves) &&
-           // Every report passes through this one, to meet the other ranks.
-           !frame.function.ends_with("_sync_checkpoint_dir_name_across_ranks");
-  });
+  const auto entry = std::ranges::find(thread.frames.rbegin(), thread.frames.rend(),
+                                       entry_of(thread), &StackFrame::function);
+  return entry != thread.frames.rend() &&
+         std::any_of(std::next(entry), thread.frames.rend(), [](const StackFrame& frame) {
+           return RE2::PartialMatch(frame.function.substr(frame.function.rfind('>') + 1), kSaves) &&
+                  // Every report passes through this one, to meet the other ranks.
+                  !frame.function.ends_with("_sync_checkpoint_dir_name_across_ranks");
+         });
 }
 
 bool waits_for_data(const WorkerView& worker) {

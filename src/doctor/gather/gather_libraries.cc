@@ -77,7 +77,8 @@ class Roles {
         // Ray does not say which dataset a task is of, so it counts for each that it could be of.
         if (!stage.is_live()) continue;
         std::vector<Subject>& subjects = operators_[{stage.text("job_id"), stage.text("name")}];
-        if (subjects.size() < kMaxSubjectsOfARole) subjects.insert(subjects.end(), {subject_of(stage), subject_of(dataset)});
+        if (subjects.size() < kMaxSubjectsOfARole)
+          subjects.insert(subjects.end(), {subject_of(stage), subject_of(dataset)});
       }
     }
     for (const LibraryFact& run : facts.runs) {

@@ -39,7 +39,8 @@ Findings dataset_starved(const Snapshot& snapshot) {
     }
     finding.remedy += " Or add a node.";
     for (const TaskFact& task : snapshot.running) {
-      if (task.role.trains() && task.role.team == holder.team && task.job_id == hold->actor->job_id) finding.explained_tasks.push_back(&task);
+      if (task.role.trains() && task.role.team == holder.team && task.job_id == hold->actor->job_id)
+        finding.explained_tasks.push_back(&task);
     }
     finding.identity = hold->actor->job_id + holder.team;
   }

@@ -270,7 +270,10 @@ class PeerGroup {
       finding.evidence.push_back(fmt::format("Absent: {} is {}.", mention(*actor), actor->state));
       finding.add(*actor);
     }
-    add_stack(finding, waiters_.size() == 1 ? mention(worker) : fmt::format("the {} that wait", waiters_.size()), *first.thread);
+    add_stack(
+        finding,
+        waiters_.size() == 1 ? mention(worker) : fmt::format("the {} that wait", waiters_.size()),
+        *first.thread);
     for (const PeerList* list : {&others_, &waiters_}) {
       for (const Peer* peer : *list) add_worker(finding, *peer->worker);
     }

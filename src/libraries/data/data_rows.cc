@@ -182,8 +182,11 @@ class DatasetRows {
     const Figure pace = pace_of(stage.gauge("block_outputs_taken"), true);
     if (!is_running(stage) || !total || !(pace > 0)) return std::nullopt;
     // After a pause far longer than its blocks have taken, there is no pace to go by.
-    const auto block_ms = static_cast<double>(progress_ms(stage) - start_ms_) / stage.count("block_outputs_taken");
-    if (static_cast<double>(context_.now_ms - progress_ms(stage) - 2 * kReportIntervalMs) > 2 * block_ms) return std::nullopt;
+    const auto block_ms =
+        static_cast<double>(progress_ms(stage) - start_ms_) / stage.count("block_outputs_taken");
+    if (static_cast<double>(context_.now_ms - progress_ms(stage) - 2 * kReportIntervalMs) >
+        2 * block_ms)
+      return std::nullopt;
     return std::max(0.0, *total - stage.count("block_outputs_taken")) / *pace * 1000;
   }
 

@@ -138,8 +138,10 @@ RequestQueue queue_in(const SeriesList& series, std::int64_t now_ms) {
       return static_cast<double>(*queued.changes.lower_bound(now_ms - steps * kGrowthStepMs));
     };
     // A caller's count dips while it offers its requests to a replica, so the lesser rise counts.
-    queue.growth = 1000 * std::min((before - earlier) / (changed_ms(1) - changed_ms(2)),
-                                   (queue.length - before) / (static_cast<double>(*queued.changes.begin()) - changed_ms(1)));
+    queue.growth =
+        1000 * std::min((before - earlier) / (changed_ms(1) - changed_ms(2)),
+                        (queue.length - before) /
+                            (static_cast<double>(*queued.changes.begin()) - changed_ms(1)));
   }
   return queue;
 }

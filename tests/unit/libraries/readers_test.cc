@@ -1,0 +1,68 @@
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+
+#include "libraries/session_files.h"
+#include "libraries/train/python_repr.h"
+#include "model/metric_text.h"
+
+namespace rayscope {
+namespace {
+
+TEST(PythonRepr, ReadsTheMetricsOfAReport) {
+  EXPECT_EQ(
+      to_json(parse_dict_repr(
+          R"({'loss': np.float32(0.5), 'acc': tensor(2, device='cuda:0'), "it's": 'a, b: }', )"
+          R"('nested': {'ok': True, 'none': None}, 'bad': nan, 'list': [1, 2]}, validation=False))")),
+      R"({"loss":0.5,"acc":2,"it's":"a, b: }","nested":{"ok":true,"none":null},"bad":"nan","list":"[1, 2]"})");
+}
+
+TEST(MetricText, TakesLibrariesAndUsersSeriesAndLeavesRaysOwn) {
+  std::vector<MetricReading> readings;
+  MetricTextReader reader([&](MetricReading reading) { readings.push_back(std::move(reading)); });
+  for (const char* line :
+       {"# TYPE ray_tasks gauge", R"(ray_tasks{Component="core_worker"} 3)",
+        "# TYPE ray_price histogram", R"(ray_price_bucket{Component="core_worker",le="10.0"} 2.0)",
+        R"(ray_price_bucket{Component="core_worker",le="+Inf"} 5.0)",
+        R"(ray_price_count{Component="core_worker"} 5.0)",
+        R"(ray_price_sum{Component="core_worker"} 70.0)", "# TYPE ray_stock gauge",
+        R"(ray_stock{Component="core_worker"} NaN)"})
+    reader.read_line(line);
+  reader.finish();
+  ASSERT_EQ(readings.size(), 1);
+  EXPECT_EQ(std::tuple(readings[0].name, readings[0].value, readings[0].sum),
+            std::tuple("ray_price", 5, 70));
+  EXPECT_THAT(readings[0].buckets, testing::ElementsAre(2, 3));
+}
+
+struct OneGrowingFile : SessionFiles {
+  Result<std::vector<SessionFile>> list(SessionFolder folder, std::string_view) override {
+    return std::vector<SessionFile>{{folder, "a.log", std::ssize(text)}};
+  }
+  Result<std::string> read(const SessionFile&, std::int64_t offset, std::int64_t count) override {
+    return text.substr(offset, count);
+  }
+  Result<std::int64_t> measure(const SessionFile&) override { return std::ssize(text); }
+  std::map<std::string, std::int64_t> working_folders() override { return {}; }
+
+  std::string text;
+};
+
+RC_GTEST_PROP(FileTails, GivesEachLineOnceAndWholeHoweverItIsWritten, ()) {
+  OneGrowingFile file;
+  FileTails tails;
+  std::string taken;
+  for (int writes = *rc::gen::inRange(1, 20); writes > 0; --writes) {
+    file.text += *rc::gen::container<std::string>(rc::gen::element('a', 'b', '\n'));
+    RC_ASSERT(tails
+                  .read_new(file, {SessionFolder::DataLogs, "*", 1 << 20},
+                            [&](const std::string&, std::string_view lines) {
+                              RC_ASSERT(lines.ends_with('\n'));
+                              taken += lines;
+                            })
+                  .has_value());
+  }
+  RC_ASSERT(taken == file.text.substr(0, file.text.rfind('\n') + 1));
+}
+
+}  // namespace
+}  // namespace rayscope

@@ -10,7 +10,19 @@ from bench.report import print_figures
 from harness import RAY_VERSION
 
 # Each has `measure()`, which yields report.Figure.
-BENCHMARKS = ["state", "agent", "head", "shim", "logs", "history", "watch", "web", "scale", "abuse"]
+BENCHMARKS = [
+    "state",
+    "agent",
+    "head",
+    "shim",
+    "logs",
+    "history",
+    "watch",
+    "libraries",
+    "web",
+    "scale",
+    "abuse",
+]
 
 
 def processor() -> str:

@@ -40,6 +40,29 @@ ray.kill(trainers[1])
 held = [trainers[0].fit.remote(), evaluate.remote(), ray.put(bytes(20_000_000))]
 """
 
+# Every fifth request fails, in a deployment that the client never calls itself.
+SERVE_WORKLOAD = """
+from ray import serve
+
+@serve.deployment(ray_actor_options={"num_cpus": 0})
+class Recommender:
+    def __call__(self, user):
+        if user % 5 == 0:
+            raise KeyError(f"no embedding for user {user}")
+
+@serve.deployment(ray_actor_options={"num_cpus": 0})
+class Storefront:
+    def __init__(self, recommender):
+        self.recommender = recommender
+
+    async def __call__(self, user):
+        await self.recommender.remote(user)
+
+serve.start(proxy_location="Disabled")
+shop = serve.run(Storefront.bind(Recommender.bind()), name="shop")
+held += [shop.remote(user) for user in range(50)]
+"""
+
 COMMANDS = [
     "list nodes",
     "summary tasks",
@@ -50,6 +73,7 @@ COMMANDS = [
     "list objects -f 'object_size>=10MB'",
     "explain trainer-1",
     "resources --detail",
+    "list deployments",
     "doctor",
 ]
 
@@ -60,10 +84,14 @@ def main() -> None:
         cluster = NativeCluster(sandbox, dashboard=False)
         cluster.add_node()
         cluster.run(WORKLOAD)
+        cluster.run(SERVE_WORKLOAD)
         # Workers report their tasks once a second.
         live = ["list", "tasks", "-f", "live=true", "--columns", "state"]
         expected = ["PENDING_NODE_ASSIGNMENT", "RUNNING"]
         wait_for(lambda: sorted(t["state"] for t in sandbox.rayscope_json(*live)) == expected)
+        # Replicas report their metrics every 10 s.
+        served = ["list", "deployments", "-f", "requests=50", "-f", "errors=10"]
+        wait_for(lambda: len(sandbox.rayscope_json(*served)) == 2, interval=0.5)
         for command in COMMANDS:
             done = sandbox.rayscope(
                 *shlex.split(command), env={"COLUMNS": "110"}, check=command != "doctor"

@@ -91,4 +91,5 @@ def test_the_demo_runs(sandbox):
     ).stdout
     assert "195 FINISHED, 5 FAILED" in output
     assert "ERROR infeasible-request: Task evaluate" in output
+    assert "request-errors: 20% of the requests to deployment Recommender fail with Key" in output
     assert "The web UI is at http://127.0.0.1:" in output

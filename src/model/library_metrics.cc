@@ -65,7 +65,6 @@ bool is_fact_metric(std::string_view family) {
                                                     "ray_serve_replica_processing_queries",
                                                     "ray_serve_deployment_processing_latency_ms",
                                                     "ray_serve_deployment_error_counter_total",
-                                                    "ray_train_controller_state",
                                                     "ray_train_report_total_blocked_time_s"};
   return kFacts.contains(family);
 }

@@ -23,6 +23,7 @@ def deployment(**options):
     return serve.deployment(**{"ray_actor_options": {"num_cpus": 0}, **options})
 
 def deploy(app, name, wait=True):
+    serve.start(proxy_location="Disabled")
     target = serve.RunTarget(app, name=name, route_prefix="/" + name)
     return serve.run_many([target], wait_for_applications_running=wait,
                           wait_for_ingress_deployment_creation=wait)[0]

@@ -245,13 +245,8 @@ def test_counts_go_on_across_restarts_and_outlive_the_cluster(cluster):
     (replica,) = sandbox.rayscope_json("list", "replicas", "--detail")
     cluster.run("os.kill(pid, 9)", pid=replica["pid"])
     cluster.agent().process.kill()
-    wait_for(
-        lambda: (
-            len(sandbox.rayscope_json("list", "replicas", "--state=RUNNING")) == 1
-            and sandbox.rayscope_json("list", "replicas", "--state=RUNNING")[0]["actor_id"]
-            != replica["actor_id"]
-        )
-    )
+    replaced = ["list", "replicas", "--state=RUNNING", "-f", f"actor_id!={replica['actor_id']}"]
+    wait_for(lambda: sandbox.rayscope_json(*replaced))
     cluster.run("send(10)")
     settled(cluster, "deployment", "Model", requests=50, errors=10)
     cluster.agent().process.kill()

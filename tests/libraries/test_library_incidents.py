@@ -47,6 +47,11 @@ def run():
         stage = library_stage(cluster)
         for case in CASES.values():
             stage.run(case.workload)
+            # With dozens of processes starting at once, the libraries' own timeouts would run out.
+            wait_for(
+                lambda: not sandbox.rayscope_json("list", "actors", "--state=PENDING_CREATION"),
+                interval=0.5,
+            )
         episodes = wait_for_all(
             stage, lambda: {"findings": sandbox.rayscope_json("list", "findings", "--detail")}
         )

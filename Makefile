@@ -9,7 +9,7 @@ OLDEST_RAY := 2.54.0
 RAYS_BETWEEN ?= 2.55.0 2.56.0 2.57.0 2.58.0 2.59.0 2.60.0
 # The wire format, the start-up hook, and one run through all that depends on Ray's version.
 VERSION_TESTS := tests/test_wire_format.py tests/native/test_shim.py tests/native/test_each_release.py
-# The main tests of the State API, the agent and the head.
+# The main tests of the State API, the agent, the head and the libraries.
 MAIN_TESTS := tests/state/test_beside_ray.py tests/native/test_every_task.py \
   tests/native/test_services.py tests/metrics/test_on_a_cluster.py tests/head/test_rays_clients.py \
   tests/libraries/test_library_facts.py

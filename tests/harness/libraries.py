@@ -2,6 +2,12 @@
 
 from harness.staging import Stage
 
+# What only a cluster that uses the libraries, or their metrics, has rows of.
+LIBRARY_RESOURCES = (
+    *("datasets", "operators", "applications", "deployments", "replicas"),
+    *("train_runs", "ranks", "trials", "metrics"),
+)
+
 PRELUDE = """
 import json, urllib.error, urllib.request
 import ray.data

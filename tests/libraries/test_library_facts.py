@@ -9,9 +9,10 @@ import pytest
 
 from harness import Sandbox, Server, may_lag, wait_for
 from harness.doctor import alarms, diagnose
-from harness.libraries import library_stage
+from harness.libraries import LIBRARY_RESOURCES, library_stage
 from harness.native import NativeCluster
 from rayscope import state
+from web.api_schema import ApiSchema
 
 SECRET = "hunter2-hunter2-hunter2"
 # Ray Serve's default buckets, as far as these requests reach.
@@ -223,6 +224,20 @@ def test_the_sdk_and_sql_give_the_same(cluster, monkeypatch):
     assert state.sql("SELECT sum(step) AS steps FROM ranks") == [{"steps": 10}]
     query = "SELECT sum(increase) AS sold FROM metric_samples WHERE name = 'ray_orders_total'"
     assert state.sql(query) == [{"sold": 7}]
+
+
+def test_the_answers_match_their_schemas(cluster):
+    schema = ApiSchema(cluster.api("openapi.json"))
+    for resource in LIBRARY_RESOURCES:
+        page = wait_for(lambda name=resource: cluster.api(name, detail=True))
+        assert page["rows"], resource
+        schema.check(resource, page)
+        schema.check(f"{resource}/summary", cluster.api(f"{resource}/summary"))
+    schema.check("datasets/{id}", cluster.api("datasets/thirds"))
+    schema.check("doctor", cluster.api("doctor"))
+    schema.check("metric_chart", cluster.api("metric_chart", name="serve_deployment_error_counter"))
+    new_schemas = ("MetricChart/", "Diagnosis/cluster/libraries/")
+    assert [field for field in schema.unseen_fields() if field.startswith(new_schemas)] == []
 
 
 def test_without_the_server_the_same_is_read(cluster):

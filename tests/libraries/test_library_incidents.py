@@ -12,6 +12,9 @@ from harness.library_incidents import CASES, RESOURCES
 from harness.native import NativeCluster
 from harness.staging import Stage, words_of
 
+# The first test waits for all the incidents to be staged and found.
+pytestmark = pytest.mark.timeout(600)
+
 
 @dataclass
 class Run:

@@ -3,6 +3,7 @@ from jsonschema import ValidationError
 from openapi_spec_validator import validate
 
 from harness import Server, wait_for
+from harness.libraries import LIBRARY_RESOURCES
 from harness.metrics import promtool_parse_errors
 from web.api_schema import ApiSchema
 
@@ -88,6 +89,8 @@ def test_the_openapi_document_is_valid_and_its_routes_answer(server):
             assert {f"/api/v1/{resource}", f"/api/v1/{resource}/summary"} <= document[
                 "paths"
             ].keys()
+            if resource in LIBRARY_RESOURCES:
+                continue
             row = server.get(f"/api/v1/{resource}", detail=True)["rows"][0]
             assert row.keys() == schema["properties"].keys(), name
             brief = {
@@ -116,6 +119,9 @@ NOT_SHOWN = (
     "Diagnosis/unchecked/",  # needs a source that is down; tests/web checks it
     "Diagnosis/harmless/",  # needs a cancelled task
     "Finding/stacks/",  # needs a native agent; tests/watch checks them
+    # These need the libraries; tests/libraries checks them.
+    *("Diagnosis/cluster/libraries/", "MetricChart/"),
+    *(name.title().replace("_", "").removesuffix("s") for name in LIBRARY_RESOURCES),
     "Notes/",  # no route's answer; every answer that has notes declares them itself
 )
 
@@ -126,6 +132,8 @@ def queries_for(server, route):
     }
     if route in QUERIES:
         return QUERIES[route]
+    if route == "metric_chart" or route in [f"{name}/{{id}}" for name in LIBRARY_RESOURCES]:
+        return []
     if route in resources:
         return [{"limit": 1}, {"detail": True, "limit": 10_000}]
     if route.endswith("/{id}"):

@@ -53,6 +53,7 @@ Findings health_check_failing(const Snapshot& snapshot);
 Findings replica_wedged(const Snapshot& snapshot);
 Findings request_queue(const Snapshot& snapshot);
 Findings request_errors(const Snapshot& snapshot);
+Findings http_errors(const Snapshot& snapshot);
 Findings train_failed(const Snapshot& snapshot);
 Findings train_restart_loop(const Snapshot& snapshot);
 Findings train_stalled(const Snapshot& snapshot);

@@ -104,6 +104,7 @@ struct ActorFact {
   std::string death_message;
   std::string owner_id;              // the owning worker, if its death ended the actor
   std::vector<std::string> workers;  // all that it ran in, oldest first; only if it restarted
+  std::int64_t requested_ms = 0;     // only of a replica, whose constructor leaves no event
   std::int64_t last_call_ms = 0;     // read only if it holds resources while work waits
   std::string runtime_env;           // read only for an explanation
   std::int64_t pid = 0;

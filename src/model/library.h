@@ -34,7 +34,9 @@ inline bool comes_from_libraries(Resource resource) {
 inline constexpr std::string_view kServeNamespace = "serve";
 inline constexpr std::string_view kServeControllerClass = "ServeController";
 inline constexpr std::string_view kDataStatsClass = "_StatsActor";
-inline constexpr std::string_view kDataTaskFunction = "_map_task";
+// Tasks of these functions are named after their operator.
+inline constexpr std::array<std::string_view, 3> kDataTaskFunctions = {
+    "_map_task", "_shuffle_map_task", "_shuffle_reduce_task"};
 inline constexpr std::string_view kTrainControllerClass = "TrainController";
 inline constexpr std::string_view kRankClass = "RayTrainWorker";
 inline constexpr std::string_view kFunctionTrialClass = "ImplicitFunc";

@@ -123,6 +123,8 @@ ResourceSpec operators() {
                    {"inputs", Array, "The ids of the operators that feed it.", kDetail | kOfTexts},
                    {"state", Enum, "How far it is.", 0, kDataStates},
                    {"is_bottleneck", Bool, "Whether it sets the dataset's pace."},
+                   {"is_shuffling", Bool,
+                    "Whether it is in a shuffle, during which Ray reports no figures.", kDetail},
                    {"running_tasks", Int, "Its tasks, with those that are queued on its actors."},
                    {"finished_tasks", Int, "Its tasks that have ended.", kDetail},
                    {"failed_tasks", Int, "Those of them that failed.", kDetail},
@@ -156,7 +158,9 @@ ResourceSpec applications() {
                    {"deployments", Int, "How many deployments it has."},
                    {"replicas", Int, "Their running replicas."},
                    {"target_replicas", Int, "How many they should have."},
-                   {"queued", Int, "The requests that wait for any of them."}}},
+                   {"queued", Int, "The requests that wait for any of them."},
+                   {"http_statuses", Object,
+                    "The proxies' answers in the last minute, by HTTP status.", kDetail}}},
       {traffic_columns(), error_columns("Why it could not be deployed.")});
 }
 
@@ -217,6 +221,7 @@ ResourceSpec replicas() {
              0,
              {"PENDING", "STARTING", "RUNNING", "STOPPING", "STOPPED", "FAILED", "UNKNOWN"}},
             {"failure", Enum, "What of it has failed.", kDetail, {"CONSTRUCTOR", "HEALTH_CHECK"}},
+            {"requested_ms", Time, "When Serve asked Ray for its actor.", kDetail},
             {"failed_checks", Int, "Its health checks that have failed.", kDetail},
             {"failed_check_ms", Time, "When the last of them was reported.", kDetail},
             {"busy_since_ms", Time, "Since when it has not been seen without a request.", kDetail},

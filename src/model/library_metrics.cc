@@ -65,6 +65,7 @@ bool is_fact_metric(std::string_view family) {
                                                     "ray_serve_replica_processing_queries",
                                                     "ray_serve_deployment_processing_latency_ms",
                                                     "ray_serve_deployment_error_counter_total",
+                                                    "ray_serve_num_http_requests_total",
                                                     "ray_train_report_total_blocked_time_s"};
   return kFacts.contains(family);
 }

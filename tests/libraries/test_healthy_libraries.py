@@ -24,6 +24,13 @@ rows = ray.data.range(200, override_num_blocks=200).map_batches(enlarge, batch_s
 rows = rows.map_batches($Caption, compute=ActorPoolStrategy(size=1), num_cpus=0.5, batch_size=1)
 in_background(named(rows, "$pressed").materialize)
 in_background(named(ray.data.range(2000, override_num_blocks=1).map(call_slowly), "$long").materialize)
+
+def $mix(batch):
+    while True:
+        time.sleep(0.5)
+
+rows = ray.data.range(10, override_num_blocks=1).map(call_slowly, num_cpus=0.5)
+in_background(named(rows.map_batches($mix).random_shuffle(), "$mixed").materialize)
 """
 
 TRAIN_AND_TUNE = """
@@ -136,3 +143,9 @@ def test_the_bottleneck_is_named_with_what_would_widen_it(stage):
     assert dataset["total_rows"] == 200
     assert 0 < dataset["rows"] < 200
     assert dataset["time_left_ms"] == pytest.approx((200 - dataset["rows"]) * 4000, rel=0.5)
+
+
+def test_a_dataset_whose_executor_is_silent_in_a_shuffle_still_runs(stage):
+    dataset = stage.cluster.sandbox.rayscope_json("get", "dataset", stage.names["mixed"])
+    assert (dataset["state"], dataset["rows"]) == ("RUNNING", None)
+    assert dataset["bottleneck"].endswith("RandomShuffle")

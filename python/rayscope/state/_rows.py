@@ -381,6 +381,7 @@ class OperatorState(Record):
     inputs: Optional[list[str]] = None
     state: Optional[str] = None
     is_bottleneck: Optional[bool] = None
+    is_shuffling: Optional[bool] = None
     running_tasks: Optional[int] = None
     finished_tasks: Optional[int] = None
     failed_tasks: Optional[int] = None
@@ -418,6 +419,7 @@ class ApplicationState(Record):
     replicas: Optional[int] = None
     target_replicas: Optional[int] = None
     queued: Optional[int] = None
+    http_statuses: Optional[dict[str, Any]] = None
     requests: Optional[int] = None
     errors: Optional[int] = None
     request_rate: Optional[float] = None
@@ -497,6 +499,7 @@ class ReplicaState(Record):
     application: Optional[str] = None
     state: Optional[str] = None
     failure: Optional[str] = None
+    requested_ms: Optional[int] = None
     failed_checks: Optional[int] = None
     failed_check_ms: Optional[int] = None
     busy_since_ms: Optional[int] = None

@@ -1,5 +1,7 @@
 #include "doctor/evidence/blame.h"
 
+#include <re2/re2.h>
+
 #include "base/text.h"
 #include "model/short_id.h"
 #include "model/task.h"
@@ -171,6 +173,22 @@ std::string uncaught_exception(const JobFact& job) {
   return raised.place.empty() && !raised.is_whole ? "" : raised.line;
 }
 
+std::string how_it_ended(const WorkerFact& worker) {
+  const CrashOutput output = parse_crash(worker.last_output.value_or(""));
+  static const RE2 kExitCode("exit code (-?[0-9]+)");
+  std::string code;
+  if (!output.signal.empty()) return "crashed with " + output.signal;
+  if (RE2::PartialMatch(worker.exit_detail, kExitCode, &code)) return "exited with code " + code;
+  if (worker.exit_detail.find("received a SIGTERM") != std::string::npos) return "was sent SIGTERM";
+  // Ray uses these two phrases when a worker disappeared and it does not know why.
+  if (worker.exit_detail.find("connection error") == std::string::npos &&
+      worker.exit_detail.find("unrecoverable failure") == std::string::npos)
+    return fmt::format("died ({})", first_sentence(worker.exit_detail));
+  return worker.last_output
+             ? "ended without a word, as after os._exit, SIGKILL or the kernel's OOM killer"
+             : "died";
+}
+
 std::vector<const WorkerFact*> crashes_of(const Snapshot& snapshot, const ActorFact& actor) {
   std::vector<const WorkerFact*> crashes;
   for (const std::string& id : actor.workers) {
@@ -275,8 +293,13 @@ std::string Victims::mention() const {
   };
   std::vector<std::string> parts;
   if (!actors.empty())
-    parts.push_back(actors.size() == 1 ? rayscope::mention(*actors[0])
-                                       : several(actors.size(), "actor", classes));
+    parts.push_back(actors.size() == 1
+                        ? rayscope::mention(*actors[0])
+                        : several(actors.size(),
+                                  actors[0]->role.kind == Role::Kind::Replica && classes.size() == 1
+                                      ? "replica"
+                                      : "actor",
+                                  classes));
   if (ids.size() > 1) parts.push_back(several(ids.size(), "task", task_names));
   if (ids.size() == 1)
     parts.push_back(rayscope::mention(**std::ranges::find(tasks, *ids.begin(), &TaskFact::id)));

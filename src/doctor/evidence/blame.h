@@ -38,6 +38,8 @@ inline constexpr std::string_view kWereLeftBehind = "left behind by a driver tha
 Blame blame_for(const Snapshot& snapshot, const ActorFact& actor);
 Blame blame_for(const Snapshot& snapshot, const TaskFact& task);
 
+// Such as "crashed with SIGSEGV".
+std::string how_it_ended(const WorkerFact& worker);
 // The actor's workers that crashed, oldest first.
 std::vector<const WorkerFact*> crashes_of(const Snapshot& snapshot, const ActorFact& actor);
 bool is_in_crash_loop(const Snapshot& snapshot, const ActorFact& actor);

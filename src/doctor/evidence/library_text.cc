@@ -173,7 +173,8 @@ std::vector<std::string> traceback_lines(std::string_view traceback) {
     lines.erase(last.base(), lines.end());
   auto first = lines.end() - std::min(std::ssize(lines), kTracebackLines);
   const auto is_of_user = [](const std::string& line) {
-    return trim(line).starts_with("File \"") && line.find("-packages/") == std::string::npos;
+    return trim(line).starts_with("File \"") && line.find("-packages/") == std::string::npos &&
+           line.find("/lib/python3") == std::string::npos;
   };
   if (const auto own = std::find_if(first, lines.end(), is_of_user); own != lines.end())
     first = own;

@@ -41,6 +41,11 @@ std::int64_t silent_for_ms(const Snapshot& snapshot, const LibraryFact& replica)
 // For how long a live dataset has made no progress; 0 if that is not known.
 std::int64_t stalled_for_ms(const Snapshot& snapshot, const LibraryFact& dataset);
 
+// For failed requests, which are `percent` of all.
+inline Severity severity_of_errors(std::int64_t count, double percent) {
+  return count >= 3 && percent >= 1 ? Severity::Warning : Severity::Info;
+}
+
 // The deployments of all applications.
 std::vector<const LibraryFact*> deployments_in(const Snapshot& snapshot);
 // Its parts that are in this state.

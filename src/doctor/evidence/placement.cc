@@ -203,9 +203,10 @@ std::vector<Waiter> waiters(const Snapshot& snapshot) {
     if ((actor.state != "PENDING_CREATION" && actor.state != "RESTARTING") || placed.contains(id))
       continue;
     const TaskFact* constructor = constructors[id];
+    const std::int64_t known_ms = std::max(actor.start_ms, actor.requested_ms);
     const std::int64_t since_ms = constructor != nullptr
                                       ? constructor->created_ms
-                                      : (actor.start_ms != 0 ? actor.start_ms : snapshot.now_ms);
+                                      : (known_ms != 0 ? known_ms : snapshot.now_ms);
     found.push_back({constructor, &actor, nullptr, {actor.request}, actor.group_id, since_ms});
   }
   for (const auto& [id, group] : snapshot.groups) {

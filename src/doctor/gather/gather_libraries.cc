@@ -76,6 +76,7 @@ class Roles {
       for (const LibraryFact& stage : dataset.parts) {
         // Ray does not say which dataset a task is of, so it counts for each that it could be of.
         if (!stage.is_live()) continue;
+        if (stage.flag("is_shuffling")) shuffles_[stage.text("job_id")] = stage.text("name");
         std::vector<Subject>& subjects = operators_[{stage.text("job_id"), stage.text("name")}];
         if (subjects.size() < kMaxSubjectsOfARole)
           subjects.insert(subjects.end(), {subject_of(stage), subject_of(dataset)});
@@ -118,7 +119,12 @@ class Roles {
 
   Role of(const TaskFact& task, const ActorFact* actor) const {
     if (bookkeeping_.has_task(task.job_id, task.function)) return {Role::Kind::Bookkeeping};
-    if (task.function == kDataTaskFunction) return of_operator(task.job_id, task.name);
+    if (std::ranges::count(kDataTaskFunctions, task.function) > 0)
+      return of_operator(task.job_id, task.name);
+    if (const std::string* shuffle = find_fact(shuffles_, task.job_id);
+        shuffle != nullptr && task.state != "FAILED" &&
+        (task.function == "map" || task.function == "reduce"))
+      return of_operator(task.job_id, *shuffle);
     return actor != nullptr ? actor->role : Role();
   }
 
@@ -131,6 +137,7 @@ class Roles {
 
   Bookkeeping bookkeeping_;
   std::map<std::string, Role> by_actor_;
+  std::map<std::string, std::string> shuffles_;  // the operator that each job is shuffling in
   std::map<std::pair<std::string, std::string>, std::vector<Subject>>
       operators_;  // by job and name
 };
@@ -227,6 +234,13 @@ void read_library_parts(StateView& view, std::vector<LibraryFact>& wholes, Snaps
 void gather_libraries(StateView& view, Snapshot& snapshot) {
   read_wholes(view, snapshot);
   assign_roles(snapshot);
+  for (const LibraryFact* deployment : deployments_in(snapshot)) {
+    for (const LibraryFact* replica : parts_in(*deployment, "PENDING")) {
+      if (const auto actor = snapshot.actors.find(replica->text("actor_id"));
+          actor != snapshot.actors.end())
+        actor->second.requested_ms = replica->integer("requested_ms");
+    }
+  }
   note_unseen(snapshot);
 }
 

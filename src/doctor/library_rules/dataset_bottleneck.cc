@@ -12,6 +12,9 @@ namespace {
 constexpr std::int64_t kWorthTuningMs = 15'000;
 
 std::string how_to_widen(const LibraryFact& stage) {
+  if (stage.flag("is_shuffling"))
+    return "A shuffle takes in all blocks before it gives any. Add CPUs, or use "
+           "randomize_block_order if that mixes the rows enough.";
   if (stage.integer("pending_actors") > 0)
     return fmt::format("Its pool waits for {} to start. Free resources for them, or add a node.",
                        count_of(stage.integer("pending_actors"), "more actor"));

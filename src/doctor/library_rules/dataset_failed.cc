@@ -1,5 +1,6 @@
 #include <ranges>
 
+#include "doctor/evidence/blame.h"
 #include "doctor/evidence/library_text.h"
 #include "doctor/evidence/library_work.h"
 #include "doctor/rules.h"
@@ -32,7 +33,8 @@ Findings dataset_failed(const Snapshot& snapshot) {
       // The dataset's own job is not known until its first metrics arrive.
       if (task.role.team == "operator " + stage && (job_id.empty() || task.job_id == job_id) &&
           task.end_ms >= dataset.integer("start_time_ms") &&
-          task.error_type == "TASK_EXECUTION_EXCEPTION")
+          (task.error_type == "TASK_EXECUTION_EXCEPTION" ||
+           blame_for(snapshot, task).cause == Cause::Constructor))
         finding.explained_tasks.push_back(&task);
     }
     add_or_merge(findings, std::move(finding));

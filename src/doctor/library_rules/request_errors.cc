@@ -12,8 +12,6 @@
 namespace rayscope {
 namespace {
 
-constexpr std::int64_t kErrorsWorthAWarning = 3;
-constexpr double kPercentWorthAWarning = 1;
 constexpr std::int64_t kErrorsForgottenMs = 10 * 60'000;
 
 using ErrorCounts = std::map<std::string, std::int64_t>;
@@ -73,9 +71,7 @@ Findings request_errors(const Snapshot& snapshot) {
     const std::string_view traceback = text_of(member(tracebacks, type));
     const RaisedException raised = parse_exception(traceback);
     Finding& finding = findings.emplace_back(Finding{
-        .severity = count >= kErrorsWorthAWarning && percent >= kPercentWorthAWarning
-                        ? Severity::Warning
-                        : Severity::Info,
+        .severity = severity_of_errors(count, percent),
         .summary =
             fmt::format("{}% of the requests to {} fail{} with {}{}.", format_number(percent),
                         mention(*deployment), own.size() > 1 ? ", most" : "", type,

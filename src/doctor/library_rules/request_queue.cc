@@ -44,7 +44,7 @@ class DeploymentQueue {
 
   bool awaits_more_replicas() const {
     const auto is_unplaced = [&](const LibraryFact* replica) {
-      return replica->integer("start_time_ms") < now_ms_ - kTimeToScaleMs &&
+      return replica->integer("requested_ms") < now_ms_ - kTimeToScaleMs &&
              lasted_ms_ >= kTimeToScaleMs;
     };
     if (deployment_.state() == "UPDATING" || deployment_.state() == "UPSCALING")
@@ -96,7 +96,8 @@ Findings request_queue(const Snapshot& snapshot) {
   const std::vector<const LibraryFact*> all = deployments_in(snapshot);
   for (const LibraryFact* deployment : all) {
     const DeploymentQueue queue(snapshot, *deployment);
-    if (deployment->integer("queued") == 0 || !(queue.is_too_long() || queue.lasts())) continue;
+    const bool is_full = queue.lasts() && deployment->integer("ongoing") > 0;
+    if (deployment->integer("queued") == 0 || !(queue.is_too_long() || is_full)) continue;
     const LibraryFact& binding = binding_deployment(all, *deployment);
     const bool is_scaling = DeploymentQueue(snapshot, binding).awaits_more_replicas();
     Finding finding{

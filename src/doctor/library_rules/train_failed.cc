@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "doctor/evidence/blame.h"
 #include "doctor/evidence/library_text.h"
 #include "doctor/evidence/library_work.h"
 #include "doctor/rules.h"
@@ -14,6 +15,26 @@ constexpr std::int64_t kStillLoopingMs = 5 * 60'000;
 bool is_in_restart_loop(const Snapshot& snapshot, const LibraryFact& run) {
   return run.is_live() && run.integer("recent_failures") >= 2 &&
          run.integer("last_failure_ms") > snapshot.now_ms - kStillLoopingMs;
+}
+
+// Of a rank that raised nothing, Train knows only that its actor is gone.
+std::string describe_cause(const Snapshot& snapshot, const LibraryFact& run,
+                           const LibraryFact* rank) {
+  const ActorFact* actor =
+      rank != nullptr ? find_fact(snapshot.actors, rank->text("actor_id")) : nullptr;
+  const Blame blame =
+      actor != nullptr && !run.has("error_site") ? blame_for(snapshot, *actor) : Blame();
+  switch (blame.cause) {
+    case Cause::Crash:
+      return fmt::format("its worker {}.", how_it_ended(snapshot.dead_workers.at(blame.culprit)));
+    case Cause::Memory:
+      return fmt::format("Ray killed it, because {} ran out of memory.",
+                         mention_node(snapshot, blame.culprit));
+    case Cause::Node:
+      return fmt::format("it was lost with {}.", mention_node(snapshot, blame.culprit));
+    default:
+      return describe_error(run);
+  }
 }
 
 Finding describe_failure(const Snapshot& snapshot, const LibraryFact& run, Severity severity,
@@ -29,7 +50,7 @@ Finding describe_failure(const Snapshot& snapshot, const LibraryFact& run, Sever
       .summary = fmt::format(
           "{} {}{}: {}", mention(run), outcome,
           first != nullptr ? fmt::format(". Rank {} failed first", first->integer("rank")) : "",
-          describe_error(run)),
+          describe_cause(snapshot, run, first)),
       .evidence = {describe_status(snapshot, run),
                    fmt::format("The last failure was {} ago{}.",
                                time_between(run.integer("last_failure_ms"), snapshot.now_ms),

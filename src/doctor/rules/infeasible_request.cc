@@ -119,8 +119,11 @@ Findings infeasible_request(const Snapshot& snapshot) {
           "Correct the request, or add a node that fits it. `rayscope list nodes --columns "
           "id,resources,labels` shows what there is.";
     }
-    finding.evidence = {fmt::format("Asks for {}, and has waited {}.", first.needs(),
-                                    time_between(first.since_ms, snapshot.now_ms))};
+    finding.evidence = {
+        fmt::format("Asks for {}{}.", first.needs(),
+                    first.since_ms < snapshot.now_ms
+                        ? ", and has waited " + time_between(first.since_ms, snapshot.now_ms)
+                        : "")};
     add_what_waits_on(snapshot, same, finding);
     add_waiters(finding, same);
   }

@@ -1,5 +1,3 @@
-#include <re2/re2.h>
-
 #include "doctor/evidence/blame.h"
 #include "doctor/evidence/growth_text.h"
 #include "doctor/rules.h"
@@ -13,21 +11,6 @@ struct Crashes {
   std::vector<const WorkerFact*> workers;
   bool was_restarted = false;
 };
-
-std::string how_it_ended(const WorkerFact& worker, const CrashOutput& output) {
-  static const RE2 kExitCode("exit code (-?[0-9]+)");
-  std::string code;
-  if (!output.signal.empty()) return "crashed with " + output.signal;
-  if (RE2::PartialMatch(worker.exit_detail, kExitCode, &code)) return "exited with code " + code;
-  if (worker.exit_detail.find("received a SIGTERM") != std::string::npos) return "was sent SIGTERM";
-  // Ray uses these two phrases when a worker disappeared and it does not know why.
-  if (worker.exit_detail.find("connection error") == std::string::npos &&
-      worker.exit_detail.find("unrecoverable failure") == std::string::npos)
-    return fmt::format("died ({})", first_sentence(worker.exit_detail));
-  return worker.last_output
-             ? "ended without a word, as after os._exit, SIGKILL or the kernel's OOM killer"
-             : "died";
-}
 
 // Groups crashes by job, and by the function or class that was running.
 std::map<std::string, Crashes> group_crashes(const Snapshot& snapshot) {
@@ -67,7 +50,7 @@ Findings worker_crashed(const Snapshot& snapshot) {
         .severity =
             recovered ? Severity::Info : crashes.victims.severity(Severity::Error, snapshot),
         .summary = fmt::format("The worker of {} {}{}.", crashes.victims.mention(),
-                               how_it_ended(worker, output), recovered ? "; Ray tried again" : ""),
+                               how_it_ended(worker), recovered ? "; Ray tried again" : ""),
         .evidence = {fmt::format(
             "Pid {} on {}, {} ago{}.", worker.pid, mention_node(snapshot, worker.node_id),
             time_between(worker.end_ms, snapshot.now_ms),

@@ -18,14 +18,19 @@ bool begins_data_entry(std::string_view line) {
   return line.size() > kTimeLength + 4 && line[kTimeLength] == ',' && line[kTimeLength + 4] == '\t';
 }
 
-// "InputDataBuffer[Input] -> TaskPoolMapOperator[Read->Map(f)]" gives both names.
-boost::json::array operators_in(std::string_view plan) {
-  static const RE2 kOperator(R"(\w+\[(.*?)\](?: -> |, |$))");
+// "InputDataBuffer[Input] -> TaskPoolMapOperator[Read->Map(f)]" gives both names, and the
+// positions of the shuffles.
+boost::json::object read_plan(std::string_view plan) {
+  static const RE2 kOperator(R"((\w+)\[(.*?)\](?: -> |, |$))");
   re2::StringPiece rest(plan.data(), plan.size());
   boost::json::array names;
-  for (std::string name; names.size() < kMaxOperators && RE2::Consume(&rest, kOperator, &name);)
+  boost::json::array shuffles;
+  for (std::string kind, name;
+       names.size() < kMaxOperators && RE2::Consume(&rest, kOperator, &kind, &name);) {
+    if (kind == "AllToAllOperator") shuffles.emplace_back(std::ssize(names));
     names.emplace_back(valid_utf8(name));
-  return names;
+  }
+  return {{"operators", std::move(names)}, {"shuffles", std::move(shuffles)}};
 }
 
 std::string dataset_key(const std::string& id) {
@@ -64,7 +69,7 @@ void DataLogReader::read_entry(std::string_view time, std::string_view message,
   std::string id;
   std::string detail;
   if (RE2::PartialMatch(line, kPlan, &id, &detail)) {
-    records.edit(dataset_key(id)) = {{"operators", operators_in(detail)}, {"start_ms", time_ms()}};
+    (records.edit(dataset_key(id)) = read_plan(detail))["start_ms"] = time_ms();
   } else if (RE2::PartialMatch(line, kRaised, &detail)) {
     if (errors_by_operator_.size() == kMaxPending) errors_by_operator_.clear();
     errors_by_operator_[valid_utf8(detail)] = kept_error(traceback);

@@ -11,12 +11,14 @@ namespace {
 
 // A live executor updates its dataset's state every 5 s.
 constexpr std::int64_t kSilentExecutorMs = 60'000;
+constexpr std::int64_t kMissedReportMs = 2 * kReportIntervalMs;
 
 using Figure = std::optional<double>;
 
 struct Stage {
   std::string name;
   SeriesList series;
+  std::string_view inferred_state;
 
   const RecordedSeries* gauge(std::string_view name_end) const {
     return current(series, std::string("ray_data_").append(name_end));
@@ -31,7 +33,7 @@ struct Stage {
     return count(name_end) > 0 ? figure(name_end) : std::nullopt;
   }
   bool is_input() const { return name == "Input"; }
-  bool has_finished() const { return count("operator_state") == 2; }
+  bool has_finished() const { return count("operator_state") == 2 || inferred_state == "FINISHED"; }
 };
 
 std::string_view data_state(Figure number) {
@@ -128,9 +130,10 @@ class DatasetRows {
     // The log learns of the end first. Without the last report, the counts would not yet be final.
     const std::string_view logged = std::exchange(state_, data_state(reported.value));
     const auto polled = context_.polled_ms.find(reported.node_id);
-    const bool is_silent =
-        !reported.live || (polled != context_.polled_ms.end() &&
-                           reported.reported_ms < polled->second - kSilentExecutorMs);
+    const std::int64_t silent_ms =
+        polled != context_.polled_ms.end() ? polled->second - reported.reported_ms : 0;
+    if (is_live() && logged.empty() && silent_ms > kMissedReportMs) note_shuffle();
+    const bool is_silent = !reported.live || (silent_ms > kSilentExecutorMs && !is_in_shuffle_);
     const bool has_lost_its_job =
         context_.ended_jobs.contains(job_id_) &&
         context_.ended_jobs.at(job_id_) < context_.now_ms - 2 * kReportIntervalMs;
@@ -139,9 +142,28 @@ class DatasetRows {
     if (end_ms_ == 0) end_ms_ = state_ == "ABANDONED" ? reported.reported_ms : reported.changed_ms;
   }
 
+  // The executor does nothing else during a shuffle, so its last figures are out of date.
+  void note_shuffle() {
+    std::vector<std::int64_t> left;
+    for (const Json& entry : elements(member(record_, "shuffles"))) {
+      const auto stage = stages_.find(integer_of(entry).value_or(-1));
+      if (stage != stages_.end() && !stage->second.has_finished()) left.push_back(stage->first);
+    }
+    if (left.empty()) return;
+    is_in_shuffle_ = true;
+    for (auto& [position, stage] : stages_) {
+      if (position > left.back() || stage.has_finished()) continue;
+      stage.series.clear();
+      stage.inferred_state =
+          position < left[0] ? "FINISHED" : (left.size() == 1 ? "RUNNING" : "UNKNOWN");
+    }
+    if (left.size() == 1) shuffle_ = &stages_.at(left[0]);
+  }
+
   // Work piles up in front of the slowest operator, and those behind it run dry. The ones before
   // it have queues too, but only because they are held back.
   const Stage* find_bottleneck() const {
+    if (is_in_shuffle_) return shuffle_;
     if (waits_for_consumer()) return nullptr;
     const Stage* busiest = nullptr;
     for (const Stage& stage : stages_ | std::views::values | std::views::reverse) {
@@ -237,6 +259,7 @@ class DatasetRows {
     if (state_ == "FAILED" && stage.name == failed_operator()) return "FAILED";
     if (stage.has_finished() || state_ == "FINISHED") return "FINISHED";
     if (!is_live()) return state_ == "UNKNOWN" ? state_ : "ABANDONED";
+    if (!stage.inferred_state.empty()) return stage.inferred_state;
     return stage.figure("operator_state") ? data_state(stage.figure("operator_state")) : "PENDING";
   }
 
@@ -244,7 +267,10 @@ class DatasetRows {
     if (const Json& logged = member(record_, "failed_operator"); logged.is_string())
       return text_of(logged);
     for (const Stage& stage : stages_ | std::views::values) {
-      if (stage.count("num_tasks_failed") > 0) return stage.name;
+      const bool has_raised_in_constructor =
+          text_of(member(record_, "error")).find(pool_class_of(stage.name) + ".__init__") !=
+          std::string_view::npos;
+      if (stage.count("num_tasks_failed") > 0 || has_raised_in_constructor) return stage.name;
     }
     return "";
   }
@@ -262,6 +288,7 @@ class DatasetRows {
     row.text("name", stage.name)
         .text("dataset_id", id_)
         .flag("is_bottleneck", &stage == bottleneck_)
+        .flag("is_shuffling", is_live() && &stage == shuffle_)
         .set("running_tasks", while_running("num_tasks_running"))
         .set("finished_tasks", count_value(stage.figure("num_tasks_finished")))
         .set("failed_tasks", count_value(stage.figure("num_tasks_failed")))
@@ -323,6 +350,8 @@ class DatasetRows {
   std::map<std::int64_t, Stage> stages_;  // by position
   const RecordedSeries* state_series_ = nullptr;
   const Stage* bottleneck_ = nullptr;
+  bool is_in_shuffle_ = false;
+  const Stage* shuffle_ = nullptr;  // which one, if only one is left
   std::string_view state_;
   std::string job_id_;
   std::int64_t start_ms_ = 0;

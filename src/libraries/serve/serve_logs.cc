@@ -2,7 +2,9 @@
 
 #include <re2/re2.h>
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "libraries/session_files.h"
 #include "model/traceback.h"
 
@@ -27,6 +29,13 @@ std::string serve_message(std::string_view entry) {
   return fields ? fmt::format("{}\n{}", text_of(member(*fields, "message")),
                               text_of(member(*fields, "exc_text")))
                 : "";
+}
+
+std::int64_t time_of(std::string_view entry) {
+  static const RE2 kTime(R"((\d{4}-\d\d-\d\d \d\d:\d\d:\d\d))");
+  std::string time;
+  RE2::PartialMatch({entry.data(), entry.size()}, kTime, &time);
+  return parse_time_ms(time, unix_ms()).value_or(0);
 }
 
 // Serve puts a constructor's traceback into the message of a RuntimeError.
@@ -77,6 +86,7 @@ void read_serve_controller_log(std::string_view lines, RecordBook& records) {
     if (RE2::PartialMatch(line, kReplica, &name, &application)) {
       boost::json::object& record = records.edit(std::string(kReplicaRecord) + name);
       record["application"] = application;
+      if (line.starts_with("Starting ")) record["requested_ms"] = time_of(entry);
       read_replica_event(line, rest, record);
     } else if (RE2::PartialMatch(line, kTarget, &name, &application, &target)) {
       records.edit(fmt::format("{}{}/{}", kDeploymentRecord, application, name)) = {

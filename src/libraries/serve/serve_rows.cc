@@ -79,7 +79,7 @@ class ApplicationRows {
              current(entry.second.series, "ray_serve_deployment_status") == nullptr;
     });
     for (const auto& [name, deployment] : deployments) add_deployment(name, deployment);
-    add_application(current(own, "ray_serve_application_status"), !deployments.empty());
+    add_application(own, !deployments.empty());
   }
 
  private:
@@ -133,6 +133,7 @@ class ApplicationRows {
         .set(
             "failure",
             text_value(error.empty() ? "" : (start_error.empty() ? "HEALTH_CHECK" : "CONSTRUCTOR")))
+        .time("requested_ms", integer_of(member(record, "requested_ms")).value_or(0))
         .set("failed_checks", count_value(checks != nullptr ? checks->value : 0))
         .time("failed_check_ms", checks != nullptr ? checks->changed_ms : 0)
         .time("busy_since_ms", actor.is_live() ? busy_since_ms(series) : 0)
@@ -231,7 +232,8 @@ class ApplicationRows {
     if (state == "DEPLOY_FAILED") totals_.error = part.error;
   }
 
-  void add_application(const RecordedSeries* status, bool has_had_deployments) {
+  void add_application(const SeriesList& series, bool has_had_deployments) {
+    const RecordedSeries* status = current(series, "ray_serve_application_status");
     if (status == nullptr && !has_had_deployments) return;
     std::string_view state = status_in(status, kApplicationStatuses, kApplicationSilenceMs);
     if (state.empty()) state = "UNKNOWN";
@@ -243,7 +245,9 @@ class ApplicationRows {
     if (state == "DEPLOY_FAILED" && totals_.error.empty())
       totals_.error = text_of(member(record_of(kApplicationRecord, name_), "error"));
     RowBuilder row(Resource::Applications);
-    row.text("name", name_).integer("deployments", live_deployments_);
+    row.text("name", name_)
+        .integer("deployments", live_deployments_)
+        .set("http_statuses", recent_http_statuses(series, context_.now_ms));
     set_traffic(row, ingress_series_, only_type_in(ingress_tracebacks_), context_.now_ms);
     rows_[Resource::Applications].push_back(finish(row, state, totals_));
   }

@@ -40,6 +40,19 @@ struct GaugeSum {
   std::set<std::int64_t, std::greater<>> changes;
 };
 
+std::string counts_json(const std::map<std::string, double>& counts) {
+  JsonWriter out;
+  out.begin_object();
+  for (const auto& [name, count] : counts) {
+    if (count >= 0.5) out.key(name).integer(std::llround(count));
+  }
+  return out.end_object().take();
+}
+
+double recent_share(const MetricSample& sample, std::int64_t now_ms) {
+  return sample.share_in(now_ms - kRecentWindowMs, std::max(now_ms, sample.time_ms));
+}
+
 struct Requests {
   Distribution latencies;
   double latency_sum = 0;
@@ -49,15 +62,6 @@ struct Requests {
     double count = 0;
     for (const auto& [type, of_type] : errors) count += of_type;
     return count;
-  }
-
-  std::string errors_json() const {
-    JsonWriter out;
-    out.begin_object();
-    for (const auto& [type, count] : errors) {
-      if (count >= 0.5) out.key(type).integer(std::llround(count));
-    }
-    return out.end_object().take();
   }
 };
 
@@ -105,7 +109,7 @@ void set_traffic(RowBuilder& row, const SeriesList& series, std::string_view unl
     add(all, one->value, one->sum, one->buckets, 1);
     for (const MetricSample& sample : one->samples) {
       add(recent, sample.increase.value_or(0), sample.sum_increase, sample.bucket_increases,
-          sample.share_in(now_ms - kRecentWindowMs, std::max(now_ms, sample.time_ms)));
+          recent_share(sample, now_ms));
     }
   }
   const std::optional<double> seconds = covered_seconds(series, now_ms);
@@ -121,10 +125,21 @@ void set_traffic(RowBuilder& row, const SeriesList& series, std::string_view unl
       .set("p99_ms", real_value(typical.latencies.percentile(99)))
       .set("ongoing", count_value(ongoing))
       .set("mean_ms", count > 0 ? real_value(typical.latency_sum / count) : Value())
-      .set("errors_by_type", all.errors_json())
-      .set("recent_errors", seconds ? Value(recent.errors_json()) : Value())
+      .set("errors_by_type", counts_json(all.errors))
+      .set("recent_errors", seconds ? Value(counts_json(recent.errors)) : Value())
       .time("last_answer_ms", last_answer_ms)
       .time("last_error_ms", last_error_ms);
+}
+
+std::string recent_http_statuses(const SeriesList& series, std::int64_t now_ms) {
+  std::map<std::string, double> counts;
+  for (const RecordedSeries* one : series) {
+    if (one->name != "ray_serve_num_http_requests_total") continue;
+    for (const MetricSample& sample : one->samples)
+      counts[std::string(one->label("status_code"))] +=
+          sample.increase.value_or(0) * recent_share(sample, now_ms);
+  }
+  return counts_json(counts);
 }
 
 RequestQueue queue_in(const SeriesList& series, std::int64_t now_ms) {

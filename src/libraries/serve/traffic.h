@@ -10,6 +10,9 @@ namespace rayscope {
 void set_traffic(RowBuilder& row, const SeriesList& series, std::string_view unlabelled_type,
                  std::int64_t now_ms);
 
+// As JSON, how many requests the proxies have lately answered with each status.
+std::string recent_http_statuses(const SeriesList& series, std::int64_t now_ms);
+
 // The requests that wait for a deployment, which each of its callers counts for itself.
 struct RequestQueue {
   double length = 0;

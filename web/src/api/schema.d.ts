@@ -3903,6 +3903,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     is_bottleneck?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    is_shuffling?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     running_tasks?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     finished_tasks?: string;
@@ -4019,6 +4021,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     is_bottleneck?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    is_shuffling?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     running_tasks?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     finished_tasks?: string;
@@ -4134,6 +4138,8 @@ export interface paths {
                     state?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     is_bottleneck?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    is_shuffling?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     running_tasks?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
@@ -4262,6 +4268,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     queued?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    http_statuses?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     requests?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     errors?: string;
@@ -4374,6 +4382,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     queued?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    http_statuses?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     requests?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     errors?: string;
@@ -4485,6 +4495,8 @@ export interface paths {
                     target_replicas?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     queued?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    http_statuses?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     requests?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
@@ -5006,6 +5018,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     failure?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    requested_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     failed_checks?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     failed_check_ms?: string;
@@ -5130,6 +5144,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     failure?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    requested_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     failed_checks?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     failed_check_ms?: string;
@@ -5253,6 +5269,8 @@ export interface paths {
                     state?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     failure?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    requested_ms?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     failed_checks?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
@@ -7693,7 +7711,7 @@ export interface components {
         /** @enum {string} */
         ResourceName: "actors" | "tasks" | "objects" | "nodes" | "workers" | "placement_groups" | "jobs" | "runtime_envs" | "cluster_events" | "processes" | "findings" | "datasets" | "operators" | "applications" | "deployments" | "replicas" | "train_runs" | "ranks" | "trials" | "metrics";
         /** @enum {string} */
-        ColumnName: "actor_id" | "actors" | "age_ms" | "application" | "attempt" | "attempt_number" | "attempts" | "autoscales" | "awaited_calls" | "blocks" | "bottleneck" | "bounds" | "buckets" | "bundles" | "busy_since_ms" | "call_site" | "callers" | "changed_ms" | "checkpoint" | "checkpoint_ms" | "class_name" | "code" | "command" | "config" | "cpu_percent" | "cpu_time_ms" | "creation_time_ms" | "creator_job_id" | "custom_fields" | "dataset_id" | "death_cause" | "death_reason" | "debugger_port" | "deployment_id" | "deployments" | "driver_agent_http_address" | "driver_exit_code" | "driver_info" | "driver_node_id" | "duration_ms" | "end_time" | "end_time_ms" | "entrypoint" | "error" | "error_message" | "error_percent" | "error_site" | "error_type" | "errors" | "errors_by_type" | "event_id" | "events" | "evidence" | "exception_site" | "exception_type" | "exit_detail" | "exit_type" | "experiment" | "failed_check_ms" | "failed_checks" | "failed_operator" | "failed_rank" | "failed_tasks" | "failure" | "failures" | "fallback_strategy" | "finding_id" | "finished_tasks" | "func_or_class_name" | "gpu_memory" | "gpu_percent" | "gpu_quiet_since_ms" | "growth" | "hostname" | "identity" | "inputs" | "ip" | "is_alive" | "is_bottleneck" | "is_debugger_paused" | "is_detached" | "is_head_node" | "iterations" | "job_id" | "jobs" | "kind" | "label" | "label_selector" | "labels" | "language" | "last_answer_ms" | "last_error_ms" | "last_failure_ms" | "last_found_ms" | "last_report_ms" | "last_seen_ms" | "last_state" | "library" | "live" | "max_ongoing_requests" | "max_restarts" | "mean_ms" | "memory" | "message" | "metadata" | "metric_id" | "metrics" | "missing_since_ms" | "name" | "node_id" | "node_ip" | "node_name" | "num_paused_threads" | "num_restarts" | "num_restarts_due_to_lineage_reconstruction" | "num_restarts_due_to_node_preemption" | "object_id" | "object_size" | "ongoing" | "open_file_kinds" | "open_files" | "open_files_limit" | "operator_id" | "p50_ms" | "p95_ms" | "p99_ms" | "params" | "parent_pid" | "parent_task_id" | "peak_cpu_percent" | "peak_gpu_memory" | "peak_memory" | "peak_open_files" | "peak_threads" | "pending_actors" | "pid" | "placement_group_id" | "pool_percent" | "position" | "previous_workers" | "process_id" | "profiling_data" | "progress_ms" | "queue_growth" | "queued" | "queued_blocks" | "queued_since_ms" | "quiet_since_ms" | "rank" | "rank_id" | "ray_namespace" | "read_bytes" | "read_rate" | "recent_errors" | "recent_failures" | "ref_cnt" | "reference_type" | "remedy" | "replica_id" | "replicas" | "reported_ms" | "repr_name" | "request_rate" | "requests" | "required_resources" | "resources_total" | "retried" | "root_pid" | "row_rate" | "rows" | "run_id" | "run_name" | "run_state" | "running_tasks" | "runtime_env" | "runtime_env_info" | "sampled_ms" | "scaled_ms" | "serialized_runtime_env" | "severity" | "shared_memory" | "source_type" | "spilled_bytes" | "stacks" | "start_time" | "start_time_ms" | "state" | "state_message" | "stats" | "status" | "step" | "step_time_ms" | "strategy" | "subject" | "subjects" | "submission_id" | "success" | "sum" | "summary" | "sustained_cpu_percent" | "target_replicas" | "task_id" | "task_log_info" | "task_status" | "task_time_ms" | "thread_limit" | "threads" | "threads_left" | "time" | "time_left_ms" | "time_ms" | "topology_assignments" | "topology_strategy" | "total_blocks" | "total_rows" | "traceback" | "tracebacks" | "trial_id" | "type" | "unread_blocks" | "value" | "wait_percent" | "whole_traceback" | "worker_id" | "worker_launch_time_ms" | "worker_launched_time_ms" | "worker_pid" | "worker_type" | "workers" | "write_rate" | "written_bytes";
+        ColumnName: "actor_id" | "actors" | "age_ms" | "application" | "attempt" | "attempt_number" | "attempts" | "autoscales" | "awaited_calls" | "blocks" | "bottleneck" | "bounds" | "buckets" | "bundles" | "busy_since_ms" | "call_site" | "callers" | "changed_ms" | "checkpoint" | "checkpoint_ms" | "class_name" | "code" | "command" | "config" | "cpu_percent" | "cpu_time_ms" | "creation_time_ms" | "creator_job_id" | "custom_fields" | "dataset_id" | "death_cause" | "death_reason" | "debugger_port" | "deployment_id" | "deployments" | "driver_agent_http_address" | "driver_exit_code" | "driver_info" | "driver_node_id" | "duration_ms" | "end_time" | "end_time_ms" | "entrypoint" | "error" | "error_message" | "error_percent" | "error_site" | "error_type" | "errors" | "errors_by_type" | "event_id" | "events" | "evidence" | "exception_site" | "exception_type" | "exit_detail" | "exit_type" | "experiment" | "failed_check_ms" | "failed_checks" | "failed_operator" | "failed_rank" | "failed_tasks" | "failure" | "failures" | "fallback_strategy" | "finding_id" | "finished_tasks" | "func_or_class_name" | "gpu_memory" | "gpu_percent" | "gpu_quiet_since_ms" | "growth" | "hostname" | "http_statuses" | "identity" | "inputs" | "ip" | "is_alive" | "is_bottleneck" | "is_debugger_paused" | "is_detached" | "is_head_node" | "is_shuffling" | "iterations" | "job_id" | "jobs" | "kind" | "label" | "label_selector" | "labels" | "language" | "last_answer_ms" | "last_error_ms" | "last_failure_ms" | "last_found_ms" | "last_report_ms" | "last_seen_ms" | "last_state" | "library" | "live" | "max_ongoing_requests" | "max_restarts" | "mean_ms" | "memory" | "message" | "metadata" | "metric_id" | "metrics" | "missing_since_ms" | "name" | "node_id" | "node_ip" | "node_name" | "num_paused_threads" | "num_restarts" | "num_restarts_due_to_lineage_reconstruction" | "num_restarts_due_to_node_preemption" | "object_id" | "object_size" | "ongoing" | "open_file_kinds" | "open_files" | "open_files_limit" | "operator_id" | "p50_ms" | "p95_ms" | "p99_ms" | "params" | "parent_pid" | "parent_task_id" | "peak_cpu_percent" | "peak_gpu_memory" | "peak_memory" | "peak_open_files" | "peak_threads" | "pending_actors" | "pid" | "placement_group_id" | "pool_percent" | "position" | "previous_workers" | "process_id" | "profiling_data" | "progress_ms" | "queue_growth" | "queued" | "queued_blocks" | "queued_since_ms" | "quiet_since_ms" | "rank" | "rank_id" | "ray_namespace" | "read_bytes" | "read_rate" | "recent_errors" | "recent_failures" | "ref_cnt" | "reference_type" | "remedy" | "replica_id" | "replicas" | "reported_ms" | "repr_name" | "request_rate" | "requested_ms" | "requests" | "required_resources" | "resources_total" | "retried" | "root_pid" | "row_rate" | "rows" | "run_id" | "run_name" | "run_state" | "running_tasks" | "runtime_env" | "runtime_env_info" | "sampled_ms" | "scaled_ms" | "serialized_runtime_env" | "severity" | "shared_memory" | "source_type" | "spilled_bytes" | "stacks" | "start_time" | "start_time_ms" | "state" | "state_message" | "stats" | "status" | "step" | "step_time_ms" | "strategy" | "subject" | "subjects" | "submission_id" | "success" | "sum" | "summary" | "sustained_cpu_percent" | "target_replicas" | "task_id" | "task_log_info" | "task_status" | "task_time_ms" | "thread_limit" | "threads" | "threads_left" | "time" | "time_left_ms" | "time_ms" | "topology_assignments" | "topology_strategy" | "total_blocks" | "total_rows" | "traceback" | "tracebacks" | "trial_id" | "type" | "unread_blocks" | "value" | "wait_percent" | "whole_traceback" | "worker_id" | "worker_launch_time_ms" | "worker_launched_time_ms" | "worker_pid" | "worker_type" | "workers" | "write_rate" | "written_bytes";
         /** @enum {string} */
         ColumnType: "array" | "bool" | "bytes" | "duration" | "enum" | "id" | "int" | "object" | "real" | "text" | "time";
         BriefCatalog: {
@@ -9316,6 +9334,8 @@ export interface components {
             state?: string | null;
             /** @description Whether it sets the dataset's pace. */
             is_bottleneck?: boolean | null;
+            /** @description Whether it is in a shuffle, during which Ray reports no figures. */
+            is_shuffling?: boolean | null;
             /** @description Its tasks, with those that are queued on its actors. */
             running_tasks?: number | null;
             /** @description Its tasks that have ended. */
@@ -9449,6 +9469,10 @@ export interface components {
             target_replicas?: number | null;
             /** @description The requests that wait for any of them. */
             queued?: number | null;
+            /** @description The proxies' answers in the last minute, by HTTP status. */
+            http_statuses?: {
+                [key: string]: unknown;
+            } | null;
             /** @description The requests that have ended, with those that failed. */
             requests?: number | null;
             /** @description Those that failed. */
@@ -9742,6 +9766,8 @@ export interface components {
              * @example HEALTH_CHECK
              */
             failure?: string | null;
+            /** @description When Serve asked Ray for its actor. */
+            requested_ms?: number | null;
             /** @description Its health checks that have failed. */
             failed_checks?: number | null;
             /** @description When the last of them was reported. */

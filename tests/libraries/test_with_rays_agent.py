@@ -4,17 +4,20 @@ from harness import Cluster, Server, may_lag, wait_for
 from harness.doctor import alarms, diagnose
 from harness.libraries import library_stage
 
-WORKLOAD = """
+SWEEP = """
+def wait_for_ever(config):
+    time.sleep(1e5)
+
+in_background(tuner("sweep", wait_for_ever, {}).fit)
+"""
+
+OTHERS = """
 @deployment()
 class Model:
     def __call__(self, n):
         if n % 5 == 0:
             raise ValueError(n)
 
-def wait_for_ever(config):
-    time.sleep(1e5)
-
-in_background(tuner("sweep", wait_for_ever, {}).fit)
 named(ray.data.range(700, override_num_blocks=2).map(lambda row: row), "copy").materialize()
 trainer("bert", lambda: [train.report({"loss": n}) for n in range(3)], workers=1).fit()
 model = deploy(Model.bind(), "shop")
@@ -24,7 +27,11 @@ model = deploy(Model.bind(), "shop")
 def test_the_scrape_and_the_logs_give_all_but_tune(sandbox):
     cluster = Cluster(sandbox, dashboard=False, num_cpus=4)
     with Server(cluster) as server:
-        library_stage(cluster).run(WORKLOAD)
+        stage = library_stage(cluster)
+        stage.run(SWEEP)
+        trial = ["list", "actors", "--state=ALIVE", "-f", "class_name=ImplicitFunc"]
+        wait_for(lambda: sandbox.rayscope_json(*trial))
+        stage.run(OTHERS)
 
         def has(path, **expected):
             reply = server.fetch(f"/api/v1/{path}")

@@ -55,7 +55,8 @@ bool stands_still(const WorkerView* worker) {
   // A loop that polls also wakes soon, and again and again.
   return thread == nullptr || !wakes_soon(*worker->stack, *thread) ||
          (thread->wakes_at_ms < worker->stack->taken_ms + kLongCallMs &&
-          parked_for_ms(*worker->stack, *thread) < kLongCallMs);
+          parked_for_ms(*worker->stack, *thread) < kLongCallMs &&
+          worker->stack->taken_ms - thread->same_since_ms >= kStandsStillMs);
 }
 
 bool saves_a_checkpoint(const ThreadStack& thread) {

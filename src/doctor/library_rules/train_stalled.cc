@@ -17,7 +17,8 @@ bool is_stuck_rank(const Snapshot& snapshot, const LibraryFact& rank, const Work
       snapshot.now_ms - std::max(rank.integer("last_report_ms"), rank.integer("start_time_ms"));
   if (saves_a_checkpoint(*worker->thread()) && silent_ms < kLongestCheckpointMs) return false;
   if (hung_thread(worker) != nullptr) return silent_ms >= 2 * rank.integer("step_time_ms");
-  return rank.has("step_time_ms") &&
+  // The log lags, so a rank that has just moved on still looks silent.
+  return rank.has("step_time_ms") && worker->same_for_ms(*worker->thread()) >= kStandsStillMs &&
          silent_ms >= std::max(kOverdueReportMs, 20 * rank.integer("step_time_ms"));
 }
 

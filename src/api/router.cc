@@ -34,7 +34,8 @@ ErrorShape error_shape_of(std::string_view target) {
   // The router ignores empty segments and letter case, so this must too.
   const auto parsed = parse_target(target.substr(0, target.find('?')));
   const std::string path = to_lower(parsed ? parsed->path() : target);
-  if (target.empty() || (path.starts_with("/api/v1") && !path.starts_with("/api/v1/applications")))
+  if (target.empty() ||
+      (path.starts_with("/api/v1") && !(parsed && is_route_of_ray_serve(*parsed))))
     return ErrorShape::Ours;
   const bool has_envelope = path == "/api/task_events" ||
                             (path.starts_with("/api/v0/") && !path.starts_with("/api/v0/logs/"));
@@ -130,6 +131,10 @@ const std::vector<Route>& all_routes() {
 HttpResponse answer_api(StateService& state, const HttpRequest& request) {
   Result<HttpResponse> response = dispatch(state, request);
   return response ? *std::move(response) : error_response(request.target, response.error());
+}
+
+bool is_route_of_ray_serve(const RequestTarget& target) {
+  return target.segments.size() > 4 && to_lower(target.path()).starts_with("/api/v1/applications/");
 }
 
 HttpResponse error_response(std::string_view target, const Error& error) {

@@ -9,6 +9,9 @@ const std::vector<Route>& all_routes();
 
 HttpResponse answer_api(StateService& state, const HttpRequest& request);
 
+// Ray Serve scales a deployment at a path below those of our own applications.
+bool is_route_of_ray_serve(const RequestTarget& target);
+
 // Formats the error in the way that clients of `target` expect: Ray's for Ray's routes, and ours
 // for /api/v1.
 HttpResponse error_response(std::string_view target, const Error& error);

@@ -107,8 +107,8 @@ def test_the_exception_of_a_ray_data_function(cluster):
         with contextlib.suppress(Exception):
             ray.data.range(1).map(lambda row: 1 / 0).materialize()
     """)
-    texts = ["failed with ZeroDivisionError at", "in <lambda>"]
-    expect(cluster.sandbox, "repeated-exception", "Map(", *texts, modes=cluster.modes)
+    texts = ["failed in operator Map(<lambda>) with ZeroDivisionError", "in <lambda>"]
+    expect(cluster.sandbox, "dataset-failed", "dataset_", *texts, modes=cluster.modes)
 
 
 def test_a_generator_whose_error_is_cut_is_said_to_be(cluster):

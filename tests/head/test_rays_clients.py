@@ -153,6 +153,11 @@ def test_serve_deploys_and_its_host_comes_back(head):
     head.sandbox.run("serve", "deploy", config, "--address", head.dashboard)
     wait_for(lambda: fetch(f"http://127.0.0.1:{port}/").text == "served")
 
+    # Below one path are our applications, and Ray's route for scaling them.
+    assert "rows" in head.fetch("/api/v1/applications").json()
+    scale = head.fetch("/api/v1/applications/greeting/deployments/any/scale", method="POST")
+    assert "Invalid request body" in scale.text
+
     (host,) = [process for process in head.server.children() if process not in before]
     host.kill()
     wait_for(lambda: "RUNNING" in head.sandbox.run("serve", "status", "-a", head.dashboard).stdout)

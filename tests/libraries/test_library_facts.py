@@ -217,6 +217,9 @@ def test_the_sdk_and_sql_give_the_same(cluster, monkeypatch):
         monkeypatch.setenv(name, value)
     assert state.get_dataset("thirds").rows == 1000
     assert state.get_deployment("nothing") is None
+    for resource in set(LIBRARY_RESOURCES) - {"metrics"}:
+        with pytest.warns(state.StateWarning, match=rf"Only 0 of [1-9].*iter_{resource}\(\)"):
+            assert getattr(state, f"list_{resource}")(limit=0) == []
     assert [run.name for run in state.list_train_runs()] == ["bert"]
     assert state.summarize("ranks") == {"bert": {"FINISHED": 2}}
     assert [line["value"] for line in state.get_metric("orders", by=[])] == [7]

@@ -13,7 +13,7 @@ from harness.native import NativeCluster
 from harness.staging import Stage, words_of
 
 # The first test waits for all the incidents to be staged and found.
-pytestmark = pytest.mark.timeout(600)
+pytestmark = pytest.mark.timeout(900)
 
 
 @dataclass
@@ -43,18 +43,23 @@ def wait_for_all(stage, ask):
     return wait_for(all_found, timeout=120, interval=3)
 
 
+@may_lag()
+def all_actors_have_started(sandbox):
+    assert sandbox.rayscope_json("list", "actors", "--state=PENDING_CREATION") == []
+    return True
+
+
 @pytest.fixture(scope="module")
 def run():
-    with Sandbox() as sandbox:
+    # Ray would start a worker for each of these made-up CPUs at once.
+    on_demand = {"RAY_prestart_worker_first_driver": "0", "RAY_enable_worker_prestart": "0"}
+    with Sandbox(on_demand) as sandbox:
         cluster = NativeCluster(sandbox, dashboard=False, num_cpus=32, resources=RESOURCES)
         stage = library_stage(cluster)
         for case in CASES.values():
             stage.run(case.workload)
             # With dozens of processes starting at once, the libraries' own timeouts would run out.
-            wait_for(
-                lambda: not sandbox.rayscope_json("list", "actors", "--state=PENDING_CREATION"),
-                interval=0.5,
-            )
+            wait_for(lambda: all_actors_have_started(sandbox), timeout=180, interval=0.5)
         episodes = wait_for_all(
             stage, lambda: {"findings": sandbox.rayscope_json("list", "findings", "--detail")}
         )

@@ -44,6 +44,14 @@ Activity activity_between_calls(const WorkerView* worker) {
   return worker->stack->is_measured ? Activity::Unsettled : Activity::Unmeasured;
 }
 
+bool was_idle_at_every_look(const WorkerView& worker, std::int64_t for_ms) {
+  const ProcessStack* stack = worker.stack;
+  return stack != nullptr && std::ranges::any_of(stack->threads, [&](const ThreadStack& thread) {
+           return is_idle_main_loop(thread) &&
+                  (!stack->is_measured || stack->taken_ms - thread.same_since_ms >= for_ms);
+         });
+}
+
 std::string describe_work(const WorkerView& worker, const ThreadStack* thread) {
   if (thread == nullptr) return "";
   const std::int64_t still_ms = worker.is_quiet() ? worker.still_for_ms(*thread) : 0;

@@ -16,6 +16,8 @@ enum class Activity : std::uint8_t {
 
 // For a worker with no running call. Libraries work in threads that Ray's tables do not show.
 Activity activity_between_calls(const WorkerView* worker);
+// One look may fall between two calls. Where the agent keeps no earlier look, one has to do.
+bool was_idle_at_every_look(const WorkerView& worker, std::int64_t for_ms);
 
 // "It is in f (a.py:3), waiting on a socket, and has stood still for at least 20s." Empty if no
 // stack shows the user's code.

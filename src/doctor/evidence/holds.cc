@@ -117,7 +117,9 @@ class Holds {
       if (actor->state != "ALIVE" || hold.since_ms >= stuck_before_ms_ ||
           activity == Activity::Busy || activity == Activity::Unsettled)
         return std::nullopt;
-      if (actor->hides_its_calls && activity != Activity::Idle) return std::nullopt;
+      if (actor->hides_its_calls &&
+          (activity != Activity::Idle || !was_idle_at_every_look(*worker, kStuckAfterMs)))
+        return std::nullopt;
       if (activity == Activity::Idle)
         hold.since_ms = std::max(hold.since_ms, snapshot_.now_ms - worker->process->quiet_for_ms());
       if (activity != Activity::Idle) hold.kind = Hold::Kind::UncalledActor;

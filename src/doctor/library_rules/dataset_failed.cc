@@ -34,8 +34,10 @@ Findings dataset_failed(const Snapshot& snapshot) {
       if (task.role.team == "operator " + stage && (job_id.empty() || task.job_id == job_id) &&
           task.end_ms >= dataset.integer("start_time_ms") &&
           (task.error_type == "TASK_EXECUTION_EXCEPTION" ||
-           blame_for(snapshot, task).cause == Cause::Constructor))
+           blame_for(snapshot, task).cause == Cause::Constructor)) {
         finding.explained_tasks.push_back(&task);
+        finding.jobs.insert(task.job_id);
+      }
     }
     add_or_merge(findings, std::move(finding));
   }

@@ -24,8 +24,7 @@ constexpr std::string_view kUiPrefix = "/ray/";
 // Stands for the UI's first page, as / itself is ours.
 constexpr std::string_view kUiPage = "/ray-ui";
 
-constexpr auto kServePaths =
-    std::to_array<std::string_view>({"/api/serve", "/api/ray", "/api/v1/applications"});
+constexpr auto kServePaths = std::to_array<std::string_view>({"/api/serve", "/api/ray"});
 constexpr auto kDashboardPaths = std::to_array<std::string_view>(
     {"/static", "/favicon.ico", "/timezone", "/nodes", "/logical", "/events", "/memory_profile",
      "/worker/gpu_profile", "/worker/jax_profile", "/api/data", "/api/train", "/api/grafana_health",
@@ -243,7 +242,8 @@ Answered HeadRoutes::route(const std::shared_ptr<ClusterSession>& session,
   }
   if (path == "/api/v0/platform_events" && platform_host_)
     return answered(platform_host_->proxy(request));
-  if (is_under(path, kServePaths)) return answered(serve_host_.proxy(request));
+  if (is_under(path, kServePaths) || is_route_of_ray_serve(target))
+    return answered(serve_host_.proxy(request));
   if (is_under(path, kDashboardPaths) ||
       (path == "/api/cluster_status" && find_field(target.query, "format") == "1")) {
     HttpRequest passed = request;

@@ -246,7 +246,7 @@ Result<Answer<MetricChart>> metric_chart(StateService& state, const MetricQuery&
                  [&](StateView& view) { drawn = draw_lines(view, query, answer); }));
   if (!drawn && answer.notes.partial())
     return Error{ErrorKind::Unavailable, answer.notes.unreachable.front()};
-  TRY(drawn);
+  if (!drawn) return drawn.error();
   return answer;
 }
 

@@ -129,6 +129,11 @@ bool takes_next_job(const ThreadStack& thread) {
          thread.frames[0].function == "_worker";
 }
 
+bool is_idle_main_loop(const ThreadStack& thread) {
+  return !thread.frames.empty() && thread.frames[0].origin == FrameOrigin::Ray &&
+         thread.frames[0].function.ends_with("main_loop");
+}
+
 bool runs_event_loop(const ThreadStack& thread) {
   return thread.name.starts_with("AsyncIO Thread");
 }

@@ -22,6 +22,9 @@ bool has_frame_of(const ThreadStack& thread, std::string_view function);
 bool runs_a_call(const ThreadStack& thread);
 // Whether it is a pool's thread that has nothing to do.
 bool takes_next_job(const ThreadStack& thread);
+// An idle worker's main thread. It waits in epoll, and wakes a hundred times a second to look for
+// signals.
+bool is_idle_main_loop(const ThreadStack& thread);
 bool runs_event_loop(const ThreadStack& thread);
 // "ray.get" or "ray.wait" if it is inside one of them, and otherwise empty.
 std::string_view blocking_ray_call(const ThreadStack& thread);

@@ -90,6 +90,8 @@ bool StackTracker::take_from_budget(StackRequest::Priority priority) {
 bool StackTracker::probe_unmoved(const Look& before, Look& now) const {
   if (before.stack.threads.empty() || before.threads != now.threads) return false;
   for (const ThreadStack& thread : before.stack.threads) {
+    // A call began between the dump and the probe, so the frames are not those of the system call.
+    if (is_idle_main_loop(thread) && thread.wait != ThreadWait::Input) return false;
     const auto earlier = before.probes.find(thread.id);
     const auto probe = probe_thread(roots_, static_cast<int>(now.stack.pid), thread.id);
     if (earlier == before.probes.end() || !probe || probe->call_site.empty() ||

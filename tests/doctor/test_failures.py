@@ -324,16 +324,13 @@ def test_an_async_actor_that_awaits_itself_is_in_a_deadlock(cluster):
     texts = ["a call to itself", "its event loop stands still"]
     expect(cluster.sandbox, "deadlock", name, *texts, modes=["served", "direct"])
     if cluster.is_native:
-        # A recording ends a second or two before it is copied, when the calls were not yet overdue.
-        wait_for(
-            lambda: [
-                gap
-                for gap in from_an_ended_recording(cluster.sandbox)["unchecked"]
-                if gap["code"] == "deadlock" and name in str(gap)
-            ],
-            timeout=30,
-            interval=0.5,
-        )
+        # A recording has a doubt once the calls are overdue, and is sure once it has their stack.
+        def doubts_and_findings():
+            answer = from_an_ended_recording(cluster.sandbox)
+            said = answer["unchecked"] + answer["findings"]
+            return [one for one in said if one["code"] == "deadlock" and name in str(one)]
+
+        wait_for(doubts_and_findings, timeout=30, interval=0.5)
     cluster.run("ray.kill(selfish)")
 
 

@@ -77,7 +77,8 @@ Result<Json> stacks_of_word(const ApiClient& client, const std::string& word, Er
       return answer;
   }
   Result<Json> answer = client.get("/api/v1/stacks", {{"name", word}});
-  return answer || answer.error().kind != ErrorKind::NotFound ? answer : not_found;
+  if (!answer && answer.error().kind == ErrorKind::NotFound) return not_found;
+  return answer;
 }
 
 Result<int> stack(const Arguments& arguments) {

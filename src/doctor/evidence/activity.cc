@@ -14,12 +14,6 @@ constexpr std::int64_t kIdleCpuPercent = 1;
 constexpr std::int64_t kLargeHeap = 400 << 20;
 constexpr std::int64_t kIdleWorkerMs = 15'000;
 
-// An idle worker's main thread wakes a hundred times a second, to look for signals.
-bool is_idle_main_loop(const ThreadStack& thread) {
-  return !thread.frames.empty() && thread.frames[0].origin == FrameOrigin::Ray &&
-         thread.frames[0].function.ends_with("main_loop");
-}
-
 }  // namespace
 
 Activity activity_between_calls(const WorkerView* worker) {

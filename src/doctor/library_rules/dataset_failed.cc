@@ -6,6 +6,19 @@
 #include "doctor/rules.h"
 
 namespace rayscope {
+namespace {
+
+// Only a dataset's metrics name its job, and Ray's own agent soon forgets them.
+std::set<std::string> jobs_running_at(const Snapshot& snapshot, std::int64_t time_ms) {
+  std::set<std::string> running;
+  for (const JobFact& job : snapshot.jobs) {
+    if (!job.id.empty() && job.start_ms <= time_ms && (job.is_live() || job.end_ms >= time_ms))
+      running.insert(job.id);
+  }
+  return running;
+}
+
+}  // namespace
 
 Findings dataset_failed(const Snapshot& snapshot) {
   Findings findings;
@@ -39,6 +52,7 @@ Findings dataset_failed(const Snapshot& snapshot) {
         finding.jobs.insert(task.job_id);
       }
     }
+    if (finding.jobs.empty()) finding.jobs = jobs_running_at(snapshot, end_ms);
     add_or_merge(findings, std::move(finding));
   }
   return findings;

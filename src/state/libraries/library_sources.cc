@@ -202,7 +202,7 @@ Status LibrarySources::ask_rays_agent(const NodeInfo& node, NodeState& state) {
   if (began < state.scrape_again && !round_was_asked_for_) return {};
   TRY_ASSIGN(const auto logs, LogClient::connect(*gcs_, node.id, deadline));
   ServedFiles files(*logs, deadline);
-  const Status read = state.reader->read(files);
+  Status read = state.reader->read(files);
   const RecordBook& records = state.reader->records();
   records.visit_changed(std::exchange(state.cursor.records, records.version()),
                         [&](const std::string& key, const Json& record) {

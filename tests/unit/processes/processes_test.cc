@@ -130,14 +130,15 @@ struct Tracking : testing::Test {
 
   std::unique_ptr<ChildProcess> child = *ChildProcess::start({"sh", "-c", "echo $$; read line"});
   StackRequest request{.pid = std::stoi(*child->read_some(after(30s)))};
+  StackFrame frame{"f", "a.py", 1};
   int dumps = 0;
   std::function<void()> while_dumping = [] {};
-  StackTracker tracker{
-      {}, [this](const StackRequest&, Deadline) -> Result<std::vector<ThreadStack>> {
-        ++dumps;
-        while_dumping();
-        return std::vector<ThreadStack>{{.id = request.pid, .frames = {{"f", "a.py", 1}}}};
-      }};
+  StackTracker tracker{{},
+                       [this](const StackRequest&, Deadline) -> Result<std::vector<ThreadStack>> {
+                         ++dumps;
+                         while_dumping();
+                         return std::vector<ThreadStack>{{.id = request.pid, .frames = {frame}}};
+                       }};
 };
 
 TEST_F(Tracking, AThreadThatHasNotWokenNeedsNoSecondDump) {
@@ -152,6 +153,15 @@ TEST_F(Tracking, AThreadThatHasNotWokenNeedsNoSecondDump) {
   EXPECT_EQ(second.threads.at(0).parked_since_ms, first.threads.at(0).parked_since_ms);
   look(StackRequest::Priority::Asked);
   EXPECT_EQ(dumps, before + 1);
+}
+
+TEST_F(Tracking, AnIdleStackIsNotKeptForAThreadThatHasSinceBegunACall) {
+  frame = {"Worker.main_loop", "ray/_private/worker.py", 1, FrameOrigin::Ray};
+  for (const Deadline deadline = after(30s);
+       look().threads.at(0).wait != ThreadWait::Pipe && Clock::now() < deadline;) {
+  }
+  frame = {"serve", "a.py", 1};
+  EXPECT_EQ(look().threads.at(0).frames.at(0), frame);
 }
 
 TEST_F(Tracking, AReusedPidIsNotRead) {

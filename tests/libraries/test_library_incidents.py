@@ -83,7 +83,8 @@ def test_nothing_else_is_ever_blamed(run):
         others = [(one["code"], one["summary"]) for one in findings if one not in expected]
         # An exception is reported as a task's until its library has said whose it is.
         assert [one for one in others if one[0] != "repeated-exception"] == []
-    assert "repeated-exception" not in [one["code"] for one in run.live["findings"]]
+    of_tasks = [one for one in run.live["findings"] if one["code"] == "repeated-exception"]
+    assert [words_of(one) for one in of_tasks] == []
 
 
 def test_the_overview_has_a_line_for_each_live_thing_and_no_bookkeeping(run):

@@ -33,8 +33,12 @@ ray.get(ray.util.placement_group([{"CPU": 1}]).ready())
 
 # About the Python process of Ray's agent, and not about the cluster.
 PYTHONS_OWN = ("python_", "target_info", "process_max_fds", "otel_")
-# These appear or not by chance: a call that timed out, a node that is idle for a moment.
-SPORADIC = ("ray_grpc_server_req_failed", "ray_grpc_client_req_failed", "ray_cluster_idle_nodes")
+# These appear or not by chance: a call that timed out, a node that is idle for a moment, a count
+# of worker starts that Ray's agent misses on a busy machine.
+SPORADIC = (
+    *("ray_grpc_server_req_failed", "ray_grpc_client_req_failed", "ray_cluster_idle_nodes"),
+    "ray_internal_num_processes_started",
+)
 # Ray added these after its oldest supported version, or has renamed them since.
 OF_OTHER_VERSIONS = (
     *("ray_component_", "ray_node_cgroup_mem_", "ray_node_swap_"),

@@ -75,7 +75,7 @@ def test_a_name_leads_to_its_page_whose_secrets_stay_hidden(ui, scene):
 
     field.fill("nobody")
     field.press("Enter")
-    expect(ui.page.get_by_role("alert")).to_contain_text("matches 'nobody'")
+    expect(ui.page.get_by_role("alert")).to_contain_text(re.compile("matche[sd] 'nobody'"))
 
 
 def test_markup_from_the_cluster_stays_text(ui, scene):

@@ -11,6 +11,7 @@ namespace {
 
 // A live executor updates its dataset's state every 5 s.
 constexpr std::int64_t kSilentExecutorMs = 60'000;
+constexpr double kLessThanAZoneMs = 10 * 60'000;
 constexpr std::int64_t kMissedReportMs = 2 * kReportIntervalMs;
 
 using Figure = std::optional<double>;
@@ -119,9 +120,10 @@ class DatasetRows {
     }
     const RecordedSeries& reported = *state_series_;
     job_id_ = reported.label("job_id");
-    // The log's times have no zone, so the label's is the safer one.
+    // The label is late if Ray's stats actor was busy, and the log's times have no zone.
     if (const auto seconds = parse_double(reported.label("start_time"));
-        seconds > 0 && seconds < 1e11) {
+        seconds > 0 && seconds < 1e11 &&
+        std::abs(*seconds * 1000 - static_cast<double>(start_ms_)) >= kLessThanAZoneMs) {
       const std::int64_t logged_ms = std::exchange(start_ms_, std::llround(*seconds * 1000));
       end_ms_ = end_ms_ != 0 && logged_ms != 0 ? start_ms_ + end_ms_ - logged_ms : 0;
     }

@@ -7,7 +7,7 @@ import json
 
 import pytest
 
-from harness import Sandbox, Server, frozen, may_lag, wait_for
+from harness import Sandbox, Server, may_lag, wait_for
 from harness.doctor import alarms, diagnose
 from harness.libraries import LIBRARY_RESOURCES, library_stage
 from harness.native import NativeCluster
@@ -140,19 +140,6 @@ def test_rows_are_those_that_the_dataset_counted(cluster):
 
 def test_a_write_counts_rows_and_not_its_tasks(cluster):
     settled(cluster, "dataset", "export", state="FINISHED", rows=5000)
-
-
-def test_a_dataset_starts_when_it_does_and_not_when_ray_notes_it(cluster):
-    (stats,) = cluster.sandbox.rayscope_json("list", "actors", "-f", "class_name=_StatsActor")
-    with frozen(stats["pid"]):
-        cluster.run("""
-            rows = ray.data.range(1).map(lambda row: time.sleep(2) or row)
-            in_background(named(rows, "late").materialize)
-        """)
-        its_task = ["list", "tasks", "--state=FINISHED", "-f", "name=ReadRange->Map(<lambda>)"]
-        (task,) = wait_for(lambda: cluster.sandbox.rayscope_json(*its_task, "--detail"))
-    dataset = settled(cluster, "dataset", "late", "--detail", state="FINISHED", rows=1)
-    assert dataset["start_time_ms"] <= task["start_time_ms"]
 
 
 def test_requests_and_percentiles_are_the_clients_own(cluster):

@@ -1,0 +1,35 @@
+"""Ray notes a dataset's start only when its stats actor gets to it."""
+
+from harness import frozen, may_lag, wait_for
+from harness.doctor import alarms, diagnose
+from harness.libraries import library_stage
+from harness.native import NativeCluster
+
+WORKLOAD = """
+def fail_slowly(row):
+    time.sleep(2)
+    raise KeyError("shard 7")
+
+in_background(named(ray.data.range(1).map(fail_slowly), "late").materialize)
+"""
+
+
+def test_a_task_that_failed_before_then_is_still_its_datasets(sandbox):
+    stage = library_stage(NativeCluster(sandbox, dashboard=False))
+    stage.run("ray.data.range(1).take_all()")
+    (stats,) = sandbox.rayscope_json("list", "actors", "-f", "class_name=_StatsActor")
+    with frozen(stats["pid"]):
+        stage.run(WORKLOAD)
+        failed = ["list", "tasks", "--state=FAILED", "-f", "func_or_class_name=_map_task"]
+        (task,) = wait_for(lambda: sandbox.rayscope_json(*failed, "--detail"))
+
+    @may_lag()
+    def reported():
+        (dataset,) = sandbox.rayscope_json("list", "datasets", "-f", "name=late", "--detail") or [
+            {}
+        ]
+        assert (dataset.get("state"), dataset.get("job_id")) == ("FAILED", task["job_id"])
+        return dataset
+
+    assert wait_for(reported, interval=0.5)["start_time_ms"] <= task["start_time_ms"]
+    assert [one["code"] for one in alarms(diagnose(sandbox))] == ["dataset-failed"]

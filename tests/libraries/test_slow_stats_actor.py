@@ -1,6 +1,6 @@
 """Ray notes a dataset's start only when its stats actor gets to it."""
 
-from harness import frozen, may_lag, wait_for
+from harness import frozen, wait_for
 from harness.doctor import alarms, diagnose
 from harness.libraries import library_stage
 from harness.native import NativeCluster
@@ -23,13 +23,8 @@ def test_a_task_that_failed_before_then_is_still_its_datasets(sandbox):
         failed = ["list", "tasks", "--state=FAILED", "-f", "func_or_class_name=_map_task"]
         (task,) = wait_for(lambda: sandbox.rayscope_json(*failed, "--detail"))
 
-    @may_lag()
-    def reported():
-        (dataset,) = sandbox.rayscope_json("list", "datasets", "-f", "name=late", "--detail") or [
-            {}
-        ]
-        assert (dataset.get("state"), dataset.get("job_id")) == ("FAILED", task["job_id"])
-        return dataset
-
-    assert wait_for(reported, interval=0.5)["start_time_ms"] <= task["start_time_ms"]
+    # Its job comes with its metrics, as Ray's note of its start does.
+    reported = ["--state=FAILED", "-f", "name=late", "-f", f"job_id={task['job_id']}", "--detail"]
+    (dataset,) = wait_for(lambda: sandbox.rayscope_json("list", "datasets", *reported))
+    assert dataset["start_time_ms"] <= task["start_time_ms"]
     assert [one["code"] for one in alarms(diagnose(sandbox))] == ["dataset-failed"]

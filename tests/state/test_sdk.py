@@ -6,7 +6,12 @@ from harness.libraries import LIBRARY_RESOURCES
 from harness.varied import HOSTILE_NAME
 from rayscope import state
 
-ITERATORS = [name for name in state.__all__ if name.startswith("iter_")]
+# tests/libraries checks the others, on a cluster that has rows of them.
+CORE_ITERATORS = [
+    name
+    for name in state.__all__
+    if name.startswith("iter_") and name.removeprefix("iter_") not in LIBRARY_RESOURCES
+]
 
 
 @pytest.fixture(autouse=True, params=["served", "direct"])
@@ -60,7 +65,7 @@ def test_a_limit_that_cuts_nothing_gives_no_warning():
 
 
 @pytest.mark.filterwarnings("ignore:.*is dead", "ignore:.*Ray's own agent")
-@pytest.mark.parametrize("name", [name for name in ITERATORS if name[5:] not in LIBRARY_RESOURCES])
+@pytest.mark.parametrize("name", CORE_ITERATORS)
 def test_every_list_says_when_it_is_cut(name, request):
     if name == "iter_findings" and "direct" in request.node.name:
         with pytest.warns(state.StateWarning, match="Only a server keeps findings"):

@@ -10,7 +10,8 @@ namespace rayscope {
 class LibraryReader {
  public:
   // Goes on past a library whose files cannot be read, and returns the first such error.
-  Status read(SessionFiles& files);
+  // `node_zone` stands for that of a log whose file does not tell when it was written.
+  Status read(SessionFiles& files, const LogZone& node_zone = {});
 
   const RecordBook& records() const { return records_; }
 

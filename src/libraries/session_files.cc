@@ -41,7 +41,7 @@ Status FileTails::read_new(SessionFiles& files, const Reading& reading, const Ta
     }
     const std::size_t end = bytes.rfind('\n') + 1;
     offset += static_cast<std::int64_t>(end);
-    if (end > begin) take(file.name, std::string_view(bytes).substr(begin, end - begin));
+    if (end > begin) take(file, std::string_view(bytes).substr(begin, end - begin));
   }
   return {};
 }

@@ -49,7 +49,7 @@ class FileTails {
     // Whether those that are passed over are a loss, as they are not where only the latest counts.
     bool needs_all = false;
   };
-  using Take = std::function<void(const std::string& name, std::string_view lines)>;
+  using Take = std::function<void(const SessionFile& file, std::string_view lines)>;
 
   // Gives `take` the whole lines that each file has gained.
   Status read_new(SessionFiles& files, const Reading& reading, const Take& take);

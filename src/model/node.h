@@ -14,6 +14,7 @@ struct NodeInfo {
   int raylet_port = 0;
   int runtime_env_agent_port = 0;
   int metrics_export_port = 0;
+  std::int64_t start_time_ms = 0;
   std::int64_t end_time_ms = 0;
 };
 

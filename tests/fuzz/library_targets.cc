@@ -59,15 +59,22 @@ void metric_text(std::string_view input) {
   make_rows(RecordBook(), series);
 }
 
+LogZone zone_of(std::string_view input) {
+  constexpr std::int64_t kTimeOfTheSeedsMs = 1'769'848'215'000;
+  return LogZone()
+      .matched_to_session(input, kTimeOfTheSeedsMs)
+      .matched_to_log(input, kTimeOfTheSeedsMs);
+}
+
 void data_log(std::string_view input) {
   RecordBook records;
-  DataLogReader().read(input, records);
+  DataLogReader().read(input, zone_of(input), records);
   make_rows(records);
 }
 
 void serve_logs(std::string_view input) {
   RecordBook records;
-  read_serve_controller_log(input, records);
+  read_serve_controller_log(input, zone_of(input), records);
   read_replica_log("replica_shop_Model_r1.log", input, records);
   make_rows(records);
 }

@@ -1,5 +1,7 @@
 """On a cluster that rayscope did not start, it gives what Ray's agent serves, and says what not."""
 
+import pytest
+
 from harness import Cluster, Server, may_lag, wait_for
 from harness.doctor import alarms, diagnose
 from harness.libraries import library_stage
@@ -26,7 +28,8 @@ model = deploy(Model.bind(), "shop")
 
 def test_the_scrape_and_the_logs_give_all_but_tune(sandbox):
     cluster = Cluster(sandbox, dashboard=False, num_cpus=4)
-    with Server(cluster) as server:
+    # The logs that the server reads are in another zone than its own.
+    with Server(cluster, env={"TZ": "HST10"}) as server:
         stage = library_stage(cluster)
         stage.run(SWEEP)
         trial = ["list", "actors", "--state=ALIVE", "-f", "class_name=ImplicitFunc"]
@@ -44,6 +47,8 @@ def test_the_scrape_and_the_logs_give_all_but_tune(sandbox):
         wait_for(lambda: has("datasets/copy", state="FINISHED", rows=700))
         wait_for(lambda: has("train_runs/bert", state="FINISHED", step=3))
         wait_for(lambda: has("deployments/Model", state="HEALTHY", replicas=1))
+        (replica,) = sandbox.rayscope_json("list", "replicas", "--detail")
+        assert replica["requested_ms"] == pytest.approx(replica["start_time_ms"], abs=120_000)
         assert "does not serve Tune's files" in "".join(server.get("/api/v1/trials")["warnings"])
 
         def report():

@@ -2,7 +2,6 @@
 
 #include <re2/re2.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "libraries/session_files.h"
@@ -48,15 +47,15 @@ bool is_write(std::string_view operator_name) {
   return operator_name == "Write" || operator_name.ends_with("->Write");
 }
 
-void DataLogReader::read(std::string_view lines, RecordBook& records) {
+void DataLogReader::read(std::string_view lines, const LogZone& zone, RecordBook& records) {
   for (const std::string_view entry : split_entries(lines, begins_data_entry)) {
     const std::size_t dashes = entry.find(" -- ");
     if (dashes != std::string_view::npos && !entry.substr(kTimeLength + 5).starts_with("DEBUG"))
-      read_entry(entry.substr(0, kTimeLength), entry.substr(dashes + 4), records);
+      read_entry(zone.to_unix_ms(entry.substr(0, kTimeLength)), entry.substr(dashes + 4), records);
   }
 }
 
-void DataLogReader::read_entry(std::string_view time, std::string_view message,
+void DataLogReader::read_entry(std::int64_t time_ms, std::string_view message,
                                RecordBook& records) {
   static const RE2 kPlan("^Execution plan of Dataset (.+?): (.*)");
   static const RE2 kRaised(
@@ -65,17 +64,16 @@ void DataLogReader::read_entry(std::string_view time, std::string_view message,
   static const RE2 kWritten(R"(^Data sink .* finished\. (\d+) rows)");
   const std::string line(message.substr(0, message.find('\n')));
   const std::string_view traceback = message.substr(line.size());
-  const auto time_ms = [&] { return parse_time_ms(time, unix_ms()).value_or(0); };
   std::string id;
   std::string detail;
   if (RE2::PartialMatch(line, kPlan, &id, &detail)) {
-    (records.edit(dataset_key(id)) = read_plan(detail))["start_ms"] = time_ms();
+    (records.edit(dataset_key(id)) = read_plan(detail))["start_ms"] = time_ms;
   } else if (RE2::PartialMatch(line, kRaised, &detail)) {
     if (errors_by_operator_.size() == kMaxPending) errors_by_operator_.clear();
     errors_by_operator_[valid_utf8(detail)] = kept_error(traceback);
   } else if (RE2::PartialMatch(line, kEnd, &id, &detail)) {
     boost::json::object& record = records.edit(dataset_key(id));
-    record["end_ms"] = time_ms();
+    record["end_ms"] = time_ms;
     record["outcome"] = detail.empty() ? "FAILED" : "FINISHED";
     if (detail.empty()) return note_failure(id, records);
     record["seconds"] = parse_double(detail).value_or(0);

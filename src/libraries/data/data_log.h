@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "libraries/log_zone.h"
 #include "libraries/record_book.h"
 
 namespace rayscope {
@@ -12,10 +13,10 @@ inline constexpr std::string_view kDatasetRecord = "dataset/";
 // exception, and how many rows a write wrote.
 class DataLogReader {
  public:
-  void read(std::string_view lines, RecordBook& records);
+  void read(std::string_view lines, const LogZone& zone, RecordBook& records);
 
  private:
-  void read_entry(std::string_view time, std::string_view message, RecordBook& records);
+  void read_entry(std::int64_t time_ms, std::string_view message, RecordBook& records);
   void note_failure(const std::string& id, RecordBook& records);
 
   // The entries about one dataset's end do not all name it, and others' may come between them.

@@ -120,7 +120,7 @@ class DatasetRows {
     }
     const RecordedSeries& reported = *state_series_;
     job_id_ = reported.label("job_id");
-    // The label is late if Ray's stats actor was busy, and the log's times have no zone.
+    // The label is late if Ray's stats actor was busy, and the log's zone is only inferred.
     if (const auto seconds = parse_double(reported.label("start_time"));
         seconds > 0 && seconds < 1e11 &&
         std::abs(*seconds * 1000 - static_cast<double>(start_ms_)) >= kLessThanAZoneMs) {

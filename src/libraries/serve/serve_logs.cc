@@ -2,9 +2,7 @@
 
 #include <re2/re2.h>
 
-#include "base/clock.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "libraries/session_files.h"
 #include "model/traceback.h"
 
@@ -31,11 +29,11 @@ std::string serve_message(std::string_view entry) {
                 : "";
 }
 
-std::int64_t time_of(std::string_view entry) {
+std::string time_of(std::string_view entry) {
   static const RE2 kTime(R"((\d{4}-\d\d-\d\d \d\d:\d\d:\d\d))");
   std::string time;
   RE2::PartialMatch({entry.data(), entry.size()}, kTime, &time);
-  return parse_time_ms(time, unix_ms()).value_or(0);
+  return time;
 }
 
 // Serve puts a constructor's traceback into the message of a RuntimeError.
@@ -69,7 +67,7 @@ void read_replica_event(const std::string& line, std::string_view rest,
 
 }  // namespace
 
-void read_serve_controller_log(std::string_view lines, RecordBook& records) {
+void read_serve_controller_log(std::string_view lines, const LogZone& zone, RecordBook& records) {
   static const RE2 kReplica(R"(Replica\(id='([^']+)', deployment='.*', app='(.*?)'\))");
   static const RE2 kTarget(
       R"(^(?:Deploying new version of|Upscaling|Downscaling) Deployment\(name='(.*)', app='(.*)'\) )"
@@ -86,7 +84,7 @@ void read_serve_controller_log(std::string_view lines, RecordBook& records) {
     if (RE2::PartialMatch(line, kReplica, &name, &application)) {
       boost::json::object& record = records.edit(std::string(kReplicaRecord) + name);
       record["application"] = application;
-      if (line.starts_with("Starting ")) record["requested_ms"] = time_of(entry);
+      if (line.starts_with("Starting ")) record["requested_ms"] = zone.to_unix_ms(time_of(entry));
       read_replica_event(line, rest, record);
     } else if (RE2::PartialMatch(line, kTarget, &name, &application, &target)) {
       records.edit(fmt::format("{}{}/{}", kDeploymentRecord, application, name)) = {

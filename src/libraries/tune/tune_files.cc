@@ -118,7 +118,7 @@ Status TuneReader::read(SessionFiles& files, FileTails& tails, RecordBook& recor
                    }));
   return tails.read_new(
       files, {SessionFolder::Artifacts, "*/*/driver_artifacts/*/result.json", kResultBytes},
-      [&](const std::string&, std::string_view lines) { read_results(lines, records); });
+      [&](const SessionFile&, std::string_view lines) { read_results(lines, records); });
 }
 
 Status TuneReader::read_changed(

@@ -16,6 +16,7 @@ inline NodeInfo to_node_info(const ray::rpc::GcsNodeInfo& node) {
           .raylet_port = node.node_manager_port(),
           .runtime_env_agent_port = node.runtime_env_agent_port(),
           .metrics_export_port = node.metrics_export_port(),
+          .start_time_ms = static_cast<std::int64_t>(node.start_time_ms()),
           .end_time_ms = static_cast<std::int64_t>(node.end_time_ms())};
 }
 

@@ -66,10 +66,11 @@ class LibrarySources::MetricIntake {
 };
 
 LibrarySources::LibrarySources(Store& store, std::shared_ptr<const GcsClient> gcs,
-                               const DecodeContext& decoding,
+                               std::string session_name, const DecodeContext& decoding,
                                LibraryStore::RefreshInputs refresh_inputs)
     : store_(store),
       gcs_(std::move(gcs)),
+      session_name_(std::move(session_name)),
       scrapes_are_harmless_(decoding.dialect.scrapes_are_harmless),
       refresh_inputs_(std::move(refresh_inputs)),
       library_store_(store, decoding, refresh_inputs_),
@@ -106,6 +107,9 @@ bool LibrarySources::is_good_enough(Demand demand) {
 Status LibrarySources::run_round(const std::vector<NodeInfo>& nodes, Demand demand,
                                  Deadline deadline) {
   Round round{.began = Clock::now(), .has_all_metrics = metrics_were_asked_for_};
+  if (const auto first = std::ranges::min_element(nodes, {}, &NodeInfo::start_time_ms);
+      first != nodes.end())
+    head_zone_ = LogZone().matched_to_session(session_name_, first->start_time_ms);
   std::vector<NodeInfo> alive = nodes;
   std::erase_if(alive, [](const NodeInfo& node) { return !node.alive; });
   std::set<std::string> ids;
@@ -202,7 +206,7 @@ Status LibrarySources::ask_rays_agent(const NodeInfo& node, NodeState& state) {
   if (began < state.scrape_again && !round_was_asked_for_) return {};
   TRY_ASSIGN(const auto logs, LogClient::connect(*gcs_, node.id, deadline));
   ServedFiles files(*logs, deadline);
-  Status read = state.reader->read(files);
+  Status read = state.reader->read(files, head_zone_);
   const RecordBook& records = state.reader->records();
   records.visit_changed(std::exchange(state.cursor.records, records.version()),
                         [&](const std::string& key, const Json& record) {

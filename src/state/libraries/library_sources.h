@@ -21,8 +21,8 @@ class LibrarySources {
     Fresh,
   };
 
-  LibrarySources(Store& store, std::shared_ptr<const GcsClient> gcs, const DecodeContext& decoding,
-                 LibraryStore::RefreshInputs refresh_inputs);
+  LibrarySources(Store& store, std::shared_ptr<const GcsClient> gcs, std::string session_name,
+                 const DecodeContext& decoding, LibraryStore::RefreshInputs refresh_inputs);
 
   Result<Notes> refresh(Resource resource, const std::vector<NodeInfo>& nodes, Demand demand,
                         Deadline deadline);
@@ -59,6 +59,7 @@ class LibrarySources {
 
   Store& store_;
   const std::shared_ptr<const GcsClient> gcs_;
+  const std::string session_name_;
   const bool scrapes_are_harmless_;
   const LibraryStore::RefreshInputs refresh_inputs_;
   LibraryStore library_store_;
@@ -68,6 +69,7 @@ class LibrarySources {
   // What the round under way does on nodes with Ray's own agent.
   std::atomic<bool> reads_rays_agents_ = false;
   std::atomic<bool> round_was_asked_for_ = false;
+  std::atomic<LogZone> head_zone_;
 
   Mutex round_mutex_;  // held for a whole round, and taken first
   Mutex mutex_;

@@ -47,13 +47,16 @@ LiveSources::LiveSources(Store& store, std::shared_ptr<const GcsClient> gcs,
                            std::ignore = refresh_source(kRoles.at(i), deadline);
                          });
                        }),
-      library_sources_(store, gcs_, decoding_, [this](const std::vector<Resource>& inputs) {
-        in_parallel(inputs.size(), [&](std::size_t i) {
-          // A server reads them in the background, and a round must not wait for a large table.
-          if (!follows_tables_ || inputs[i] == Resource::Actors)
-            std::ignore = refresh_source(inputs[i], after(follows_tables_ ? 1s : 10s));
-        });
-      }) {
+      library_sources_(store, gcs_, identity_.session_name, decoding_,
+                       [this](const std::vector<Resource>& inputs) {
+                         in_parallel(inputs.size(), [&](std::size_t i) {
+                           // A server reads them in the background, and a round must not wait for a
+                           // large table.
+                           if (!follows_tables_ || inputs[i] == Resource::Actors)
+                             std::ignore =
+                                 refresh_source(inputs[i], after(follows_tables_ ? 1s : 10s));
+                         });
+                       }) {
   for (const Resource resource :
        {Resource::Actors, Resource::Nodes, Resource::Workers, Resource::PlacementGroups}) {
     followers_.try_emplace(resource, store, resource, decoding_);

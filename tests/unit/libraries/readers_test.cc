@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "libraries/log_zone.h"
 #include "libraries/session_files.h"
 #include "libraries/train/python_repr.h"
 #include "model/metric_text.h"
@@ -34,6 +35,30 @@ TEST(MetricText, TakesLibrariesAndUsersSeriesAndLeavesRaysOwn) {
   EXPECT_THAT(readings[0].buckets, testing::ElementsAre(2, 3));
 }
 
+constexpr std::int64_t kHalfPastEightUtcMs = 1'769'848'200'000;  // on 2026-01-31
+
+TEST(LogZone, IsFoundFromTheLastEntryOfEachKindOfLog) {
+  for (const char* lines :
+       {"2026-01-31 14:15:00,552\tERROR a.py:1 -- failed\nValueError: 2026-01-31 09:30:00,1\n",
+        "INFO 2026-01-30 01:00:00,1 controller 2 -- a\nINFO 2026-01-31 14:15:00,1 controller 2 -- "
+        "b\n",
+        R"({"levelname": "INFO", "asctime": "2026-01-31 14:15:00,164", "message": "a"})"}) {
+    const LogZone zone = LogZone().matched_to_log(lines, kHalfPastEightUtcMs + 700);
+    EXPECT_EQ(zone.to_unix_ms("2026-01-31 14:15:07"), kHalfPastEightUtcMs + 7000) << lines;
+  }
+}
+
+TEST(LogZone, IsTheSessionsWhereAFileTellsNothing) {
+  const LogZone zone =
+      LogZone().matched_to_session("session_2026-01-30_22-29-57_123456_7", kHalfPastEightUtcMs);
+  // No time at all, and one that is seven minutes off any zone.
+  for (const std::int64_t modified_ms : {std::int64_t{0}, kHalfPastEightUtcMs + 420'000}) {
+    EXPECT_EQ(zone.matched_to_log("2026-01-31 14:15:00,552\tINFO\n", modified_ms)
+                  .to_unix_ms("2026-01-30 22:30:00"),
+              kHalfPastEightUtcMs);
+  }
+}
+
 struct OneGrowingFile : SessionFiles {
   Result<std::vector<SessionFile>> list(SessionFolder folder, std::string_view) override {
     return std::vector<SessionFile>{{folder, "a.log", std::ssize(text)}};
@@ -55,7 +80,7 @@ RC_GTEST_PROP(FileTails, GivesEachLineOnceAndWholeHoweverItIsWritten, ()) {
     file.text += *rc::gen::container<std::string>(rc::gen::element('a', 'b', '\n'));
     RC_ASSERT(tails
                   .read_new(file, {SessionFolder::DataLogs, "*", 1 << 20},
-                            [&](const std::string&, std::string_view lines) {
+                            [&](const SessionFile&, std::string_view lines) {
                               RC_ASSERT(lines.ends_with('\n'));
                               taken += lines;
                             })

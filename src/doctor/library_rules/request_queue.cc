@@ -23,13 +23,18 @@ class DeploymentQueue {
                        ? now_ms_ - deployment.integer("queued_since_ms")
                        : 0) {}
 
+  // A report may fall between two requests, and then shows free slots in front of a queue.
+  double slots() const {
+    return std::max(deployment_.number("ongoing"),
+                    deployment_.number("replicas") * deployment_.number("max_ongoing_requests"));
+  }
+
   // How long a new request would wait, at the pace at which the replicas end them.
   double wait_ms() const {
-    const double ongoing = deployment_.number("ongoing");
     const auto unanswered_ms =
         static_cast<double>(std::min(lasted_ms_, now_ms_ - deployment_.integer("last_answer_ms")));
     return std::max(
-        ongoing > 0 ? deployment_.number("queued") * deployment_.number("mean_ms") / ongoing : 0,
+        slots() > 0 ? deployment_.number("queued") * deployment_.number("mean_ms") / slots() : 0,
         unanswered_ms >= kLongWaitMs ? unanswered_ms : 0);
   }
   bool grows() const { return deployment_.number("queue_growth") > 0; }
@@ -38,7 +43,7 @@ class DeploymentQueue {
 
   bool is_too_long() const {
     // A few slow requests that take turns are no overload.
-    if (deployment_.number("queued") <= 2 * deployment_.number("ongoing") && !grows()) return false;
+    if (deployment_.number("queued") <= 2 * slots() && !grows()) return false;
     return wait_ms() >= (grows() ? kGrowingWaitMs : (lasts() ? kLastingWaitMs : kLongWaitMs));
   }
 
@@ -96,7 +101,7 @@ Findings request_queue(const Snapshot& snapshot) {
   const std::vector<const LibraryFact*> all = deployments_in(snapshot);
   for (const LibraryFact* deployment : all) {
     const DeploymentQueue queue(snapshot, *deployment);
-    const bool is_full = queue.lasts() && deployment->integer("ongoing") > 0;
+    const bool is_full = queue.lasts() && queue.slots() > 0;
     if (deployment->integer("queued") == 0 || !(queue.is_too_long() || is_full)) continue;
     const LibraryFact& binding = binding_deployment(all, *deployment);
     const bool is_scaling = DeploymentQueue(snapshot, binding).awaits_more_replicas();

@@ -168,15 +168,18 @@ class ApplicationRows {
     RowBuilder row(Resource::Deployments);
     ServeTotals totals;
     boost::json::object tracebacks;
+    std::optional<double> limit;
     for (const LibraryActor* actor : deployment.actors) {
       const ReplicaName replica = parse_replica_name(actor->name).value_or(ReplicaName());
       add_replica(*actor, replica, by_replica[replica.replica], state, totals);
       const Json& logged = record_of(kReplicaLogRecord, replica.replica);
       for (const auto& entry : members(member(logged, "tracebacks")))
         tracebacks[entry.key()] = entry.value();
-      if (const auto limit = integer_of(member(logged, "max_ongoing_requests"));
-          limit && actor->is_live())
-        row.integer("max_ongoing_requests", *limit);
+      // A replica logs its limit only when it refuses a request, and the limit may since be higher.
+      if (const auto logged_limit = number_of(member(logged, "max_ongoing_requests"));
+          actor->is_live() &&
+          logged_limit >= current_value(by_replica[replica.replica], kOngoingMetric).value_or(0))
+        limit = logged_limit;
     }
     if (state.empty()) {
       // Until the controller reports again, it may just be too new to have a status.
@@ -195,12 +198,14 @@ class ApplicationRows {
                         : number_of(member(record_of(kDeploymentRecord, id), "target"));
     if (!is_live) totals.target = 0;
     const RequestQueue queue =
-        is_live ? queue_in(deployment.series, context_.now_ms) : RequestQueue();
+        is_live ? queue_in(deployment.series, limit.value_or(0) * totals.replicas, context_.now_ms)
+                : RequestQueue();
     totals.queued = queue.length;
     JsonWriter callers;
     row.text("deployment_id", id)
         .text("name", name)
         .text("application", name_)
+        .set("max_ongoing_requests", count_value(limit))
         .time("queued_since_ms", queue.since_ms)
         .set("queue_growth", real_value(queue.growth))
         .flag("autoscales",

@@ -6,11 +6,14 @@ namespace rayscope {
 namespace {
 
 constexpr std::string_view kErrorMetric = "ray_serve_deployment_error_counter_total";
-constexpr std::string_view kOngoingMetric = "ray_serve_replica_processing_queries";
+constexpr std::string_view kQueuedMetric = "ray_serve_deployment_queued_queries";
+constexpr std::string_view kSentMetric = "ray_serve_num_ongoing_requests_at_replicas";
+// The gauges of one report are dated at most this far apart.
+constexpr std::int64_t kOneReportMs = 500;
 // Longer than the time between two reports, so that each step has one.
 constexpr std::int64_t kGrowthStepMs = 13'000;
 
-constexpr std::int64_t kNow = std::numeric_limits<std::int64_t>::max();
+using Times = std::set<std::int64_t, std::greater<>>;
 
 // The sum of the live gauges of one name, as far back as their samples go.
 struct GaugeSum {
@@ -29,15 +32,44 @@ struct GaugeSum {
     return sum;
   }
 
-  std::int64_t positive_since_ms() const {
-    std::int64_t since_ms = 0;
-    for (auto change = changes.begin(); change != changes.end() && at(*change) > 0; ++change)
-      since_ms = *change;
-    return since_ms;
+  SeriesList gauges;
+  Times changes;
+};
+
+std::int64_t positive_since_ms(const auto& figure) {
+  std::int64_t since_ms = 0;
+  for (const std::int64_t change_ms : figure.changes) {
+    if (figure.at(change_ms + kOneReportMs) <= 0) break;
+    since_ms = change_ms;
+  }
+  return since_ms;
+}
+
+// When a replica has room, a caller may offer it much of its queue at once, and counts all of that
+// as sent until it is refused. So what was sent beyond the replicas' slots is still waiting.
+struct QueueLength {
+  QueueLength(const SeriesList& series, double known_slots)
+      : queued(series, kQueuedMetric),
+        sent(series, kSentMetric),
+        slots(known_slots),
+        changes(queued.changes) {
+    changes.insert(sent.changes.begin(), sent.changes.end());
+    // Replicas with a queue are full, so the most that they have had at once is a bound too.
+    const GaugeSum ongoing(series, kOngoingMetric);
+    for (const std::int64_t change_ms : ongoing.changes)
+      slots = std::max(slots, ongoing.at(change_ms));
   }
 
-  SeriesList gauges;
-  std::set<std::int64_t, std::greater<>> changes;
+  double at(std::int64_t time_ms) const {
+    const bool has_had_a_queue = queued.at(time_ms) > 0 || queued.at(time_ms - kGrowthStepMs) > 0;
+    return queued.at(time_ms) +
+           (has_had_a_queue && slots > 0 ? std::max(0.0, sent.at(time_ms) - slots) : 0);
+  }
+
+  GaugeSum queued;
+  GaugeSum sent;
+  double slots;
+  Times changes;
 };
 
 std::string counts_json(const std::map<std::string, double>& counts) {
@@ -142,27 +174,24 @@ std::string recent_http_statuses(const SeriesList& series, std::int64_t now_ms) 
   return counts_json(counts);
 }
 
-RequestQueue queue_in(const SeriesList& series, std::int64_t now_ms) {
-  const GaugeSum queued(series, kQueuedMetric);
-  RequestQueue queue{queued.at(kNow), queued.positive_since_ms()};
+RequestQueue queue_in(const SeriesList& series, double slots, std::int64_t now_ms) {
+  const QueueLength queued(series, slots);
+  if (queued.changes.empty()) return {};
+  const std::int64_t latest_ms = *queued.changes.begin();
+  RequestQueue queue{queued.at(std::max(now_ms, latest_ms))};
+  if (queue.length > 0) queue.since_ms = positive_since_ms(queued);
   const double before = queued.at(now_ms - kGrowthStepMs);
   const double earlier = queued.at(now_ms - 2 * kGrowthStepMs);
   // A steady queue also rises twice in a row now and then, by a little.
   if (earlier > 0 && before > earlier && queue.length > std::max(before, earlier * 1.1 + 2)) {
-    const auto changed_ms = [&](std::int64_t steps) {
-      return static_cast<double>(*queued.changes.lower_bound(now_ms - steps * kGrowthStepMs));
-    };
-    // A caller's count dips while it offers its requests to a replica, so the lesser rise counts.
-    queue.growth =
-        1000 * std::min((before - earlier) / (changed_ms(1) - changed_ms(2)),
-                        (queue.length - before) /
-                            (static_cast<double>(*queued.changes.begin()) - changed_ms(1)));
+    const std::int64_t earlier_ms = *queued.changes.lower_bound(now_ms - 2 * kGrowthStepMs);
+    queue.growth = 1000 * (queue.length - earlier) / static_cast<double>(latest_ms - earlier_ms);
   }
   return queue;
 }
 
 std::int64_t busy_since_ms(const SeriesList& series) {
-  return GaugeSum(series, kOngoingMetric).positive_since_ms();
+  return positive_since_ms(GaugeSum(series, kOngoingMetric));
 }
 
 }  // namespace rayscope

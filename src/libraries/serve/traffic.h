@@ -19,12 +19,13 @@ struct RequestQueue {
   std::int64_t since_ms = 0;
   double growth = 0;  // requests a second; 0 unless it keeps growing
 };
-RequestQueue queue_in(const SeriesList& series, std::int64_t now_ms);
+// `slots` is how many requests the replicas may have at once, or 0 if that is not known.
+RequestQueue queue_in(const SeriesList& series, double slots, std::int64_t now_ms);
 
 // Since when a replica has not been seen without a request; 0 if it has none.
 std::int64_t busy_since_ms(const SeriesList& series);
 
-inline constexpr std::string_view kQueuedMetric = "ray_serve_deployment_queued_queries";
+inline constexpr std::string_view kOngoingMetric = "ray_serve_replica_processing_queries";
 inline constexpr std::string_view kLatencyMetric = "ray_serve_deployment_processing_latency_ms";
 
 }  // namespace rayscope

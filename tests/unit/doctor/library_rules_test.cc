@@ -69,6 +69,15 @@ TEST_F(LibraryRules, AnAutoscalerGetsTimeToAnswerAQueue) {
   EXPECT_THAT(queued_for(45'000), ElementsAre(HasSubstr("a wait of about 1m40s")));
 }
 
+TEST_F(LibraryRules, AReportBetweenTwoRequestsDoesNotEndAnOverload) {
+  deploy({{{"queued", 100},
+           {"ongoing", 0},
+           {"max_ongoing_requests", 2},
+           {"mean_ms", 2000.0},
+           {"queued_since_ms", kNowMs - 30'000}}});
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("a wait of about 1m40s")));
+}
+
 TEST_F(LibraryRules, SlowRequestsThatTakeTurnsAreNoOverload) {
   deploy({{{"queued", 2},
            {"ongoing", 1},

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
+#include "doctor/evidence/growth_text.h"
 #include "model/short_id.h"
 #include "model/task.h"
 #include "model/task_ids.h"
@@ -187,6 +188,20 @@ std::string how_it_ended(const WorkerFact& worker) {
   return worker.last_output
              ? "ended without a word, as after os._exit, SIGKILL or the kernel's OOM killer"
              : "died";
+}
+
+void add_crash(Finding& finding, const Snapshot& snapshot, const WorkerFact& worker) {
+  const CrashOutput output = parse_crash(worker.last_output.value_or(""));
+  for (const std::string& line : output.lines) finding.evidence.push_back("  " + line);
+  if (!worker.last_output) finding.evidence.emplace_back("Its output could not be read.");
+  const auto process =
+      std::ranges::find(snapshot.ended_processes, std::pair(worker.node_id, worker.pid),
+                        [](const ProcessFact& one) { return std::pair(one.node_id, one.pid); });
+  if (output.signal.empty() && process != snapshot.ended_processes.end() &&
+      process->memory_rise.since_ms != 0)
+    finding.evidence.push_back(
+        fmt::format("Its memory had grown {}.", describe_memory_rise(*process)));
+  finding.add(Subject{"worker", worker.id, std::to_string(worker.pid)});
 }
 
 std::vector<const WorkerFact*> crashes_of(const Snapshot& snapshot, const ActorFact& actor) {

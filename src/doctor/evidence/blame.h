@@ -40,6 +40,8 @@ Blame blame_for(const Snapshot& snapshot, const TaskFact& task);
 
 // Such as "crashed with SIGSEGV".
 std::string how_it_ended(const WorkerFact& worker);
+// Adds the worker as a subject, and its last output as evidence.
+void add_crash(Finding& finding, const Snapshot& snapshot, const WorkerFact& worker);
 // The actor's workers that crashed, oldest first.
 std::vector<const WorkerFact*> crashes_of(const Snapshot& snapshot, const ActorFact& actor);
 bool is_in_crash_loop(const Snapshot& snapshot, const ActorFact& actor);

@@ -18,12 +18,14 @@ bool is_in_restart_loop(const Snapshot& snapshot, const LibraryFact& run) {
 }
 
 // Of a rank that raised nothing, Train knows only that its actor is gone.
-std::string describe_cause(const Snapshot& snapshot, const LibraryFact& run,
-                           const LibraryFact* rank) {
+Blame blame_for_lost_rank(const Snapshot& snapshot, const LibraryFact& run,
+                          const LibraryFact* rank) {
   const ActorFact* actor =
       rank != nullptr ? find_fact(snapshot.actors, rank->text("actor_id")) : nullptr;
-  const Blame blame =
-      actor != nullptr && !run.has("error_site") ? blame_for(snapshot, *actor) : Blame();
+  return actor != nullptr && !run.has("error_site") ? blame_for(snapshot, *actor) : Blame();
+}
+
+std::string describe_cause(const Snapshot& snapshot, const LibraryFact& run, const Blame& blame) {
   switch (blame.cause) {
     case Cause::Crash:
       return fmt::format("its worker {}.", how_it_ended(snapshot.dead_workers.at(blame.culprit)));
@@ -45,12 +47,13 @@ Finding describe_failure(const Snapshot& snapshot, const LibraryFact& run, Sever
     ++causes[fmt::format("rank {}", rank->integer("rank"))];
     if (run.has("failed_rank") && rank->integer("rank") == run.integer("failed_rank")) first = rank;
   }
+  const Blame blame = blame_for_lost_rank(snapshot, run, first);
   Finding finding{
       .severity = severity,
       .summary = fmt::format(
           "{} {}{}: {}", mention(run), outcome,
           first != nullptr ? fmt::format(". Rank {} failed first", first->integer("rank")) : "",
-          describe_cause(snapshot, run, first)),
+          describe_cause(snapshot, run, blame)),
       .evidence = {describe_status(snapshot, run),
                    fmt::format("The last failure was {} ago{}.",
                                time_between(run.integer("last_failure_ms"), snapshot.now_ms),
@@ -70,6 +73,8 @@ Finding describe_failure(const Snapshot& snapshot, const LibraryFact& run, Sever
     std::ranges::move(traceback_lines(run.text("traceback")), std::back_inserter(finding.evidence));
   add_thing(finding, run);
   if (first != nullptr) add_thing(finding, *first);
+  if (blame.cause == Cause::Crash)
+    add_crash(finding, snapshot, snapshot.dead_workers.at(blame.culprit));
   for (const TaskFact& task : snapshot.failed) {
     if (task.role.is_bookkeeping() && task.job_id == run.text("job_id"))
       finding.explained_tasks.push_back(&task);

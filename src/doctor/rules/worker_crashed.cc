@@ -1,5 +1,4 @@
 #include "doctor/evidence/blame.h"
-#include "doctor/evidence/growth_text.h"
 #include "doctor/rules.h"
 #include "model/short_id.h"
 
@@ -36,16 +35,47 @@ std::map<std::string, Crashes> group_crashes(const Snapshot& snapshot) {
   return groups;
 }
 
+// The findings about a run show the crash of the rank that failed first, which the others follow.
+std::set<std::string> workers_blamed_for_runs(const Snapshot& snapshot) {
+  std::set<std::string> ids;
+  for (const auto rule : {train_failed, train_restart_loop}) {
+    for (const Finding& finding : rule(snapshot)) {
+      for (const Subject& subject : finding.subjects) {
+        if (subject.kind == "worker") ids.insert(subject.id);
+      }
+    }
+  }
+  return ids;
+}
+
+// Whether they are all ranks of an attempt that another has followed.
+bool were_replaced_by_train(const Snapshot& snapshot, const std::vector<const ActorFact*>& actors) {
+  std::set<std::string> replaced;
+  for (const LibraryFact& run : snapshot.libraries.runs) {
+    for (const LibraryFact& rank : run.parts) {
+      if (rank.integer("attempt") < run.integer("attempts")) replaced.insert(rank.text("actor_id"));
+    }
+  }
+  return !actors.empty() && std::ranges::all_of(actors, [&](const ActorFact* actor) {
+    return replaced.contains(actor->id);
+  });
+}
+
 }  // namespace
 
 Findings worker_crashed(const Snapshot& snapshot) {
   Findings findings;
+  const std::set<std::string> blamed = workers_blamed_for_runs(snapshot);
   for (const auto& [key, crashes] : group_crashes(snapshot)) {
+    if (std::ranges::any_of(crashes.workers,
+                            [&](const WorkerFact* one) { return blamed.contains(one->id); }))
+      continue;
     const WorkerFact& worker = **std::ranges::max_element(
         crashes.workers, {},
         [](const WorkerFact* one) { return std::pair(one->last_output.has_value(), one->end_ms); });
     const CrashOutput output = parse_crash(worker.last_output.value_or(""));
-    const bool recovered = crashes.was_restarted || crashes.victims.have_recovered();
+    const bool recovered = crashes.was_restarted || crashes.victims.have_recovered() ||
+                           were_replaced_by_train(snapshot, crashes.victims.actors);
     Finding& finding = findings.emplace_back(Finding{
         .severity =
             recovered ? Severity::Info : crashes.victims.severity(Severity::Error, snapshot),
@@ -63,18 +93,9 @@ Findings worker_crashed(const Snapshot& snapshot) {
                             ? "Look for an exit in the code, and for a kill in `dmesg` on the node."
                             : "Look at the native library that the innermost frame calls.",
                         short_id(Resource::Workers, worker.id))});
-    for (const std::string& line : output.lines) finding.evidence.push_back("  " + line);
-    if (!worker.last_output) finding.evidence.emplace_back("Its output could not be read.");
-    const auto process =
-        std::ranges::find(snapshot.ended_processes, std::pair(worker.node_id, worker.pid),
-                          [](const ProcessFact& one) { return std::pair(one.node_id, one.pid); });
-    if (output.signal.empty() && process != snapshot.ended_processes.end() &&
-        process->memory_rise.since_ms != 0)
-      finding.evidence.push_back(
-          fmt::format("Its memory had grown {}.", describe_memory_rise(*process)));
     finding.identity = key;
     crashes.victims.add_to(finding);
-    finding.add(Subject{"worker", worker.id, std::to_string(worker.pid)});
+    add_crash(finding, snapshot, worker);
   }
   return findings;
 }

@@ -134,6 +134,11 @@ bool is_idle_main_loop(const ThreadStack& thread) {
          thread.frames[0].function.ends_with("main_loop");
 }
 
+bool collects_garbage_for_ray(const ThreadStack& thread) {
+  return std::ranges::count(thread.frames, "ray/_private/gc_collect_manager.py",
+                            &StackFrame::file) > 0;
+}
+
 bool runs_event_loop(const ThreadStack& thread) {
   return thread.name.starts_with("AsyncIO Thread");
 }

@@ -25,6 +25,9 @@ bool takes_next_job(const ThreadStack& thread);
 // An idle worker's main thread. It waits in epoll, and wakes a hundred times a second to look for
 // signals.
 bool is_idle_main_loop(const ThreadStack& thread);
+// Whether it is the thread on which a worker collects garbage at its raylet's request. That comes
+// every 30 s or sooner while work cannot be placed, so to the very processes that are in its way.
+bool collects_garbage_for_ray(const ThreadStack& thread);
 bool runs_event_loop(const ThreadStack& thread);
 // "ray.get" or "ray.wait" if it is inside one of them, and otherwise empty.
 std::string_view blocking_ray_call(const ThreadStack& thread);

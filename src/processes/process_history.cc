@@ -56,9 +56,11 @@ std::optional<double> ProcessHistory::Tracked::rate(double Totals::* total, std:
 void ProcessHistory::Tracked::add(std::int64_t now_ms, ProcessReading reading) {
   if (!totals.empty()) reading.start_ms = latest.start_ms;
   if (!totals.empty() && now_ms <= totals.back().time_ms) totals.clear();
+  if (latest.collector_cpu_seconds && reading.collector_cpu_seconds)
+    collector_cpu_seconds += *reading.collector_cpu_seconds - *latest.collector_cpu_seconds;
   latest = std::move(reading);
   totals.push_back({now_ms, latest.cpu_seconds, latest.ended_children_cpu_seconds,
-                    static_cast<double>(latest.read_bytes.value_or(0)),
+                    collector_cpu_seconds, static_cast<double>(latest.read_bytes.value_or(0)),
                     static_cast<double>(latest.written_bytes.value_or(0))});
   while (totals.size() > 2 && totals[1].time_ms < now_ms - kSustainedParts * kSustainedPartMs)
     totals.pop_front();
@@ -75,8 +77,11 @@ void ProcessHistory::Tracked::add(std::int64_t now_ms, ProcessReading reading) {
                                       {"peak_gpu_memory", value_of(latest.gpu_memory)}}) {
     if (const auto number = integer_in(value)) peaks[column] = std::max(peaks[column], *number);
   }
+  const double working_cores = cores.value_or(0) +
+                               recent(&Totals::ended_children_cpu_seconds).value_or(0) -
+                               recent(&Totals::collector_cpu_seconds).value_or(0);
   const bool is_quiet =
-      cores && *cores + recent(&Totals::ended_children_cpu_seconds).value_or(0) < kQuietCores &&
+      cores && working_cores < kQuietCores &&
       recent(&Totals::read_bytes).value_or(0) + recent(&Totals::written_bytes).value_or(0) <
           kQuietBytesPerSecond;
   const auto follow = [&](std::int64_t& since_ms, bool holds, std::int64_t began_ms) {

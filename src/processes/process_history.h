@@ -23,7 +23,8 @@ struct ProcessReading {
   char run_state = 0;
   double cpu_seconds = 0;
   double ended_children_cpu_seconds = 0;
-  Count reported_cpu_percent;  // stands in until there is a second reading
+  std::optional<double> collector_cpu_seconds;  // the part spent on collecting garbage for Ray
+  Count reported_cpu_percent;                   // stands in until there is a second reading
   std::int64_t memory = 0;
   Count shared_memory;  // if it is not known, `memory` includes it
   Count threads;
@@ -54,6 +55,7 @@ class ProcessHistory {
     std::int64_t time_ms = 0;
     double cpu_seconds = 0;
     double ended_children_cpu_seconds = 0;
+    double collector_cpu_seconds = 0;
     double read_bytes = 0;
     double written_bytes = 0;
   };
@@ -64,6 +66,7 @@ class ProcessHistory {
     FigureHistory threads;
     FigureHistory open_files;
     std::map<std::string_view, std::int64_t> peaks;  // by column
+    double collector_cpu_seconds = 0;                // as far as it was seen to rise
     std::int64_t quiet_since_ms = 0;
     std::int64_t gpu_quiet_since_ms = 0;
 

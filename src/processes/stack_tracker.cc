@@ -73,6 +73,21 @@ std::vector<ProcessStack> StackTracker::look(const std::vector<StackRequest>& re
   return stacks;
 }
 
+std::optional<double> StackTracker::collector_cpu_seconds(int pid, std::int64_t start_ticks) {
+  std::int64_t thread_id = 0;
+  {
+    const MutexLock lock(mutex_);
+    const auto look = looks_.find(pid);
+    if (look == looks_.end() || look->second.start_ticks != start_ticks) return std::nullopt;
+    const std::vector<ThreadStack>& threads = look->second.stack.threads;
+    const auto collector = std::ranges::find_if(threads, collects_garbage_for_ray);
+    if (collector == threads.end()) return std::nullopt;
+    thread_id = collector->id;
+  }
+  const auto stat = read_task_stat(fmt::format("{}/{}/task/{}/", roots_.proc, pid, thread_id));
+  return stat ? std::optional(stat->cpu_seconds()) : std::nullopt;
+}
+
 bool StackTracker::take_from_budget(StackRequest::Priority priority) {
   if (priority == StackRequest::Priority::Asked) return true;
   const MutexLock lock(mutex_);

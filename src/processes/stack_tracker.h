@@ -29,6 +29,9 @@ class StackTracker {
 
   // Gives one stack for each request. Earlier requests are served first.
   std::vector<ProcessStack> look(const std::vector<StackRequest>& requests, Deadline deadline);
+  // The CPU time of the thread that collects a worker's garbage for Ray. Only a recent look at the
+  // process tells which thread that is.
+  std::optional<double> collector_cpu_seconds(int pid, std::int64_t start_ticks);
 
  private:
   struct Probes {

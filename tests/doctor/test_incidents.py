@@ -1,6 +1,7 @@
 """Many incidents at once on one cluster, under names that the doctor cannot know."""
 
 import json
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -53,6 +54,10 @@ def call_next(self, ring):
     time.sleep(1)
     return ray.get(ring[0].ping.remote())
 
+def load_heap(self):
+    # Each collection has to follow all of these, as it does a framework's many objects.
+    self.heap = [[] for _ in range(2_000_000)]
+
 def last_words(self):
     print("out of cheese", file=sys.stderr, flush=True)
     os._exit(1)
@@ -63,7 +68,7 @@ held += [actor(n.gpu, num_gpus=1).options(name=n.gpu).remote(), task(n.labelled,
 held += [task(n.pinned, scheduling_strategy=NodeAffinitySchedulingStrategy("ab" * 28, soft=False)).remote()]
 held += [placement_group([{"CPU": 1}] * 3, strategy="STRICT_SPREAD", name=n.spread)]
 
-held += [actor(n.idle, resources={"seats": 1}).remote() for _ in range(2)]
+held += [actor(n.idle, {"__init__": load_heap}, resources={"seats": 1}).remote() for _ in range(2)]
 held += [placement_group([{"slots": 2}], name=n.pool)]
 ray.get([held[-1].ready(), held[-2].__ray_ready__.remote(), held[-3].__ray_ready__.remote()])
 keep("starved", task(n.starved, resources={"seats": 1}).remote())
@@ -142,9 +147,31 @@ def test_object_store_pressure_names_the_owner(cluster):
     )
 
 
+def test_actors_stay_idle_while_ray_has_them_collect_garbage(cluster):
+    """Ray asks for that every 30 s while work cannot be placed."""
+    sandbox = cluster.sandbox
+    expect(sandbox, "resources-held", NAMES.starved, "2 idle actors", modes=["served"])
+    since_ms = time.time() * 1000
+
+    def has_collected_and_settled():
+        summaries = [finding["summary"] for finding in diagnose(sandbox)["findings"]]
+        assert any("2 idle actors" in summary for summary in summaries), summaries
+        one = sandbox.rayscope_json(
+            "list", "processes", "-f", f"class_name={NAMES.idle}", "--detail"
+        )[0]
+        if one["sampled_ms"] > since_ms:
+            cpu_percents.append(one["cpu_percent"])
+        return cpu_percents and cpu_percents[-1] + 2 < max(cpu_percents)
+
+    cpu_percents = []
+    wait_for(has_collected_and_settled, timeout=120, interval=0.5)
+
+
 def test_each_cause_is_one_finding_and_the_worst_come_first(cluster):
     findings = diagnose(cluster.sandbox)["findings"]
-    assert sorted(f["code"] for f in findings) == sorted(
+    # The constructor that never ends gets this one too, once it has been watched for long enough.
+    late = [f for f in findings if f["code"] == "standing-still" and NAMES.late in f["summary"]]
+    assert sorted(f["code"] for f in findings if f not in late[:1]) == sorted(
         [case[0] for case in CASES] + ["object-store-pressure"]
     )
     severities = [finding["severity"] for finding in findings]

@@ -42,6 +42,8 @@ Clock::duration ProcessService::sample(const NodeReporter& reporter) {
   const Clock::duration cpu_before = thread_cpu_time();
   const NodeReporter::Latest known = reporter.latest();
   std::vector<ProcessReading> readings = processes_.read(known.raylet_pids, known.accelerators);
+  for (ProcessReading& reading : readings)
+    reading.collector_cpu_seconds = stacks_.collector_cpu_seconds(reading.pid, reading.start_mark);
   const MutexLock lock(mutex_);
   history_.add(unix_ms(), std::move(readings));
   sampling_time.add((thread_cpu_time() - cpu_before) / 1us);

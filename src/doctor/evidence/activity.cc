@@ -27,7 +27,7 @@ Activity activity_between_calls(const WorkerView* worker) {
     return *cpu_percent <= kIdleCpuPercent ? Activity::Idle : Activity::Unmeasured;
   const std::vector<ThreadStack>& threads = worker->stack->threads;
   if (std::ranges::any_of(threads, [](const ThreadStack& one) {
-        return one.is_working && !is_idle_main_loop(one);
+        return one.is_working && !is_idle_main_loop(one) && !collects_garbage_for_ray(one);
       }))
     return Activity::Busy;
   const bool are_threads_measured = std::ranges::any_of(threads, &ThreadStack::quiet_since_ms);

@@ -45,6 +45,19 @@ TEST(ProcessHistory, ShortLivedChildrenKeepAProcessFromBeingQuiet) {
   EXPECT_FALSE(rows_of(history)[1].has("quiet_since_ms"));
 }
 
+TEST(ProcessHistory, CollectingGarbageForRayIsNoWork) {
+  ProcessHistory history("n");
+  // The collector's thread is learnt of in the second round, when it has long been in use.
+  history.add(100'000, {{.pid = 1, .cpu_seconds = 9}, {.pid = 2, .cpu_seconds = 9}});
+  history.add(102'500, {{.pid = 1, .cpu_seconds = 9, .collector_cpu_seconds = 5},
+                        {.pid = 2, .cpu_seconds = 9, .collector_cpu_seconds = 5}});
+  history.add(105'000, {{.pid = 1, .cpu_seconds = 10, .collector_cpu_seconds = 6},
+                        {.pid = 2, .cpu_seconds = 10, .collector_cpu_seconds = 5}});
+  EXPECT_EQ(rows_of(history)[0].integer("quiet_since_ms"), 100'000);
+  EXPECT_EQ(rows_of(history)[0].integer("cpu_percent"), 20);
+  EXPECT_FALSE(rows_of(history)[1].has("quiet_since_ms"));
+}
+
 TEST(ProcessNames, SecretsInACommandAreHidden) {
   const auto shown = [](const std::vector<std::string>& words) {
     return command_for_display(words);

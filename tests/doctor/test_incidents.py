@@ -56,7 +56,7 @@ def call_next(self, ring):
 
 def load_heap(self):
     # Each collection has to follow all of these, as it does a framework's many objects.
-    self.heap = [[] for _ in range(2_000_000)]
+    self.heap = [[] for _ in range(5_000_000)]
 
 def last_words(self):
     print("out of cheese", file=sys.stderr, flush=True)

@@ -30,7 +30,8 @@ Activity activity_between_calls(const WorkerView* worker) {
         return one.is_working && !is_idle_main_loop(one) && !collects_garbage_for_ray(one);
       }))
     return Activity::Busy;
-  const bool are_threads_measured = std::ranges::any_of(threads, &ThreadStack::quiet_since_ms);
+  const bool are_threads_measured = std::ranges::any_of(
+      threads, [](const ThreadStack& one) { return one.is_working || one.quiet_since_ms != 0; });
   if (worker->thread() != nullptr)
     return are_threads_measured || !worker->stack->is_measured ? Activity::Waiting
                                                                : Activity::Unsettled;

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "doctor/evidence/activity.h"
 #include "doctor/rules.h"
 
 namespace rayscope {
@@ -90,6 +91,21 @@ TEST_F(ProcessRules, RanksThatSpinOnTheirGpusWaitForTheOneThatIsStill) {
           "3 of 4 Rank actors wait in loss_item, while actor Rank 'rank4' (4) is in next_batch")));
   for (int pid = 1; pid <= 3; ++pid) process(pid).gpu_memory = 0;
   EXPECT_THAT(alarms(), IsEmpty()) << "without a GPU, they may simply be computing";
+}
+
+TEST_F(ProcessRules, AnActorIsIdleIfOnlyRaysOwnThreadsWork) {
+  ThreadStack& main = add_rank("", ThreadWait::Input);
+  main.frames = {main.frames.back()};
+  main.is_working = true;
+  main.quiet_since_ms = 0;
+  snapshot.running.clear();
+  snapshot.stacks[{"n", 1}].threads.push_back(
+      {.id = 2,
+       .frames = {{"run", "ray/_private/gc_collect_manager.py", 1, FrameOrigin::Ray}},
+       .is_working = true});
+  process(1).cpu_percent = 9;
+  const WorkerViews workers = view_workers(snapshot);
+  EXPECT_EQ(activity_between_calls(worker_of(workers, snapshot.actors["1"])), Activity::Idle);
 }
 
 TEST_F(ProcessRules, ASleepThatEndsSoonIsNoHang) {

@@ -64,9 +64,11 @@ bool were_replaced_by_train(const Snapshot& snapshot, const std::vector<const Ac
 }  // namespace
 
 Findings worker_crashed(const Snapshot& snapshot) {
-  Findings findings;
+  const std::map<std::string, Crashes> groups = group_crashes(snapshot);
+  if (groups.empty()) return {};
   const std::set<std::string> blamed = workers_blamed_for_runs(snapshot);
-  for (const auto& [key, crashes] : group_crashes(snapshot)) {
+  Findings findings;
+  for (const auto& [key, crashes] : groups) {
     if (std::ranges::any_of(crashes.workers,
                             [&](const WorkerFact* one) { return blamed.contains(one->id); }))
       continue;

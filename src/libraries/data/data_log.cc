@@ -51,11 +51,11 @@ void DataLogReader::read(std::string_view lines, const LogZone& zone, RecordBook
   for (const std::string_view entry : split_entries(lines, begins_data_entry)) {
     const std::size_t dashes = entry.find(" -- ");
     if (dashes != std::string_view::npos && !entry.substr(kTimeLength + 5).starts_with("DEBUG"))
-      read_entry(zone.to_unix_ms(entry.substr(0, kTimeLength)), entry.substr(dashes + 4), records);
+      read_entry(entry.substr(0, kTimeLength), zone, entry.substr(dashes + 4), records);
   }
 }
 
-void DataLogReader::read_entry(std::int64_t time_ms, std::string_view message,
+void DataLogReader::read_entry(std::string_view time, const LogZone& zone, std::string_view message,
                                RecordBook& records) {
   static const RE2 kPlan("^Execution plan of Dataset (.+?): (.*)");
   static const RE2 kRaised(
@@ -67,13 +67,13 @@ void DataLogReader::read_entry(std::int64_t time_ms, std::string_view message,
   std::string id;
   std::string detail;
   if (RE2::PartialMatch(line, kPlan, &id, &detail)) {
-    (records.edit(dataset_key(id)) = read_plan(detail))["start_ms"] = time_ms;
+    (records.edit(dataset_key(id)) = read_plan(detail))["start_ms"] = zone.to_unix_ms(time);
   } else if (RE2::PartialMatch(line, kRaised, &detail)) {
     if (errors_by_operator_.size() == kMaxPending) errors_by_operator_.clear();
     errors_by_operator_[valid_utf8(detail)] = kept_error(traceback);
   } else if (RE2::PartialMatch(line, kEnd, &id, &detail)) {
     boost::json::object& record = records.edit(dataset_key(id));
-    record["end_ms"] = time_ms;
+    record["end_ms"] = zone.to_unix_ms(time);
     record["outcome"] = detail.empty() ? "FAILED" : "FINISHED";
     if (detail.empty()) return note_failure(id, records);
     record["seconds"] = parse_double(detail).value_or(0);

@@ -16,7 +16,8 @@ class DataLogReader {
   void read(std::string_view lines, const LogZone& zone, RecordBook& records);
 
  private:
-  void read_entry(std::int64_t time_ms, std::string_view message, RecordBook& records);
+  void read_entry(std::string_view time, const LogZone& zone, std::string_view message,
+                  RecordBook& records);
   void note_failure(const std::string& id, RecordBook& records);
 
   // The entries about one dataset's end do not all name it, and others' may come between them.

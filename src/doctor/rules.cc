@@ -94,7 +94,7 @@ const std::vector<Rule>& all_rules() {
       {"request-queue",
        request_queue,
        {Deployments},
-       nullptr,
+       doubt_about_queues,
        {"deploy-failed", "constructor-hangs", "replica-wedged"}},
       {"http-errors",
        http_errors,

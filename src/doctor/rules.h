@@ -65,6 +65,7 @@ Findings failures_by_kind(const Snapshot& snapshot, const std::vector<const Task
 // Describes a possible deadlock that lacks the evidence to be reported. Empty if there is none.
 std::string doubt_about_deadlock(const Snapshot& snapshot);
 std::string doubt_about_gpus(const Snapshot& snapshot);
+std::string doubt_about_queues(const Snapshot& snapshot);
 
 struct Rule {
   std::string_view code;

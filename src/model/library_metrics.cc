@@ -62,6 +62,7 @@ bool is_fact_metric(std::string_view family) {
                                                     "ray_serve_health_check_failures_total",
                                                     "ray_serve_deployment_queued_queries",
                                                     "ray_serve_num_ongoing_requests_at_replicas",
+                                                    "ray_serve_request_router_fulfillment_time_ms",
                                                     "ray_serve_replica_processing_queries",
                                                     "ray_serve_deployment_processing_latency_ms",
                                                     "ray_serve_deployment_error_counter_total",

@@ -19,10 +19,22 @@ class $Crowded:
         time.sleep(0.25)
 
 crowded = deploy($Crowded.bind(), "crowded")
-# Threads that race for a handle's first call each make a router, and all write to one gauge.
+# See RACE.
 crowded.remote().result()
 for _ in range({CLIENTS}):
     every(0, lambda: crowded.remote().result())
+"""
+
+# Threads that race for a handle's first call each make a router, and all write to one gauge.
+RACE = """
+@deployment(max_ongoing_requests=2)
+class $Raced:
+    def __call__(self):
+        time.sleep(0.5)
+
+raced = deploy($Raced.bind(), "raced")
+for _ in range(80):
+    every(0, lambda: raced.remote().result())
 """
 
 UNPLACED = """
@@ -101,3 +113,20 @@ def test_a_queue_keeps_its_length_while_it_is_offered_to_a_replica(cluster, stag
     wait_for(has_seen_three_reports, timeout=120, interval=1)
     # A request that has just been refused may be in both of Serve's gauges, or in neither.
     assert statistics.median(lengths.values()) == pytest.approx(CLIENTS - 4, rel=0.35), lengths
+
+
+def test_a_queue_that_serve_does_not_count_is_not_called_empty(cluster, stage):
+    stage.run('serve.delete("crowded")')
+    stage.run(RACE)
+    name = stage.fill("$Raced")
+
+    def is_seen_or_doubted():
+        row = cluster.sandbox.rayscope_json("get", "deployment", name, "--detail")
+        # The first reports may have a part of the queue. A race may also leave the gauge right.
+        if (row["requests"] or 0) < 120:
+            return False
+        if row["queued"] is None:
+            return f"over 10s for deployment {name}" in str(diagnose(cluster.sandbox))
+        return row["queued"] > 40
+
+    wait_for(is_seen_or_doubted, timeout=150, interval=1)

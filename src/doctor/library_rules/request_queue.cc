@@ -139,4 +139,15 @@ Findings request_queue(const Snapshot& snapshot) {
   return findings;
 }
 
+std::string doubt_about_queues(const Snapshot& snapshot) {
+  for (const LibraryFact* deployment : deployments_in(snapshot)) {
+    if (deployment->state() != "UNKNOWN" && !deployment->has("queued"))
+      return fmt::format(
+          "requests wait over 10s for {}, and Serve does not count them, as happens when threads "
+          "race for a handle's first call",
+          mention(*deployment));
+  }
+  return "";
+}
+
 }  // namespace rayscope

@@ -28,7 +28,7 @@ struct Deployment {
 struct ServeTotals {
   double replicas = 0;
   std::optional<double> target;
-  double queued = 0;
+  std::optional<double> queued = 0;
   std::int64_t start_ms = 0;
   std::int64_t end_ms = 0;
   std::string error;
@@ -71,7 +71,7 @@ class ApplicationRows {
       if (deployment.empty() || caller == deployment_of_actor.end() || caller->second == deployment)
         continue;
       deployments[deployment].callers.insert(name_ + "/" + caller->second);
-      if (one.live) awaited_calls_[caller->first] += one.value;
+      if (one.live && one.kind == MetricKind::Gauge) awaited_calls_[caller->first] += one.value;
     }
     // A handle may have been made for a deployment that never existed.
     std::erase_if(deployments, [](const auto& entry) {
@@ -233,7 +233,8 @@ class ApplicationRows {
                          : std::nullopt;
     ++live_deployments_;
     totals_.replicas += part.replicas;
-    totals_.queued += part.queued;
+    totals_.queued = totals_.queued && part.queued ? std::optional(*totals_.queued + *part.queued)
+                                                   : std::nullopt;
     if (state == "DEPLOY_FAILED") totals_.error = part.error;
   }
 

@@ -8,6 +8,7 @@ namespace {
 constexpr std::string_view kErrorMetric = "ray_serve_deployment_error_counter_total";
 constexpr std::string_view kQueuedMetric = "ray_serve_deployment_queued_queries";
 constexpr std::string_view kSentMetric = "ray_serve_num_ongoing_requests_at_replicas";
+constexpr std::string_view kWaitMetric = "ray_serve_request_router_fulfillment_time_ms";
 // The gauges of one report are dated at most this far apart.
 constexpr std::int64_t kOneReportMs = 500;
 // Longer than the time between two reports, so that each step has one.
@@ -71,6 +72,26 @@ struct QueueLength {
   double slots;
   Times changes;
 };
+
+// Threads that race for a handle's first call each make a router, and the idle ones keep setting
+// the handle's gauges to 0. Their histogram of waits adds up, so it still shows the queue.
+bool misses_a_queue(const GaugeSum& queued, const SeriesList& series, std::int64_t now_ms) {
+  if (queued.changes.empty() || *queued.changes.begin() > now_ms - 2 * kGrowthStepMs ||
+      queued.at(now_ms) > 0)
+    return false;
+  Distribution waits;  // one for each offer to a replica
+  double answers = 0;
+  for (const RecordedSeries* one : series) {
+    for (const MetricSample& sample : one->samples) {
+      if (sample.time_ms <= now_ms - kGrowthStepMs) continue;
+      if (one->name == kWaitMetric) waits.add(one->bounds, sample.bucket_increases);
+      if (one->name == kLatencyMetric) answers += sample.increase.value_or(0);
+    }
+  }
+  // A wait for an argument counts too, but only full replicas make offers outnumber answers.
+  return waits.percentile(95) > static_cast<double>(kReportIntervalMs) && answers > 0 &&
+         waits.count() > 2 * answers;
+}
 
 std::string counts_json(const std::map<std::string, double>& counts) {
   JsonWriter out;
@@ -178,14 +199,16 @@ RequestQueue queue_in(const SeriesList& series, double slots, std::int64_t now_m
   const QueueLength queued(series, slots);
   if (queued.changes.empty()) return {};
   const std::int64_t latest_ms = *queued.changes.begin();
-  RequestQueue queue{queued.at(std::max(now_ms, latest_ms))};
-  if (queue.length > 0) queue.since_ms = positive_since_ms(queued);
+  if (misses_a_queue(queued.queued, series, now_ms)) return {.length = std::nullopt};
+  const double length = queued.at(std::max(now_ms, latest_ms));
+  RequestQueue queue{length};
+  if (length > 0) queue.since_ms = positive_since_ms(queued);
   const double before = queued.at(now_ms - kGrowthStepMs);
   const double earlier = queued.at(now_ms - 2 * kGrowthStepMs);
   // A steady queue also rises twice in a row now and then, by a little.
-  if (earlier > 0 && before > earlier && queue.length > std::max(before, earlier * 1.1 + 2)) {
+  if (earlier > 0 && before > earlier && length > std::max(before, earlier * 1.1 + 2)) {
     const std::int64_t earlier_ms = *queued.changes.lower_bound(now_ms - 2 * kGrowthStepMs);
-    queue.growth = 1000 * (queue.length - earlier) / static_cast<double>(latest_ms - earlier_ms);
+    queue.growth = 1000 * (length - earlier) / static_cast<double>(latest_ms - earlier_ms);
   }
   return queue;
 }

@@ -15,7 +15,7 @@ std::string recent_http_statuses(const SeriesList& series, std::int64_t now_ms);
 
 // The requests that wait for a deployment, which each of its callers counts for itself.
 struct RequestQueue {
-  double length = 0;
+  std::optional<double> length = 0;  // nothing if the callers' counts are seen to be wrong
   std::int64_t since_ms = 0;
   double growth = 0;  // requests a second; 0 unless it keeps growing
 };

@@ -42,5 +42,22 @@ TEST_F(ReportedQueue, RequestsThatReplicasHaveTakenAreNot) {
   EXPECT_EQ(after({30, 30, 0}, {1, 1, 31}, {1, 1, 31}, 1).length, 0) << "the limit was raised";
 }
 
+TEST_F(ReportedQueue, IsUnknownIfItsGaugeMissesLongWaitsForFullReplicas) {
+  const RecordedSeries queued = gauge("ray_serve_deployment_queued_queries", {0});
+  const std::int64_t now_ms = kFirstReportMs + 3 * kReportIntervalMs;
+  const RecordedSeries answers{.name = std::string(kLatencyMetric),
+                               .samples = {{.time_ms = now_ms, .increase = 40}}};
+  const auto length_with = [&](double short_waits, double long_waits) {
+    const RecordedSeries waits{
+        .name = "ray_serve_request_router_fulfillment_time_ms",
+        .bounds = {10'000, 60'000},
+        .samples = {{.time_ms = now_ms, .bucket_increases = {short_waits, long_waits, 0}}}};
+    return queue_in({&queued, &answers, &waits}, 2, now_ms).length;
+  };
+  EXPECT_EQ(length_with(300, 300), std::nullopt);
+  EXPECT_EQ(length_with(600, 0), 0) << "bursts may drain between two reports";
+  EXPECT_EQ(length_with(0, 40), 0) << "they waited for their arguments";
+}
+
 }  // namespace
 }  // namespace rayscope

@@ -135,7 +135,7 @@ def intake_figures(cluster, client, tasks):
     yield Figure("Tasks taken in, while queries run", "tasks/s", rest / seconds, None, 15e3, **rate)
     yield Figure("The same, per CPU-second of the server", "tasks", rest / cpu, None, 40e3, **rate)
     yield Figure("Tasks missing", "tasks", missing, target=0)
-    yield Figure("Server's peak RSS", "MB", client.peak_mb, target=300)
+    yield Figure("Server's peak RSS", "MB", client.peak_mb, target=250)
     yield Figure("That, over its peak early on", "x", client.peak_mb / early_mb, None, 1.5)
     for kind, taken in times.items():
         yield Figure(f"p99 during intake: {kind}", "ms", p99(taken), target=20)
@@ -179,9 +179,7 @@ def figures_beside_ray(cluster, ours):
 
 
 def figures(divisor):
-    with Sandbox(
-        {"RAYSCOPE_RECORDING_MAX_SIZE": "8GiB", "RAYSCOPE_HISTORY_MAX_SIZE": "9GiB"}
-    ) as box:
+    with Sandbox() as box:
         cluster = SimulatedCluster(box, divisor)
         client = Client(cluster)
         yield from intake_figures(cluster, client, TASKS // divisor)
@@ -193,7 +191,7 @@ def figures(divisor):
         yield from crowd_figures(cluster)
         status = box.run("grep", "VmHWM", f"/proc/{cluster.server_process.pid}/status").stdout
         yield Figure(
-            "Server's peak RSS after all that", "MB", int(status.split()[1]) / 976.6, None, 300
+            "Server's peak RSS after all that", "MB", int(status.split()[1]) / 976.6, None, 250
         )
         yield Figure("`doctor`", "ms", median_ms(lambda _: cluster.server.get("/api/v1/doctor"), 1))
         yield from figures_beside_ray(cluster, at_rest)

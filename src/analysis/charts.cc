@@ -32,27 +32,35 @@ Result<TimeAxis> chart_axis(StateService& state, std::optional<double> length_ms
   return TimeAxis{period, step_of(period)};
 }
 
-Result<Answer<Throughput>> throughput_chart(StateService& state, Selection tasks,
-                                            const TimeAxis& axis, Deadline deadline) {
-  TRY_ASSIGN(const ChosenTasks chosen, choose_tasks(state, std::move(tasks), deadline));
-  Throughput chart;
+Result<Answer<std::vector<TaskStep>>> throughput_chart(StateService& state, Selection tasks,
+                                                       const TimeAxis& axis, Deadline deadline) {
+  Answer<std::vector<TaskStep>> chart;
+  TRY_ASSIGN(chart.notes, state.prepare_tasks(tasks, deadline));
   const std::int64_t first_step = axis.period.from / axis.step_ms;
   for (std::int64_t step = first_step; step <= axis.period.to / axis.step_ms; ++step)
-    chart.points.push_back({step * axis.step_ms});
-  const auto count = [&](const Record& task, std::int64_t weight) {
-    const std::int64_t index = task.integer("end_time_ms") / axis.step_ms - first_step;
-    if (index < 0 || index >= std::ssize(chart.points)) return;
-    if (task.text("state") != "FAILED") {
-      chart.points[index].finished += weight;
-    } else if (counts_as_failure(task.text("error_type"), task.flag("retried"))) {
-      chart.points[index].failed += weight;
-    }
+    chart.content.push_back({step * axis.step_ms});
+  const auto add = [&](const TaskStep& ended) {
+    const std::int64_t index = ended.time_ms / axis.step_ms - first_step;
+    if (index < 0 || index >= std::ssize(chart.content)) return;
+    chart.content[index].finished += ended.finished;
+    chart.content[index].failed += ended.failed;
   };
+  const std::int64_t from_ms = first_step * axis.step_ms;
   TRY(state.read(std::max(deadline, after(1s)), [&](StateView& view) {
-    chart.is_estimated = !sample_tasks(
-        view, chosen, {"end_time_ms", "state", "error_type", "retried"}, axis.period, count);
+    if (const auto steps = view.kept_steps(tasks, from_ms, chart.notes)) {
+      std::ranges::for_each(*steps, add);
+      return;
+    }
+    view.note_retired_tasks(chart.notes);
+    view.scan_runs(tasks.where("end_time_ms", Operator::GreaterOrEqual, from_ms),
+                   [&](const TaskRun& run) {
+                     const bool is_failure =
+                         run.has_failed && counts_as_failure(view.text(run.error_type), run.was_retried);
+                     if (run.type != TaskRun::Type::Driver)
+                       add({run.steps.ended, run.has_failed ? 0 : 1, is_failure ? 1 : 0});
+                   });
   }));
-  return Answer<Throughput>{std::move(chart), chosen.notes};
+  return chart;
 }
 
 Result<Answer<NodeSeries>> node_chart(StateService& state, std::string_view node,

@@ -2,7 +2,8 @@
 
 // Figures over time, in a bounded number of steps.
 
-#include "analysis/task_sampling.h"
+#include "analysis/period.h"
+#include "state/state_service.h"
 
 namespace rayscope {
 
@@ -16,19 +17,8 @@ struct TimeAxis {
 Result<TimeAxis> chart_axis(StateService& state, std::optional<double> length_ms,
                             Deadline deadline);
 
-struct ThroughputPoint {
-  std::int64_t time_ms = 0;  // when the step begins
-  std::int64_t finished = 0;
-  std::int64_t failed = 0;  // without the attempts that were retried, cancelled or left behind
-};
-
-struct Throughput {
-  std::vector<ThroughputPoint> points;
-  bool is_estimated = false;
-};
-
 // Counts the tasks that ended in each step of the axis.
-Result<Answer<Throughput>> throughput_chart(StateService& state, Selection tasks,
+Result<Answer<std::vector<TaskStep>>> throughput_chart(StateService& state, Selection tasks,
                                             const TimeAxis& axis, Deadline deadline);
 
 // `node` is an id, a name or an address; an empty one is the whole cluster. A server without a

@@ -9,172 +9,170 @@
 namespace rayscope {
 namespace {
 
-constexpr std::size_t kMostDrawnSingly = 3000;
+constexpr std::int64_t kMostDrawnSingly = 3000;
 constexpr std::size_t kMaxLanes = 200;
-constexpr std::size_t kMaxRuns = 4'000'000;  // 128 MB
 
-// The time during which one task ran, or `weight` tasks like it.
-struct Run {
-  std::int64_t start = 0;
-  std::int64_t end = 0;
-  std::int64_t weight = 1;
-  bool failed = false;
-};
-
-struct CollectedLane {
-  WorkerLane lane;
-  std::vector<Run> runs;  // only if the lanes are aggregated
-};
-
-struct LaneCollector {
-  Period wanted;
-  bool is_aggregated = false;
-  bool is_exact = true;
-  Period seen{kFarFuture, 0};
-  std::unordered_map<std::string, CollectedLane> by_worker;
-  std::size_t runs = 0;
-
-  StateView::ColumnNames columns() const {
-    StateView::ColumnNames names = {"worker_id", "node_id", "start_time_ms", "duration_ms",
-                                    "state"};
-    if (!is_aggregated) names.insert(names.end(), {"task_id", "attempt_number", "name"});
-    return names;
-  }
-
-  void add(const Record& task, std::int64_t weight) {
-    const auto start = integer_in(task.value("start_time_ms"));
-    if (!start) return;
-    const Run run{*start, *start + task.integer("duration_ms"), weight,
-                  text_in(task.value("state")) == "FAILED"};
-    if (run.start > wanted.to || run.end < wanted.from) return;
-    const auto [entry, is_new] = by_worker.try_emplace(task.text("worker_id"));
-    WorkerLane& lane = entry->second.lane;
-    if (is_new && !entry->first.empty()) lane = {entry->first, task.text("node_id")};
-    lane.tasks += weight;
-    if (is_aggregated) {
-      entry->second.runs.push_back(run);
-    } else {
-      lane.spans.push_back({task.text("task_id"),
-                            task.integer("attempt_number"),
-                            task.text("name"),
-                            task.text("state"),
-                            {run.start, run.end}});
-    }
-    seen = {std::min(seen.from, run.start), std::max(seen.to, run.end)};
-    ++runs;
-  }
-};
-
-// Stops, and returns false, once the period has more than `most` tasks.
-bool scan_period(StateView& view, Selection tasks, std::size_t most, LaneCollector& collector) {
-  tasks.where("start_time_ms", Operator::LessOrEqual, collector.wanted.to);
+// Calls `visit` with each attempt that ran in the period, and the time during which it did.
+template <typename Visit>
+void scan_period(StateView& view, Selection tasks, Period period, const Visit& visit) {
+  tasks.where("start_time_ms", Operator::LessOrEqual, period.to);
   for (const Selection& part :
        {Selection(tasks).where("live", Operator::Equal, 1),
-        Selection(tasks)
-            .where("live", Operator::Equal, 0)
-            .where("end_time_ms", Operator::GreaterOrEqual, collector.wanted.from)}) {
-    view.scan(part, collector.columns(), [&](const Record& task) {
-      collector.add(task, 1);
-      return collector.runs <= most;
+        Selection(tasks).where("end_time_ms", Operator::GreaterOrEqual, period.from)}) {
+    view.scan_runs(part, [&](const TaskRun& run) {
+      const std::int64_t end = run.steps.ended != 0 ? run.steps.ended : view.now_ms();
+      const Period time{run.steps.started, std::max(run.steps.started, end)};
+      if (run.type != TaskRun::Type::Driver && time.to >= period.from) visit(run, time);
     });
   }
-  return collector.runs <= most;
 }
 
-LaneCollector collect(StateView& view, const ChosenTasks& tasks, const LaneOptions& options) {
-  LaneCollector aggregated{.wanted = options.period, .is_aggregated = true};
-  if (options.may_estimate) {
-    aggregated.is_exact = sample_tasks(
-        view, tasks, aggregated.columns(), options.period,
-        [&](const Record& task, std::int64_t weight) { aggregated.add(task, weight); });
-    if (!aggregated.is_exact || aggregated.runs > kMostDrawnSingly) return aggregated;
-  }
-  LaneCollector singly{.wanted = options.period};
-  if (scan_period(view, tasks.selection, kMostDrawnSingly, singly)) return singly;
-  if (!options.may_estimate) scan_period(view, tasks.selection, kMaxRuns, aggregated);
-  return aggregated;
-}
+struct WorkerCount {
+  TextId node = 0;
+  std::int64_t tasks = 0;
+};
 
-LaneBuckets bucket_runs(const std::vector<Run>& runs, Period period, std::int64_t count) {
-  const double per_ms = static_cast<double>(count) / static_cast<double>(period.to - period.from);
-  const auto position = [&](std::int64_t ms) {
-    return static_cast<double>(std::clamp(ms, period.from, period.to) - period.from) * per_ms;
-  };
-  const auto bucket = [&](double at) { return std::min(static_cast<std::int64_t>(at), count - 1); };
-  // A run changes the level only where it starts and ends, so a long one costs no more than a short
-  // one.
-  std::vector<double> level_changes(count);
-  std::vector<double> parts(count);
-  LaneBuckets buckets{.ended = std::vector<std::int64_t>(count),
-                      .failed = std::vector<std::int64_t>(count)};
-  for (const Run& run : runs) {
-    const auto weight = static_cast<double>(run.weight);
-    for (const auto& [at, change] :
-         {std::pair(position(run.start), weight), std::pair(position(run.end), -weight)}) {
-      level_changes[bucket(at)] += change;
-      parts[bucket(at)] -= change * (at - static_cast<double>(bucket(at)));
-    }
-    if (run.end > period.to) continue;
-    buckets.ended[bucket(position(run.end))] += run.weight;
-    if (run.failed) buckets.failed[bucket(position(run.end))] += run.weight;
-  }
-  double level = 0;
-  for (std::int64_t i = 0; i < count; ++i) {
-    level += level_changes[i];
-    buckets.running.push_back(std::abs(std::round((level + parts[i]) * 1000)) / 1000);
-  }
-  return buckets;
-}
+struct LaneCounts {
+  std::unordered_map<TextId, WorkerCount> by_worker;
+  std::int64_t tasks = 0;
+  Period seen{kFarFuture, 0};
+  std::vector<std::int64_t> positions;  // of the first few tasks
+};
 
-std::vector<CollectedLane*> busiest_lanes(LaneCollector& collector, Notes& notes) {
-  std::vector<CollectedLane*> lanes;
-  for (auto& [id, lane] : collector.by_worker) lanes.push_back(&lane);
-  std::ranges::sort(lanes, {}, [](const CollectedLane* one) {
-    return std::pair(-one->lane.tasks, std::string_view(one->lane.worker_id));
+LaneCounts count_by_worker(StateView& view, const Selection& tasks, Period period) {
+  LaneCounts counts;
+  scan_period(view, tasks, period, [&](const TaskRun& run, Period time) {
+    WorkerCount& worker = counts.by_worker[run.worker];
+    if (run.worker != 0 && run.node != 0) worker.node = run.node;
+    ++worker.tasks;
+    if (++counts.tasks <= kMostDrawnSingly) counts.positions.push_back(run.position);
+    counts.seen = {std::min(counts.seen.from, time.from), std::max(counts.seen.to, time.to)};
   });
-  if (lanes.size() > kMaxLanes) {
+  if (counts.tasks == 0) counts.seen = {view.now_ms(), view.now_ms()};
+  return counts;
+}
+
+// The lanes of the busiest workers, without their spans or buckets.
+std::map<TextId, WorkerLane> busiest_lanes(StateView& view, const LaneCounts& counts, Notes& notes) {
+  std::vector<std::pair<std::int64_t, TextId>> by_size;
+  for (const auto& [worker, count] : counts.by_worker) by_size.emplace_back(-count.tasks, worker);
+  std::ranges::sort(by_size);
+  if (by_size.size() > kMaxLanes) {
     notes.warnings.push_back(fmt::format(
         "Only the {} workers with the most tasks are shown, of {}. Filter by node, job or name.",
-        kMaxLanes, format_count(std::ssize(lanes))));
-    lanes.resize(kMaxLanes);
+        kMaxLanes, format_count(std::ssize(by_size))));
+    by_size.resize(kMaxLanes);
   }
-  std::ranges::sort(lanes, {}, [](const CollectedLane* one) {
-    return std::tuple(one->lane.worker_id.empty(), std::string_view(one->lane.node_id),
-                      std::string_view(one->lane.worker_id));
-  });
+  std::map<TextId, WorkerLane> lanes;
+  for (const auto& [size, worker] : by_size) {
+    const WorkerCount& count = counts.by_worker.at(worker);
+    lanes[worker] = {view.text(worker), view.text(count.node), count.tasks};
+  }
   return lanes;
+}
+
+void add_spans(StateView& view, std::vector<std::int64_t> positions,
+               std::map<TextId, WorkerLane>& lanes) {
+  std::map<std::string, WorkerLane*> by_id;
+  for (auto& [worker, lane] : lanes) by_id[lane.worker_id] = &lane;
+  std::ranges::sort(positions);
+  for (const auto& [position, task] : view.at_positions(
+           {&spec_of(Resource::Tasks)},
+           {"worker_id", "task_id", "attempt_number", "name", "state", "start_time_ms", "duration_ms"},
+           positions)) {
+    const auto lane = by_id.find(task.text("worker_id"));
+    if (lane == by_id.end()) continue;
+    const std::int64_t start = task.integer("start_time_ms");
+    lane->second->spans.push_back({task.text("task_id"), task.integer("attempt_number"),
+                                   task.text("name"), task.text("state"),
+                                   {start, start + task.integer("duration_ms")}});
+  }
+}
+
+// Sums the runs of one worker. A run changes the level only where it starts and ends, so a long one
+// costs no more than a short one.
+class BucketSums {
+ public:
+  BucketSums(Period period, std::int64_t count)
+      : period_(period),
+        per_ms_(static_cast<double>(count) / static_cast<double>(period.length())),
+        level_changes_(count),
+        parts_(count),
+        buckets_{.ended = std::vector<std::int64_t>(count),
+                 .failed = std::vector<std::int64_t>(count)} {}
+
+  void add(Period time, bool has_failed) {
+    change_level(time.from, 1);
+    const std::size_t last = change_level(time.to, -1);
+    if (time.to > period_.to) return;
+    ++buckets_.ended[last];
+    if (has_failed) ++buckets_.failed[last];
+  }
+
+  LaneBuckets take() {
+    double level = 0;
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      level += level_changes_[i];
+      buckets_.running.push_back(std::abs(std::round((level + parts_[i]) * 1000)) / 1000);
+    }
+    return std::move(buckets_);
+  }
+
+ private:
+  // Returns the bucket of that time.
+  std::size_t change_level(std::int64_t ms, double change) {
+    const double at =
+        static_cast<double>(std::clamp(ms, period_.from, period_.to) - period_.from) * per_ms_;
+    const std::size_t bucket = std::min(static_cast<std::size_t>(at), parts_.size() - 1);
+    level_changes_[bucket] += change;
+    parts_[bucket] -= change * (at - static_cast<double>(bucket));
+    return bucket;
+  }
+
+  Period period_;
+  double per_ms_;
+  std::vector<double> level_changes_;
+  std::vector<double> parts_;
+  LaneBuckets buckets_;
+};
+
+void add_buckets(StateView& view, const Selection& tasks, Period period, std::int64_t count,
+                 std::map<TextId, WorkerLane>& lanes) {
+  std::unordered_map<TextId, BucketSums> sums;
+  for (const auto& [worker, lane] : lanes) sums.try_emplace(worker, period, count);
+  scan_period(view, tasks, period, [&](const TaskRun& run, Period time) {
+    if (const auto sum = sums.find(run.worker); sum != sums.end())
+      sum->second.add(time, run.has_failed);
+  });
+  for (auto& [worker, sum] : sums) lanes[worker].buckets = sum.take();
 }
 
 }  // namespace
 
-Result<Answer<WorkerLanes>> worker_lanes(StateService& state, const ChosenTasks& tasks,
+Result<Answer<WorkerLanes>> worker_lanes(StateService& state, const Selection& tasks,
                                          const LaneOptions& options, Deadline deadline) {
-  LaneCollector collector;
+  Answer<WorkerLanes> answer;
+  WorkerLanes& result = answer.content;
   TRY(state.read(std::max(deadline, after(1s)), [&](StateView& view) {
-    collector = collect(view, tasks, options);
-    if (collector.runs == 0) collector.seen = {view.now_ms(), view.now_ms()};
+    view.note_retired_tasks(answer.notes);
+    const LaneCounts counts = count_by_worker(view, tasks, options.period);
+    Period period = options.period;
+    if (period.from == 0) period.from = std::min(counts.seen.from, period.to - 1);
+    if (period.to == kFarFuture) period.to = std::max(counts.seen.to, period.from + 1);
+    result = {.period = period,
+              .tasks = counts.tasks,
+              .workers = std::ssize(counts.by_worker) - (counts.by_worker.contains(0) ? 1 : 0),
+              .is_aggregated = counts.tasks > kMostDrawnSingly};
+    std::map<TextId, WorkerLane> lanes = busiest_lanes(view, counts, answer.notes);
+    result.is_aggregated ? add_buckets(view, tasks, period, options.buckets, lanes)
+                         : add_spans(view, counts.positions, lanes);
+    for (auto& [worker, lane] : lanes) result.lanes.push_back(std::move(lane));
   }));
-  if (collector.runs > kMaxRuns)
-    return invalid("a timeline takes up to {} tasks. Filter them, or give a shorter period.",
-                   format_count(kMaxRuns));
-
-  Period period = options.period;
-  if (period.from == 0) period.from = std::min(collector.seen.from, period.to - 1);
-  if (period.to == kFarFuture) period.to = std::max(collector.seen.to, period.from + 1);
-  WorkerLanes result{.period = period,
-                     .is_aggregated = collector.is_aggregated,
-                     .is_estimated = !collector.is_exact};
-  for (const auto& [worker_id, collected] : collector.by_worker) {
-    result.tasks += collected.lane.tasks;
-    if (!worker_id.empty()) ++result.workers;
-  }
-  Notes notes = tasks.notes;
-  for (CollectedLane* collected : busiest_lanes(collector, notes)) {
-    if (result.is_aggregated)
-      collected->lane.buckets = bucket_runs(collected->runs, period, options.buckets);
-    result.lanes.push_back(std::move(collected->lane));
-  }
-  return Answer<WorkerLanes>{std::move(result), std::move(notes)};
+  std::ranges::sort(result.lanes, {}, [](const WorkerLane& lane) {
+    return std::tuple(lane.worker_id.empty(), std::string_view(lane.node_id),
+                      std::string_view(lane.worker_id));
+  });
+  return answer;
 }
 
 }  // namespace rayscope

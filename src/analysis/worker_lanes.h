@@ -2,7 +2,8 @@
 
 // The tasks of a period by worker: each task if there are few, or else how busy each worker was.
 
-#include "analysis/task_sampling.h"
+#include "analysis/period.h"
+#include "state/state_service.h"
 
 namespace rayscope {
 
@@ -12,7 +13,6 @@ inline constexpr std::int64_t kFarFuture = std::int64_t{1} << 50;
 struct LaneOptions {
   Period period{0, kFarFuture};  // a `from` of 0 stands for the start of the first task
   std::int64_t buckets = 300;
-  bool may_estimate = false;
 };
 
 struct TaskSpan {
@@ -43,11 +43,11 @@ struct WorkerLanes {
   std::int64_t tasks = 0;    // includes those of the lanes that are left out
   std::int64_t workers = 0;  // includes those that are left out
   bool is_aggregated = false;
-  bool is_estimated = false;
   std::vector<WorkerLane> lanes;  // of the busiest workers, ordered by node
 };
 
-Result<Answer<WorkerLanes>> worker_lanes(StateService& state, const ChosenTasks& tasks,
+// `tasks` must have been through StateService::prepare_tasks().
+Result<Answer<WorkerLanes>> worker_lanes(StateService& state, const Selection& tasks,
                                          const LaneOptions& options, Deadline deadline);
 
 }  // namespace rayscope

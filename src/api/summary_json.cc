@@ -28,8 +28,24 @@ void write_task_totals(JsonWriter& out, const SummaryGroup& all) {
   out.key("total_actor_scheduled").integer(count_of(all.types, "ACTOR_CREATION_TASK"));
 }
 
+void write_times(JsonWriter& out, const TaskTimes& times) {
+  const auto write = [&](std::string_view key, std::optional<std::int64_t> ms) {
+    ms ? out.key(key).integer(*ms) : out.key(key).null();
+  };
+  out.key("run_time").begin_object().key("runs").integer(times.runs());
+  write("total_ms", times.total_ms());
+  write("median_ms", times.quantile_ms(0.5));
+  write("p95_ms", times.quantile_ms(0.95));
+  write("longest_ms", times.longest_ms());
+  out.end_object().key("waited_ms").begin_object();
+  for (std::size_t cause = 0; cause < WaitCause::kNames.size(); ++cause)
+    write(WaitCause::kNames.at(cause), times.waits().at(cause));
+  out.end_object();
+}
+
 void write_counts(JsonWriter& out, const SummaryGroup& group) {
   write_tally(out.key("count").integer(group.count), "state_counts", group.states);
+  if (group.times) write_times(out, *group.times);
 }
 
 void write_group(JsonWriter& out, Resource resource, const SummaryGroup& group, ApiStyle style) {

@@ -38,6 +38,8 @@ consteval std::size_t task_state_index(std::string_view name) {
 }
 
 inline constexpr std::size_t kSubmitted = task_state_index("PENDING_ARGS_AVAIL");
+inline constexpr std::size_t kReady = task_state_index("PENDING_NODE_ASSIGNMENT");
+inline constexpr std::size_t kSent = task_state_index("SUBMITTED_TO_WORKER");
 inline constexpr std::size_t kRunning = task_state_index("RUNNING");
 inline constexpr std::size_t kFinished = task_state_index("FINISHED");
 inline constexpr std::size_t kFailed = task_state_index("FAILED");

@@ -10,6 +10,7 @@
 #include "store/file/store_file.h"
 #include "store/series/metric_thinning.h"
 #include "store/series/samples.h"
+#include "store/tasks/task_steps.h"
 
 namespace rayscope {
 namespace {
@@ -47,9 +48,11 @@ BackgroundJobs::BackgroundJobs(LiveCluster& cluster, BackgroundJobOptions option
   repeat("keep the store within its bounds", 5s, [this] { return keep_within_bounds(); });
   jobs_.emplace_back([this] { return check_cluster(); });
   jobs_.emplace_back([this] { return follow_libraries(); });
-  repeat("thin the recorded metrics", 20s, [this] {
-    return cluster_.store().change(
-        [](Connection& connection, TaskWriter&) { thin_metric_samples(connection, unix_ms()); });
+  repeat("thin the recorded metrics and the counts of tasks over time", 20s, [this] {
+    return cluster_.store().change([](Connection& connection, TaskWriter&) {
+      thin_metric_samples(connection, unix_ms());
+      thin_task_steps(connection, unix_ms());
+    });
   });
   repeat("sample the nodes", 1s, [this] { return sample_nodes_unless_checked(); }, 1ms);
   repeat(

@@ -11,6 +11,7 @@
 #include "state/logs/node_logs.h"
 #include "state/query/id_resolver.h"
 #include "state/sources/error_if_thrown.h"
+#include "state/tasks/retired_tasks.h"
 #include "state/tasks/unpushed_details.h"
 #include "store/store.h"
 
@@ -60,16 +61,6 @@ bool knows_job_of(StateService& state, std::string_view task_id) {
   drivers.where("job_id", Operator::Equal, std::string(task_id.substr(task_id.size() - length)));
   const auto found = state.stored(drivers, {"job_id"});
   return found && !found->empty();
-}
-
-void note_retired(Notes& notes, const Count& everything) {
-  const std::int64_t retired = everything.retired.value_or(0);
-  if (retired == 0) return;
-  notes.lost["task_details_retired"] = retired;
-  notes.warnings.push_back(
-      fmt::format("{} older ended tasks are not included: only summaries by name, function, job, "
-                  "state and error type still count them.",
-                  format_count(retired)));
 }
 
 // Limits how many large answers are built at once, because a page of 10,000 rows takes tens of
@@ -160,7 +151,10 @@ Result<Answer<Summary>> StateService::summary(Selection selection, const Column&
     const bool counts_retired = Reader::counts_retired(selection, {&by});
     answer.total = everything.stored + (counts_retired ? everything.retired.value_or(0) : 0);
     answer.content = summarize(reader, selection, by, answer.notes);
+    const bool with_times = options.with_times && selection.spec->resource == Resource::Tasks;
+    if (with_times) add_task_times(reader, selection, answer.content);
     if (!counts_retired) return note_retired(answer.notes, everything);
+    if (with_times) note_untimed_tasks(reader, answer.notes);
     std::vector<std::string_view> used = {by.name};
     for (const Filter& filter : selection.filters) used.push_back(filter.column->name);
     note_folded_counts(reader, used, answer.notes);
@@ -258,6 +252,11 @@ Notes StateService::first_page_notes(Resource resource) {
 
 Status StateService::resolve_ids(Selection& selection, Deadline deadline) {
   return IdResolver(store_, sources_, deadline).resolve_filters(selection);
+}
+
+Result<Notes> StateService::prepare_tasks(Selection& tasks, Deadline deadline) {
+  TRY_ASSIGN(Prepared prepared, prepare(tasks, {}, {.deadline = deadline}));
+  return std::move(prepared.notes);
 }
 
 Status StateService::read(Deadline deadline, const std::function<void(StateView&)>& use) {

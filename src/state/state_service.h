@@ -24,6 +24,7 @@ struct QueryOptions {
   // Without this, the tasks that stand for drivers show only if a filter on type or task_id asks.
   bool with_driver_tasks = false;
   bool paging = true;
+  bool with_times = false;  // for a summary of tasks
   std::string position;  // from an earlier Page::next
 };
 
@@ -74,6 +75,8 @@ class StateService {
   Result<Answer<Lineage>> lineage(Selection tasks, LineageShape shape, const QueryOptions& options);
   // Replaces the short ids and names in the filters with whole ids.
   Status resolve_ids(Selection& selection, Deadline deadline);
+  // Does for `tasks` what list() does before it reads, so that a read() can scan them.
+  Result<Notes> prepare_tasks(Selection& tasks, Deadline deadline);
 
   // To build an answer from several resources, refresh them, and then read what is stored.
 

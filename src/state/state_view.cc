@@ -1,5 +1,6 @@
 #include "state/state_view.h"
 
+#include "state/tasks/retired_tasks.h"
 #include "store/query/reader.h"
 #include "store/series/metric_reader.h"
 
@@ -60,14 +61,6 @@ std::vector<StateView::GroupSample> StateView::sample_groups(const Selection& se
   return samples;
 }
 
-StateView::Positions StateView::positions_of(const ResourceSpec& spec) {
-  const Selection every_row{&spec};
-  const auto first = reader_.sample_groups(every_row, {}, 1, 1);
-  const Rows last = reader_.select({every_row, {}, {}, 1});
-  if (first.empty() || last.seqs.empty()) return {};
-  return {first.front().first_seq, last.seqs.front() + 1};
-}
-
 std::vector<StateView::PositionedRecord> StateView::at_positions(
     const Selection& selection, const ColumnNames& columns,
     std::span<const std::int64_t> positions) {
@@ -77,6 +70,19 @@ std::vector<StateView::PositionedRecord> StateView::at_positions(
   for (std::size_t i = 0; i < fetched.rows.size(); ++i)
     found.push_back({fetched.seqs[i], {read, std::move(fetched.rows[i])}});
   return found;
+}
+
+std::optional<std::vector<TaskStep>> StateView::kept_steps(const Selection& tasks,
+                                                           std::int64_t from_ms, Notes& notes) {
+  auto steps = reader_.kept_steps(tasks, from_ms);
+  if (steps) note_untimed_tasks(reader_, notes);
+  if (steps && tasks.mentions("job_id")) note_folded_counts(reader_, {"job_id"}, notes);
+  return steps;
+}
+
+void StateView::note_retired_tasks(Notes& notes) {
+  note_retired(notes, reader_.count(Selection{&spec_of(Resource::Tasks)}.where(
+                          "type", Operator::NotEqual, "DRIVER_TASK")));
 }
 
 void StateView::scan_metrics(const Selection& selection, std::int64_t limit, std::int64_t from_ms,

@@ -20,12 +20,7 @@ class StateView {
  public:
   using ColumnNames = std::vector<std::string_view>;
 
-  // Every row has a position that never changes, and later rows have higher ones. `end` is not
-  // included.
-  struct Positions {
-    std::int64_t begin = 0;
-    std::int64_t end = 0;
-  };
+  // Every row has a position that never changes, and later rows have higher ones.
   struct PositionedRecord {
     std::int64_t position = 0;
     Record record;
@@ -54,7 +49,6 @@ class StateView {
                                          const ColumnNames& columns, std::size_t max_rows,
                                          std::size_t max_groups);
 
-  Positions positions_of(const ResourceSpec& spec);
   // The rows at these positions that exist and match.
   std::vector<PositionedRecord> at_positions(const Selection& selection, const ColumnNames& columns,
                                              std::span<const std::int64_t> positions);
@@ -63,6 +57,16 @@ class StateView {
   // before them.
   void scan_metrics(const Selection& selection, std::int64_t limit, std::int64_t from_ms,
                     const std::function<void(const RecordedSeries&)>& visit);
+
+  // Reader describes these three.
+  void scan_runs(const Selection& tasks, const std::function<void(const TaskRun&)>& visit) {
+    reader_.scan_runs(tasks, visit);
+  }
+  std::string text(TextId id) { return id != 0 ? reader_.text(id) : ""; }
+  std::optional<std::vector<TaskStep>> kept_steps(const Selection& tasks, std::int64_t from_ms,
+                                                  Notes& notes);
+  // Says how many tasks retention has deleted, which a scan does not see.
+  void note_retired_tasks(Notes& notes);
 
   // By job id.
   std::map<std::string, TaskTally> task_tallies() { return tally_tasks(reader_); }

@@ -87,4 +87,16 @@ Summary summarize(Reader& reader, const Selection& selection, const Column& by, 
   return summary;
 }
 
+void add_task_times(Reader& reader, const Selection& tasks, Summary& summary) {
+  std::unordered_map<std::string_view, TaskTimes*> by_key;
+  for (SummaryGroup& group : summary.groups) by_key[group.key] = &group.times.emplace();
+  TaskTimes& all = summary.all.times.emplace();
+  // The groups that are not shown go straight into the total.
+  reader.add_times(tasks, *summary.by, [&](const Value& key) -> TaskTimes& {
+    const auto shown = by_key.find(label(*summary.by, key));
+    return shown != by_key.end() ? *shown->second : all;
+  });
+  for (const SummaryGroup& group : summary.groups) all.add(*group.times);
+}
+
 }  // namespace rayscope

@@ -19,6 +19,7 @@ struct SummaryGroup {
   std::int64_t count = 0;
   Tally states;
   Tally types;  // of tasks, or of references to objects
+  std::optional<TaskTimes> times;  // only from add_task_times()
   // The rest is filled in only for objects.
   Tally attempts;
   std::int64_t bytes = 0;
@@ -34,5 +35,7 @@ struct Summary {
 };
 
 Summary summarize(Reader& reader, const Selection& selection, const Column& by, Notes& notes);
+// `summary` must be that of `tasks`.
+void add_task_times(Reader& reader, const Selection& tasks, Summary& summary);
 
 }  // namespace rayscope

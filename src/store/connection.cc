@@ -7,6 +7,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "store/blocks/task_rows_module.h"
 #include "store/query/memory_budget.h"
 #include "store/query/sql_functions.h"
 
@@ -47,6 +48,18 @@ Connection::Connection(const std::string& path, bool writable, std::string_view 
   // Otherwise a misspelt "column" would be read as text.
   sqlite3_db_config(database_.getHandle(), SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
   add_sql_functions(*this);
+  add_task_rows_module(*this);
+}
+
+void Connection::check_deadline() const {
+  if (deadline_ != Deadline::max() && Clock::now() > deadline_)
+    throw SQLite::Exception("interrupted", SQLITE_INTERRUPT);
+}
+
+std::int64_t Connection::add_task_filter(const TaskFilter& filter) {
+  const std::int64_t number = task_filters_.empty() ? 1 : task_filters_.rbegin()->first + 1;
+  task_filters_[number] = &filter;
+  return number;
 }
 
 std::int64_t Connection::number(const std::string& sql) {
@@ -91,6 +104,11 @@ void bind_value(SQLite::Statement& statement, int index, const Value& value) {
   } else {
     statement.bind(index);
   }
+}
+
+std::string_view bytes_in(const SQLite::Column& column) {
+  const auto* bytes = static_cast<const char*>(column.getBlob());
+  return {bytes, static_cast<std::size_t>(column.getBytes())};
 }
 
 Value read_value(const SQLite::Statement& statement, int index) {

@@ -4,15 +4,20 @@
 #include <SQLiteCpp/Statement.h>
 #include <SQLiteCpp/VariadicBind.h>
 
+#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
 
 #include "base/clock.h"
 #include "model/column.h"
+#include "store/query/view_time.h"
 
 // Code under store/ lets SQLite's exceptions pass; Store turns them into errors.
 namespace rayscope {
+
+class TaskIdIndex;
+struct TaskFilter;
 
 // Only one thread may use a connection at a time.
 class Connection {
@@ -32,14 +37,35 @@ class Connection {
   void reset_statements();
   // Statements that run past the deadline are interrupted.
   void set_deadline(Deadline deadline) { deadline_ = deadline; }
+  // Throws what an interrupted statement does, if the deadline has passed.
+  void check_deadline() const;
 
   // The text that the strings table holds under `id`.
   std::string text_by_id(std::int64_t id);
+
+  // The rest is what a scan of tasks needs to know, also when SQL starts it.
+
+  const ViewTime& view_time() const { return view_time_; }
+  void set_view_time(ViewTime view_time) { view_time_ = view_time; }
+  // False for a recording of format 1, which has a table of tasks instead.
+  bool has_task_blocks() const { return has_task_blocks_; }
+  void set_has_task_blocks(bool has) { has_task_blocks_ = has; }
+  // Null if no writer in this process keeps one for the database.
+  const std::shared_ptr<TaskIdIndex>& task_ids() const { return task_ids_; }
+  void use_task_ids(std::shared_ptr<TaskIdIndex> ids) { task_ids_ = std::move(ids); }
+  // SQL names a filter by its number. The filter must last until it is removed.
+  std::int64_t add_task_filter(const TaskFilter& filter);
+  void remove_task_filter(std::int64_t number) { task_filters_.erase(number); }
+  const TaskFilter& task_filter(std::int64_t number) const { return *task_filters_.at(number); }
 
  private:
   SQLite::Database database_;
   std::unordered_map<std::string, std::unique_ptr<SQLite::Statement>> statements_;
   Deadline deadline_ = Deadline::max();
+  ViewTime view_time_;
+  bool has_task_blocks_ = true;
+  std::shared_ptr<TaskIdIndex> task_ids_;
+  std::map<std::int64_t, const TaskFilter*> task_filters_;
 };
 
 struct ReadConnection {
@@ -55,6 +81,8 @@ bool is_damage(const SQLite::Exception& error);
 // Returns "?, ?, ?" for 3.
 std::string placeholders(std::size_t count);
 void bind_value(SQLite::Statement& statement, int index, const Value& value);
+// Valid until the statement moves on.
+std::string_view bytes_in(const SQLite::Column& column);
 Value read_value(const SQLite::Statement& statement, int index);
 
 }  // namespace rayscope

@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "model/task.h"
+#include "store/blocks/block_table.h"
 #include "store/connection.h"
 #include "store/string_table.h"
-#include "store/tasks/stored_task.h"
 
 namespace rayscope {
 namespace {
@@ -29,23 +29,18 @@ std::string row_table(const ResourceSpec& spec) {
       table_of(spec), columns);
 }
 
+// `times` is a packed TaskTimes. A row of task_steps counts the attempts that ended in the second
+// that begins at `time_ms`, or in a longer step once it is old.
 std::string task_tables() {
-  std::vector<std::string_view> integers = {"state"};
-  for (const auto& column : kDerivedTaskColumns) integers.push_back(column.name);
-  for (const auto& flag : kTaskFlags) integers.push_back(flag.name);
-  integers.insert(integers.end(), TaskText::kColumns.begin(), TaskText::kColumns.end());
-  integers.insert(integers.end(), TaskNumber::kColumns.begin(), TaskNumber::kColumns.end());
   return fmt::format(
       "CREATE TABLE strings (id INTEGER PRIMARY KEY, folded_hash INTEGER NOT NULL, "
       "text TEXT NOT NULL);"
-      "CREATE INDEX strings_by_hash ON strings (folded_hash);"
-      "CREATE TABLE task_rows (seq INTEGER PRIMARY KEY, task_id BLOB NOT NULL, "
-      "attempt_number INTEGER NOT NULL, {} INTEGER, transitions BLOB, spans BLOB);"
-      "CREATE UNIQUE INDEX tasks_by_id ON task_rows (task_id, attempt_number);"
+      "CREATE INDEX strings_by_hash ON strings (folded_hash);{}"
       "CREATE TABLE task_counts ({} INTEGER, stored INTEGER NOT NULL, retired INTEGER NOT NULL, "
-      "PRIMARY KEY ({})) WITHOUT ROWID;",
-      join(integers, " INTEGER, "), join(kCountedColumns, " INTEGER, "),
-      join(kCountedColumns, ", "));
+      "times BLOB, PRIMARY KEY ({})) WITHOUT ROWID;"
+      "CREATE TABLE task_steps (time_ms INTEGER, job_id INTEGER, finished INTEGER, failed INTEGER, "
+      "PRIMARY KEY (time_ms, job_id)) WITHOUT ROWID;",
+      kBlockTables, join(kCountedColumns, " INTEGER, "), join(kCountedColumns, ", "));
 }
 
 constexpr std::string_view kMetadataTables =
@@ -99,36 +94,6 @@ constexpr std::string_view kIndexes =
     "CREATE INDEX workers_by_id ON worker_rows (worker_id);"
     "CREATE INDEX drivers_by_id ON driver_rows (job_id);";
 
-struct TaskIndex {
-  std::string_view name;
-  std::vector<std::string_view> columns;
-  std::string_view condition;  // empty if it covers every row
-};
-
-const std::vector<TaskIndex>& task_indexes() {
-  static const std::vector<TaskIndex> kTaskIndexes = {
-      // These three are null until the owner's report arrives, which is often after the worker's.
-      {"tasks_by_name", {"name"}, "name IS NOT NULL"},
-      {"tasks_by_function", {"func_or_class_name"}, "func_or_class_name IS NOT NULL"},
-      {"tasks_by_parent", {"parent_task_id"}, "parent_task_id IS NOT NULL"},
-      {"tasks_by_state", {"state"}},
-      {"tasks_by_job", {"job_id"}},
-      {"tasks_by_actor", {"actor_id"}, "actor_id IS NOT NULL"},
-      {"tasks_by_end", {"end_time_ms", "type", "live"}, "end_time_ms IS NOT NULL"},
-      {"tasks_live", {"live"}, "live = 1"}};
-  return kTaskIndexes;
-}
-
-std::string all_indexes() {
-  std::string sql(kIndexes);
-  for (const TaskIndex& index : task_indexes()) {
-    sql +=
-        fmt::format("CREATE INDEX {} ON task_rows ({}){}{};", index.name, join(index.columns, ", "),
-                    index.condition.empty() ? "" : " WHERE ", index.condition);
-  }
-  return sql;
-}
-
 ColumnSql task_column_sql(std::string_view name) {
   if (name == "task_id") return {"t.task_id", ColumnSql::Encoding::Binary};
   if (name == "events") return {"task_events(t.transitions)"};
@@ -146,11 +111,7 @@ ColumnSql task_column_sql(std::string_view name) {
     return {fmt::format(
         "iif(t.error_type IS NULL, NULL, task_{}(t.error_type, t.error_message, t.spans))", name)};
   }
-  if (name == "retried") {
-    return {
-        "(t.error_type IS NOT NULL AND EXISTS (SELECT 1 FROM task_rows later WHERE later.task_id = "
-        "t.task_id AND later.attempt_number > t.attempt_number))"};
-  }
+  if (name == "retried") return {"(t.error_type IS NOT NULL AND t.superseded)"};
   const bool interned = name == "state" || std::ranges::count(TaskText::kColumns, name) > 0;
   return {fmt::format("t.{}", name),
           interned ? ColumnSql::Encoding::Interned : ColumnSql::Encoding::Plain};
@@ -177,7 +138,7 @@ void create_schema(Connection& connection, bool with_indexes) {
     if (spec.resource != Resource::Tasks) sql += row_table(spec);
   }
   sql += kJoinIndexes;
-  if (with_indexes) sql += all_indexes();
+  if (with_indexes) sql += kIndexes;
   connection.execute(sql);
   StringTable(connection).intern(kInterrupted);
   connection.reset_statements();
@@ -197,17 +158,6 @@ std::vector<SchemaColumn> columns_of_table(Connection& connection, const std::st
   while (rows.executeStep())
     columns.push_back({rows.getColumn("name").getString(), rows.getColumn("type").getString()});
   return columns;
-}
-
-bool is_in_task_index(std::string_view column) {
-  return std::ranges::any_of(task_indexes(), [&](const TaskIndex& index) {
-    return std::ranges::count(index.columns, column) > 0;
-  });
-}
-
-bool leads_task_index(std::string_view column) {
-  return std::ranges::any_of(
-      task_indexes(), [&](const TaskIndex& index) { return index.columns.front() == column; });
 }
 
 std::string ColumnSql::readable() const {

@@ -55,10 +55,6 @@ struct SchemaColumn {
 // another order than a new one, so statements on the tables of resources must name their columns.
 std::vector<SchemaColumn> columns_of_table(Connection& connection, const std::string& table);
 
-// Whether a column of task_rows is part of an index, and whether it is the first column of one.
-bool is_in_task_index(std::string_view column);
-bool leads_task_index(std::string_view column);
-
 // How a column is read in SQL.
 struct ColumnSql {
   enum class Encoding : std::uint8_t {

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "store/blocks/task_id_index.h"
 #include "store/connection.h"
 #include "store/file/checkpointer.h"
 #include "store/file/retention.h"
@@ -51,7 +52,10 @@ void enable_write_ahead_log(Connection& writer) {
 }  // namespace
 
 Store::Store(StoreOptions options, FileDescriptor file, bool writable)
-    : options_(std::move(options)), file_(std::move(file)), is_writer_(writable) {}
+    : options_(std::move(options)),
+      file_(std::move(file)),
+      is_writer_(writable),
+      file_task_ids_(std::make_shared<TaskIdIndex>()) {}
 
 Store::~Store() = default;
 
@@ -84,14 +88,15 @@ Status Store::open_file() {
   if (!file_) {
     TRY_ASSIGN(file_, claim_store_file(path(), options_.first_facts));
   }
-  file_writer_ = std::make_unique<Writer>(path());
+  file_writer_ = std::make_unique<Writer>(path(), file_task_ids_);
   Connection& connection = file_writer_->connection();
   Migration migration(connection, path());
   TRY(migration.check());
   enable_write_ahead_log(connection);
   // By default, some builds of SQLite overwrite each freed page, which logs all that is deleted.
-  connection.execute("PRAGMA cache_size = -32000; PRAGMA secure_delete = FAST");
+  connection.execute("PRAGMA cache_size = -8000; PRAGMA secure_delete = FAST");
   TRY(migration.upgrade());
+  file_writer_->clear_caches();
   connection.execute(options_.is_recording ? "PRAGMA synchronous = NORMAL"
                                            : "PRAGMA synchronous = OFF");
   checkpointer_ = std::make_unique<Checkpointer>(path(), options_.is_recording ? file_.get() : -1,
@@ -100,7 +105,7 @@ Status Store::open_file() {
 }
 
 std::unique_ptr<Writer> Store::new_memory_database() const {
-  auto memory = std::make_unique<Writer>("");
+  auto memory = std::make_unique<Writer>("", nullptr);
   if (cap().total > 0) memory->connection().execute("PRAGMA auto_vacuum = INCREMENTAL");
   create_schema(memory->connection(), !path().empty());
   return memory;
@@ -145,6 +150,7 @@ Status Store::read_with(Deadline deadline, const std::function<void(Reader&)>& u
       reader = connect_to_read(path());
       // Every write empties a reader's cache anyway, and there may be a hundred readers.
       if (is_writer_) reader.connection->execute("PRAGMA cache_size = -256");
+      reader.connection->use_task_ids(file_task_ids_);
     }
     if (own_connection) reader.connection->execute("PRAGMA temp_store = MEMORY");
   } catch (const SQLite::Exception& error) {
@@ -170,6 +176,7 @@ Status Store::read_on(Connection& connection, Deadline deadline,
     if (!is_writer_) {
       Migration migration(connection, path());
       TRY(migration.check());
+      connection.set_has_task_blocks(true);
       migration.add_views();
     }
     connection.set_deadline(deadline);

@@ -104,6 +104,7 @@ class Store {
   // A store that writes uses it only with file_mutex_ held. In one that reads, it never changes.
   FileDescriptor file_;
   const bool is_writer_;
+  const std::shared_ptr<TaskIdIndex> file_task_ids_;  // stays empty in a store that only reads
   std::atomic<bool> in_memory_ = false;  // changes only with file_mutex_ and memory_mutex_ held
 
   // The mutexes are taken in the order in which they are declared.

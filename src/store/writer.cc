@@ -14,6 +14,7 @@ void Writer::transact(const std::function<void(Connection&, TaskWriter&)>& chang
   try {
     connection_.execute("BEGIN IMMEDIATE");
     change(connection_, tasks_);
+    tasks_.flush();
     connection_.reset_statements();
     connection_.execute("COMMIT");
   } catch (...) {

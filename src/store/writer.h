@@ -14,7 +14,9 @@ namespace rayscope {
 class Writer {
  public:
   // An empty path opens a private database in memory.
-  explicit Writer(const std::string& path) : connection_(path, true) {}
+  Writer(const std::string& path, std::shared_ptr<TaskIdIndex> task_ids) : connection_(path, true) {
+    connection_.use_task_ids(std::move(task_ids));
+  }
 
   Connection& connection() { return connection_; }
 

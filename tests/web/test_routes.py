@@ -7,7 +7,7 @@ def test_buckets_add_up_to_the_tasks_in_them(scene):
     ended = scene.get("tasks", filter=["live=false", "start_time>0"], detail=True, limit=10_000)
     tasks = ended.json()["rows"]
     answer = scene.get("timeline/lanes", filter="live=false", buckets=50).json()
-    assert answer["aggregated"] and not answer["estimated"]
+    assert answer["aggregated"]
     scene.check_against_schema("timeline/lanes", answer)
 
     def total(name):

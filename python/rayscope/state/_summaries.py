@@ -15,6 +15,9 @@ class TaskSummaryPerFuncOrClassName(Record):
     type: str
     state_counts: dict[str, int]
     count: int
+    # runs, total_ms, median_ms, p95_ms and longest_ms, of the attempts that have ended.
+    run_time: Optional[dict[str, Optional[int]]] = None
+    waited_ms: Optional[dict[str, int]] = None  # by cause
 
 
 @dataclass
@@ -40,6 +43,9 @@ class TaskSummaries(Record):
     total_actor_scheduled: int
     summary_by: str
     state_counts: dict[str, int]
+    # These two are None with by="lineage".
+    run_time: Optional[dict[str, Optional[int]]] = None
+    waited_ms: Optional[dict[str, int]] = None
 
 
 @dataclass

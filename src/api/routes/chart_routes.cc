@@ -39,8 +39,8 @@ Result<HttpResponse> throughput(const Call& call) {
   TRY_ASSIGN(Selection tasks, call.filters(Resource::Tasks));
   TRY_ASSIGN(const auto chart, throughput_chart(call.state, std::move(tasks), axis, call.deadline));
   JsonWriter out = begin_chart(axis);
-  out.key("estimated").boolean(chart.content.is_estimated).key("points").begin_array();
-  for (const ThroughputPoint& point : chart.content.points) {
+  out.key("points").begin_array();
+  for (const TaskStep& point : chart.content) {
     out.begin_object().key("time_ms").integer(point.time_ms);
     out.key("finished").integer(point.finished).key("failed").integer(point.failed).end_object();
   }
@@ -122,8 +122,7 @@ void add_chart_routes(std::vector<Route>& routes) {
   routes.push_back(
       {"/api/v1/throughput",
        "The tasks that finished and failed in each step of time, without attempts that were "
-       "retried, cancelled or left behind. Estimated from a "
-       "sample above 30,000 tasks.",
+       "retried, cancelled or left behind.",
        throughput,
        {kLast, {"filter", "string", "A filter on tasks. May repeat."}}});
   routes.push_back(

@@ -38,20 +38,19 @@ Result<LaneOptions> lane_options(const Call& call) {
   TRY_ASSIGN(options.period.to, call.integer("to", kFarFuture, 0, kFarFuture));
   if (options.period.from >= options.period.to) return invalid("`from` must be before `to`.");
   TRY_ASSIGN(options.buckets, call.integer("buckets", options.buckets, 1, 2000));
-  TRY_ASSIGN(options.may_estimate, call.flag("estimate"));
   return options;
 }
 
 Result<HttpResponse> lanes(const Call& call) {
-  static AdmissionGate few_at_once(2, 16, 10s);  // an exact answer may take much memory
+  static AdmissionGate few_at_once(2, 16, 10s);  // each may read millions of tasks
   TRY_ASSIGN(const LaneOptions options, lane_options(call));
   TRY_ASSIGN(Selection selection, call.filters(Resource::Tasks));
-  TRY_ASSIGN(const ChosenTasks tasks,
-             choose_tasks(call.state, std::move(selection), call.deadline));
-  const AdmissionGate::Ticket ticket = options.may_estimate ? nullptr : few_at_once.enter();
-  if (!ticket && !options.may_estimate)
+  TRY_ASSIGN(Notes notes, call.state.prepare_tasks(selection, call.deadline));
+  const AdmissionGate::Ticket ticket = few_at_once.enter();
+  if (!ticket)
     return Error{ErrorKind::Overloaded, "other timelines are being made. Try again shortly."};
-  TRY_ASSIGN(const auto answer, worker_lanes(call.state, tasks, options, call.deadline));
+  TRY_ASSIGN(const auto answer, worker_lanes(call.state, selection, options, call.deadline));
+  notes.add(answer.notes);
 
   const WorkerLanes& found = answer.content;
   JsonWriter out;
@@ -61,7 +60,7 @@ Result<HttpResponse> lanes(const Call& call) {
       .key("to_ms")
       .integer(found.period.to);
   out.key("tasks").integer(found.tasks).key("workers").integer(found.workers);
-  out.key("aggregated").boolean(found.is_aggregated).key("estimated").boolean(found.is_estimated);
+  out.key("aggregated").boolean(found.is_aggregated);
   out.key("lanes").begin_array();
   for (const WorkerLane& lane : found.lanes) {
     out.begin_object().key("worker_id").text(lane.worker_id).key("node_id").text(lane.node_id);
@@ -69,7 +68,7 @@ Result<HttpResponse> lanes(const Call& call) {
     found.is_aggregated ? write_buckets(out, lane.buckets) : write_spans(out, lane.spans);
     out.end_object();
   }
-  return finish_answer(out.end_array(), answer.notes);
+  return finish_answer(out.end_array(), notes);
 }
 
 }  // namespace
@@ -82,8 +81,7 @@ void add_lane_routes(std::vector<Route>& routes) {
        {{"filter", "string", "A filter on tasks. May repeat."},
         {"from", "integer", "Unix milliseconds; the first task's start by default."},
         {"to", "integer", "Unix milliseconds; the last task's end by default."},
-        {"buckets", "integer", "How many the period is cut into: 300 by default."},
-        {"estimate", "boolean", "Answers from a sample if there are very many tasks."}}});
+        {"buckets", "integer", "How many the period is cut into: 300 by default."}}});
 }
 
 }  // namespace rayscope

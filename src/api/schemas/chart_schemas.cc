@@ -79,11 +79,10 @@ Schema trace_event() {
 
 void add_chart_schemas(ApiSchemas& api) {
   const Property step{"step_ms", integer()};
-  const Property estimated{"estimated", boolean(), "Whether it comes from a sample of the tasks."};
   const Schema ended =
       record({{"time_ms", integer()}, {"finished", integer()}, {"failed", integer()}});
   api.define_answer("throughput", "Throughput",
-                    over_a_period({step, estimated, {"points", array_of(ended)}}));
+                    over_a_period({step, {"points", array_of(ended)}}));
   api.define_answer(
       "samples", "Samples",
       over_a_period({
@@ -102,7 +101,6 @@ void add_chart_schemas(ApiSchemas& api) {
           {"tasks", integer()},
           {"workers", integer()},
           {"aggregated", boolean(), "Whether the lanes have buckets instead of spans."},
-          estimated,
           {"lanes", array_of(timeline_lane(api))},
       }));
   api.define_answer("timeline", "ChromeTrace", array_of(trace_event()));

@@ -5,6 +5,7 @@
 #include <boost/json/value.hpp>
 
 #include "api/schemas/api_schemas.h"
+#include "model/task_times.h"
 #include "model/resource.h"
 
 namespace rayscope::schema {
@@ -48,6 +49,19 @@ Schema task_totals() {
                                     {"total_actor_scheduled", integer()}});
 }
 
+std::vector<Property> task_times(ApiSchemas& api) {
+  const Schema run_time = record({{"runs", integer(), "The attempts that started and have ended."},
+                                  {"total_ms", integer()},
+                                  {"median_ms", nullable(integer())},
+                                  {"p95_ms", nullable(integer())},
+                                  {"longest_ms", nullable(integer())}});
+  std::vector<Property> causes;
+  for (const std::string_view cause : WaitCause::kNames) causes.push_back({cause, integer()});
+  return {{"run_time", api.define("RunTime", run_time)},
+          {"waited_ms", api.define("Waits", record(causes)),
+           "How long the attempts that have ended waited in all, by cause."}};
+}
+
 Schema grouped(Schema totals, Schema group) {
   return extend(std::move(totals),
                 {{"summary", map_of(std::move(group)), "The groups, by their value of summary_by."},
@@ -75,8 +89,9 @@ Schema lineage(ApiSchemas& api) {
 Schema summary_of(ApiSchemas& api, Resource resource) {
   const Schema counts = counts_by_state();
   if (resource == Resource::Tasks) {
+    const std::vector<Property> times = task_times(api);
     const Schema group = extend(counts, {{"func_or_class_name", text()}, {"type", text()}});
-    return one_of({grouped(task_totals(), group), lineage(api)});
+    return one_of({grouped(extend(task_totals(), times), extend(group, times)), lineage(api)});
   }
   if (resource == Resource::Actors) {
     return grouped(extend(counts, {{"total_actors", integer()}}),

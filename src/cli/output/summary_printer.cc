@@ -91,6 +91,36 @@ Table object_table(const Column& by, std::vector<Line> lines) {
   return table;
 }
 
+std::string time_cell(const Json& ms) {
+  return ms.is_null() ? "" : format_duration(number_of(ms).value_or(0));
+}
+
+// "1m 5s resources, 3s arguments", without the causes that have under a hundredth of the longest.
+std::string waits_cell(const Json& group) {
+  std::vector<std::pair<double, std::string_view>> waits;
+  for (const auto& wait : members(member(group, "waited_ms")))
+    waits.emplace_back(number_of(wait.value()).value_or(0), wait.key());
+  std::ranges::sort(waits, std::greater());
+  std::vector<std::string> parts;
+  for (const auto& [ms, cause] : waits) {
+    if (ms > waits.front().first / 100)
+      parts.push_back(fmt::format("{} {}", format_duration(ms), cause));
+  }
+  return join(parts, ", ");
+}
+
+void add_time_columns(Table& table, const std::vector<Line>& lines) {
+  for (const char* header : {"RAN", "MEDIAN", "P95", "LONGEST"})
+    table.columns.push_back({header, true, false});
+  table.columns.push_back({"WAITED FOR"});
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const Json& run_time = member(*lines[i].group, "run_time");
+    for (const char* key : {"total_ms", "median_ms", "p95_ms", "longest_ms"})
+      table.rows[i].push_back(count_in(run_time, "runs") > 0 ? time_cell(member(run_time, key)) : "");
+    table.rows[i].push_back(waits_cell(*lines[i].group));
+  }
+}
+
 // States share one cell, because a column for each would not fit a terminal.
 Table state_table(const Column& by, const std::vector<Line>& lines,
                   const std::vector<std::string>& states) {
@@ -99,6 +129,7 @@ Table state_table(const Column& by, const std::vector<Line>& lines,
     table.rows.push_back({key_cell(&by, line), format_count(size_of(*line.group)),
                           states_cell(*line.group, states)});
   }
+  if (!member(*lines.front().group, "run_time").is_null()) add_time_columns(table, lines);
   return table;
 }
 
@@ -112,6 +143,10 @@ boost::json::object flat_row(const Column& by, bool is_tree, const Line& line,
     row["total_size_bytes"] = bytes;
   for (const std::string& state : states)
     row[state] = count_in(member(*line.group, "state_counts"), state);
+  for (const auto& figure : members(member(*line.group, "run_time")))
+    row[figure.key()] = figure.value();
+  for (const auto& wait : members(member(*line.group, "waited_ms")))
+    row[fmt::format("waited_for_{}_ms", std::string_view(wait.key()))] = wait.value();
   return row;
 }
 

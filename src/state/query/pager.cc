@@ -61,8 +61,7 @@ Status Pager::read_sorted(Reader& reader, const Query& query, std::int64_t order
   const auto wanted =
       std::span(*order).subspan(offset, std::min(query.limit, std::ssize(*order) - offset));
   Rows found = reader.fetch(query, wanted);
-  offset += found.cut_short ? std::ranges::find(wanted, found.seqs.back()) - wanted.begin() + 1
-                            : std::ssize(wanted);
+  offset += found.places_read;
   if (offset < std::ssize(*order) && !wanted.empty())
     page.next = fmt::format("{}.{}.{}", epoch_, order_id, offset);
   page.rows = std::move(found.rows);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "net/http/admission.h"
 #include "state/state_service.h"
+#include "state/tasks/retired_tasks.h"
 #include "store/store.h"
 
 namespace rayscope {

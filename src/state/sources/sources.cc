@@ -7,7 +7,6 @@
 #include "model/resource.h"
 #include "store/file/store_file.h"
 #include "store/series/metric_writer.h"
-#include "store/tasks/task_counts.h"
 #include "store/tasks/unreported_tasks.h"
 
 namespace rayscope {
@@ -102,20 +101,6 @@ Status note_stored_losses(Store& store, Resource resource, Deadline deadline, No
         "`rayscope run` to see its tasks.");
   }
   return {};
-}
-
-void note_folded_counts(Reader& reader, const std::vector<std::string_view>& columns,
-                        Notes& notes) {
-  const auto uses = [&](std::string_view name) { return std::ranges::count(columns, name) > 0; };
-  if (!uses("name") && !uses("func_or_class_name") && !uses("job_id") && !uses("ray_namespace"))
-    return;
-  const FoldedTasks folded = count_folded_tasks(reader.connection());
-  const std::int64_t count = uses("name") ? folded.without_name : folded.without_function_and_job;
-  if (count == 0) return;
-  notes.lost["task_names_retired"] = count;
-  notes.warnings.push_back(fmt::format(
-      "{} older ended tasks are counted as {}: retention deleted their {}.", format_count(count),
-      quote(kOtherTasks), uses("name") ? "names" : "names, functions and jobs"));
 }
 
 }  // namespace rayscope

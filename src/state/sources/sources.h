@@ -75,8 +75,4 @@ inline constexpr const char* kNotifyProblemFact = "notify_problem";
 // Adds to `notes` what the store knows to be missing from the resource's rows.
 Status note_stored_losses(Store& store, Resource resource, Deadline deadline, Notes& notes);
 
-// For an answer that comes from the task counts and uses these columns: adds to `notes` how many
-// tasks no longer have a value in them, because retention merged their counts.
-void note_folded_counts(Reader& reader, const std::vector<std::string_view>& columns, Notes& notes);
-
 }  // namespace rayscope

@@ -3,9 +3,11 @@
 #include <SQLiteCpp/Column.h>
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/log.h"
 #include "base/text.h"
+#include "store/blocks/task_scan.h"
 #include "store/file/store_file.h"
 #include "store/schema.h"
 #include "store/tasks/task_counts.h"
@@ -31,29 +33,28 @@ std::string copy_sql(Connection& memory, const std::string& table) {
                      join(names, ", "));
 }
 
-// Moves the tasks that have rows from `retired` to `stored`. Beforehand, `retired` must count all.
-void count_stored_tasks(Connection& connection) {
-  connection.execute(fmt::format(
-      "INSERT INTO main.task_counts SELECT ifnull({0}, 0), count(*), -count(*) FROM main.task_rows "
-      "WHERE true GROUP BY {1} ON CONFLICT DO UPDATE SET stored = stored + excluded.stored, "
-      "retired = retired + excluded.retired",
-      join(kCountedColumns, ", 0), ifnull("), join(kCountedColumns, ", ")));
-}
-
+// Copies the blocks of all live tasks, of the latest failures, and of the latest tasks.
 void copy_tasks(Connection& memory) {
-  TaskWriter tasks(memory);
   memory.execute(fmt::format(
-      "{0} WHERE live = 1; {0} WHERE {1} ORDER BY seq DESC LIMIT {2};"
-      "{0} WHERE seq > (SELECT max(seq) FROM file.task_rows) - {2};"
-      "INSERT INTO main.task_counts SELECT {3}, 0, stored + retired FROM file.task_counts",
-      copy_sql(memory, "task_rows"), tasks.ended_as(TaskEnding::Failed), kMaxTasksInMemory,
-      join(kCountedColumns, ", ")));
-  count_stored_tasks(memory);
-  tasks.note_as_retired("file.task_rows", "seq NOT IN (SELECT seq FROM main.task_rows)");
+      "{0} WHERE (1 << kind) & {1} OR block IN (SELECT block FROM (SELECT block, sum(tasks) OVER "
+      "(ORDER BY stripe DESC) - tasks AS later FROM file.task_blocks WHERE kind = {2}) WHERE later "
+      "< {3}) OR stripe >= (SELECT max(stripe) FROM file.task_blocks) - {4};"
+      "{5} WHERE block IN (SELECT block FROM main.task_blocks);"
+      "{6} WHERE segment IN (SELECT stripe / {7} FROM main.task_blocks);"
+      "{8}; {9}; UPDATE main.task_counts SET retired = stored + retired, stored = 0",
+      copy_sql(memory, "task_blocks"), kLiveKinds, static_cast<int>(TaskKind::Failed),
+      kMaxTasksInMemory, kMaxTasksInMemory / kTasksPerStripe, copy_sql(memory, "task_block_data"),
+      copy_sql(memory, "task_postings"), kStripesPerSegment, copy_sql(memory, "task_counts"),
+      copy_sql(memory, "task_steps")));
+  TaskWriter tasks(memory);
+  tasks.count_stored_again();
+  tasks.note_as_retired(
+      "(SELECT * FROM file.task_blocks WHERE block NOT IN (SELECT block FROM main.task_blocks))");
 }
 
 void append_rows(Connection& memory, Connection& file, const std::string& table,
-                 std::string_view columns = "*") {
+                 std::string_view columns = "*",
+                 const std::function<std::int64_t(int column, std::int64_t)>& convert = {}) {
   SQLite::Statement rows(memory.database(), fmt::format("SELECT {} FROM {}", columns, table));
   const int count = rows.getColumnCount();
   std::vector<std::string_view> names;
@@ -64,6 +65,8 @@ void append_rows(Connection& memory, Connection& file, const std::string& table,
     for (int i = 0; i < count; ++i) {
       if (const SQLite::Column column = rows.getColumn(i); column.isBlob()) {
         add.bind(i + 1, column.getBlob(), column.getBytes());
+      } else if (convert && column.isInteger()) {
+        add.bind(i + 1, convert(i, column.getInt64()));
       } else {
         bind_value(add, i + 1, read_value(rows, i));
       }
@@ -77,66 +80,60 @@ void append_rows(Connection& memory, Connection& file, const std::string& table,
 // text is looked up again in the file.
 class TaskMerge {
  public:
-  TaskMerge(Connection& memory, Connection& file) : memory_(memory), file_(file), strings_(file) {}
+  TaskMerge(Connection& memory, Connection& file, TaskWriter& file_tasks)
+      : memory_(memory), file_(file), file_tasks_(file_tasks), strings_(file) {}
 
   void merge_rows() {
-    TaskRows in_memory(memory_);
-    TaskRows in_file(file_);
-    SQLite::Statement keys(memory_.database(),
-                           "SELECT task_id, attempt_number, state FROM task_rows ORDER BY seq");
-    while (keys.executeStep()) {
-      const TaskUpdate key{keys.getColumn("task_id").getString(),
-                           keys.getColumn("attempt_number").getInt()};
-      auto [seq, task] = in_memory.load(key);
-      for (std::int64_t& text : task.text) text = id_in_file(text);
-      for (StoredSpan& span : task.spans) {
-        span.name = id_in_file(span.name);
-        span.extra = id_in_file(span.extra);
+    BlockWriter& in_file = file_tasks_.blocks();
+    std::unordered_set<std::int64_t> in_memory;
+    for_each_task(memory_, {}, [&](const TaskRef& task) {
+      const TaskRow row = row_in_file(task.block->row(task.row));
+      in_memory.insert(row[TaskField::Seq]);
+      for (const TaskRow& before : in_file.attempts_of(id_of(row))) {
+        if (before[TaskField::Attempt] != row[TaskField::Attempt]) continue;
+        // If the seqs differ, memory has only a late report of this task, so the file's row stays.
+        if (before[TaskField::Seq] != row[TaskField::Seq] || before == row) return;
       }
-      const std::int64_t state = id_in_file(keys.getColumn("state").getInt64());
-      const TaskRows::Found before = in_file.load(key);
-      if (before.seq == 0) in_file.insert(seq, key, task, state);
-      // If the seqs differ, memory has only a late report of this task, so the file's row stays.
-      if (before.seq == seq && before.task != task) in_file.update(before, task, state);
-    }
-  }
-
-  // Such a task has ended since, and memory has kept only its count.
-  void remove_live_rows_that_memory_lacks() {
-    SQLite::Statement live(file_.database(), "SELECT seq FROM task_rows WHERE live = 1");
-    while (live.executeStep()) {
-      const std::int64_t seq = live.getColumn(0).getInt64();
-      SQLite::Statement& known = memory_.prepared("SELECT 1 FROM task_rows WHERE seq = ?");
-      known.bind(1, seq);
-      if (known.executeStep()) continue;
-      SQLite::Statement& remove = file_.prepared("DELETE FROM task_rows WHERE seq = ?");
-      remove.bind(1, seq);
-      remove.exec();
-    }
+      in_file.put(row);
+    });
+    in_file.flush();
+    // A live task that memory lacks has ended since, and memory has kept only its count.
+    for_each_task(file_, {.kinds = kLiveKinds}, [&](const TaskRef& task) {
+      if (!in_memory.contains(task[TaskField::Seq])) in_file.remove(task[TaskField::Seq]);
+    });
   }
 
   void merge_counts() {
-    const std::string add_sql = fmt::format("INSERT INTO task_counts VALUES ({}, 0, ?)",
-                                            placeholders(kCountedColumns.size()));
-    file_.execute("DELETE FROM task_counts");
-    SQLite::Statement totals(
-        memory_.database(),
-        fmt::format("SELECT {}, stored + retired FROM task_counts", join(kCountedColumns, ", ")));
-    while (totals.executeStep()) {
-      SQLite::Statement& add = file_.prepared(add_sql);
-      for (int i = 0; i < totals.getColumnCount(); ++i) {
-        const std::int64_t value = totals.getColumn(i).getInt64();
-        add.bind(i + 1, i < std::ssize(kCountedStringColumns) ? id_in_file(value) : value);
-      }
-      add.exec();
-    }
-    count_stored_tasks(file_);
+    file_.execute("DELETE FROM task_counts; DELETE FROM task_steps");
+    append_rows(memory_, file_, "task_counts",
+                fmt::format("{}, 0 AS stored, stored + retired AS retired, times",
+                            join(kCountedColumns, ", ")),
+                [&](int column, std::int64_t value) {
+                  return column < std::ssize(kCountedStringColumns) ? id_in_file(value) : value;
+                });
+    append_rows(memory_, file_, "task_steps", "job_id, time_ms, finished, failed",
+                [&](int column, std::int64_t value) {
+                  return column == 0 ? id_in_file(value) : value;
+                });
+    file_tasks_.count_stored_again();
     // Memory may have folded the counts of tasks that the file still has.
     for (const bool wholly : {false, true}) fold_task_counts_where(file_, "retired < 0", wholly);
     file_.execute("UPDATE task_counts SET retired = 0 WHERE retired < 0");
   }
 
  private:
+  TaskRow row_in_file(TaskRow row) {
+    StoredTask task = task_in(row);
+    for (std::int64_t& text : task.text) text = id_in_file(text);
+    for (StoredSpan& span : task.spans) {
+      span.name = id_in_file(span.name);
+      span.extra = id_in_file(span.extra);
+    }
+    store_in(row, task);
+    row.values[TaskField::State] = id_in_file(row[TaskField::State]);
+    return row;
+  }
+
   std::int64_t id_in_file(std::int64_t id) {
     const auto [known, is_new] = ids_.try_emplace(id);
     if (is_new && id != 0) known->second = strings_.intern(memory_.text_by_id(id));
@@ -145,6 +142,7 @@ class TaskMerge {
 
   Connection& memory_;
   Connection& file_;
+  TaskWriter& file_tasks_;
   StringTable strings_;
   std::unordered_map<std::int64_t, std::int64_t> ids_;
 };
@@ -172,17 +170,17 @@ bool copy_into_memory(const std::string& path, Connection& memory) {
   return is_whole;
 }
 
-void merge_into_file(Connection& memory, Connection& file) {
+void merge_into_file(Connection& memory, Connection& file, TaskWriter& file_tasks) {
   for (const std::string& table : whole_tables()) {
     file.execute("DELETE FROM " + table);
     append_rows(memory, file, table);
   }
   for (const char* table : kSeriesTables) append_rows(memory, file, table);
   append_rows(memory, file, "log_chunks", "file, offset, size, time_ms, packed");
-  TaskMerge tasks(memory, file);
+  TaskMerge tasks(memory, file, file_tasks);
   tasks.merge_rows();
-  tasks.remove_live_rows_that_memory_lacks();
   tasks.merge_counts();
+  file_tasks.clear_cached_texts();
 }
 
 }  // namespace rayscope

@@ -31,6 +31,7 @@ LossCounter disk_failures("store_left_its_disk",
 void Store::move_into_memory(std::string_view reason, bool file_is_intact) {
   std::unique_ptr<Writer> memory = new_memory_database();
   const bool is_copied = file_writer_ && copy_into_memory(path(), memory->connection());
+  memory->clear_caches();
   if (!is_copied) write_facts(memory->connection(), options_.first_facts);
   may_resume_ = file_is_intact && (is_copied || !file_writer_);
   pause_is_recorded_ = false;
@@ -97,8 +98,8 @@ Status Store::move_into_file() {
       is_resuming_ = true;
       SQLite::Backup(snapshot.database(), memory_->connection().database()).executeStep();
     }
-    file_writer_->transact([&](Connection& file, TaskWriter&) {
-      merge_into_file(snapshot, file);
+    file_writer_->transact([&](Connection& file, TaskWriter& tasks) {
+      merge_into_file(snapshot, file, tasks);
       // A new id makes the agents ask for their logs' offsets again, and ship what is missing.
       write_facts(file, {{"store_id", random_hex(8)}});
     });
@@ -106,7 +107,6 @@ Status Store::move_into_file() {
     if (checkpointer_) checkpointer_->empty_log(0ms);  // frees the space of the failed write
     return Error{ErrorKind::Unavailable, error.what()};
   }
-  file_writer_->clear_caches();
   {
     const MutexLock memory_lock(memory_mutex_);
     const MutexLock readers_lock(readers_mutex_);

@@ -10,7 +10,6 @@ namespace {
 // A file without one of these is damaged, and not merely older.
 constexpr std::array kTablesOfEveryFormat = {"facts",
                                              "strings",
-                                             "task_rows",
                                              "task_counts",
                                              "state_changes",
                                              "node_series",
@@ -65,7 +64,13 @@ Status Migration::check() const {
     if (!steps_.contains(name))
       return invalid("{} was written by a newer rayscope. Upgrade rayscope.", path_);
   }
-  for (const char* table : kTablesOfEveryFormat) {
+  std::vector needed(kTablesOfEveryFormat.begin(), kTablesOfEveryFormat.end());
+  if (applied_.contains(kTaskBlocksStep)) {
+    needed.insert(needed.end(), {"task_blocks", "task_block_data", "task_postings"});
+  } else {
+    needed.push_back("task_rows");
+  }
+  for (const char* table : needed) {
     if (!schema_.tables.contains(table))
       return invalid("{} is damaged: it has no table {}. It was left as it is.", path_, table);
   }
@@ -86,6 +91,10 @@ Status Migration::upgrade() {
     }
     connection_.reset_statements();
     connection_.execute(sql_to_complete_schema(connection_));
+    for (const auto& [name, step] : steps_) {
+      if (step.finish != nullptr && !applied_.contains(name)) step.finish(connection_);
+    }
+    connection_.reset_statements();
     mark_as_current(connection_, steps_);
     connection_.execute("COMMIT");
   } catch (const SQLite::Exception& error) {

@@ -34,12 +34,18 @@ struct MigrationStep {
   // Creates TEMP views that show a file without this step as if it had it. This may be null if the
   // step changes nothing that readers see.
   void (*add_views)(Connection&) = nullptr;
+  // Runs once the file has the current schema, and so may use the current code. It moves in the
+  // data that `upgrade` has set aside. This may be null.
+  void (*finish)(Connection&) = nullptr;
 };
 
 // Steps run in the order of their names. A file lists the names of the steps that it has had, so a
 // name must never change.
 using MigrationSteps = std::map<std::string, MigrationStep>;
 const MigrationSteps& migration_steps();
+
+// Before this step, a file has a row for each task in the table task_rows.
+inline constexpr const char* kTaskBlocksStep = "0002_task_blocks";
 
 // Nothing refers to a step's file. It is linked because its folder compiles as one unit.
 struct RegisterMigration {

@@ -11,7 +11,10 @@
 
 #include "model/query.h"
 #include "model/record.h"
+#include "model/task_run.h"
+#include "store/blocks/task_row.h"
 #include "store/query/view_time.h"
+#include "store/tasks/task_steps.h"
 
 namespace SQLite {
 class Statement;
@@ -20,12 +23,14 @@ class Statement;
 namespace rayscope {
 
 class Connection;
+class WhereClause;
 struct ColumnSql;
 
 struct Rows {
   std::vector<Row> rows;
   std::vector<std::int64_t> seqs;  // each row's sequence number in its table
   bool cut_short = false;          // the rows reached the size that one page may have
+  std::int64_t places_read = 0;    // from fetch(): how many of its sequence numbers it dealt with
 };
 
 struct Count {
@@ -82,14 +87,29 @@ class Reader {
                                     const std::vector<const Column*>& by, std::size_t max_rows,
                                     std::size_t max_groups);
 
+  // The next three are about tasks, and are in task_reads.cc.
+
+  // Adds the times of each match to what `times_of` gives for its value of `by`. They include
+  // retired tasks where group() does, except in a recording of format 1.
+  void add_times(const Selection& selection, const Column& by,
+                 const std::function<TaskTimes&(const Value&)>& times_of);
+  // The kept counts of the attempts that ended from this time on, which include retired ones.
+  // Nothing unless the selection is of all tasks or of whole jobs, without their drivers.
+  std::optional<std::vector<TaskStep>> kept_steps(const Selection& selection, std::int64_t from_ms);
+  // Visits the matches in no particular order.
+  void scan_runs(const Selection& selection, const std::function<void(const TaskRun&)>& visit);
+  // The result is valid until this reader is next used.
+  const std::string& text(TextId id);
+
  private:
   std::vector<ColumnSql> describe(const ResourceSpec& spec,
                                   const std::vector<const Column*>& columns) const;
   std::string order_by(const Query& query, bool use_indexes) const;
   Row read_row(const SQLite::Statement& statement, const std::vector<ColumnSql>& columns);
-  // False once the page is full.
-  bool append(Rows& page, const SQLite::Statement& statement,
-              const std::vector<ColumnSql>& columns);
+  Value value_of(TaskField::Field field, std::int64_t stored);
+  // Adds the matches to the page, and returns false if it became full first.
+  bool append(Rows& page, const ResourceSpec& spec, const std::vector<ColumnSql>& columns,
+              const WhereClause& where, const std::string& order);
 
   Connection& connection_;
   ViewTime view_time_;

@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "model/task_times.h"
 #include "model/traceback.h"
 #include "store/connection.h"
 #include "store/tasks/packing.h"
@@ -135,6 +136,14 @@ std::string task_whole_traceback(Connection& connection, Arguments arguments) {
   return exception_of(connection, arguments).value_or(TaskException()).whole_traceback;
 }
 
+// (times, more times), both packed.
+void add_task_times(sqlite3_context* context, int, Arguments arguments) {
+  TaskTimes times = TaskTimes::unpack(bytes_of(arguments[0]));
+  times.add(TaskTimes::unpack(bytes_of(arguments[1])));
+  const std::string packed = times.pack();
+  sqlite3_result_blob64(context, packed.data(), packed.size(), SQLITE_TRANSIENT);
+}
+
 // An empty text is null.
 template <std::string (*kFunction)(Connection&, Arguments)>
 void text_function(sqlite3_context* context, int, Arguments arguments) {
@@ -153,6 +162,7 @@ void text_function(sqlite3_context* context, int, Arguments arguments) {
 void add_sql_functions(Connection& connection) {
   SQLite::Database& database = connection.database();
   database.createFunction("regexp", 2, true, nullptr, regexp);
+  database.createFunction("add_task_times", 2, true, nullptr, add_task_times);
   database.createFunction("task_id_hex", 1, true, &connection, text_function<task_id_hex>);
   database.createFunction("task_events", 1, true, &connection, text_function<task_events>);
   database.createFunction("task_profile", 5, true, &connection, text_function<task_profile>);

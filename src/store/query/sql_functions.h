@@ -4,7 +4,7 @@ namespace rayscope {
 
 class Connection;
 
-// REGEXP, and the functions that turn a task's packed columns into Ray's JSON.
+// REGEXP, the functions that turn a task's packed columns into Ray's JSON, and add_task_times().
 void add_sql_functions(Connection& connection);
 
 }  // namespace rayscope

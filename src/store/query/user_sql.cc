@@ -156,7 +156,7 @@ Result<SqlRows> run_user_sql(Store& store, const std::string& sql, std::int64_t 
     for (const auto& [name, select] : views)
       reader.connection().execute(fmt::format("CREATE TEMP VIEW {} AS {}", name, select));
     // Their first use sets them up, which the authorizer would take for a write.
-    reader.connection().execute("SELECT 1 FROM json_each('[]'), json_tree('[]')");
+    reader.connection().execute("SELECT 1 FROM json_each('[]'), json_tree('[]'), task_rows LIMIT 0");
     try {
       result = run(reader.connection(), sql, max_rows);
     } catch (const SQLite::Exception& error) {

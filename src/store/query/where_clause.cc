@@ -3,83 +3,48 @@
 #include <SQLiteCpp/Column.h>
 
 #include "base/text.h"
+#include "store/query/task_conditions.h"
 #include "store/string_table.h"
 
 namespace rayscope {
 
-namespace {
-
-using Encoding = ColumnSql::Encoding;
-
-bool asks_for_values(const Filter& filter) {
-  return filter.op == Operator::Equal && filter.member.empty() &&
-         std::ranges::count(filter.values, Value()) == 0;
-}
-
-// INTERRUPTED is computed and never stored, so no index can find it.
-bool asks_for_interrupted(const Filter& filter) {
-  return std::ranges::count(filter.values, Value(std::string(kInterrupted))) > 0;
-}
-
-bool has_index_and_counts(const Filter& filter) {
-  const std::string_view column =
-      filter.column->name == "last_state" ? "state" : filter.column->name;
-  if (column == "live") return asks_for_values(filter) && filter.values == std::vector<Value>{1};
-  return asks_for_values(filter) && leads_task_index(column) &&
-         std::ranges::count(kCountedColumns, column) > 0 && !asks_for_interrupted(filter);
-}
-
-bool names_few_tasks(const Filter& filter) {
-  return asks_for_values(filter) &&
-         (filter.column->name == "task_id" || filter.column->name == "actor_id");
-}
-
-}  // namespace
-
-WhereClause::WhereClause(Connection& connection, const Selection& selection, ViewTime view_time,
-                         Indexes indexes)
-    : connection_(connection), spec_(*selection.spec), view_time_(view_time) {
-  const bool is_of_tasks = spec_.resource == Resource::Tasks;
-  const Filter* rarest =
-      is_of_tasks && indexes == Indexes::OfRarestValue ? rarest_among(selection.filters) : nullptr;
-  sql_ = visible_rows(spec_);
+WhereClause::WhereClause(Connection& connection, const Selection& selection, Searching searching)
+    : connection_(connection), spec_(*selection.spec), sql_(visible_rows(spec_)) {
+  if (spec_.resource == Resource::Tasks && searching != Searching::TaskCounts &&
+      connection.has_task_blocks())
+    tasks_ = visible_tasks();
+  std::string conditions;
   for (const Filter& filter : selection.filters) {
-    // A task's live children are among its children, but SQLite would go through all live tasks.
-    const bool has_better_index =
-        (rarest != nullptr && rarest != &filter && has_index_and_counts(filter)) ||
-        (filter.column->name == "live" && selection.mentions("parent_task_id"));
-    const bool use_index = indexes != Indexes::None && !has_better_index;
-    sql_ += " AND " + condition(filter, use_index);
-    // In an ended recording the state is an expression. The same filter on what is stored lets
-    // its index be used.
-    if (view_time_.interrupted && is_of_tasks && filter.column->name == "state" &&
-        filter.op == Operator::Equal && !asks_for_interrupted(filter)) {
-      sql_ +=
-          " AND " + condition({&spec_.column("last_state"), filter.op, filter.values}, use_index);
-    }
+    if (tasks_ && add_task_condition(connection, filter, *tasks_)) continue;
+    conditions += " AND " + condition(filter, searching != Searching::RowsInOrder);
+  }
+  needs_sql_ = !conditions.empty();
+  if (tasks_) {
+    task_filter_number_ = connection.add_task_filter(*tasks_);
+    sql_ = fmt::format("t.filter = {}", task_filter_number_);
+  }
+  sql_ += conditions;
+}
+
+WhereClause::~WhereClause() {
+  if (tasks_) connection_.remove_task_filter(task_filter_number_);
+}
+
+void WhereClause::keep_before(std::int64_t seq) {
+  if (tasks_) {
+    tasks_->where({.field = TaskField::Seq, .most = seq - 1});
+  } else {
+    sql_ += fmt::format(" AND t.seq < {}", seq);
   }
 }
 
-// Returns the filter whose index leads to the fewest tasks, or null if there is no choice to make.
-const Filter* WhereClause::rarest_among(const std::vector<Filter>& filters) const {
-  if (const auto few = std::ranges::find_if(filters, names_few_tasks); few != filters.end())
-    return &*few;
-  if (std::ranges::count_if(filters, has_index_and_counts) < 2) return nullptr;
-  const Filter* rarest = nullptr;
-  std::int64_t fewest = 0;
-  for (const Filter& filter : filters) {
-    if (!has_index_and_counts(filter)) continue;
-    const WhereClause alone(connection_, {&spec_, {filter}}, view_time_, Indexes::Any);
-    SQLite::Statement sum(connection_.database(),
-                          "SELECT sum(stored) FROM task_counts t WHERE " + alone.sql());
-    alone.bind(sum);
-    sum.executeStep();
-    const std::int64_t count = sum.getColumn(0).getInt64();
-    if (rarest != nullptr && count >= fewest) continue;
-    rarest = &filter;
-    fewest = count;
+void WhereClause::keep_only(std::span<const std::int64_t> seqs) {
+  if (tasks_) {
+    tasks_->conditions.insert(tasks_->conditions.begin(),
+                              TaskCondition::one_of(TaskField::Seq, {seqs.begin(), seqs.end()}));
+  } else {
+    sql_ += fmt::format(" AND t.seq IN ({})", absl::StrJoin(seqs, ","));
   }
-  return rarest;
 }
 
 void WhereClause::bind(SQLite::Statement& statement) const {
@@ -88,7 +53,7 @@ void WhereClause::bind(SQLite::Statement& statement) const {
 }
 
 std::string WhereClause::condition(const Filter& filter, bool use_index) {
-  ColumnSql column = column_sql(spec_, *filter.column, view_time_);
+  ColumnSql column = column_sql(spec_, *filter.column, connection_.view_time());
   if (!filter.member.empty()) {
     // A dot is part of a key, as in "ray.io/zone", or else leads into a nested object.
     column = {
@@ -116,10 +81,10 @@ std::string WhereClause::equals_any(const Filter& filter, const ColumnSql& colum
   for (const Value& value : filter.values) {
     const std::string_view text = text_in(value);
     if (std::holds_alternative<std::monostate>(value)) or_empty = true;
-    if (column.encoding == Encoding::Interned) {
+    if (column.encoding == ColumnSql::Encoding::Interned) {
       for (const std::int64_t id : find_strings(connection_, text))
         choices.push_back(std::to_string(id));
-    } else if (column.encoding == Encoding::Binary) {
+    } else if (column.encoding == ColumnSql::Encoding::Binary) {
       if (from_hex(text)) choices.push_back(fmt::format("x'{}'", text));
     } else if (const auto integer = integer_in(value)) {
       choices.push_back(std::to_string(*integer));  // a partial index needs the literal
@@ -129,7 +94,7 @@ std::string WhereClause::equals_any(const Filter& filter, const ColumnSql& colum
       choices.push_back(parameter(is_id ? to_lower(text) : std::string(text)));
     }
   }
-  const bool folds_case = column.encoding == Encoding::Plain && !is_id &&
+  const bool folds_case = column.encoding == ColumnSql::Encoding::Plain && !is_id &&
                           !filter.column->is_number() && filter.column->type != ColumnType::Bool;
   // SQLite does not see that "live IN (1)" is the condition of a partial index.
   const std::string test =
@@ -137,8 +102,8 @@ std::string WhereClause::equals_any(const Filter& filter, const ColumnSql& colum
   std::string sql =
       fmt::format("{}{} {}", column.stored, folds_case ? " COLLATE NOCASE" : "", test);
   if (or_empty) {
-    // task_counts has 0 where task_rows has null.
-    sql += column.encoding == Encoding::Interned
+    // task_counts has 0 where a task has null.
+    sql += column.encoding == ColumnSql::Encoding::Interned
                ? fmt::format(" OR ifnull({}, 0) = 0", column.stored)
                : fmt::format(" OR {} IS NULL", column.stored);
   }
@@ -149,13 +114,13 @@ std::string WhereClause::compares(const Filter& filter, const ColumnSql& column)
   const Value& value = filter.values.front();
   const bool is_pattern = filter.op == Operator::Matches || filter.op == Operator::NotMatches;
   const std::string_view op = is_pattern ? "REGEXP" : symbol_of(filter.op);
-  if (column.encoding == Encoding::Binary && !is_pattern && from_hex(text_in(value))) {
+  if (column.encoding == ColumnSql::Encoding::Binary && !is_pattern && from_hex(text_in(value))) {
     return fmt::format("{} {} x'{}'", column.stored, op, text_in(value));
   }
   const bool any_case = is_pattern && filter.column->type == ColumnType::Enum;
   const std::string bound =
       parameter(any_case ? Value("(?i)" + std::string(text_in(value))) : value);
-  if (column.encoding == Encoding::Interned) {
+  if (column.encoding == ColumnSql::Encoding::Interned) {
     return fmt::format("{} IN (SELECT id FROM strings WHERE text {} {})", column.stored, op, bound);
   }
   return fmt::format("{} {} {}", column.readable(), op, bound);

@@ -2,8 +2,12 @@
 
 #include <algorithm>
 
+#include "base/varint.h"
+
 namespace rayscope {
 namespace {
+
+constexpr std::size_t kUsualBytesPerSpan = 8;
 
 struct StateCode {
   std::int64_t code;
@@ -29,26 +33,6 @@ constexpr auto kStateCodes = std::to_array<StateCode>({
 });
 static_assert(kStateCodes.size() == kTaskStateNames.size(), "each state needs a code");
 
-// The arithmetic is unsigned, so that the difference of any two times cannot overflow.
-void put(std::string& blob, std::int64_t value, std::int64_t base = 0) {
-  const std::uint64_t delta = static_cast<std::uint64_t>(value) - static_cast<std::uint64_t>(base);
-  std::uint64_t bits = delta << 1U ^ (0 - (delta >> 63U));
-  for (; bits >= 0x80; bits >>= 7U) blob += static_cast<char>(bits | 0x80U);
-  blob += static_cast<char>(bits);
-}
-
-std::int64_t take(std::string_view& blob, std::int64_t base = 0) {
-  std::uint64_t bits = 0;
-  for (unsigned shift = 0; shift < 64 && !blob.empty(); shift += 7) {
-    const auto byte = static_cast<unsigned char>(blob.front());
-    blob.remove_prefix(1);
-    bits |= std::uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) break;
-  }
-  return static_cast<std::int64_t>((bits >> 1U ^ (0 - (bits & 1U))) +
-                                   static_cast<std::uint64_t>(base));
-}
-
 }  // namespace
 
 std::string pack_transitions(const Transitions& transitions) {
@@ -56,8 +40,8 @@ std::string pack_transitions(const Transitions& transitions) {
   std::int64_t previous = 0;
   for (const auto& [code, state] : kStateCodes) {
     if (transitions[state] == 0) continue;
-    put(blob, code);
-    put(blob, transitions[state], previous);
+    put_varint(blob, code);
+    put_varint(blob, transitions[state], previous);
     previous = transitions[state];
   }
   return blob;
@@ -67,8 +51,8 @@ Transitions unpack_transitions(std::string_view blob) {
   Transitions transitions{};
   std::int64_t time = 0;
   while (!blob.empty()) {
-    const auto* known = std::ranges::find(kStateCodes, take(blob), &StateCode::code);
-    time = take(blob, time);
+    const auto* known = std::ranges::find(kStateCodes, take_varint(blob), &StateCode::code);
+    time = take_varint(blob, time);
     if (known != kStateCodes.end()) transitions[known->state] = time;
   }
   return transitions;
@@ -78,10 +62,10 @@ std::string pack_spans(const std::vector<StoredSpan>& spans) {
   std::string blob;
   std::int64_t previous = 0;
   for (const StoredSpan& span : spans) {
-    put(blob, span.end_ns, previous);
-    put(blob, span.start_ns, span.end_ns);
-    put(blob, span.name);
-    put(blob, span.extra);
+    put_varint(blob, span.end_ns, previous);
+    put_varint(blob, span.start_ns, span.end_ns);
+    put_varint(blob, span.name);
+    put_varint(blob, span.extra);
     previous = span.end_ns;
   }
   return blob;
@@ -89,12 +73,13 @@ std::string pack_spans(const std::vector<StoredSpan>& spans) {
 
 std::vector<StoredSpan> unpack_spans(std::string_view blob) {
   std::vector<StoredSpan> spans;
+  spans.reserve(blob.size() / kUsualBytesPerSpan);
   StoredSpan span;
   while (!blob.empty()) {
-    span.end_ns = take(blob, span.end_ns);
-    span.start_ns = take(blob, span.end_ns);
-    span.name = take(blob);
-    span.extra = take(blob);
+    span.end_ns = take_varint(blob, span.end_ns);
+    span.start_ns = take_varint(blob, span.end_ns);
+    span.name = take_varint(blob);
+    span.extra = take_varint(blob);
     spans.push_back(span);
   }
   return spans;

@@ -67,4 +67,27 @@ void StoredTask::merge(const StoredTask& update) {
   merge_fields(*this, update);
 }
 
+StoredTask task_in(const TaskRow& row) {
+  StoredTask task{.transitions = transitions_of(row), .spans = unpack_spans(row.spans)};
+  for (std::size_t i = 0; i < task.text.size(); ++i)
+    task.text[i] = value_or_zero(row, TaskField::offset(TaskField::FirstText, i));
+  for (std::size_t i = 0; i < task.number.size(); ++i) {
+    const std::int64_t number = row[TaskField::offset(TaskField::FirstNumber, i)];
+    if (number != kNull) task.number[i] = number;
+  }
+  for (const TaskFlag& flag : kTaskFlags) task.*flag.member = row[flag.field] == 1;
+  return task;
+}
+
+void store_in(TaskRow& row, const StoredTask& task) {
+  const auto or_null = [](std::int64_t value) { return value != 0 ? value : kNull; };
+  std::ranges::transform(task.text, &row.values[TaskField::FirstText], or_null);
+  std::ranges::transform(task.transitions, &row.values[TaskField::FirstTransition], or_null);
+  std::ranges::transform(task.number, &row.values[TaskField::FirstNumber],
+                         [](const auto& number) { return number.value_or(kNull); });
+  for (const TaskFlag& flag : kTaskFlags) row.values[flag.field] = task.*flag.member ? 1 : 0;
+  row.values[TaskField::Live] = task.liveness();
+  row.spans = pack_spans(task.spans);
+}
+
 }  // namespace rayscope

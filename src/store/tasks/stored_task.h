@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "model/task.h"
+#include "store/blocks/task_row.h"
 #include "store/tasks/packing.h"
 
 namespace rayscope {
 
-// A row of task_rows. Texts are ids in the strings table, and 0 is null.
+// An attempt in the form in which updates merge. Texts are ids in the strings table, and 0 is null.
 struct StoredTask {
   std::array<std::int64_t, TaskText::kColumns.size()> text{};
   TaskNumbers number;
@@ -19,6 +20,7 @@ struct StoredTask {
   bool pushed = false;    // whether an agent reported it, and not only the GCS
   bool inferred = false;  // whether its owner is gone, so that any end is our own conclusion
   bool dropped = false;   // whether a worker lost some of its events
+  bool superseded = false;  // whether a later attempt followed
 
   // An index into kTaskStateNames.
   std::size_t state() const;
@@ -33,26 +35,16 @@ struct StoredTask {
 };
 
 struct TaskFlag {
-  std::string_view name;
+  TaskField::Field field;
   bool StoredTask::* member;
 };
-inline constexpr std::array kTaskFlags = {TaskFlag{"pushed", &StoredTask::pushed},
-                                          TaskFlag{"inferred", &StoredTask::inferred},
-                                          TaskFlag{"dropped", &StoredTask::dropped}};
+inline constexpr std::array kTaskFlags = {TaskFlag{TaskField::Pushed, &StoredTask::pushed},
+                                          TaskFlag{TaskField::Inferred, &StoredTask::inferred},
+                                          TaskFlag{TaskField::Dropped, &StoredTask::dropped},
+                                          TaskFlag{TaskField::Superseded, &StoredTask::superseded}};
 
-// A column of task_rows that is computed from the task when it is saved, so that queries can use
-// it.
-struct DerivedTaskColumn {
-  std::string_view name;
-  std::int64_t (*value_of)(const StoredTask&);
-  bool zero_is_null = true;
-};
-inline constexpr auto kDerivedTaskColumns = std::to_array<DerivedTaskColumn>({
-    {"live", [](const StoredTask& task) { return task.liveness(); }, false},
-    {"creation_time_ms", [](const StoredTask& task) { return task.transitions[kSubmitted]; }},
-    {"start_time_ms", [](const StoredTask& task) { return task.transitions[kRunning]; }},
-    {"end_time_ms",
-     [](const StoredTask& task) { return task.ended() ? task.transitions[task.state()] : 0; }},
-});
+StoredTask task_in(const TaskRow& row);
+// Sets all of the row but its seq, id, attempt, state and kind.
+void store_in(TaskRow& row, const StoredTask& task);
 
 }  // namespace rayscope

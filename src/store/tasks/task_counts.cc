@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "store/connection.h"
 #include "store/string_table.h"
+#include "store/tasks/task_steps.h"
 
 namespace rayscope {
 namespace {
@@ -18,7 +19,7 @@ LossCounter retired_names("task_names_retired",
 // The size of the counts whose tasks have all been deleted.
 std::int64_t retired_count_bytes(Connection& connection) {
   return connection.number(
-      fmt::format("SELECT sum({} + ifnull((SELECT length(text) FROM strings WHERE id = name), 0)) "
+      fmt::format("SELECT sum({} + ifnull(length(times), 0) + ifnull((SELECT length(text) FROM strings WHERE id = name), 0)) "
                   "FROM task_counts WHERE stored = 0",
                   kBytesPerCount));
 }
@@ -51,13 +52,21 @@ void fold_task_counts_where(Connection& connection, const std::string& condition
       "{} AND {} != {} AND type NOT IN (SELECT 0 UNION SELECT {})", condition,
       wholly ? "func_or_class_name" : "name", other, StringTable(connection).intern("DRIVER_TASK"));
   connection.execute(fmt::format(
-      "INSERT INTO task_counts SELECT {0}, {1}, type, {2}, error_type, state, live, 0, "
-      "sum(retired) FROM task_counts WHERE {3} GROUP BY {4}type, error_type, state, live "
-      "ON CONFLICT DO UPDATE SET retired = retired + excluded.retired;"
+      "INSERT INTO task_counts SELECT {0}, {1}, type, {2}, error_type, state, live, 0, retired, "
+      "iif(stored = 0, times, NULL) FROM task_counts WHERE {3} ON CONFLICT DO UPDATE SET "
+      "retired = retired + excluded.retired, times = add_task_times(times, excluded.times);"
       "UPDATE task_counts SET retired = 0 WHERE {3};"
       "DELETE FROM task_counts WHERE stored = 0 AND retired = 0",
       other, wholly ? std::to_string(other) : "func_or_class_name", wholly ? "0" : "job_id",
-      unfolded, wholly ? "" : "func_or_class_name, job_id, "));
+      unfolded));
+  if (wholly) fold_steps_of_uncounted_jobs(connection);
+}
+
+std::int64_t count_untimed_tasks(Connection& connection) {
+  return connection.number(
+      connection.has_task_blocks()
+          ? fmt::format("SELECT max(value) FROM facts WHERE name = '{}'", kUntimedTasksFact)
+          : "SELECT sum(retired) FROM task_counts WHERE live = 0 AND type > 0");
 }
 
 FoldedTasks count_folded_tasks(Connection& connection) {

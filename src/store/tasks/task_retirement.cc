@@ -3,10 +3,11 @@
 #include <SQLiteCpp/Column.h>
 
 #include <ranges>
+#include <set>
 
 #include "base/counters.h"
 #include "base/text.h"
-#include "model/task_outcome.h"
+#include "store/blocks/task_scan.h"
 #include "store/connection.h"
 #include "store/tasks/task_counts.h"
 #include "store/tasks/task_writer.h"
@@ -15,14 +16,15 @@ namespace rayscope {
 namespace {
 
 // No other write runs meanwhile, so one call deletes only this many.
-constexpr std::int64_t kRowsPerRetirement = 10'000;
+constexpr std::int64_t kTasksPerRetirement = 50'000;
 // Finding the texts that no task uses reads every task.
-constexpr std::int64_t kRowsReadPerRowRetired = 10;
-constexpr std::int64_t kBytesPerTask = 400;  // with its indexes
+constexpr std::int64_t kTasksReadPerTaskRetired = 10;
+constexpr std::int64_t kBytesPerTask = 80;
+// Failures are mostly few and far between, so each may have a block of its own.
+constexpr std::int64_t kBytesPerFailure = 400;
 // An owner's report trails the worker's by about a second.
 constexpr std::int64_t kTimeForOwnersReportMs = 10'000;
 constexpr std::array kEndings = {TaskEnding::Finished, TaskEnding::Abandoned, TaskEnding::Failed};
-constexpr std::array kErrorsOfAbandoned = {kJobEnded, kDriverDied, kCancelled};
 
 LossCounter retired_tasks(
     "task_details_retired",
@@ -36,18 +38,22 @@ std::string retired_fact(TaskEnding ending, std::string_view time) {
   return fmt::format("retired_{}_{}_ms", kind, time);
 }
 
+TaskKinds kinds_of(TaskEnding ending) {
+  if (ending == TaskEnding::Finished) return kFinishedKinds;
+  return kinds(ending == TaskEnding::Abandoned ? TaskKind::Abandoned : TaskKind::Failed);
+}
+
 }  // namespace
 
 std::int64_t TaskWriter::retire(std::int64_t keep) {
-  const std::int64_t excess = count_stored("true") - keep;
+  const std::int64_t excess = count_stored(kEveryKind) - keep;
   if (excess <= 0) return 0;
   std::int64_t retired = retire_oldest(TaskEnding::Finished, excess);
   if (retired == 0) retired = retire_oldest(TaskEnding::Abandoned, excess);
   // Live tasks cannot be deleted. However many there are, a tenth of `keep` is left for failures.
   if (retired == 0) {
-    retired =
-        retire_oldest(TaskEnding::Failed,
-                      std::min(excess, count_stored(ended_as(TaskEnding::Failed)) - keep / 10));
+    retired = retire_oldest(TaskEnding::Failed,
+                            std::min(excess, count_stored(kinds(TaskKind::Failed)) - keep / 10));
   }
   return retired + retire_unknown();
 }
@@ -57,13 +63,13 @@ std::int64_t TaskWriter::retire_bytes(TaskEnding ending, std::int64_t bytes) {
 }
 
 std::int64_t TaskWriter::retire_failures(std::int64_t bytes, std::int64_t kept_bytes) {
-  const std::string is_failure = ended_as(TaskEnding::Failed);
-  const std::int64_t count = count_stored(is_failure);
-  const std::int64_t used =
-      count * kBytesPerTask +
-      connection_.number(fmt::format("SELECT sum(length(text)) FROM strings WHERE id IN "
-                                     "(SELECT error_message FROM task_rows WHERE {})",
-                                     is_failure));
+  const std::int64_t count = count_stored(kinds(TaskKind::Failed));
+  std::int64_t used = count * kBytesPerFailure;
+  std::unordered_set<std::int64_t> messages;
+  for_each_task(connection_, {.kinds = kinds(TaskKind::Failed)}, [&](const TaskRef& task) {
+    const std::int64_t message = task[TaskField::of(TaskText::ErrorMessage)];
+    if (messages.insert(message).second) used += std::ssize(connection_.text_by_id(message));
+  });
   if (used <= kept_bytes) return 0;
   return retire_oldest(
       TaskEnding::Failed,
@@ -71,30 +77,39 @@ std::int64_t TaskWriter::retire_failures(std::int64_t bytes, std::int64_t kept_b
 }
 
 std::int64_t TaskWriter::retire_unknown() {
-  const std::string is_unknown = fmt::format("live = {}", kOutcomeUnknown);
-  return count_stored(is_unknown) > 0 ? collect_strings_after(remove_where(is_unknown, true)) : 0;
+  return collect_strings_after(retire_where({.kinds = kinds(TaskKind::Unknown)}));
 }
 
+// Takes the attempts that ended first, among those that were created first.
 std::int64_t TaskWriter::retire_oldest(TaskEnding ending, std::int64_t count) {
-  const std::int64_t wanted = std::min(count, kRowsPerRetirement);
-  if (wanted <= 0 || count_stored(ended_as(ending)) == 0) return 0;
-  // Take the attempts that ended first, among those that were created first.
-  const std::string oldest =
-      fmt::format("SELECT seq, end_time_ms FROM task_rows WHERE {} ORDER BY seq LIMIT {}",
-                  deletable_as(ending), 2 * wanted);
-  const std::int64_t until = connection_.number(fmt::format(
-      "SELECT max(end_time_ms) FROM (SELECT end_time_ms FROM ({}) ORDER BY end_time_ms LIMIT {})",
-      oldest, wanted));
-  const std::int64_t last_seq =
-      connection_.number(fmt::format("SELECT max(seq) FROM ({})", oldest));
-  const std::int64_t retired = retire_until(ending, until, last_seq);
-  // A worker's report that comes after its task was deleted makes a row that nothing completes.
-  if (count_stored("type = 0 AND live = 1") > 0) {
-    remove_where(fmt::format("live = 1 AND seq < {} AND type IS NULL AND "
-                             "ifnull(start_time_ms, 0) < {}",
-                             last_seq, unix_ms() - kTimeForOwnersReportMs),
-                 true);
+  const std::int64_t wanted = std::min(count, kTasksPerRetirement);
+  if (wanted <= 0) return 0;
+  flush();
+  std::vector<std::int64_t> ends;
+  std::int64_t last_seq = 0;
+  TaskScan oldest(connection_, {.kinds = kinds_of(ending)}, ScanOrder::OldestFirst);
+  for (auto tasks = oldest.next(); !tasks.empty() && std::ssize(ends) < 2 * wanted;
+       tasks = oldest.next()) {
+    for (const TaskRef& task : tasks) {
+      if (std::ssize(ends) == 2 * wanted || !may_retire(task)) continue;
+      ends.push_back(end_of(task));
+      last_seq = task[TaskField::Seq];
+    }
   }
+  if (ends.empty()) return 0;
+  const auto until = ends.begin() + std::min(wanted, std::ssize(ends)) - 1;
+  std::ranges::nth_element(ends, until);
+  const std::int64_t retired = retire_until(ending, *until, last_seq);
+
+  // A worker's report that comes after its task was deleted makes a row that nothing completes.
+  TaskFilter incomplete{.kinds = kLiveKinds};
+  incomplete.where({.field = TaskField::Seq, .most = last_seq - 1})
+      .where(TaskCondition::is_null(TaskField::of(TaskText::Type)))
+      .where({.field = TaskField::entry_into(kRunning),
+              .most = unix_ms() - kTimeForOwnersReportMs,
+              .or_null = true});
+  if (connection_.number("SELECT sum(stored) FROM task_counts WHERE type = 0 AND live = 1") > 0)
+    retire_where(incomplete);
   return collect_strings_after(retired);
 }
 
@@ -109,30 +124,60 @@ void TaskWriter::retire_older(std::int64_t unix_ms) {
 
 std::int64_t TaskWriter::retire_until(TaskEnding ending, std::int64_t unix_ms,
                                       std::int64_t last_seq) {
-  const std::string condition = fmt::format("{} AND seq <= {} AND end_time_ms <= {}",
-                                            deletable_as(ending), last_seq, unix_ms);
-  raise_watermark(ending, "task_rows", condition);
-  const std::int64_t retired = remove_where(condition, true);
+  TaskFilter old{.kinds = kinds_of(ending)};
+  old.where({.field = TaskField::Seq, .most = last_seq})
+      .where({.field = TaskField::End, .most = unix_ms});
+  Watermark latest;
+  const std::int64_t retired = retire_where(old, [&](const TaskRef& task) {
+    if (!may_retire(task)) return false;
+    latest = {std::max(latest.ended_ms, end_of(task)),
+              std::max(latest.created_ms, task[TaskField::entry_into(kSubmitted)])};
+    return true;
+  });
+  raise_watermark(ending, latest);
   retired_tasks.add(retired);
   return retired;
 }
 
-void TaskWriter::note_as_retired(const std::string& table, const std::string& condition) {
-  for (const TaskEnding ending : kEndings)
-    raise_watermark(ending, table, fmt::format("{} AND {}", ended_as(ending), condition));
+// A finished retry is kept while its failed attempt is, because only it shows that the task
+// succeeded in the end.
+bool TaskWriter::may_retire(const TaskRef& task) {
+  return task.block->kind() != TaskKind::FinishedRetry ||
+         std::ranges::none_of(blocks_.attempts_of(id_of(task)), [](const TaskRow& attempt) {
+           return (kinds(attempt.kind) & kFailedKinds) != 0;
+         });
 }
 
-void TaskWriter::raise_watermark(TaskEnding ending, const std::string& table,
-                                 const std::string& condition) {
-  SQLite::Statement latest(
-      connection_.database(),
-      fmt::format(
-          "SELECT max(end_time_ms) AS ended, max(creation_time_ms) AS created FROM {} WHERE {}",
-          table, condition));
-  latest.executeStep();
+// The writer changes only the stripes that the scan has already read.
+std::int64_t TaskWriter::retire_where(const TaskFilter& filter, const Choice& is_chosen) {
+  flush();
+  std::int64_t retired = 0;
+  std::set<std::int64_t> segments;
+  for_each_task(connection_, filter, [&](const TaskRef& task) {
+    if (is_chosen && !is_chosen(task)) return;
+    totals_.count(task, -1, 1);
+    blocks_.remove(task[TaskField::Seq]);
+    segments.insert(task[TaskField::Seq] / kTasksPerStripe / kStripesPerSegment);
+    ++retired;
+  });
+  flush();
+  for (const std::int64_t segment : segments) blocks_.repost(segment);
+  return retired;
+}
+
+void TaskWriter::note_as_retired(const std::string& table) {
+  for (const TaskEnding ending : kEndings) {
+    const auto latest = [&](std::string_view column) {
+      return connection_.number(
+          fmt::format("SELECT max({}) FROM {} WHERE (1 << kind) & {}", column, table, kinds_of(ending)));
+    };
+    raise_watermark(ending, {latest("last_ended_ms"), latest("last_created_ms")});
+  }
+}
+
+void TaskWriter::raise_watermark(TaskEnding ending, Watermark to) {
   Watermark& mark = watermark(ending);
-  mark.ended_ms = std::max(mark.ended_ms, latest.getColumn("ended").getInt64());
-  mark.created_ms = std::max(mark.created_ms, latest.getColumn("created").getInt64());
+  mark = {std::max(mark.ended_ms, to.ended_ms), std::max(mark.created_ms, to.created_ms)};
   set_fact(retired_fact(ending, "until"), mark.ended_ms);
   set_fact(retired_fact(ending, "created_until"), mark.created_ms);
 }
@@ -147,53 +192,22 @@ TaskWriter::Watermark& TaskWriter::watermark(TaskEnding ending) {
 // The GCS may still hold a task that was retired here; taking it in again would count it twice.
 bool TaskWriter::was_retired(const StoredTask& task) {
   if (!task.ended()) return false;
-  const auto is_below = [&](TaskEnding ending) {
-    const Watermark& mark = watermark(ending);
-    return task.transitions[task.state()] <= mark.ended_ms &&
-           (mark.created_ms == 0 || task.transitions[kSubmitted] <= mark.created_ms);
-  };
-  if (task.state() == kFinished) return is_below(TaskEnding::Finished);
-  const bool is_abandoned = std::ranges::any_of(kErrorsOfAbandoned, [&](std::string_view error) {
-    return task.text[TaskText::ErrorType] == strings_.intern(error);
-  });
-  return is_below(is_abandoned ? TaskEnding::Abandoned : TaskEnding::Failed);
+  const bool is_abandoned =
+      std::ranges::count(labels().errors_of_abandoned, task.text[TaskText::ErrorType]) > 0;
+  const TaskEnding failure = is_abandoned ? TaskEnding::Abandoned : TaskEnding::Failed;
+  const Watermark& mark = watermark(task.state() == kFinished ? TaskEnding::Finished : failure);
+  return task.transitions[task.state()] <= mark.ended_ms &&
+         (mark.created_ms == 0 || task.transitions[kSubmitted] <= mark.created_ms);
 }
 
-std::string TaskWriter::ended_as(TaskEnding ending) {
-  if (ending == TaskEnding::Finished) return fmt::format("state = {}", state_id(kFinished));
-  std::vector<std::string> errors;
-  for (const std::string_view error : kErrorsOfAbandoned)
-    errors.push_back(std::to_string(strings_.intern(error)));
-  return fmt::format("state = {} AND ifnull(error_type, 0) {} ({})", state_id(kFailed),
-                     ending == TaskEnding::Abandoned ? "IN" : "NOT IN", join(errors, ", "));
-}
-
-// A finished retry is kept while its failed attempt is, because only it shows that the task
-// succeeded in the end.
-std::string TaskWriter::deletable_as(TaskEnding ending) {
-  if (ending != TaskEnding::Finished) return ended_as(ending);
-  return fmt::format(
-      "{} AND (attempt_number = 0 OR NOT EXISTS (SELECT 1 FROM task_rows other WHERE other.task_id "
-      "= task_rows.task_id AND +other.state = {}))",
-      ended_as(ending), state_id(kFailed));
-}
-
-std::int64_t TaskWriter::count_stored(const std::string& condition) {
-  return connection_.number("SELECT sum(stored) FROM task_counts WHERE " + condition);
-}
-
-std::int64_t TaskWriter::remove_where(const std::string& condition, bool retiring) {
-  connection_.execute(fmt::format(
-      "INSERT INTO task_counts SELECT ifnull({0}, 0), -count(*), {1} FROM task_rows WHERE {2} "
-      "GROUP BY {3} ON CONFLICT DO UPDATE SET stored = stored + excluded.stored, "
-      "retired = retired + excluded.retired",
-      join(kCountedColumns, ", 0), ifnull("), retiring ? "count(*)" : "0", condition,
-      join(kCountedColumns, ", ")));
-  if (!retiring) connection_.execute("DELETE FROM task_counts WHERE stored = 0 AND retired = 0");
-  return connection_.database().exec("DELETE FROM task_rows WHERE " + condition);
+std::int64_t TaskWriter::count_stored(TaskKinds kinds) {
+  flush();
+  return connection_.number(
+      fmt::format("SELECT sum(tasks) FROM task_blocks WHERE (1 << kind) & {}", kinds));
 }
 
 bool TaskWriter::fold_counts(std::int64_t max_bytes) {
+  flush();
   if (!fold_task_counts(connection_, max_bytes)) return false;
   collect_strings();
   return true;
@@ -201,7 +215,8 @@ bool TaskWriter::fold_counts(std::int64_t max_bytes) {
 
 std::int64_t TaskWriter::collect_strings_after(std::int64_t retired) {
   retired_since_collection_ += retired;
-  if (retired > 0 && retired_since_collection_ * kRowsReadPerRowRetired >= count_stored("true"))
+  if (retired > 0 &&
+      retired_since_collection_ * kTasksReadPerTaskRetired >= count_stored(kEveryKind))
     collect_strings();
   return retired;
 }
@@ -211,34 +226,43 @@ bool TaskWriter::collect_strings_of_retired() {
 }
 
 bool TaskWriter::collect_strings() {
+  flush();
   retired_since_collection_ = 0;
   std::vector<bool> used(connection_.number("SELECT max(id) FROM strings") + 1);
-  const auto mark = [&](const std::string& sql, bool first_is_spans) {
-    SQLite::Statement statement(connection_.database(), sql);
-    while (statement.executeStep()) {
-      for (int i = first_is_spans ? 1 : 0; i < statement.getColumnCount(); ++i) {
-        used.at(statement.getColumn(i).getInt64()) = true;
-      }
-      if (!first_is_spans) continue;
-      for (const StoredSpan& span : unpack_spans(statement.getColumn(0).getString())) {
-        used.at(span.name) = used.at(span.extra) = true;
-      }
-    }
+  const auto mark = [&](std::int64_t id) {
+    if (id != kNull) used.at(id) = true;
   };
-  mark(fmt::format("SELECT spans, {} FROM task_rows", join(TaskText::kColumns, ", ")), true);
-  mark(fmt::format("SELECT {} FROM task_counts", join(kCountedStringColumns, ", ")), false);
+  for_each_task(connection_, {}, [&](const TaskRef& task) {
+    for (std::size_t text = 0; text < TaskText::kColumns.size(); ++text)
+      mark(task[TaskField::offset(TaskField::FirstText, text)]);
+    for (const StoredSpan& span : unpack_spans(task.spans())) {
+      mark(span.name);
+      mark(span.extra);
+    }
+  });
+  SQLite::Statement counted(
+      connection_.database(),
+      fmt::format("SELECT {} FROM task_counts", join(kCountedStringColumns, ", ")));
+  while (counted.executeStep()) {
+    for (int i = 0; i < counted.getColumnCount(); ++i) mark(counted.getColumn(i).getInt64());
+  }
+  // These are added again as soon as they are needed, so deleting them would free nothing.
+  const TaskLabels& fixed = labels();
+  std::vector needed = {kInterruptedId, fixed.actor_task, fixed.driver_task};
+  needed.insert(needed.end(), fixed.states.begin(), fixed.states.end());
+  needed.insert(needed.end(), fixed.errors_of_abandoned.begin(), fixed.errors_of_abandoned.end());
+
   bool any = false;
-  SQLite::Statement ids(connection_.database(),
-                        fmt::format("SELECT id FROM strings WHERE id > {}", kInterruptedId));
+  SQLite::Statement ids(connection_.database(), "SELECT id FROM strings");
   while (ids.executeStep()) {
     const std::int64_t id = ids.getColumn(0).getInt64();
-    if (used.at(id)) continue;
+    if (std::ranges::count(needed, id) > 0 || used.at(id)) continue;
     SQLite::Statement& remove = connection_.prepared("DELETE FROM strings WHERE id = ?");
     remove.bind(1, id);
     remove.exec();
     any = true;
   }
-  clear_caches();
+  clear_cached_texts();
   return any;
 }
 

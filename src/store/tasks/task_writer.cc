@@ -4,6 +4,8 @@
 
 #include "base/counters.h"
 #include "base/text.h"
+#include "model/task_outcome.h"
+#include "store/blocks/task_scan.h"
 #include "store/connection.h"
 
 namespace rayscope {
@@ -18,38 +20,77 @@ LossCounter forgotten_tasks(
 void TaskWriter::apply(std::span<const TaskUpdate> updates, FullTaskScan* scan) {
   const std::int64_t last_seq_before = fact("last_task_seq");
   std::int64_t last_seq = last_seq_before;
-  for (const TaskUpdate& update : updates) {
-    const TaskRows::Found found = rows_.load(update);
-    const StoredTask& before = found.task;
-    std::int64_t seq = found.seq;
-    StoredTask task = before;
-    task.merge(intern(update));
-    if (task.inferred) apply_worker_report(update.task_id, task);
-    apply_repr_name(task);
-    const bool is_new = seq == 0;
-    const bool is_owners_push = update.source == TaskSource::Pushed && update.text[TaskText::Type];
-    if (is_new && !is_owners_push && was_retired(task)) continue;
-    // A retired task can reappear as unfinished, in a worker's late report or, if it is an orphan,
-    // from the GCS. Inferring its end a second time would count it twice.
-    const bool may_have_reappeared = !task.pushed || before.text[TaskText::Type] == 0;
-    if (!is_new && task.inferred && may_have_reappeared && !before.ended() && was_retired(task)) {
-      flush_counts();
-      remove_where(fmt::format("seq = {}", seq), false);
-      continue;
-    }
-    if (is_new) {
-      seq = ++last_seq;
-      rows_.insert(seq, update, task, state_id(task.state()));
-      count(task, 1);
-    } else if (task != before) {
-      rows_.update(found, task, state_id(task.state()));
-      count(before, -1);
-      count(task, 1);
-    }
-    if (scan != nullptr && !task.ended()) scan->unfinished.insert(seq);
-  }
+  for (const TaskUpdate& update : updates) apply_one(update, last_seq, scan);
   if (last_seq != last_seq_before) set_fact("last_task_seq", last_seq);
-  flush_counts();
+}
+
+void TaskWriter::apply_one(const TaskUpdate& update, std::int64_t& last_seq, FullTaskScan* scan) {
+  const std::optional<TaskId> id = TaskId::of(update.task_id);
+  if (!id) return;  // only the GCS could give one, and its count then shows the task as missing
+  const auto attempt_of = [](const TaskRow& row) { return row[TaskField::Attempt]; };
+  std::vector<TaskRow> attempts = blocks_.attempts_of(*id);
+  const auto found = std::ranges::find(attempts, update.attempt, attempt_of);
+  const bool is_new = found == attempts.end();
+  const StoredTask before = is_new ? StoredTask() : task_in(*found);
+  StoredTask task = before;
+  task.merge(intern(update));
+  if (task.inferred) apply_worker_report(update.task_id, task);
+  apply_repr_name(task);
+  const bool is_owners_push = update.source == TaskSource::Pushed && update.text[TaskText::Type];
+  if (is_new && !is_owners_push && was_retired(task)) return;
+  // A retired task can reappear as unfinished, in a worker's late report or, if it is an orphan,
+  // from the GCS. Inferring its end a second time would count it twice.
+  const bool may_have_reappeared = !task.pushed || before.text[TaskText::Type] == 0;
+  if (!is_new && task.inferred && may_have_reappeared && !before.ended() && was_retired(task)) {
+    tally(*found, -1);
+    return blocks_.remove((*found)[TaskField::Seq]);
+  }
+  const std::int64_t seq = is_new ? ++last_seq : (*found)[TaskField::Seq];
+  if (scan != nullptr && !task.ended()) scan->unfinished.insert(seq);
+  if (!is_new) {
+    if (task == before) return;
+    tally(*found, -1);
+    return save(std::move(*found), task);
+  }
+  for (TaskRow& other : attempts) {
+    task.superseded = task.superseded || attempt_of(other) > update.attempt;
+    if (attempt_of(other) > update.attempt || other[TaskField::Superseded] == 1) continue;
+    StoredTask earlier = task_in(other);
+    earlier.superseded = true;
+    tally(other, -1);
+    save(std::move(other), earlier);
+  }
+  save(new_row(seq, *id, update.attempt), task);
+}
+
+void TaskWriter::save(TaskRow row, const StoredTask& task) {
+  store_in(row, task);
+  row.values[TaskField::State] = labels().states.at(task.state());
+  row.kind = kind_of(task, row[TaskField::Attempt]);
+  tally(row, 1);
+  blocks_.put(std::move(row));
+}
+
+void TaskWriter::tally(const TaskRow& row, std::int64_t sign) {
+  totals_.count(row, sign, 0);
+  totals_.time(row, labels(), sign);
+}
+
+TaskKind TaskWriter::kind_of(const StoredTask& task, std::int64_t attempt) {
+  if (task.liveness() == kOutcomeUnknown) return TaskKind::Unknown;
+  switch (task.state()) {
+    case kSubmitted:
+    case kReady:
+      return TaskKind::Queued;
+    case kFinished:
+      return attempt == 0 ? TaskKind::Finished : TaskKind::FinishedRetry;
+    case kFailed:
+      return std::ranges::count(labels().errors_of_abandoned, task.text[TaskText::ErrorType]) > 0
+                 ? TaskKind::Abandoned
+                 : TaskKind::Failed;
+    default:
+      return TaskKind::Started;
+  }
 }
 
 FullTaskScan TaskWriter::begin_full_scan() {
@@ -57,29 +98,50 @@ FullTaskScan TaskWriter::begin_full_scan() {
 }
 
 void TaskWriter::end_full_scan(const FullTaskScan& scan) {
-  SQLite::Statement& unfinished =
-      connection_.prepared("SELECT seq FROM task_rows WHERE live = 1 AND NOT pushed AND seq <= ?");
-  unfinished.bind(1, scan.last_seq_before);
-  std::vector<std::string> vanished;
-  while (unfinished.executeStep()) {
-    const std::int64_t seq = unfinished.getColumn(0).getInt64();
-    if (!scan.unfinished.contains(seq)) vanished.push_back(std::to_string(seq));
-  }
-  if (vanished.empty()) return;
-  const std::string is_vanished = fmt::format("seq IN ({})", join(vanished, ","));
-  const std::int64_t tasks =
-      connection_.number(fmt::format("SELECT count(*) FROM task_rows WHERE {} AND type != {}",
-                                     is_vanished, strings_.intern("DRIVER_TASK")));
-  remove_where(is_vanished, false);
-  set_fact("unfinished_tasks_forgotten", fact("unfinished_tasks_forgotten") + tasks);
-  forgotten_tasks.add(tasks);
+  flush();
+  TaskFilter from_gcs{.kinds = kLiveKinds};
+  from_gcs.where(TaskCondition::one_of(TaskField::Pushed, {0}))
+      .where({.field = TaskField::Seq, .most = scan.last_seq_before});
+  std::int64_t forgotten = 0;
+  for_each_task(connection_, from_gcs, [&](const TaskRef& task) {
+    if (scan.unfinished.contains(task[TaskField::Seq])) return;
+    const std::int64_t type = task[TaskField::of(TaskText::Type)];
+    if (type != kNull && type != labels().driver_task) ++forgotten;
+    totals_.count(task, -1, 0);
+    blocks_.remove(task[TaskField::Seq]);
+  });
+  if (forgotten == 0) return;
+  set_fact("unfinished_tasks_forgotten", fact("unfinished_tasks_forgotten") + forgotten);
+  forgotten_tasks.add(forgotten);
+}
+
+void TaskWriter::flush() {
+  blocks_.flush();
+  totals_.flush(connection_);
+}
+
+void TaskWriter::add_counted(TaskRow row) {
+  row.kind = kind_of(task_in(row), row[TaskField::Attempt]);
+  totals_.time(row, labels(), 1);
+  blocks_.put(std::move(row));
+}
+
+void TaskWriter::count_stored_again() {
+  flush();
+  for_each_task(connection_, {}, [&](const TaskRef& task) { totals_.count(task, 1, -1); });
+  flush();
+}
+
+void TaskWriter::clear_cached_texts() {
+  labels_.reset();
+  strings_.clear_cache();
+  watermarks_.clear();
 }
 
 void TaskWriter::clear_caches() {
-  state_ids_ = {};
-  strings_.clear_cache();
-  count_changes_.clear();
-  watermarks_.clear();
+  clear_cached_texts();
+  totals_.clear();
+  blocks_.forget();
 }
 
 StoredTask TaskWriter::intern(const TaskUpdate& update) {
@@ -99,54 +161,26 @@ StoredTask TaskWriter::intern(const TaskUpdate& update) {
   return task;
 }
 
-std::int64_t TaskWriter::state_id(std::size_t state) {
-  if (state_ids_[state] == 0) state_ids_[state] = strings_.intern(kTaskStateNames[state]);
-  return state_ids_[state];
+const TaskLabels& TaskWriter::labels() {
+  if (labels_) return *labels_;
+  const auto id = [&](std::string_view text) { return strings_.intern(text); };
+  TaskLabels labels{.errors_of_abandoned = {id(kJobEnded), id(kDriverDied), id(kCancelled)},
+                    .actor_task = id("ACTOR_TASK"),
+                    .driver_task = id("DRIVER_TASK")};
+  std::ranges::transform(kTaskStateNames, labels.states.begin(), id);
+  return labels_.emplace(labels);
 }
 
 // As in Ray, the unnamed calls of an actor that defines __repr__ are named after that text.
 void TaskWriter::apply_repr_name(StoredTask& task) {
   auto& text = task.text;
   if (text[TaskText::ActorReprName] == 0 || text[TaskText::Name] != text[TaskText::Function] ||
-      text[TaskText::Type] != strings_.intern("ACTOR_TASK")) {
+      text[TaskText::Type] != labels().actor_task) {
     return;
   }
   const std::string function = connection_.text_by_id(text[TaskText::Function]);
   text[TaskText::Name] = strings_.intern(fmt::format(
       "{}.{}", connection_.text_by_id(text[TaskText::ActorReprName]), split(function, '.').back()));
-}
-
-void TaskWriter::count(const StoredTask& task, std::int64_t change) {
-  CountKey key{};
-  std::size_t next = 0;
-  for (const TaskText::Field text : kCountedTexts) key[next++] = task.text[text];
-  key[next++] = state_id(task.state());
-  key[next] = task.liveness();
-  count_changes_[key] += change;
-}
-
-void TaskWriter::flush_counts() {
-  static const std::string kAdd = fmt::format(
-      "INSERT INTO task_counts VALUES ({}, ?, 0) "
-      "ON CONFLICT DO UPDATE SET stored = stored + excluded.stored",
-      placeholders(kCountedColumns.size()));
-  static const std::string kPrune =
-      fmt::format("DELETE FROM task_counts WHERE {} = ? AND stored = 0 AND retired = 0",
-                  join(kCountedColumns, " = ? AND "));
-  for (const auto& [key, change] : count_changes_) {
-    if (change == 0) continue;
-    SQLite::Statement& add = connection_.prepared(kAdd);
-    SQLite::Statement& prune = connection_.prepared(kPrune);
-    int index = 1;
-    for (const std::int64_t part : key) {
-      add.bind(index, part);
-      prune.bind(index++, part);
-    }
-    add.bind(index, change);
-    add.exec();
-    if (change < 0) prune.exec();
-  }
-  count_changes_.clear();
 }
 
 std::int64_t TaskWriter::fact(const std::string& name) {

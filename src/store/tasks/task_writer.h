@@ -1,14 +1,16 @@
 #pragma once
 
-#include <array>
+#include <functional>
 #include <map>
 #include <span>
 #include <unordered_set>
 
 #include "model/task.h"
-#include "store/schema.h"
+#include "store/blocks/block_writer.h"
+#include "store/blocks/task_filter.h"
 #include "store/string_table.h"
-#include "store/tasks/task_rows.h"
+#include "store/tasks/stored_task.h"
+#include "store/tasks/task_totals.h"
 
 namespace rayscope {
 
@@ -27,19 +29,21 @@ enum class TaskEnding : std::uint8_t {
   Failed,
 };
 
-// Keeps task_rows and task_counts in step. Every call runs inside the caller's transaction.
+// Keeps the blocks of tasks and their totals in step. Every call runs inside the caller's
+// transaction, which must end with flush().
 class TaskWriter {
  public:
   explicit TaskWriter(Connection& connection)
-      : connection_(connection), strings_(connection), rows_(connection) {}
+      : connection_(connection), strings_(connection), blocks_(connection) {}
 
   void apply(std::span<const TaskUpdate> updates, FullTaskScan* scan);
   FullTaskScan begin_full_scan();
   // Deletes the unfinished tasks that the GCS no longer has, as their end will never be learnt.
   // The fact `unfinished_tasks_forgotten` counts them.
   void end_full_scan(const FullTaskScan& scan);
+  void flush();
 
-  // To retire an attempt is to delete its row but keep it in the counts. The next four retire the
+  // To retire an attempt is to delete it but keep it in the totals. The next four retire the
   // oldest attempts and return how many. One call takes a bounded time, so it may retire fewer than
   // it is asked to.
 
@@ -59,38 +63,48 @@ class TaskWriter {
   bool fold_counts(std::int64_t max_bytes);
   bool collect_strings_of_retired();
 
-  // An SQL condition on task_rows or task_counts that selects this ending.
-  std::string ended_as(TaskEnding ending);
-  // Treats the matching rows of another store's table as retired here, so that a repeated report
-  // of one is not counted twice.
-  void note_as_retired(const std::string& table, const std::string& condition);
-  // Call this after a rollback, as the cached ids and watermarks may no longer exist.
+  // The next four serve to copy tasks from one store or format into another.
+
+  // Changes through this leave the totals as they are.
+  BlockWriter& blocks() { return blocks_; }
+  // Adds a task that task_counts has counted already, but without its times.
+  void add_counted(TaskRow row);
+  // Moves the tasks that are stored from `retired` to `stored`. `retired` must count all of them.
+  void count_stored_again();
+  // Treats the blocks that this table lists as retired, so that a repeated report of one of their
+  // tasks is not counted twice.
+  void note_as_retired(const std::string& table);
+
+  // Call this after strings or facts were changed other than through this writer.
+  void clear_cached_texts();
+  // Call this after a rollback, as nothing that is cached may still exist.
   void clear_caches();
 
  private:
-  using CountKey = std::array<std::int64_t, kCountedColumns.size()>;
   // The latest times among the retired attempts of one ending.
   struct Watermark {
     std::int64_t ended_ms = 0;
     std::int64_t created_ms = 0;
   };
+  using Choice = std::function<bool(const TaskRef&)>;
 
+  void apply_one(const TaskUpdate& update, std::int64_t& last_seq, FullTaskScan* scan);
   StoredTask intern(const TaskUpdate& update);
-  std::int64_t state_id(std::size_t state);
+  const TaskLabels& labels();
+  TaskKind kind_of(const StoredTask& task, std::int64_t attempt);
+  void save(TaskRow row, const StoredTask& task);
+  void tally(const TaskRow& row, std::int64_t sign);
   void apply_repr_name(StoredTask& task);
   void apply_worker_report(std::string_view task_id, StoredTask& task);
   bool was_retired(const StoredTask& task);
-  void count(const StoredTask& task, std::int64_t change);
-  void flush_counts();
-  // Deletes the rows that match `condition` and takes them out of `stored`.
-  std::int64_t remove_where(const std::string& condition, bool retiring);
+  std::int64_t retire_where(const TaskFilter& filter, const Choice& is_chosen = nullptr);
   std::int64_t retire_oldest(TaskEnding ending, std::int64_t count);
   std::int64_t retire_until(TaskEnding ending, std::int64_t unix_ms, std::int64_t last_seq);
   Watermark& watermark(TaskEnding ending);
-  void raise_watermark(TaskEnding ending, const std::string& table, const std::string& condition);
-  std::string deletable_as(TaskEnding ending);
-  std::int64_t count_stored(const std::string& condition);
-  // Deletes unused strings once enough rows have been retired. Returns `retired`.
+  void raise_watermark(TaskEnding ending, Watermark to);
+  bool may_retire(const TaskRef& task);
+  std::int64_t count_stored(TaskKinds kinds);
+  // Deletes unused strings once enough tasks have been retired. Returns `retired`.
   std::int64_t collect_strings_after(std::int64_t retired);
   bool collect_strings();
   std::int64_t fact(const std::string& name);
@@ -98,10 +112,10 @@ class TaskWriter {
 
   Connection& connection_;
   StringTable strings_;
-  TaskRows rows_;
-  std::array<std::int64_t, kTaskStateNames.size()> state_ids_{};
+  BlockWriter blocks_;
+  TaskTotals totals_;
+  std::optional<TaskLabels> labels_;
   std::int64_t retired_since_collection_ = 0;
-  std::map<CountKey, std::int64_t> count_changes_;
   std::map<TaskEnding, Watermark> watermarks_;
 };
 

@@ -3,6 +3,7 @@
 #include <SQLiteCpp/Column.h>
 
 #include "base/text.h"
+#include "store/blocks/task_scan.h"
 #include "store/connection.h"
 #include "store/schema.h"
 #include "store/string_table.h"
@@ -40,15 +41,15 @@ std::vector<std::string> jobs_with_undefined_tasks(Reader& reader) {
 std::vector<Attempt> undefined_tasks(Reader& reader, const std::string& job_id,
                                      std::int64_t started_before_ms, std::size_t limit) {
   std::vector<Attempt> attempts;
-  for (const std::int64_t job : find_strings(reader.connection(), job_id)) {
-    SQLite::Statement& statement = reader.connection().prepared(
-        "SELECT task_id, attempt_number FROM task_rows WHERE live = 1 AND +job_id = ? AND type IS "
-        "NULL AND NOT inferred AND start_time_ms < ? LIMIT ?");
-    SQLite::bind(statement, job, started_before_ms, static_cast<std::int64_t>(limit));
-    while (statement.executeStep())
-      attempts.push_back({statement.getColumn("task_id").getString(),
-                          statement.getColumn("attempt_number").getInt()});
-  }
+  TaskFilter filter{.kinds = kinds(TaskKind::Started)};
+  filter.where(TaskCondition::one_of(TaskField::of(TaskText::JobId), find_strings(reader.connection(), job_id)))
+      .where(TaskCondition::is_null(TaskField::of(TaskText::Type)))
+      .where(TaskCondition::one_of(TaskField::Inferred, {0}))
+      .where({.field = TaskField::entry_into(kRunning), .most = started_before_ms - 1});
+  for_each_task(reader.connection(), filter, [&](const TaskRef& task) {
+    if (attempts.size() < limit)
+      attempts.push_back({id_of(task).bytes(), static_cast<std::int32_t>(task[TaskField::Attempt])});
+  });
   return attempts;
 }
 

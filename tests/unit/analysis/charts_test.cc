@@ -31,33 +31,27 @@ TEST_F(Charts, ThroughputCountsOnlyTheFailuresThatAreFinal) {
   const auto chart =
       throughput_chart(state, {&spec_of(Resource::Tasks)}, {{1000, 2500}, 1000}, after(1min));
   ASSERT_TRUE(chart);
-  EXPECT_FALSE(chart->content.is_estimated);
-  EXPECT_THAT(chart->content.points,
+  EXPECT_THAT(chart->content,
               testing::ElementsAre(testing::FieldsAre(1000, 2, 0), testing::FieldsAre(2000, 1, 1)));
 }
 
-TEST_F(Charts, ASampleStandsForAllTasksAndIsDensestInItsFocus) {
-  constexpr int kTasks = 20'000;
-  std::vector<TaskUpdate> tasks;
-  for (int i = 1; i <= kTasks; ++i) tasks.push_back(ran(i, i, i + 1));
+TEST_F(Charts, OneFailureShowsAmongManyTasksAlsoAfterRetention) {
+  std::vector<TaskUpdate> tasks = {ran(0, 1000, 20'500, kFailed)};
+  for (int i = 1; i <= 40'000; ++i) tasks.push_back(ran(i, 999 + i, 999 + i));
   add_tasks(tasks);
-  // Only the count decides whether to sample, so the store can be smaller than that.
-  const ChosenTasks many{{&spec_of(Resource::Tasks)}, 1'000'000};
-  std::int64_t visited = 0;
-  std::int64_t estimate = 0;
-  std::int64_t in_focus = 0;
-  ASSERT_TRUE(state.read(after(1min), [&](StateView& view) {
-    EXPECT_FALSE(sample_tasks(view, many, {"start_time_ms"}, {10'001, 11'000},
-                              [&](const Record& task, std::int64_t weight) {
-                                ++visited;
-                                estimate += weight;
-                                const std::int64_t start_ms = task.integer("start_time_ms");
-                                if (start_ms > 10'000 && start_ms <= 11'000) ++in_focus;
-                              }));
-  }));
-  EXPECT_LT(visited, kTasks / 4);
-  EXPECT_NEAR(estimate, kTasks, 100);
-  EXPECT_EQ(in_focus, 1000);
+  const auto totals = [&](const Selection& selection) {
+    const auto chart = *throughput_chart(state, selection, {{1000, 41'000}, 1000}, after(1min));
+    std::int64_t finished = 0;
+    for (const TaskStep& step : chart.content) finished += step.finished;
+    return std::tuple(finished, chart.content.at(19).failed, chart.notes.lost.size());
+  };
+  const Selection all{&spec_of(Resource::Tasks)};
+  const Selection filtered = Selection(all).where("attempt_number", Operator::Equal, 0);
+  EXPECT_THAT(totals(all), testing::FieldsAre(40'000, 1, 0));
+  EXPECT_THAT(totals(filtered), testing::FieldsAre(40'000, 1, 0));
+  ASSERT_TRUE(store->trim(Resource::Tasks, 1001));
+  EXPECT_THAT(totals(all), testing::FieldsAre(40'000, 1, 0));
+  EXPECT_THAT(totals(filtered), testing::FieldsAre(1000, 1, 1));
 }
 
 TEST_F(Charts, TheNodeChartAddsUpTheNodesOrShowsOne) {

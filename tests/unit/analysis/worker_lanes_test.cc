@@ -10,8 +10,7 @@ namespace {
 class Lanes : public FakeCluster {
  protected:
   Answer<WorkerLanes> lanes(const LaneOptions& options) {
-    const ChosenTasks tasks = *choose_tasks(state, {&spec_of(Resource::Tasks)}, after(1min));
-    return *worker_lanes(state, tasks, options, after(1min));
+    return *worker_lanes(state, {&spec_of(Resource::Tasks)}, options, after(1min));
   }
 };
 

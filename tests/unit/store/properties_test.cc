@@ -148,12 +148,12 @@ TEST(TaskQueue, StoresTheBatchesOfManyThreadsOnceEachWhileOthersRead) {
 TEST(Store, RetiresMoreThanOneTransactionMay) {
   const auto store = *Store::open({});
   std::vector<TaskUpdate> updates;
-  for (int i = 0; i < 10'500; ++i) updates.push_back(sample_task(i, kFinished, 10 + i));
+  for (int i = 0; i < 60'500; ++i) updates.push_back(sample_task(i, kFinished, 10 + i));
   ASSERT_TRUE(store->apply(updates));
-  EXPECT_EQ(*store->trim(Resource::Tasks, 100), 10'400);
+  EXPECT_EQ(*store->trim(Resource::Tasks, 100), 60'400);
   EXPECT_EQ(stored_rows(*store, Resource::Tasks, {"end_time_ms"}).front().integer("end_time_ms"),
-            10'410);
-  EXPECT_EQ(counts_by_state(*store), (Counts{{"FINISHED", 10'500}}));
+            60'410);
+  EXPECT_EQ(counts_by_state(*store), (Counts{{"FINISHED", 60'500}}));
 }
 
 }  // namespace

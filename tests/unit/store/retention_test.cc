@@ -7,6 +7,7 @@
 
 #include "logs/scratch_folder.h"
 #include "state/sources/sources.h"
+#include "state/tasks/retired_tasks.h"
 #include "store/connection.h"
 #include "store/disk_hook.h"
 #include "store/file/store_file.h"
@@ -140,10 +141,10 @@ TEST_F(Recording, AFloodOfFailuresKeepsTheCapAndAShortLog) {
 
 TEST_F(Recording, LiveTasksBeyondTheCapSpareFailuresAndGiveTheRoomBack) {
   write(*store_, tasks(0, 20, kFailed, "WORKER_DIED"));
-  EXPECT_GT(write(*store_, tasks(100, 12'000, kRunning)), kCap);
+  EXPECT_GT(write(*store_, tasks(100, 20'000, kRunning)), kCap);
   EXPECT_TRUE(store_->trim(Resource::Tasks, 1000));
   EXPECT_EQ(rows_with(*store_, "WORKER_DIED"), 20);
-  write(*store_, tasks(100, 12'000, kFinished));
+  write(*store_, tasks(100, 20'000, kFinished));
   for (const Deadline deadline = after(60s); store_file_size(path_) > kCap;) {
     ASSERT_LT(Clock::now(), deadline);
     ASSERT_TRUE(store_->set_facts({{"last_seen_ms", unix_ms()}}));
@@ -155,7 +156,7 @@ TEST_F(Recording, AWorkersReportOfADeletedTaskDoesNotStayForEver) {
   TaskUpdate late{sample_task(1, kRunning).task_id, 0, TaskSource::Pushed};
   late.transitions[kRunning] = 5;
   write(*store_, {late});
-  write(*store_, tasks(100, 8000, kFinished));
+  write(*store_, tasks(100, 16'000, kFinished));
   EXPECT_EQ(number(*store_, "SELECT count(*) FROM task_rows WHERE live = 1"), 0);
 }
 
@@ -170,7 +171,7 @@ TEST_F(Recording, ResumesWithAllThatHappenedWhileThereWasNoRoom) {
     const NoRoom no_room;
     write(*store_, tasks(3000, 5, kFinished));
     // So many that memory deletes and folds tasks that the file still has.
-    write(*store_, tasks(4000, 10'000, kFinished));
+    write(*store_, tasks(4000, 15'000, kFinished));
     write(*store_, tasks(20'000, 3, kFailed, "OUT_OF_MEMORY"));
     EXPECT_TRUE(store_->write({Resource::Actors, {&actor, 1}, "", Clock::now(), true}));
   }
@@ -184,7 +185,7 @@ TEST_F(Recording, ResumesWithAllThatHappenedWhileThereWasNoRoom) {
   EXPECT_THAT(notes.warnings, ElementsAre());
   EXPECT_EQ(store_->trouble(), "");
   EXPECT_THAT(counts_by_state(*reading),
-              ElementsAre(Pair("FAILED", 23), Pair("FINISHED", 12'005), Pair("RUNNING", 5)));
+              ElementsAre(Pair("FAILED", 23), Pair("FINISHED", 17'005), Pair("RUNNING", 5)));
   EXPECT_EQ(rows_with(*reading, "WORKER_DIED"), 20);
   EXPECT_EQ(rows_with(*reading, "OUT_OF_MEMORY"), 3);
   for (const Record& task : stored_rows(*reading, Resource::Tasks, {"name", "task_id"})) {

@@ -4,6 +4,8 @@
 #include <gmock/gmock.h>
 
 #include "base/text.h"
+#include "model/task_times.h"
+#include "store/blocks/task_block.h"
 #include "store/connection.h"
 #include "store/schema.h"
 #include "store/string_table.h"
@@ -49,6 +51,27 @@ TEST(StoredNumbers, LiveIsZeroOneOrTwo) {
   task.transitions[kFinished] = 5;
   EXPECT_EQ(task.liveness(), 0);
   EXPECT_EQ(StoredTask{.dropped = true}.liveness(), 2);
+}
+
+TEST(StoredNumbers, EachFieldOfABlockHasAKeyOfItsOwn) {
+  std::set<std::uint16_t> keys;
+  for (std::size_t field = 0; field < TaskField::kStored; ++field) keys.insert(key_of_field(field));
+  EXPECT_EQ(keys.size(), TaskField::kStored);
+  EXPECT_EQ(key_of_field(TaskField::Seq), 6492);
+}
+
+TEST(StoredNumbers, PackedColumnsAndTimesKeepTheirEncoding) {
+  const auto packed = [](const std::vector<std::int64_t>& values) {
+    std::string bytes;
+    pack_column(values, bytes);
+    return to_hex(bytes);
+  };
+  EXPECT_EQ(packed({7, 7}), "000e0000");
+  EXPECT_EQ(packed({5, kNull, 7, 6}), "020a0400b1");
+  EXPECT_EQ(packed({1, 256, 1, 1, 1, 1, 1, 256}), "0002fe030400ff82");
+  TaskTimes times;
+  times.add({1, 2, 4, 7, 308}, false);
+  EXPECT_EQ(to_hex(times.pack()), "02040600d80402da0402");
 }
 
 TEST(StoredNumbers, TheFirstStringAndItsHashAreFixed) {

@@ -28,7 +28,7 @@ function ThroughputChart({ answer }: { answer: Throughput }) {
   const seconds = answer.step_ms / 1000;
   return (
     <Chart
-      title={answer.estimated ? "Tasks a second, from a sample" : "Tasks a second"}
+      title="Tasks a second"
       period={answer}
       format={formatNumber}
       lines={[

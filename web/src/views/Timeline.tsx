@@ -1,8 +1,8 @@
 import { useCallback, useEffect, useMemo, useState } from "react";
 import { download } from "../api/client";
-import type { Lanes, Period, Query } from "../api/types";
-import { type RequestState, useAnswer } from "../api/useAnswer";
-import { Answered, Empty, Note } from "../components/Answered";
+import type { Lanes, Period } from "../api/types";
+import { useAnswer } from "../api/useAnswer";
+import { Answered, Empty } from "../components/Answered";
 import { FilterBar } from "../components/FilterBar";
 import { LaneCanvas, zoomed } from "../components/LaneCanvas";
 import { Panel } from "../components/Panel";
@@ -14,17 +14,6 @@ import { goInPlace, useRoute, viewLink, withQuery } from "../lib/route";
 const DEBOUNCE_MS = 150;
 const MIN_PERIOD_MS = 10;
 const MAX_PERIOD_MS = 365 * 86_400_000;
-
-/** Loads an estimate first, which is quick with any number of tasks, and then the exact answer. */
-function useLanes(query: Query<"timeline/lanes">): RequestState<Lanes> {
-  const [opening] = useState(query);
-  const quick = useAnswer("timeline/lanes", { ...opening, estimate: true }, { refresh: "never" });
-  const exact = useAnswer("timeline/lanes", query, {
-    enabled: !quick.isLoading,
-    keepsPrevious: true,
-  });
-  return exact.answer || exact.error ? exact : quick;
-}
 
 /** The period on the screen. The URL and the request follow once it has stopped moving. */
 function useView(): [Period | null, (view: Period | null) => void] {
@@ -80,7 +69,7 @@ export function Timeline() {
   const route = useRoute();
   const filters = route.all("filter");
   const [from, to] = [route.integer("from"), route.integer("to")];
-  const request = useLanes({ filter: filters, from, to });
+  const request = useAnswer("timeline/lanes", { filter: filters, from, to }, { keepsPrevious: true });
   const [chosen, setView] = useView();
   const show = (lanes: Lanes) => {
     const view = chosen ?? lanes;
@@ -89,7 +78,6 @@ export function Timeline() {
       <>
         <div className="toolbar tally">
           <strong role="status">
-            {lanes.estimated && "About "}
             {countOf(lanes.tasks, "task")} on {countOf(lanes.workers, "worker")}
           </strong>
           <span className="muted grow">
@@ -104,9 +92,6 @@ export function Timeline() {
             Everything
           </button>
         </div>
-        {lanes.estimated && (
-          <Note mark="Estimate">Drawn from a sample, while all are counted.</Note>
-        )}
         <LaneCanvas lanes={lanes} view={view} onView={setView} />
         {lanes.tasks === 0 && <Empty>No such task ran{chosen && " in this period"}.</Empty>}
         <Legend aggregated={lanes.aggregated} />

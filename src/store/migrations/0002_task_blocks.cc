@@ -1,0 +1,64 @@
+// Format 1 has a row for each attempt in the table task_rows. Format 2 keeps tasks in blocks, and
+// shows those to SQL under the same name. It also keeps their times, and their counts over time.
+
+#include "base/format.h"
+#include "base/text.h"
+#include "store/connection.h"
+#include "store/file/store_file.h"
+#include "store/migrations/migration.h"
+#include "store/query/task_select.h"
+#include "store/schema.h"
+#include "store/tasks/task_counts.h"
+#include "store/tasks/task_writer.h"
+
+namespace rayscope {
+namespace {
+
+// Shows the old table with every column that task_rows has now.
+void view_old_tasks(Connection& connection, const std::string& table, std::string_view view) {
+  const std::vector<SchemaColumn> present = columns_of_table(connection, table);
+  std::string added = fmt::format(
+      "EXISTS (SELECT 1 FROM main.{} later WHERE later.task_id = old.task_id AND "
+      "later.attempt_number > old.attempt_number) AS superseded",
+      table);
+  for (std::size_t field = TaskField::FirstText; field < TaskField::FirstTransition; ++field) {
+    if (std::ranges::count(present, TaskField::name_of(field), &SchemaColumn::name) == 0)
+      added += fmt::format(", NULL AS {}", TaskField::name_of(field));
+  }
+  connection.execute(
+      fmt::format("CREATE TEMP VIEW {} AS SELECT *, {} FROM main.{} old", view, added, table));
+}
+
+void move_tasks_into_blocks(Connection& connection) {
+  view_old_tasks(connection, "old_task_rows", "old_tasks");
+  {
+    TaskWriter tasks(connection);
+    SQLite::Statement rows(
+        connection.database(),
+        fmt::format("SELECT {} FROM old_tasks t ORDER BY seq", whole_task_columns()));
+    while (rows.executeStep()) {
+      if (auto row = read_whole_task(rows)) tasks.add_counted(*std::move(row));
+    }
+    tasks.flush();
+  }
+  add_to_fact(connection, kUntimedTasksFact,
+              connection.number("SELECT sum(retired) FROM task_counts WHERE live = 0 AND type > 0"));
+  connection.reset_statements();
+  connection.execute("DROP VIEW old_tasks; DROP TABLE old_task_rows");
+}
+
+const RegisterMigration kTaskBlocks(
+    kTaskBlocksStep, {.upgrade =
+                          [](Connection& connection) {
+                            connection.reset_statements();
+                            connection.execute("ALTER TABLE task_rows RENAME TO old_task_rows");
+                          },
+                      .add_views =
+                          [](Connection& connection) {
+                            view_old_tasks(connection, "task_rows", "task_rows");
+                            connection.set_has_task_blocks(false);
+                          },
+                      .finish = move_tasks_into_blocks});
+
+}  // namespace
+}  // namespace rayscope

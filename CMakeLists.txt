@@ -33,7 +33,7 @@ set_source_files_properties(src/base/version.cc PROPERTIES
   COMPILE_DEFINITIONS RAYSCOPE_VERSION="${PROJECT_VERSION}")
 
 add_executable(rayscope src/main.cc)
-target_link_libraries(rayscope PRIVATE rayscope_cli rayscope_warnings)
+target_link_libraries(rayscope PRIVATE rayscope_cli deps::allocator rayscope_warnings)
 target_link_options(rayscope PRIVATE -static)
 
 if(SKBUILD)

@@ -94,6 +94,7 @@ LIBRARIES = [
         parts=r"third_party/(address_sorting|upb)/\*",
     ),
     Library("inih", "libinih-dev"),
+    Library("jemalloc", "libjemalloc-dev"),
     Library("OpenSSL", "libssl-dev"),
     Library("Protocol Buffers", "libprotobuf-dev"),
     Library("protozero", "libprotozero-dev"),

@@ -1,7 +1,7 @@
 #include "base/system.h"
 
 #include <fcntl.h>
-#include <malloc.h>
+#include <jemalloc/jemalloc.h>
 #include <nss.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -15,6 +15,9 @@
 #include "base/file_descriptor.h"
 #include "base/text.h"
 #include "base/units.h"
+
+// Only the product is linked with jemalloc, because sanitizers bring their own allocator.
+#pragma weak mallctl
 
 namespace rayscope {
 namespace {
@@ -67,12 +70,6 @@ std::chrono::nanoseconds thread_cpu_time() {
 void prepare_process() {
   // The other name services are shared libraries of the host, which a static binary cannot load.
   __nss_configure_lookup("hosts", "files dns");
-  // glibc would give each thread a heap of its own, and keep them all.
-  mallopt(M_ARENA_MAX, 2);
-  // It would also raise these thresholds after a large answer, and then keep that memory. They are
-  // above the size of a batch of task events, so that those need no system call.
-  mallopt(M_MMAP_THRESHOLD, 3 << 20);
-  mallopt(M_TRIM_THRESHOLD, 6 << 20);
   rlimit files{};
   if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
@@ -81,7 +78,8 @@ void prepare_process() {
 }
 
 void release_free_memory() {
-  malloc_trim(0);
+  static const std::string kPurge = fmt::format("arena.{}.purge", MALLCTL_ARENAS_ALL);
+  if (mallctl != nullptr) mallctl(kPurge.c_str(), nullptr, nullptr, nullptr, 0);
 }
 
 void block_stop_signals() {

@@ -36,7 +36,7 @@ std::string_view between_calls(const WorkerView& worker) {
 }  // namespace
 
 void add_what_it_is_doing(const Snapshot& snapshot, Explanation& explanation) {
-  const WorkerViews workers = view_workers(snapshot);
+  const WorkerViews& workers = workers_in(snapshot);
   const Subject& subject = explanation.subject;
   const auto found = std::ranges::find_if(
       workers, [&](const auto& entry) { return stands_for(snapshot, entry.second, subject); });

@@ -148,6 +148,7 @@ Diagnosis diagnose(const Snapshot& snapshot, const std::set<std::string>& ignore
                    const std::string& job) {
   std::map<std::string_view, Findings> by_code;
   std::set<const TaskFact*> in_findings;
+  snapshot.workers.reset();  // the snapshot may have changed since an earlier diagnosis
   for (const Rule& rule : all_rules()) {
     by_code[rule.code] = rule.check(snapshot);
     drop_what_is_said_better(rule, by_code);

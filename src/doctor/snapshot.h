@@ -195,6 +195,8 @@ struct AutoscalerFact {
   std::int64_t launching = 0;
 };
 
+struct WorkerView;
+
 struct Snapshot {
   std::int64_t now_ms = 0;
   std::int64_t tasks_as_of_ms = 0;
@@ -235,6 +237,9 @@ struct Snapshot {
   std::map<Resource, std::string> gaps;
   // Those of the gaps that will not pass, such as tasks that were lost long ago.
   std::set<Resource> lasting_gaps;
+
+  // What workers_in() keeps. It points into this snapshot.
+  mutable std::shared_ptr<const std::map<ProcessKey, WorkerView>> workers;
 
   void add_lasting_gap(Resource resource, const std::string& reason) {
     if (gaps.try_emplace(resource, reason).second) lasting_gaps.insert(resource);

@@ -17,7 +17,7 @@ class Holds {
  public:
   Holds(const Snapshot& snapshot, const std::vector<Waiter>& waiting)
       : snapshot_(snapshot),
-        workers_(view_workers(snapshot)),
+        workers_(workers_in(snapshot)),
         stuck_before_ms_(snapshot.tasks_as_of_ms - kStuckAfterMs) {
     for (const TaskFact& task : snapshot.running) {
       by_id_[task.id] = &task;
@@ -151,7 +151,7 @@ class Holds {
   }
 
   const Snapshot& snapshot_;
-  const WorkerViews workers_;
+  const WorkerViews& workers_;
   const std::int64_t stuck_before_ms_;
   std::map<std::string, const TaskFact*> by_id_;
   std::map<std::string, std::vector<const TaskFact*>> calls_;

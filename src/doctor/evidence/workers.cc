@@ -151,6 +151,11 @@ WorkerViews view_workers(const Snapshot& snapshot) {
   return workers;
 }
 
+const WorkerViews& workers_in(const Snapshot& snapshot) {
+  if (!snapshot.workers) snapshot.workers = std::make_shared<WorkerViews>(view_workers(snapshot));
+  return *snapshot.workers;
+}
+
 const WorkerView* worker_of(const WorkerViews& workers, const ActorFact& actor) {
   if (const auto found = workers.find({actor.node_id, actor.pid});
       found != workers.end() && found->second.actor != nullptr &&

@@ -51,6 +51,8 @@ using WorkerViews = std::map<ProcessKey, WorkerView>;
 
 // The views point into the snapshot.
 WorkerViews view_workers(const Snapshot& snapshot);
+// The same, made only once for all rules. The snapshot must be complete.
+const WorkerViews& workers_in(const Snapshot& snapshot);
 const WorkerView* worker_of(const WorkerViews& workers, const ActorFact& actor);
 const WorkerView* worker_of(const WorkerViews& workers, const TaskFact& task);
 

@@ -17,13 +17,12 @@ constexpr std::int64_t kIdleStartMs = 45'000;
 
 Findings constructor_hangs(const Snapshot& snapshot) {
   Findings findings;
-  std::optional<WorkerViews> workers;
+  const WorkerViews& workers = workers_in(snapshot);
   for (const LibraryFact* deployment : deployments_in(snapshot)) {
     for (const LibraryFact* replica : parts_in(*deployment, "STARTING")) {
       const std::int64_t age_ms = snapshot.now_ms - replica->integer("start_time_ms");
       if (!replica->has("start_time_ms") || age_ms < kSlowStartMs) continue;
-      if (!workers) workers = view_workers(snapshot);
-      const WorkerView* worker = worker_of(*workers, *replica);
+      const WorkerView* worker = worker_of(workers, *replica);
       const ThreadStack* thread = worker != nullptr ? worker->thread() : nullptr;
       const bool hangs = hung_thread(worker) != nullptr;
       const bool is_idle = stands_still(worker) &&

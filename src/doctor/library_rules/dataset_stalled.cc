@@ -57,12 +57,11 @@ std::optional<Finding> judge_stage(const Snapshot& snapshot, const WorkerViews& 
 
 Findings dataset_stalled(const Snapshot& snapshot) {
   Findings findings;
-  std::optional<WorkerViews> workers;
+  const WorkerViews& workers = workers_in(snapshot);
   for (const LibraryFact& dataset : snapshot.libraries.datasets) {
     if (stalled_for_ms(snapshot, dataset) < kNoProgressMs) continue;
-    if (!workers) workers = view_workers(snapshot);
     for (const LibraryFact& stage : dataset.parts) {
-      if (auto finding = judge_stage(snapshot, *workers, dataset, stage))
+      if (auto finding = judge_stage(snapshot, workers, dataset, stage))
         findings.push_back(*std::move(finding));
     }
   }

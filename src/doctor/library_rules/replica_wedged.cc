@@ -29,13 +29,12 @@ bool is_wedged(const Snapshot& snapshot, const LibraryFact& deployment, const Li
 
 Findings replica_wedged(const Snapshot& snapshot) {
   Findings findings;
-  std::optional<WorkerViews> workers;
+  const WorkerViews& workers = workers_in(snapshot);
   for (const LibraryFact* deployment : deployments_in(snapshot)) {
     for (const LibraryFact* replica : parts_in(*deployment, "RUNNING")) {
       const std::int64_t silent_ms = silent_for_ms(snapshot, *replica);
       if (silent_ms < kNoProgressMs) continue;
-      if (!workers) workers = view_workers(snapshot);
-      const WorkerView* worker = worker_of(*workers, *replica);
+      const WorkerView* worker = worker_of(workers, *replica);
       if (!is_wedged(snapshot, *deployment, *replica, worker)) continue;
       const ThreadStack* thread = worker != nullptr ? worker->thread() : nullptr;
       Finding finding{

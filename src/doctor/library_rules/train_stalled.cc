@@ -26,16 +26,15 @@ bool is_stuck_rank(const Snapshot& snapshot, const LibraryFact& rank, const Work
 
 Findings train_stalled(const Snapshot& snapshot) {
   Findings findings;
-  std::optional<WorkerViews> workers;
+  const WorkerViews& workers = workers_in(snapshot);
   for (const LibraryFact& run : snapshot.libraries.runs) {
     const std::vector<const LibraryFact*> ranks = parts_in(run, "RUNNING");
     if (ranks.empty()) continue;
-    if (!workers) workers = view_workers(snapshot);
     if (!std::ranges::all_of(ranks, [&](const LibraryFact* rank) {
-          return is_stuck_rank(snapshot, *rank, worker_of(*workers, *rank));
+          return is_stuck_rank(snapshot, *rank, worker_of(workers, *rank));
         }))
       continue;
-    const WorkerView& first = *worker_of(*workers, *ranks[0]);
+    const WorkerView& first = *worker_of(workers, *ranks[0]);
     Finding& finding = findings.emplace_back(
         Finding{.summary = fmt::format("{} is stalled: no rank does any work, and rank {} is {}.",
                                        mention(run), ranks[0]->integer("rank"),

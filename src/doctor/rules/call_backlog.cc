@@ -28,7 +28,7 @@ std::string mention_sender(const Snapshot& snapshot, const std::string& parent_i
 Findings call_backlog(const Snapshot& snapshot) {
   Findings findings;
   if (snapshot.call_flows.empty()) return findings;
-  for (const auto& [key, worker] : view_workers(snapshot)) {
+  for (const auto& [key, worker] : workers_in(snapshot)) {
     const CallFlow* flow =
         worker.actor != nullptr ? find_fact(snapshot.call_flows, worker.actor->id) : nullptr;
     const auto outpaces = [](std::int64_t sent, std::int64_t ended) {

@@ -13,7 +13,7 @@ constexpr std::int64_t kSaturatedPercent = 85;
 }  // namespace
 
 Findings cpu_overuse(const Snapshot& snapshot) {
-  const WorkerViews workers = view_workers(snapshot);
+  const WorkerViews& workers = workers_in(snapshot);
   std::map<std::string, std::int64_t> busy_workers;
   for (const auto& [key, worker] : workers) {
     if (worker.process != nullptr && worker.process->kind == "WORKER" &&

@@ -74,7 +74,7 @@ std::optional<Finding> check_loop(const Snapshot& snapshot, const WorkerView& wo
 Findings event_loop_blocked(const Snapshot& snapshot) {
   Findings findings;
   if (snapshot.stacks.empty()) return findings;
-  for (const auto& [key, worker] : view_workers(snapshot)) {
+  for (const auto& [key, worker] : workers_in(snapshot)) {
     if (worker.stack == nullptr || worker.actor == nullptr || worker.actor->has_answered_lately)
       continue;
     // The loop of a process whose GIL another thread keeps is a victim, and not the cause.

@@ -21,7 +21,7 @@ bool is_out_of_character(const Snapshot& snapshot, const ThreadStack& keeper,
 Findings gil_held(const Snapshot& snapshot) {
   Findings findings;
   if (snapshot.stacks.empty()) return findings;
-  for (const auto& [key, worker] : view_workers(snapshot)) {
+  for (const auto& [key, worker] : workers_in(snapshot)) {
     const ThreadStack* keeper = gil_keeper(worker);
     if (keeper == nullptr || (worker.actor != nullptr && worker.actor->has_answered_lately))
       continue;

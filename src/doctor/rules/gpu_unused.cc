@@ -37,7 +37,7 @@ Findings gpu_unused(const Snapshot& snapshot) {
            !why_unplaceable(waiter.bundles, waiter.strategy(), node_capacities(snapshot)).empty();
   });
   Findings findings;
-  for (const auto& [key, worker] : view_workers(snapshot)) {
+  for (const auto& [key, worker] : workers_in(snapshot)) {
     const std::int64_t unused_ms = holds_a_gpu(worker) ? gpu_unused_for_ms(worker) : 0;
     if (unused_ms < kUnusedMs) continue;
     const bool may_be_preparing =
@@ -70,7 +70,7 @@ Findings gpu_unused(const Snapshot& snapshot) {
 }
 
 std::string doubt_about_gpus(const Snapshot& snapshot) {
-  const auto unmeasured = std::ranges::count_if(view_workers(snapshot), [](const auto& entry) {
+  const auto unmeasured = std::ranges::count_if(workers_in(snapshot), [](const auto& entry) {
     return holds_a_gpu(entry.second) && !entry.second.process->gpu_percent;
   });
   return unmeasured == 0

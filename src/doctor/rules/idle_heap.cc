@@ -17,7 +17,7 @@ constexpr double kNodeIsShort = 0.8;
 
 Findings idle_heap(const Snapshot& snapshot) {
   std::map<std::string, std::vector<const WorkerView*>> by_node;
-  const WorkerViews workers = view_workers(snapshot);
+  const WorkerViews& workers = workers_in(snapshot);
   for (const auto& [key, worker] : workers) {
     if (has_idle_heap(worker)) by_node[key.first].push_back(&worker);
   }

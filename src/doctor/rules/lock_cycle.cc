@@ -220,7 +220,7 @@ Findings lock_cycle(const Snapshot& snapshot) {
   for (const auto* tasks : {&snapshot.running, &snapshot.waiting}) {
     for (const TaskFact& task : *tasks) parents.insert(task.parent_id);
   }
-  const WorkerViews workers = view_workers(snapshot);
+  const WorkerViews& workers = workers_in(snapshot);
   for (const auto& [key, worker] : workers) {
     std::optional<Finding> finding = in_the_worker(worker, parents);
     if (!finding) finding = in_a_child(snapshot, worker);

@@ -78,7 +78,7 @@ Finding describe_growth(const Snapshot& snapshot, const WorkerView& worker,
 }  // namespace
 
 Findings memory_growth(const Snapshot& snapshot) {
-  const WorkerViews workers = view_workers(snapshot);
+  const WorkerViews& workers = workers_in(snapshot);
   std::map<std::string, double> by_node;
   std::map<std::pair<std::string, std::string>, double> by_node_and_kind;
   for (const auto& [key, worker] : workers) {

@@ -296,7 +296,7 @@ Findings peers_waiting(const Snapshot& snapshot) {
   for (const auto* tasks : {&snapshot.running, &snapshot.waiting}) {
     for (const TaskFact& task : *tasks) live_children.emplace(task.parent_id, &task);
   }
-  const WorkerViews workers = view_workers(snapshot);
+  const WorkerViews& workers = workers_in(snapshot);
   for (const auto& group : peer_groups(workers)) {
     if (auto finding = PeerGroup(snapshot, group, live_children).judge())
       findings.push_back(*std::move(finding));

@@ -68,7 +68,7 @@ std::string commonest_kind(const ProcessFact& process) {
 
 Findings descriptors_running_out(const Snapshot& snapshot) {
   Findings findings;
-  for (const auto& [key, worker] : view_workers(snapshot)) {
+  for (const auto& [key, worker] : workers_in(snapshot)) {
     for (const ProcessFact* process : worker.with_children()) {
       const Supply supply{process->open_files_limit,
                           process->open_files_limit - process->open_files, process->open_file_rise};
@@ -97,7 +97,7 @@ Findings threads_running_out(const Snapshot& snapshot) {
   for (const auto& [key, process] : snapshot.processes)
     most_threads[key.first] = std::max(most_threads[key.first], process.threads);
   Findings findings;
-  for (const auto& [key, worker] : view_workers(snapshot)) {
+  for (const auto& [key, worker] : workers_in(snapshot)) {
     for (const ProcessFact* process : worker.with_children()) {
       const Supply supply{process->thread_limit, process->threads_left, process->thread_rise};
       const bool grows = supply.rise.per_second > 0;

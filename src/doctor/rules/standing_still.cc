@@ -9,7 +9,7 @@ namespace rayscope {
 Findings standing_still(const Snapshot& snapshot) {
   Findings findings;
   if (snapshot.stacks.empty()) return findings;
-  for (const auto& [key, worker] : view_workers(snapshot)) {
+  for (const auto& [key, worker] : workers_in(snapshot)) {
     const ThreadStack* thread = worker.thread();
     if (thread == nullptr || !worker.is_quiet() || worker.does_work()) continue;
     const TaskFact* call = worker.call_on(*thread);

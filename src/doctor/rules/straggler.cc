@@ -21,14 +21,13 @@ Findings straggler(const Snapshot& snapshot) {
     for (const TaskFact& task : *tasks) parents.insert(task.parent_id);
   }
   std::map<std::pair<std::string, std::string>, std::vector<const TaskFact*>> running;
-  std::optional<WorkerViews> workers;
+  const WorkerViews& workers = workers_in(snapshot);
   for (const TaskFact& task : snapshot.running) {
     // A library's task may be held back on purpose, and each trial has its own pace.
     if (task.role.kind != Role::Kind::None) {
       if (task.start_ms > snapshot.tasks_as_of_ms - kStandsStillMs) continue;
-      if (!workers) workers = view_workers(snapshot);
-      const auto worker = workers->find({task.node_id, task.pid});
-      if (worker == workers->end() || hung_thread(&worker->second) == nullptr) continue;
+      const auto worker = workers.find({task.node_id, task.pid});
+      if (worker == workers.end() || hung_thread(&worker->second) == nullptr) continue;
     }
     const NodeFact* node = find_fact(snapshot.nodes, task.node_id);
     const JobFact* job = snapshot.job(task.job_id);

@@ -47,7 +47,7 @@ def idle_figures(clusters):
     ]
     pss = [sum(process.memory_full_info().pss for process in group) / 1e6 for group in groups]
     yield Figure("Idle PSS, with the supervisor", "MB", *pss, target=4)
-    yield Figure("Idle CPU", "% of a core", *cpu, target=10)
+    yield Figure("Idle CPU", "% of a core", *cpu, target=5)
 
 
 def task_throughput(clusters):

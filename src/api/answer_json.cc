@@ -1,6 +1,9 @@
 #include "api/answer_json.h"
 
+#include <re2/re2.h>
+
 #include <limits>
+#include "base/text.h"
 
 namespace rayscope {
 namespace {
@@ -56,6 +59,19 @@ HttpResponse finish_answer(JsonWriter& out, const Notes& notes) {
   out.key("warnings").texts(warnings).key("lost").begin_object();
   for (const auto& [kind, count] : notes.lost) out.key(kind).integer(count);
   return {.body = out.end_object().end_object().take()};
+}
+
+std::string with_history_option(const StateService& state, std::string_view advice) {
+  static const RE2 kCommand(
+      "(`rayscope (?:doctor|explain|get|list|logs|metrics|report|resources|sql|summary|top)\\b[^`]*)`",
+      RE2::Latin1);
+  std::string text(advice);
+  if (const std::optional<std::string> path = state.recording_path()) {
+    const std::string word = shell_word(*path);
+    RE2::GlobalReplace(&text, kCommand,
+                       fmt::format("\\1 --history {}`", replace_all(word, "\\", "\\\\")));
+  }
+  return text;
 }
 
 HttpResponse ray_envelope(std::string_view result_json) {

@@ -18,6 +18,9 @@ void write_ray_row(JsonWriter& out, const ResourceSpec& spec,
 // Adds the notes to the object that `out` has open, and closes it.
 HttpResponse finish_answer(JsonWriter& out, const Notes& notes);
 
+// If the answer is from a recording, makes each `rayscope` command that this advice quotes read it.
+std::string with_history_option(const StateService& state, std::string_view advice);
+
 // Ray's envelope, around the JSON text of a result.
 HttpResponse ray_envelope(std::string_view result_json);
 

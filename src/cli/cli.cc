@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands/command_list.h"
+#include "cli/commands/help_texts.h"
+#include "cli/output/formats.h"
 #include "cli/output/terminal.h"
 #include "ray/rpc/rpc_channel.h"
 
@@ -74,7 +76,7 @@ Result<int> run_command(const Command& command, std::vector<std::string> words) 
   try {
     app.parse(words);
   } catch (const CLI::CallForHelp&) {
-    print_out(app.help());
+    print_out(app.help() + help_footer(command.name));
     return 0;
   } catch (const CLI::ParseError& error) {
     return invalid("{}. See `rayscope {} --help`.", error.what(), command.name);
@@ -82,6 +84,7 @@ Result<int> run_command(const Command& command, std::vector<std::string> words) 
   for (const std::string& word : app.remaining()) {
     if (word != "--") return unexpected_word(command, word);
   }
+  if (arguments.has("--no-header")) leave_out_headers();
   return command.run(arguments);
 }
 
@@ -114,7 +117,9 @@ Result<int> dispatch(std::vector<std::string> words) {
     }
     if (!command.help.empty()) names.push_back(command.name);
   }
-  return invalid("{} is not a command. {}", quote(name), suggest(name, names));
+  const std::string_view ours = counterpart_of(name);
+  return invalid("{} is not a command. {}", quote(name),
+                 ours.empty() ? suggest(name, names) : std::string(ours));
 }
 
 }  // namespace

@@ -22,6 +22,9 @@ struct Option {
   std::vector<std::string> suggestions;  // for completing a command's first argument
 };
 
+inline const Option kNoHeader{"--no-header", "Leave out the column names of a table or CSV.",
+                              Option::Kind::Flag};
+
 // What the user typed, by each option's first name.
 class Arguments {
  public:

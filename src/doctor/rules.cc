@@ -184,7 +184,8 @@ Diagnosis diagnose(const Snapshot& snapshot, const std::set<std::string>& ignore
         finding.evidence.push_back(
             fmt::format("The same goes for {} more like it.", finding.others_alike));
       finding.explained_tasks = {};  // a diagnosis may outlive its snapshot
-      finding.summary = capitalized(finding.summary);
+      finding.summary = capitalized(without_colours(finding.summary));
+      for (std::string& line : finding.evidence) line = without_colours(line);
       diagnosis.findings.push_back(std::move(finding));
     }
   }

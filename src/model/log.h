@@ -23,6 +23,7 @@ struct LogRange {
   std::optional<std::int64_t> start;
   std::optional<std::int64_t> end;
   bool follow = false;
+  std::int64_t since_ms = 0;  // only a recording knows when each part was written
 };
 
 struct LogSearch {

@@ -49,6 +49,7 @@ ResourceSpec processes() {
           {"command", Text, "Its command line, for a driver or child.", kDetail},
           {"run_state", Text, "The kernel's letter for it: R, S, D, or T if stopped.", kDetail},
           {"cpu_time_ms", Duration, "The CPU time that it has used.", kDetail},
+          {"children_cpu_time_ms", Duration, "The CPU time of its children that have ended.", kDetail},
           {"sustained_cpu_percent", Int, "The CPU use that it has kept up for 30 s.", kDetail},
           {"shared_memory", Bytes, "Its resident pages of the object store and files.", kDetail},
           {"read_bytes", Bytes, "All that it has read.", kDetail},

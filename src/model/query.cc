@@ -85,7 +85,9 @@ Result<Value> parse_value(const Column& column, std::string_view key, std::strin
     case ColumnType::Time:
       if (const auto ms = parse_double(text)) return Value(*ms);
       if (const auto ms = parse_time_ms(text, unix_ms())) return Value(*ms);
-      return expected("a time such as '2026-01-31 08:30', '5m ago' or Unix milliseconds");
+      // Only the cluster knows which day is meant.
+      if (parse_time_span(text, unix_ms(), unix_ms())) return Value(std::string(text));
+      return expected("a time such as 08:30, '2026-01-31 08:30', '5m ago' or Unix milliseconds");
     default:
       return Value(std::string(text));
   }
@@ -235,7 +237,24 @@ Result<Filter> make_filter(const ResourceSpec& spec, std::string_view key, Opera
       TRY_ASSIGN(filter.values.emplace_back(), parse_value(*filter.column, key, text));
     }
   }
+  if (has_time_of_day(filter) && (op == Operator::NotEqual || filter.values.size() > 1))
+    return invalid("a time of day goes with one of = < <= > >=, and not in a list.");
   return filter;
+}
+
+bool has_time_of_day(const Filter& filter) {
+  return filter.column->type == ColumnType::Time && filter.op != Operator::Matches &&
+         filter.op != Operator::NotMatches &&
+         std::ranges::any_of(filter.values, [](const Value& value) { return !text_in(value).empty(); });
+}
+
+Result<std::string> with_local_times(const ResourceSpec& spec, const std::string& expression) {
+  TRY_ASSIGN(const Filter filter, parse_filter(spec, expression));
+  if (filter.column->type != ColumnType::Time || filter.op == Operator::Matches ||
+      filter.op == Operator::NotMatches)
+    return expression;
+  const std::size_t value_at = expression.find_last_of("=<>") + 1;
+  return expression.substr(0, value_at) + with_local_zone(unquote(std::string_view(expression).substr(value_at)));
 }
 
 Result<std::vector<SortKey>> parse_sort(const ResourceSpec& spec, std::string_view text) {

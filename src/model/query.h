@@ -66,6 +66,11 @@ Result<Filter> parse_filter(const ResourceSpec& spec, std::string_view expressio
 Result<Filter> make_filter(const ResourceSpec& spec, std::string_view key, Operator op,
                            std::string_view value, bool lists = true);
 
+// Whether its value is a time such as "03:12", which stays a text until the day is known.
+bool has_time_of_day(const Filter& filter);
+// Checks a filter, and adds this process's zone to its time, for a server whose own may differ.
+Result<std::string> with_local_times(const ResourceSpec& spec, const std::string& expression);
+
 // "name,-duration" or "duration:desc".
 Result<std::vector<SortKey>> parse_sort(const ResourceSpec& spec, std::string_view text);
 Result<std::vector<const Column*>> parse_columns(const ResourceSpec& spec, std::string_view text);

@@ -71,7 +71,25 @@ Result<const Column*> ResourceSpec::resolve(std::string_view typed) const {
   std::vector<std::string_view> names;
   names.reserve(columns.size());
   for (const Column& known : columns) names.push_back(known.name);
-  return invalid("{} have no column {}. {}", name, quote(typed), suggest(wanted, names));
+  return invalid("{} have no column {}. {}", name, quote(typed),
+                 suggest_column(wanted, names, aliases));
+}
+
+std::string suggest_column(std::string_view typed, const std::vector<std::string_view>& columns,
+                           std::span<const std::pair<std::string_view, std::string_view>> aliases) {
+  std::vector<std::pair<std::string_view, std::string_view>> spellings;
+  for (const std::string_view column : columns) spellings.emplace_back(column, column);
+  for (const std::string_view column : columns) {
+    for (const std::string_view ending : {"_id", "_ms", "_time_ms", "_percent"}) {
+      if (column.ends_with(ending))
+        spellings.emplace_back(column.substr(0, column.size() - ending.size()), column);
+    }
+  }
+  spellings.insert(spellings.end(), aliases.begin(), aliases.end());
+  const auto keys = spellings | std::views::keys;
+  const auto match = nearest(typed, std::vector(keys.begin(), keys.end()));
+  if (!match) return suggest(typed, columns);
+  return fmt::format("Did you mean '{}'?", std::ranges::find(keys, *match).base()->second);
 }
 
 const ResourceSpec& spec_of(Resource resource) {

@@ -68,4 +68,8 @@ class RowBuilder {
   std::size_t next_ = 0;
 };
 
+// As suggest(), but a column's name also counts without an ending such as _ms, and by its aliases.
+std::string suggest_column(std::string_view typed, const std::vector<std::string_view>& columns,
+                           std::span<const std::pair<std::string_view, std::string_view>> aliases);
+
 }  // namespace rayscope

@@ -15,6 +15,7 @@ struct TaskRun {
 
   TaskSteps steps;
   std::int64_t position = 0;  // see StateView::at_positions()
+  std::uint64_t id_hash = 0;  // see StateView::hash_of_task_id()
   Type type = Type::Function;
   bool has_failed = false;
   bool was_retried = false;

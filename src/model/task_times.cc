@@ -33,7 +33,10 @@ TaskSteps steps_of(const Transitions& transitions) {
 }
 
 Waits waits_of(const TaskSteps& steps, bool is_actors_call) {
-  const std::int64_t until = steps.started != 0 ? steps.started : steps.ended;
+  // A worker that is stopped loses its last second of events, so an attempt that was sent may have
+  // run although no start is known.
+  const std::int64_t until =
+      steps.started != 0 ? steps.started : (steps.sent != 0 ? steps.sent : steps.ended);
   const auto reached = [until](std::int64_t step) {
     return step != 0 ? std::min(step, until) : until;
   };

@@ -130,6 +130,7 @@ Row ProcessHistory::Tracked::row(const std::string& node_id, std::int64_t end_ms
   if (!latest.command.empty()) row.text("command", latest.command);
   if (latest.run_state != 0) row.text("run_state", std::string(1, latest.run_state));
   row.set("cpu_time_ms", value_of(latest.cpu_seconds, 1000))
+      .set("children_cpu_time_ms", value_of(latest.ended_children_cpu_seconds, 1000))
       .set("sustained_cpu_percent", value_of(sustained, 100))
       .set("shared_memory", value_of(latest.shared_memory))
       .set("read_bytes", value_of(latest.read_bytes))

@@ -102,6 +102,30 @@ Result<ClusterLifetime> StateService::lifetime() {
   return ClusterLifetime{integer_in(facts["started_ms"]), ending};
 }
 
+Result<std::int64_t> StateService::latest_ms() {
+  std::int64_t latest_ms = 0;
+  TRY(read(after(30s), [&](StateView& view) { latest_ms = view.now_ms(); }));
+  return latest_ms;
+}
+
+// A time of day stands for its whole minute or second, on the last day on which the cluster saw it.
+Status StateService::resolve_times_of_day(Selection& selection) {
+  std::vector<Filter> ends;
+  for (Filter& filter : selection.filters) {
+    if (!has_time_of_day(filter)) continue;
+    TRY_ASSIGN(const std::int64_t latest, latest_ms());
+    const auto time = parse_time_span(text_in(filter.values.front()), unix_ms(), latest);
+    if (!time) return invalid("{} is not a time.", quote(text_in(filter.values.front())));
+    if (filter.op == Operator::Equal) {
+      filter.op = Operator::GreaterOrEqual;
+      ends.push_back({filter.column, Operator::LessOrEqual, {time->last_ms}});
+    }
+    filter.values = {filter.op == Operator::LessOrEqual ? time->last_ms : time->first_ms};
+  }
+  selection.filters.insert(selection.filters.end(), ends.begin(), ends.end());
+  return {};
+}
+
 Result<Answer<Page>> StateService::list(Query query, const QueryOptions& options) {
   std::vector<const Column*> used = query.columns;
   for (const SortKey& key : query.sort) used.push_back(key.column);
@@ -195,6 +219,7 @@ Result<StateService::Prepared> StateService::prepare(Selection& selection,
                                                      const QueryOptions& options) {
   const ResourceSpec& spec = *selection.spec;
   if (options.resolve_ids) TRY(resolve_ids(selection, options.deadline));
+  TRY(resolve_times_of_day(selection));
   const std::optional<std::string> id = single_id(selection);
   Prepared prepared{.everything = {&spec}, .by_id = id.has_value()};
   // Later pages continue in the data that the first page found, and repeat its notes.

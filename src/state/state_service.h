@@ -60,6 +60,8 @@ class StateService {
   // The absolute path of the recording that answers come from; nothing for a live cluster.
   std::optional<std::string> recording_path() const;
   Result<ClusterLifetime> lifetime();
+  // The present, or the time at which the recording ended.
+  Result<std::int64_t> latest_ms();
 
   // Questions about one resource. Each brings the resource up to date first.
 
@@ -150,6 +152,7 @@ class StateService {
   Result<Prepared> prepare(Selection& selection, std::vector<const Column*> used,
                            const QueryOptions& options);
 
+  Status resolve_times_of_day(Selection& selection);
   void save_first_page_notes(Resource resource, const Prepared& prepared);
   Notes first_page_notes(Resource resource);
 

@@ -1,5 +1,6 @@
 #include "state/state_view.h"
 
+#include "base/text.h"
 #include "state/tasks/retired_tasks.h"
 #include "store/query/reader.h"
 #include "store/series/metric_reader.h"
@@ -78,6 +79,10 @@ std::optional<std::vector<TaskStep>> StateView::kept_steps(const Selection& task
   if (steps) note_untimed_tasks(reader_, notes);
   if (steps && tasks.mentions("job_id")) note_folded_counts(reader_, {"job_id"}, notes);
   return steps;
+}
+
+std::uint64_t StateView::hash_of_task_id(TextId id) {
+  return TaskId::of(from_hex(text(id)).value_or("")).value_or(TaskId()).hash();
 }
 
 void StateView::note_retired_tasks(Notes& notes) {

@@ -11,6 +11,7 @@
 #include "state/notes.h"
 #include "state/tasks/task_tally.h"
 #include "state/usage.h"
+#include "store/series/worker_samples.h"
 
 namespace rayscope {
 
@@ -58,6 +59,12 @@ class StateView {
   void scan_metrics(const Selection& selection, std::int64_t limit, std::int64_t from_ms,
                     const std::function<void(const RecordedSeries&)>& visit);
 
+  // Visits the samples of each worker in this period, oldest first.
+  void scan_worker_samples(std::int64_t from_ms, std::int64_t to_ms,
+                           const std::function<void(const WorkerSample&)>& visit) {
+    rayscope::scan_worker_samples(reader_, from_ms, to_ms, visit);
+  }
+
   // Reader describes these three.
   void scan_runs(const Selection& tasks, const std::function<void(const TaskRun&)>& visit) {
     reader_.scan_runs(tasks, visit);
@@ -65,6 +72,12 @@ class StateView {
   std::string text(TextId id) { return id != 0 ? reader_.text(id) : ""; }
   std::optional<std::vector<TaskStep>> kept_steps(const Selection& tasks, std::int64_t from_ms,
                                                   Notes& notes);
+  // For a TaskRun's `parent`, this gives the `id_hash` of that task.
+  std::uint64_t hash_of_task_id(TextId id);
+  // The selection may have filters only on the columns that summaries count by.
+  std::int64_t count_retired(const Selection& tasks) {
+    return reader_.count(tasks).retired.value_or(0);
+  }
   // Says how many tasks retention has deleted, which a scan does not see.
   void note_retired_tasks(Notes& notes);
 

@@ -13,14 +13,17 @@ namespace {
 
 constexpr std::size_t kListed = 100;
 
-void write_findings(JsonWriter& out, const Findings& findings) {
+void write_findings(JsonWriter& out, const StateService& state, const Findings& findings) {
   out.key("findings").begin_array();
-  for (const Finding& finding : findings) write_finding(out, finding);
+  for (Finding finding : findings) {
+    finding.remedy = with_history_option(state, finding.remedy);
+    write_finding(out, finding);
+  }
   out.end_array();
 }
 
-void write_diagnosis(JsonWriter& out, const Diagnosis& diagnosis) {
-  write_findings(out, diagnosis.findings);
+void write_diagnosis(JsonWriter& out, const StateService& state, const Diagnosis& diagnosis) {
+  write_findings(out, state, diagnosis.findings);
   write_unchecked(out.key("unchecked"), diagnosis.unchecked);
   out.key("harmless").begin_array();
   for (const auto& [reason, tasks] : diagnosis.harmless)
@@ -196,21 +199,23 @@ Result<HttpResponse> doctor(const Call& call) {
   if (const auto time = find_field(call.query, "at")) {
     TRY_ASSIGN(PastDiagnosis past, diagnosis_at(call.state, *time, call.deadline));
     narrow(past.diagnosis, ignored, job_id);
-    write_diagnosis(out.begin_object(), past.diagnosis);
+    write_diagnosis(out.begin_object(), call.state, past.diagnosis);
     return HttpResponse{.body = out.key("at_ms").integer(past.time_ms).end_object().take()};
   }
   TRY_ASSIGN(const Snapshot snapshot, gather_snapshot(call.state, {.deadline = call.deadline,
                                                                    .job_id = job_id,
                                                                    .counts_throughput = true}));
-  write_diagnosis(out.begin_object(), diagnose(snapshot, ignored, job_id));
+  write_diagnosis(out.begin_object(), call.state, diagnose(snapshot, ignored, job_id));
   write_overview(out, call.state, snapshot, job_id);
   return HttpResponse{.body = out.end_object().take()};
 }
 
 Result<HttpResponse> explanation(const Call& call) {
-  TRY_ASSIGN(const Explanation found,
+  TRY_ASSIGN(Explanation found,
              explain(call.state, call.text("kind"),
                      find_field(call.query, "name_or_id").value_or(call.id), call.deadline));
+  for (std::string& detail : found.details)
+    detail = with_history_option(call.state, without_colours(detail));
   JsonWriter out;
   write_subject(out.begin_object().key("subject"), found.subject);
   out.key("state")
@@ -218,10 +223,10 @@ Result<HttpResponse> explanation(const Call& call) {
       .key("has_ended")
       .boolean(call.state.has_ended())
       .key("reason")
-      .text(found.reason)
+      .text(without_colours(found.reason))
       .key("details")
       .texts(found.details);
-  write_findings(out, found.findings);
+  write_findings(out, call.state, found.findings);
   return HttpResponse{.body = out.end_object().take()};
 }
 

@@ -7,6 +7,7 @@
 #include "api/answer_json.h"
 #include "api/routes/route_lists.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "logs/log_search.h"
 #include "state/logs/log_following.h"
 #include "state/logs/log_window.h"
@@ -136,6 +137,18 @@ Result<HttpResponse> read(const Call& call) {
   TRY_ASSIGN(request.follow, call.flag("follow"));
   TRY_ASSIGN(request.tail, call.integer("tail", -1, -1, kLargest));
   TRY_ASSIGN(const bool plain, call.flag("strip_colors"));
+  if (const std::string_view since = call.text("since"); !since.empty()) {
+    TRY_ASSIGN(const std::int64_t latest_ms, call.state.latest_ms());
+    const auto length_ms = parse_duration_ms(since);
+    const auto time = parse_time_span(since, unix_ms(), latest_ms);
+    if (!length_ms && !time) {
+      return invalid("since takes a duration such as 10m, or a time such as 03:12, not {}.",
+                     quote(since));
+    }
+    const double since_ms =
+        time ? static_cast<double>(time->first_ms) : static_cast<double>(latest_ms) - *length_ms;
+    request.since_ms = static_cast<std::int64_t>(std::max(1.0, since_ms));
+  }
   return stream_log(call, request, plain, true);
 }
 
@@ -254,6 +267,9 @@ void add_log_routes(std::vector<Route>& routes) {
        .handle = read,
        .parameters = naming_a_log(
            {{"tail", "integer", "Only the last lines; -1, the default, gives all."},
+            {"since", "string",
+             "Only what was written from this time on, such as 03:12, or in the last 10m. It "
+             "needs a recording."},
             {"follow", "boolean", "Goes on until the job, actor, task or worker ends."},
             {"strip_colors", "boolean", "Leaves out colour codes."}}),
        .content_type = "text/plain"});

@@ -12,6 +12,7 @@ void add_ray_state_routes(std::vector<Route>& routes);
 void add_log_routes(std::vector<Route>& routes);
 void add_cluster_routes(std::vector<Route>& routes);
 void add_doctor_routes(std::vector<Route>& routes);
+void add_report_routes(std::vector<Route>& routes);
 void add_job_routes(std::vector<Route>& routes);
 void add_stack_routes(std::vector<Route>& routes);
 void add_process_routes(std::vector<Route>& routes);

@@ -29,6 +29,7 @@ void add_catalog_schemas(ApiSchemas& api);
 void add_resource_schemas(ApiSchemas& api);
 void add_cluster_schemas(ApiSchemas& api);
 void add_doctor_schemas(ApiSchemas& api);
+void add_report_schemas(ApiSchemas& api);
 void add_process_schemas(ApiSchemas& api);
 void add_chart_schemas(ApiSchemas& api);
 void add_log_schemas(ApiSchemas& api);

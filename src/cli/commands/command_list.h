@@ -10,6 +10,7 @@ namespace rayscope {
 std::vector<Command> all_commands();
 
 std::vector<Command> doctor_commands();
+std::vector<Command> report_commands();
 std::vector<Command> state_commands();
 std::vector<Command> logs_commands();
 std::vector<Command> stack_commands();

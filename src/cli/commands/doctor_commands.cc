@@ -3,32 +3,15 @@
 #include "cli/client/connection.h"
 #include "cli/commands/command_list.h"
 #include "cli/output/doctor_report.h"
-#include "cli/output/formats.h"
+#include "cli/output/document.h"
 #include "cli/output/terminal.h"
 #include "cli/watch.h"
 
 namespace rayscope {
 namespace {
 
-using Render = std::string (*)(const Json&, bool);
-
-Result<std::function<std::string(const Json&)>> renderer(const Arguments& arguments,
-                                                         Render report) {
-  constexpr std::array<std::string_view, 6> kNames = {"text", "markdown", "json",
-                                                      "yaml", "table",    "md"};
-  const std::string name = to_lower(arguments.get("--format", "text"));
-  if (std::ranges::count(kNames, name) == 0)
-    return invalid("{} is not a format here. {}", quote(name),
-                   suggest(name, std::span(kNames).first(4)));
-  return std::function([=](const Json& answer) {
-    if (name == "json" || name == "yaml")
-      return document_in(name == "json" ? Format::Json : Format::Yaml, answer);
-    return report(answer, name.starts_with('m'));
-  });
-}
-
 Result<int> doctor(const Arguments& arguments) {
-  TRY_ASSIGN(const auto render, renderer(arguments, doctor_report));
+  TRY_ASSIGN(const auto render, renderer(arguments.get("--format"), doctor_report));
   Fields query = {{"job", arguments.get("--job")},
                   {"ignore", join(arguments.all("--ignore"), ",")}};
   if (arguments.has("--at")) query.emplace_back("at", with_local_zone(arguments.get("--at")));
@@ -44,7 +27,7 @@ Result<int> doctor(const Arguments& arguments) {
 }
 
 Result<int> explain(const Arguments& arguments) {
-  TRY_ASSIGN(const auto render, renderer(arguments, explanation_report));
+  TRY_ASSIGN(const auto render, renderer(arguments.get("--format"), explanation_report));
   const std::vector<std::string> words = arguments.all("id");
   if (words.size() > 2)
     return invalid("explain one thing at a time: `rayscope explain [KIND] ID`.");

@@ -31,6 +31,7 @@ std::string table_of(const boost::json::array& rows) {
                           {"FAILED", true, false},
                           {"LASTED", true, false},
                           {"SIZE", true, false},
+                          {"STARTED", false, false},
                           {"LAST_SEEN", false, false},
                           {"RAY"}}};
   for (const Json& row : rows) {
@@ -40,14 +41,14 @@ std::string table_of(const boost::json::array& rows) {
     const std::string name = std::filesystem::path(text_of(member(row, "path"))).stem();
     const std::string size = format_size(static_cast<double>(number("size_bytes")));
     if (!member(row, "error").is_null()) {
-      table.rows.push_back({name, "UNREADABLE", "-", "-", "-", size, "-", "-"});
+      table.rows.push_back({name, "UNREADABLE", "-", "-", "-", size, "-", "-", "-"});
       continue;
     }
     table.rows.push_back(
         {name, std::string(text_of(member(row, "state"))), format_count(number("tasks")),
          format_count(number("failed_tasks")),
          format_duration(static_cast<double>(number("last_seen_ms") - number("started_ms"))), size,
-         format_local_time(number("last_seen_ms")),
+         format_local_time(number("started_ms")), format_local_time(number("last_seen_ms")),
          std::string(text_of(member(row, "ray_version")))});
   }
   return table.render(terminal_width());
@@ -121,7 +122,8 @@ std::vector<Command> history_commands() {
             {"file", "export: the file to write. It must not exist."},
             {"--output,-o", "The same as `file`."},
             {"--history", "The same as `recording`."},
-            {"--format", "table, json, yaml, csv or jsonl."}},
+            {"--format", "table, json, yaml, csv or jsonl."},
+            kNoHeader},
            history}};
 }
 

@@ -29,12 +29,13 @@ Fields node_query(const Arguments& arguments) {
 }
 
 Result<int> print_log(const ApiClient& client, const Arguments& arguments, Fields query) {
-  query.emplace_back("tail", arguments.get("--tail", std::to_string(kDefaultTail)));
+  const bool counts = !arguments.has("--tail") && !arguments.has("--since");
+  query.emplace_back("tail", arguments.get("--tail", std::to_string(counts ? kDefaultTail : -1)));
+  if (arguments.has("--since")) query.emplace_back("since", with_local_zone(arguments.get("--since")));
   pass_on(arguments, query, "--err", "err");
   pass_on(arguments, query, "--follow", "follow");
   pass_on(arguments, query, "--attempt", "attempt");
   std::int64_t lines = 0;
-  const bool counts = !arguments.has("--tail");
   TRY(client.stream(
       "/api/v1/logs/read", query,
       [&](std::string_view bytes) {
@@ -73,6 +74,17 @@ void print_listing(const Json& answer, Format format) {
   print_out(text);
 }
 
+// Prints the log of the actor, job, task or library's thing that has this name or id.
+Result<int> print_named_log(const ApiClient& client, const Arguments& arguments, const std::string& name) {
+  for (const char* kind : {"actor", "job", "task"}) {
+    const Result<Json> found =
+        client.get(fmt::format("/api/v1/{}s/-", kind), {{"name_or_id", name}, {"columns", "live"}});
+    if (found) return print_log(client, arguments, {{kind, name}});
+    if (found.error().kind != ErrorKind::NotFound) return found.error();
+  }
+  return print_log(client, arguments, {{"name", name}});
+}
+
 // As in Ray, a glob that matches one file prints it, and one that matches several lists them.
 Result<int> list_or_print(const ApiClient& client, const Arguments& arguments,
                           const std::string& glob, Format format) {
@@ -94,6 +106,11 @@ Result<int> list_or_print(const ApiClient& client, const Arguments& arguments,
                              nodes.size(), short_id(Resource::Nodes, nodes[0])));
     return print_log(client, arguments, {{"node", nodes[0]}, {"file", file}});
   }
+  if (nodes_with.empty() && arguments.get("kind") == glob && !glob.empty() &&
+      glob.find_first_of("*?[") == std::string::npos) {
+    Result<int> printed = print_named_log(client, arguments, glob);
+    if (printed || printed.error().kind != ErrorKind::NotFound) return printed;
+  }
   print_notes(answer);
   if (!glob.empty() && nodes_with.empty())
     return fail(
@@ -106,6 +123,7 @@ Result<int> list_or_print(const ApiClient& client, const Arguments& arguments,
 
 Result<int> grep(const ApiClient& client, const Arguments& arguments, const std::string& pattern,
                  Format format) {
+  if (arguments.has("--since")) return invalid("--since is for reading one log, not for a search.");
   Fields query = node_query(arguments);
   query.emplace_back("pattern", pattern);
   for (const char* name : {"job", "actor", "glob", "limit"})
@@ -169,6 +187,7 @@ std::vector<Command> logs_commands() {
       {"logs",
        "List, read, follow or search logs.\n\n"
        "  rayscope logs                  list the files of every node\n"
+       "  rayscope logs NAME             a file, actor, job, task, deployment or the like\n"
        "  rayscope logs actor ID         with its earlier lives\n"
        "  rayscope logs task ID\n"
        "  rayscope logs worker --pid P\n"
@@ -185,6 +204,7 @@ std::vector<Command> logs_commands() {
             {"--pid", "A worker's process id."},
             {"--attempt,--attempt-number,-a", "A task's attempt. The latest by default."},
             {"--tail", "Only the last N lines; -1 for all. 1000 by default."},
+            {"--since", "Only what was written in the last 10m, say, or from a time such as 03:12."},
             {"--follow,-f", "Go on until the job, actor, task or worker ends.", Kind::Flag},
             {"--err", "Show stderr instead of stdout.", Kind::Flag},
             {"--node-id", "A node's id, a prefix of that, or its name."},

@@ -68,7 +68,8 @@ std::vector<Command> sql_commands() {
        with_connection_options(
            {{"query", "The statement, or - to read it from stdin.", Option::Kind::Single, true},
             {"--limit", "The most rows. 10000 by default, at most 100000."},
-            {"--format", "table, json, yaml, csv or jsonl."}}),
+            {"--format", "table, json, yaml, csv or jsonl."},
+            kNoHeader}),
        sql},
       {.name = kSqlProcessCommand,
        .run =

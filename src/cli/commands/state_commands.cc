@@ -27,10 +27,17 @@ Result<Fields> filters_of(const ResourceSpec& spec, const Arguments& arguments) 
   std::vector<std::string> expressions = arguments.all("--filter");
   if (arguments.has("--state"))
     expressions.push_back("state=" + join(arguments.all("--state"), ","));
+  if (arguments.has("--job")) {
+    const auto column = std::ranges::find(spec.columns, Resource::Jobs, &Column::refers_to);
+    if (column == spec.columns.end())
+      return invalid("{} do not belong to a job.", replace_all(spec.name, "_", " "));
+    if (arguments.get("--job").empty()) return invalid("the job's id is empty.");
+    expressions.push_back(fmt::format("{}={}", column->name, join(arguments.all("--job"), ",")));
+  }
   Fields query;
   for (const std::string& expression : expressions) {
-    TRY(parse_filter(spec, expression));
-    query.emplace_back("filter", expression);
+    TRY_ASSIGN(const std::string checked, with_local_times(spec, expression));
+    query.emplace_back("filter", checked);
   }
   return query;
 }
@@ -166,6 +173,7 @@ std::vector<Command> state_commands() {
       "COLUMN, one of = != < <= > >= ~ !~, and a value or a list: 'duration>30s'. All must hold.",
       Kind::Repeated};
   const Option state{"--state", "Only rows in this state, or in one of a list.", Kind::Repeated};
+  const Option job{"--job", "Only this job's rows. Give its id or its submission id.", Kind::Repeated};
   const Option format{"--format", "table, json, yaml, csv or jsonl."};
   const Option columns{"--columns", "The columns to show, with commas between.", Kind::Repeated};
   const Option detail{"--detail", "Show every column, and whole ids.", Kind::Flag};
@@ -174,7 +182,9 @@ std::vector<Command> state_commands() {
        with_watch_options({resource,
                            filter,
                            state,
+                           job,
                            format,
+                           kNoHeader,
                            columns,
                            detail,
                            {"--sort",
@@ -192,11 +202,13 @@ std::vector<Command> state_commands() {
                            columns,
                            detail}),
        get},
-      {"summary", "Count tasks, actors, objects or another resource by group and state.",
+      {"summary", "Count tasks, actors, objects or another resource by group and state.\nFor tasks, it also says how long those that have ended ran and waited.",
        with_watch_options({resource,
                            filter,
                            state,
+                           job,
                            format,
+                           kNoHeader,
                            {"--by",
                             "The column to group by, such as namespace, job or node. For tasks, "
                             "`lineage` gives a tree."}}),

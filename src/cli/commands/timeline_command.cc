@@ -8,7 +8,10 @@ namespace {
 
 Result<int> timeline(const Arguments& arguments) {
   Fields query = {{"job_id", arguments.get("--job")}};
-  for (const std::string& filter : arguments.all("--filter")) query.emplace_back("filter", filter);
+  for (const std::string& filter : arguments.all("--filter")) {
+    TRY_ASSIGN(const std::string checked, with_local_times(spec_of(Resource::Tasks), filter));
+    query.emplace_back("filter", checked);
+  }
   TRY_ASSIGN(const ApiClient client, connect(arguments));
   const std::string path = arguments.get("--output", stdout_is_terminal() ? "timeline.json" : "-");
   TRY(save_answer(client, "/api/v1/timeline", query, path));

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/output/terminal.h"
+#include "cli/output/document.h"
 #include "model/short_id.h"
 #include "state/usage.h"
 
@@ -39,31 +39,9 @@ std::string counts_by_state(const Json& by_name) {
   return first_few(parts, "; ");
 }
 
-class Report {
+class Report : public Document {
  public:
-  explicit Report(bool as_markdown) : markdown_(as_markdown) {}
-
-  std::string take() { return std::move(text_); }
-
-  void heading(std::string_view title, int level) {
-    text_ += fmt::format("{}{}{}\n{}", text_.empty() ? "" : "\n",
-                         markdown_ ? std::string(level, '#') + " " : "", escaped(title),
-                         markdown_ ? "\n" : "");
-  }
-
-  void item(std::string_view label, std::string_view value) {
-    if (value.empty()) return;
-    text_ += markdown_ ? fmt::format("- **{}** {}\n", label, escaped(value))
-                       : fmt::format("  {:<10}{}\n", label, escaped(value));
-  }
-
-  void block(const Json& lines) {
-    if (elements(lines).empty()) return;
-    // In Markdown, indenting makes a code block. Unlike a fence, the text cannot close it.
-    for (const Json& line : elements(lines))
-      text_ += fmt::format("    {}\n", printable(text_of(line)));
-    if (markdown_) text_ += "\n";
-  }
+  using Document::Document;
 
   void overview(const Json& cluster) {
     heading(fmt::format("Cluster {}", text(cluster, "session_name")), 1);
@@ -120,8 +98,7 @@ class Report {
     if (!elements(member(answer, "harmless")).empty())
       heading("Failed tasks that need no finding", 2);
     for (const Json& kind : elements(member(answer, "harmless"))) {
-      text_ += fmt::format("{} {} {}\n", markdown_ ? "-" : " ", count(kind, "tasks"),
-                           escaped(text(kind, "reason")));
+      bullet(fmt::format("{} {}", count(kind, "tasks"), text(kind, "reason")));
     }
   }
 
@@ -131,8 +108,7 @@ class Report {
       codes[text(gap, "reason")].push_back(text(gap, "code"));
     if (!codes.empty()) heading("Not fully checked", 2);
     for (const auto& [reason, affected] : codes)
-      text_ +=
-          fmt::format("{} {}: {}\n", markdown_ ? "-" : " ", join(affected, ", "), escaped(reason));
+      bullet(fmt::format("{}: {}", join(affected, ", "), reason));
   }
 
   static std::string name_of(const Json& subject) {
@@ -181,18 +157,6 @@ class Report {
     if (all.size() > kShown) item("Jobs", fmt::format("and {} more", all.size() - kShown));
   }
 
-  std::string escaped(std::string_view words) const {
-    std::string shown;
-    for (const char c : printable(words)) {
-      if (markdown_ && std::string_view("\\`*_[]<>|~#&@").find(c) != std::string_view::npos)
-        shown += '\\';
-      shown += c;
-    }
-    return shown;
-  }
-
-  bool markdown_;
-  std::string text_;
 };
 
 }  // namespace

@@ -10,6 +10,8 @@
 namespace rayscope {
 namespace {
 
+bool headers_are_left_out = false;
+
 struct IndentingWriter : rapidjson::PrettyWriter<rapidjson::StringBuffer> {
   using PrettyWriter::PrettyWriter;
   // RapidJSON 1.1 would put the number in quotes.
@@ -112,6 +114,18 @@ std::string to_yaml(const Json& value) {
   return std::string(out.c_str(), out.size()) + "\n";
 }
 
+void leave_out_headers() {
+  headers_are_left_out = true;
+}
+
+bool has_headers() {
+  return !headers_are_left_out;
+}
+
+std::string csv_header(const boost::json::array& names) {
+  return has_headers() ? csv_line(names) : "";
+}
+
 std::string csv_line(const boost::json::array& cells) {
   std::vector<std::string> texts;
   for (const Json& cell : cells) texts.push_back(csv_cell(cell));
@@ -127,7 +141,7 @@ std::string objects_in(Format format, const boost::json::array& objects,
                        const std::vector<std::string>& keys) {
   if (format == Format::Json || format == Format::Yaml) return document_in(format, objects);
   std::string text =
-      format == Format::Csv ? csv_line(boost::json::array(keys.begin(), keys.end())) : "";
+      format == Format::Csv ? csv_header(boost::json::array(keys.begin(), keys.end())) : "";
   for (const Json& object : objects) {
     boost::json::array cells;
     for (const std::string& key : keys) cells.push_back(member(object, key));

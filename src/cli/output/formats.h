@@ -21,6 +21,12 @@ std::string json_line(const Json& value);
 std::string pretty_json(const Json& value);
 std::string to_yaml(const Json& value);
 
+// From now on, tables and CSV have no line of column names.
+void leave_out_headers();
+bool has_headers();
+// Empty if headers are left out.
+std::string csv_header(const boost::json::array& names);
+
 // Text that a spreadsheet would run as a formula gets a ' in front.
 std::string csv_line(const boost::json::array& cells);
 

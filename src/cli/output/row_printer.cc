@@ -95,7 +95,7 @@ void RowPrinter::finish() {
 std::string RowPrinter::csv_header() const {
   boost::json::array names;
   for (const Column* column : columns_) names.emplace_back(column->name);
-  return csv_line(names);
+  return rayscope::csv_header(names);
 }
 
 }  // namespace rayscope

@@ -95,20 +95,6 @@ std::string time_cell(const Json& ms) {
   return ms.is_null() ? "" : format_duration(number_of(ms).value_or(0));
 }
 
-// "1m 5s resources, 3s arguments", without the causes that have under a hundredth of the longest.
-std::string waits_cell(const Json& group) {
-  std::vector<std::pair<double, std::string_view>> waits;
-  for (const auto& wait : members(member(group, "waited_ms")))
-    waits.emplace_back(number_of(wait.value()).value_or(0), wait.key());
-  std::ranges::sort(waits, std::greater());
-  std::vector<std::string> parts;
-  for (const auto& [ms, cause] : waits) {
-    if (ms > waits.front().first / 100)
-      parts.push_back(fmt::format("{} {}", format_duration(ms), cause));
-  }
-  return join(parts, ", ");
-}
-
 void add_time_columns(Table& table, const std::vector<Line>& lines) {
   for (const char* header : {"RAN", "MEDIAN", "P95", "LONGEST"})
     table.columns.push_back({header, true, false});
@@ -161,13 +147,26 @@ void print_flat(const Column& by, bool is_tree, const std::vector<Line>& lines,
       names.emplace_back(entry.key());
       cells.push_back(entry.value());
     }
-    if (format == Format::Csv && text.empty()) text = csv_line(names);
+    if (format == Format::Csv && text.empty()) text = csv_header(names);
     text += format == Format::Csv ? csv_line(cells) : json_line(row) + "\n";
   }
-  print_out(format == Format::Csv && text.empty() ? csv_line({by.name, "count"}) : text);
+  print_out(format == Format::Csv && text.empty() ? csv_header({by.name, "count"}) : text);
 }
 
 }  // namespace
+
+std::string waits_cell(const Json& group) {
+  std::vector<std::pair<double, std::string_view>> waits;
+  for (const auto& wait : members(member(group, "waited_ms")))
+    waits.emplace_back(number_of(wait.value()).value_or(0), wait.key());
+  std::ranges::sort(waits, std::greater());
+  std::vector<std::string> parts;
+  for (const auto& [ms, cause] : waits) {
+    if (ms > waits.front().first / 100)
+      parts.push_back(fmt::format("{} {}", format_duration(ms), cause));
+  }
+  return join(parts, ", ");
+}
 
 void print_summary(const ResourceSpec& spec, const Json& summary, Format format) {
   if (format == Format::Json || format == Format::Yaml)
@@ -190,6 +189,7 @@ void print_summary(const ResourceSpec& spec, const Json& summary, Format format)
   const bool is_objects = spec.resource == Resource::Objects;
   print_out((is_objects ? object_table(by, lines) : state_table(by, lines, states))
                 .render(terminal_width()));
+  if (!has_headers()) return;
   const std::string total = fmt::format(
       "{} {}: {}", format_count(size_of(summary)), size_of(summary) == 1 ? spec.singular : plural,
       is_objects ? format_size(static_cast<double>(count_in(summary, "total_size_bytes")))

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "cli/output/formats.h"
 #include "cli/output/terminal.h"
 
 namespace rayscope {
@@ -41,8 +42,9 @@ Widths fit(const std::vector<TableColumn>& columns, Widths wanted, std::size_t w
 
 std::string Table::render(std::optional<std::size_t> width) const {
   if (columns.empty()) return "";
-  std::vector<std::vector<std::string>> lines(1);
-  for (const TableColumn& column : columns) lines[0].push_back(column.header);
+  std::vector<std::vector<std::string>> lines;
+  if (has_headers())
+    std::ranges::transform(columns, std::back_inserter(lines.emplace_back()), &TableColumn::header);
   lines.insert(lines.end(), rows.begin(), rows.end());
   Widths widths(columns.size());
   for (auto& line : lines) {

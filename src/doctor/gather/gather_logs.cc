@@ -35,7 +35,7 @@ std::optional<std::string> read_tail(StateService& state, LogRequest request, De
   for (const LogPart& part : *parts) {
     if (!state.logs().read(part, time_left(deadline), keep)) return std::nullopt;
   }
-  return text;
+  return without_colours(text);
 }
 
 struct LogAccess {
@@ -144,7 +144,7 @@ void restore_cut_errors(const LogAccess& logs, const JobFact& job,
        {LogRequest{.job = job.name(), .tail = kLines},
         LogRequest{.node = job.node_id, .file = "ray-data/ray-data.log", .tail = kLines},
         LogRequest{.node = job.node_id, .file = "ray-data/ray-data-errors.log", .tail = kLines}})
-    log += without_colours(logs.tail(request, tasks.front()->end_ms).value_or(""));
+    log += logs.tail(request, tasks.front()->end_ms).value_or("");
   for (TaskFact* task : tasks) {
     if (Clock::now() > logs.deadline) return;
     // Skip two lines: the first is Ray's own, and the second may start inside a colour code.

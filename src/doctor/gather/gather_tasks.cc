@@ -43,9 +43,73 @@ void note_left_out(Snapshot& snapshot, std::int64_t total, std::size_t read,
   snapshot.gaps.try_emplace(Resource::Tasks, std::move(reason));
 }
 
+Selection attempts_of(const std::vector<TaskFact*>& facts) {
+  const ResourceSpec& spec = spec_of(Resource::Tasks);
+  Selection attempts{&spec, {{&spec.column("task_id")}}};
+  for (const TaskFact* task : facts) attempts.filters[0].values.emplace_back(task->id);
+  return attempts;
+}
+
+// All of a task but its error message.
+TaskFact fact_without_message(const Record& row) {
+  const bool waits = !row.has("end_time_ms");
+  TaskFact task{
+      row.text("task_id"),
+      row.integer("attempt_number"),
+      row.text("name"),
+      row.text("func_or_class_name"),
+      row.text("type"),
+      row.text("last_state"),
+      row.text("job_id"),
+      row.text("actor_id"),
+      row.text("parent_task_id"),
+      row.text("node_id"),
+      row.text("worker_id"),
+      row.text("placement_group_id"),
+      row.text("error_type"),
+      "",
+      waits ? request_in(row.json("required_resources"), row.json("label_selector")) : Request(),
+      waits && !elements(member(row.json("fallback_strategy"), "options")).empty(),
+      row.integer("creation_time_ms"),
+      row.integer("start_time_ms"),
+      row.integer("end_time_ms")};
+  task.pid = row.integer("worker_pid");
+  return task;
+}
+
+// The worker's copy of a traceback is costly to read, so this asks only for those that Ray has cut.
+void read_whole_tracebacks(StateView& view, Snapshot& snapshot) {
+  std::vector<TaskFact*> cut;
+  std::map<std::pair<std::string, std::int64_t>, TaskFact*> by_attempt;
+  for (TaskFact& task : snapshot.failed) {
+    if (task.error_type != "TASK_EXECUTION_EXCEPTION" || task.raised.is_whole) continue;
+    by_attempt[{task.id, task.attempt}] = cut.emplace_back(&task);
+  }
+  if (cut.empty()) return;
+  view.scan(attempts_of(cut).where("last_state", Operator::Equal, "FAILED"),
+            {"task_id", "attempt_number", "whole_traceback"}, [&](const Record& row) {
+              const auto task = by_attempt.find({row.text("task_id"), row.integer("attempt_number")});
+              if (task != by_attempt.end() && row.has("whole_traceback"))
+                set_error_message(*task->second, row.text("whole_traceback"));
+              return true;
+            });
+}
+
+// A retried attempt is marked as under way, until read_retries() has looked.
 void add_failed(StateView& view, const Selection& failed, std::size_t limit, Snapshot& snapshot) {
-  for (const Record& row : view.newest(failed, kTaskFactColumns, limit))
-    snapshot.failed.push_back(task_fact(row));
+  std::vector<std::string_view> columns = kTaskFactColumns;
+  for (const std::string_view unused :
+       {"required_resources", "label_selector", "fallback_strategy", "whole_traceback"})
+    std::erase(columns, unused);
+  columns.emplace_back("retried");
+  const Records rows = view.newest(failed, columns, limit);
+  snapshot.failed.reserve(snapshot.failed.size() + rows.size());
+  for (const Record& row : rows) {
+    TaskFact& task = snapshot.failed.emplace_back(fact_without_message(row));
+    task.last_attempt = task.attempt;
+    if (row.flag("retried")) task.retry = Retry::UnderWay;
+    set_error_message(task, row.text("error_message"));
+  }
 }
 
 // A flood of one failure must not hide an earlier one of another kind.
@@ -61,6 +125,17 @@ void add_rarer_failures(StateView& view, const Selection& failed, Snapshot& snap
                    .where("error_type", Operator::Equal, kind.value("error_type")),
                kMaxOfARarerKind, snapshot);
   }
+}
+
+// A fact is large, so this sorts their places and then moves each only once.
+void sort_by_end(std::vector<TaskFact>& facts) {
+  std::vector<std::pair<std::int64_t, std::size_t>> order;
+  for (const TaskFact& task : facts) order.emplace_back(task.end_ms, order.size());
+  std::ranges::sort(order);
+  std::vector<TaskFact> sorted;
+  sorted.reserve(facts.size());
+  for (const auto& [end_ms, place] : order) sorted.push_back(std::move(facts[place]));
+  facts = std::move(sorted);
 }
 
 // Each kind of failure has its own limit, so that harmless ones cannot crowd out the others.
@@ -89,29 +164,28 @@ void read_failed(StateView& view, const std::string& job_id, Snapshot& snapshot)
                  .where("last_state", Operator::Equal, "FAILED")
                  .where("error_type", Operator::Equal, std::string(kDriverDied)));
   if (view.count(orphaned) > 0) add_failed(view, orphaned, kMaxOrphaned, snapshot);
-  std::ranges::stable_sort(snapshot.failed, {}, &TaskFact::end_ms);
+  sort_by_end(snapshot.failed);
 }
 
 void read_retries(StateView& view, Snapshot& snapshot) {
-  constexpr std::size_t kIdsInAQuery = 500;
-  const ResourceSpec& spec = spec_of(Resource::Tasks);
-  std::unordered_map<std::string, std::pair<std::int64_t, std::string>> latest;
-  for (std::size_t at = 0; at < snapshot.failed.size(); at += kIdsInAQuery) {
-    Selection retries{&spec, {{&spec.column("task_id")}}};
-    for (std::size_t i = at; i < std::min(at + kIdsInAQuery, snapshot.failed.size()); ++i)
-      retries.filters[0].values.emplace_back(snapshot.failed[i].id);
-    for (const Record& retry : view.oldest(retries.where("attempt_number", Operator::Greater, 0),
-                                           {"task_id", "attempt_number", "last_state"})) {
-      auto& known = latest[retry.text("task_id")];
-      known = std::max(known, {retry.integer("attempt_number"), retry.text("last_state")});
-    }
-  }
+  std::vector<TaskFact*> retried;
   for (TaskFact& task : snapshot.failed) {
-    const auto& [attempt, state] = latest[task.id];
-    task.last_attempt = std::max(attempt, task.attempt);
-    if (attempt > task.attempt)
-      task.retry = state == "FINISHED" ? Retry::Succeeded
-                                       : (state == "FAILED" ? Retry::Failed : Retry::UnderWay);
+    if (std::exchange(task.retry, Retry::None) != Retry::None) retried.push_back(&task);
+  }
+  if (retried.empty()) return;
+  std::unordered_map<std::string, std::pair<std::int64_t, std::string>> latest;
+  for (const Record& retry :
+       view.oldest(attempts_of(retried).where("attempt_number", Operator::Greater, 0),
+                   {"task_id", "attempt_number", "last_state"})) {
+    auto& known = latest[retry.text("task_id")];
+    known = std::max(known, {retry.integer("attempt_number"), retry.text("last_state")});
+  }
+  for (TaskFact* task : retried) {
+    const auto& [attempt, state] = latest[task->id];
+    if (attempt <= task->attempt) continue;
+    task->last_attempt = attempt;
+    task->retry = state == "FINISHED" ? Retry::Succeeded
+                                      : (state == "FAILED" ? Retry::Failed : Retry::UnderWay);
   }
 }
 
@@ -215,28 +289,7 @@ void set_error_message(TaskFact& task, std::string message) {
 }
 
 TaskFact task_fact(const Record& row) {
-  const bool waits = !row.has("end_time_ms");
-  TaskFact task{
-      row.text("task_id"),
-      row.integer("attempt_number"),
-      row.text("name"),
-      row.text("func_or_class_name"),
-      row.text("type"),
-      row.text("last_state"),
-      row.text("job_id"),
-      row.text("actor_id"),
-      row.text("parent_task_id"),
-      row.text("node_id"),
-      row.text("worker_id"),
-      row.text("placement_group_id"),
-      row.text("error_type"),
-      "",
-      waits ? request_in(row.json("required_resources"), row.json("label_selector")) : Request(),
-      waits && !elements(member(row.json("fallback_strategy"), "options")).empty(),
-      row.integer("creation_time_ms"),
-      row.integer("start_time_ms"),
-      row.integer("end_time_ms")};
-  task.pid = row.integer("worker_pid");
+  TaskFact task = fact_without_message(row);
   set_error_message(task,
                     row.text(row.has("whole_traceback") ? "whole_traceback" : "error_message"));
   return task;
@@ -263,6 +316,7 @@ void gather_tasks(StateView& view, const GatherOptions& options, Snapshot& snaps
   gather_live_tasks(view, snapshot);
   snapshot.tallies = view.task_tallies();
   read_failed(view, options.job_id, snapshot);
+  read_whole_tracebacks(view, snapshot);
   read_retries(view, snapshot);
   read_peers(view, snapshot);
   read_last_calls(view, snapshot);

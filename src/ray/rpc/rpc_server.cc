@@ -141,6 +141,7 @@ class RpcServer::Service : public grpc::Service {
     builder.SetMaxReceiveMessageSize(static_cast<int>(limits_.max_message));
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    builder.AddChannelArgument(GRPC_ARG_TCP_READ_CHUNK_SIZE, kFirstReadBytes);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);  // Ray's clients ping often
     const auto transport = transport_for(credentials_.tls);
     for (const std::string& host : hosts) {

@@ -12,6 +12,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "state/recorded_cluster.h"
 #include "store/file/network_disk.h"
 #include "store/file/store_file.h"
 
@@ -144,6 +145,15 @@ Result<std::string> find_recording(const std::string& typed) {
   TRY_ASSIGN(const HistorySettings settings, history_settings());
   for (const fs::path path : list_recordings(settings)) {
     if (typed == "latest" || path.stem() == typed || path.filename() == typed) return path.string();
+  }
+  if (const auto time = parse_time_span(typed, unix_ms(), unix_ms())) {
+    for (const std::string& path : list_recordings(settings)) {
+      const auto recording = summarize_recording(path);
+      if (recording && recording->started_ms <= time->last_ms && recording->last_seen_ms >= time->first_ms)
+        return path;
+    }
+    return fail(ErrorKind::NotFound, "no recording covers {}. `rayscope history` lists them.",
+                format_local_time(time->first_ms));
   }
   if (typed != "latest") return typed;
   return fail(

@@ -165,6 +165,8 @@ Result<Parts> LogFinder::locate(const LogRequest& request) {
   TRY_ASSIGN(Parts parts, find_parts(request));
   for (LogPart& part : parts) {
     part.range.lines = request.tail;
+    if (request.since_ms != 0)
+      TRY(logs_.skip_until(part, request.since_ms, request.follow, deadline_, notes_));
     part.range.follow =
         request.follow && &part == &parts.back() && !part.range.end && !part.recorded;
     if (request.with_backups) {

@@ -19,6 +19,7 @@ struct LogRequest {
   std::string name;
   bool err = false;
   std::int32_t tail = -1;
+  std::int64_t since_ms = 0;
   bool follow = false;
   bool with_backups = true;  // includes the older files of a rotated log
 };

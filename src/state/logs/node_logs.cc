@@ -141,6 +141,35 @@ Status NodeLogs::include_backups(LogPart& part, Deadline deadline, Notes& notes)
   return {};
 }
 
+Status NodeLogs::skip_until(LogPart& part, std::int64_t since_ms, bool will_follow,
+                            Deadline deadline, Notes& notes) const {
+  part.range.since_ms = since_ms;
+  if (part.recorded) return {};
+  deadline = std::max(deadline, after(1s));
+  LogArchive archive(store_);
+  TRY_ASSIGN(const auto names, archive.names(part.node.id, deadline));
+  if (names.empty() || !store_.is_recording()) {
+    return invalid(
+        "only a recording knows when a line was written, and the logs of {} are not being "
+        "recorded. Use --tail, or start the cluster with `rayscope run`.",
+        describe_node(part.node));
+  }
+  TRY_ASSIGN(const auto files, archive.bytes_before(part.node.id, part.range.file, since_ms, deadline));
+  const bool begins_in_a_backup = std::ranges::any_of(
+      files | std::views::reverse | std::views::drop(1), [](const auto& file) { return file.first < file.second; });
+  if (begins_in_a_backup) {
+    part.recorded = !will_follow;
+    notes.warnings.push_back(fmt::format(
+        "{} was rotated since then, so this {}.", part.range.file,
+        will_follow ? "begins with its newest file" : "is from the recording, which may lack its last seconds"));
+    if (part.recorded) return {};
+  }
+  part.backups = 0;
+  if (!files.empty() && files.back().first > part.range.start.value_or(0))
+    part.range.start = files.back().first;
+  return {};
+}
+
 Status NodeLogs::note_gaps(const LogPart& part, Deadline deadline, Notes& notes) const {
   if (!part.recorded) return {};
   LogArchive archive(store_);

@@ -37,6 +37,9 @@ class NodeLogs {
   Result<bool> was_rotated(const LogPart& part, Deadline deadline) const;
   // Makes the part begin in a backup, if its file has fewer lines than it asks for.
   Status include_backups(LogPart& part, Deadline deadline, Notes& notes) const;
+  // Makes the part begin with what the recording received from this time on.
+  Status skip_until(LogPart& part, std::int64_t since_ms, bool will_follow, Deadline deadline,
+                    Notes& notes) const;
   Status note_gaps(const LogPart& part, Deadline deadline, Notes& notes) const;
 
   // `patience` is the longest pause in the data, so a read may take as long as it makes progress.

@@ -117,4 +117,8 @@ Result<int> answer_sql_for_parent(const std::vector<std::string>& words) {
   return std::cout ? 0 : 1;
 }
 
+std::vector<std::string> names_of_sql_views() {
+  return sql_view_names();
+}
+
 }  // namespace rayscope

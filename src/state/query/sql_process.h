@@ -29,4 +29,6 @@ Result<SqlAnswer> run_sql_in_child(Store& store, const std::string& sql, std::in
 // Returns the exit code.
 Result<int> answer_sql_for_parent(const std::vector<std::string>& words);
 
+std::vector<std::string> names_of_sql_views();
+
 }  // namespace rayscope

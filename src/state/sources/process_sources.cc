@@ -117,6 +117,11 @@ Result<Notes> ProcessSources::refresh(const std::vector<NodeInfo>& nodes, Deadli
   }
   notes.age_ms = to_ms(Clock::now() - began);
   note_rays_agents(notes);
+  // On a large cluster they take tens of megabytes, and by the next poll they are too old.
+  if (roles_mutex_.try_lock()) {
+    roles_.reset();
+    roles_mutex_.unlock();
+  }
   return notes;
 }
 
@@ -186,6 +191,7 @@ Status ProcessSources::hear_rays_agents(bool only_unheard, Deadline deadline) {
 Result<std::shared_ptr<const WorkerRoles>> ProcessSources::roles() {
   const MutexLock lock(roles_mutex_);
   if (roles_ && Clock::now() < roles_read_at_ + kRolesKept) return roles_;
+  roles_.reset();
   refresh_roles_(after(kRolesTime));
   TRY(store_.read(after(30s), [&](Reader& reader) ABSL_EXCLUSIVE_LOCKS_REQUIRED(roles_mutex_) {
     StateView view(reader);

@@ -84,6 +84,15 @@ TaskBlock::TaskBlock(std::string_view columns, std::function<std::string()> load
   }
 }
 
+TaskField::Field TaskBlock::stored_as(TaskField::Field field) const {
+  if (field == TaskField::ShownState && columns_[TaskField::Live].most() == 0)
+    return TaskField::State;
+  if (field != TaskField::End) return field;
+  const PackedColumn& failed = columns_[TaskField::entry_into(kFailed)];
+  if (!failed.has_nulls()) return TaskField::entry_into(kFailed);
+  return failed.is_constant() ? TaskField::entry_into(kFinished) : field;
+}
+
 std::int64_t TaskBlock::computed(TaskField::Field field, std::size_t row) const {
   const TaskRef task{this, row};
   switch (field) {

@@ -31,6 +31,8 @@ class TaskBlock {
   TaskKind kind() const { return kind_; }
   // `field` must be a stored one.
   const PackedColumn& column(TaskField::Field field) const { return columns_[field]; }
+  // A stored field that has the same values in this block, if there is one. Otherwise `field`.
+  TaskField::Field stored_as(TaskField::Field field) const;
   std::int64_t value(TaskField::Field field, std::size_t row) const {
     return field < TaskField::kStored ? columns_[field][row] : computed(field, row);
   }

@@ -25,7 +25,8 @@ enum class TaskKind : std::uint8_t {
   FinishedRetry = 3,
   Abandoned = 4,  // FAILED only because it was cancelled, or its job ended
   Failed = 5,
-  Unknown = 6,  // its worker dropped the events that would tell
+  Retried = 6,  // failed, and a later attempt followed
+  Unknown = 7,  // its worker dropped the events that would tell
 };
 
 // A set of kinds, as bits.
@@ -38,7 +39,8 @@ inline constexpr unsigned kTaskKindCount = static_cast<unsigned>(TaskKind::Unkno
 inline constexpr TaskKinds kEveryKind = (1U << kTaskKindCount) - 1;
 inline constexpr TaskKinds kLiveKinds = kinds(TaskKind::Queued, TaskKind::Started);
 inline constexpr TaskKinds kFinishedKinds = kinds(TaskKind::Finished, TaskKind::FinishedRetry);
-inline constexpr TaskKinds kFailedKinds = kinds(TaskKind::Abandoned, TaskKind::Failed);
+inline constexpr TaskKinds kFailureKinds = kinds(TaskKind::Failed, TaskKind::Retried);
+inline constexpr TaskKinds kFailedKinds = kFailureKinds | kinds(TaskKind::Abandoned);
 
 // The integers that describe a task. A text is its id in the strings table. Blocks know their
 // columns by name, so this order means nothing to a recording.

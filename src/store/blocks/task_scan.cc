@@ -141,11 +141,12 @@ void TaskScan::add_matches(const BlockEntry& entry) {
     });
   }
   for (const TaskCondition& condition : filter_.conditions) {
-    if (condition.field >= TaskField::kStored) {
-      keep([&](std::size_t row) { return condition.holds_for(block.value(condition.field, row)); });
+    const TaskField::Field field = block.stored_as(condition.field);
+    if (field >= TaskField::kStored) {
+      keep([&](std::size_t row) { return condition.holds_for(block.value(field, row)); });
       continue;
     }
-    const PackedColumn& column = block.column(condition.field);
+    const PackedColumn& column = block.column(field);
     const std::optional<bool> verdict = verdict_on(column, condition);
     if (verdict == false) return;
     if (!verdict) keep([&](std::size_t row) { return condition.holds_for(column[row]); });

@@ -37,12 +37,12 @@ std::string copy_sql(Connection& memory, const std::string& table) {
 void copy_tasks(Connection& memory) {
   memory.execute(fmt::format(
       "{0} WHERE (1 << kind) & {1} OR block IN (SELECT block FROM (SELECT block, sum(tasks) OVER "
-      "(ORDER BY stripe DESC) - tasks AS later FROM file.task_blocks WHERE kind = {2}) WHERE later "
+      "(ORDER BY stripe DESC) - tasks AS later FROM file.task_blocks WHERE (1 << kind) & {2}) WHERE later "
       "< {3}) OR stripe >= (SELECT max(stripe) FROM file.task_blocks) - {4};"
       "{5} WHERE block IN (SELECT block FROM main.task_blocks);"
       "{6} WHERE segment IN (SELECT stripe / {7} FROM main.task_blocks);"
       "{8}; {9}; UPDATE main.task_counts SET retired = stored + retired, stored = 0",
-      copy_sql(memory, "task_blocks"), kLiveKinds, static_cast<int>(TaskKind::Failed),
+      copy_sql(memory, "task_blocks"), kLiveKinds, kFailureKinds,
       kMaxTasksInMemory, kMaxTasksInMemory / kTasksPerStripe, copy_sql(memory, "task_block_data"),
       copy_sql(memory, "task_postings"), kStripesPerSegment, copy_sql(memory, "task_counts"),
       copy_sql(memory, "task_steps")));

@@ -62,6 +62,16 @@ std::int64_t append_chunk(Connection& connection, const std::string& folder, con
   return chunk.offset + chunk.size;
 }
 
+// A gap may be filled late, so this goes by the end of the last chunk that came earlier.
+std::int64_t offset_at(Connection& connection, std::int64_t file, std::int64_t time_ms) {
+  if (time_ms == 0) return 0;
+  SQLite::Statement& end = connection.prepared(
+      "SELECT offset + size FROM log_chunks WHERE file = ? AND time_ms < ? ORDER BY offset DESC "
+      "LIMIT 1");
+  SQLite::bind(end, file, time_ms);
+  return end.executeStep() ? end.getColumn(0).getInt64() : 0;
+}
+
 void add_gaps(Connection& connection, const std::string& folder, const std::string& stream,
               std::vector<LogGap>& gaps) {
   SQLite::Statement& chunks = connection.prepared(
@@ -166,6 +176,22 @@ Result<std::vector<std::int64_t>> LogArchive::sizes(const std::string& node_id,
   return sizes;
 }
 
+Result<std::vector<std::pair<std::int64_t, std::int64_t>>> LogArchive::bytes_before(
+    const std::string& node_id, const std::string& name, std::int64_t time_ms, Deadline deadline) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> files;
+  TRY(store_.read(deadline, [&](Reader& reader) {
+    SQLite::Statement& list = reader.connection().prepared(
+        "SELECT id, size FROM log_files JOIN log_folders USING (folder) WHERE node_id = ? AND "
+        "name = ? ORDER BY id");
+    SQLite::bind(list, node_id, name);
+    while (list.executeStep()) {
+      files.emplace_back(offset_at(reader.connection(), list.getColumn("id").getInt64(), time_ms),
+                         list.getColumn("size").getInt64());
+    }
+  }));
+  return files;
+}
+
 Result<LogArchive::Plan> LogArchive::plan(const std::string& node_id, const LogRange& range,
                                           Deadline deadline) {
   Plan plan;
@@ -181,7 +207,9 @@ Result<LogArchive::Plan> LogArchive::plan(const std::string& node_id, const LogR
                         : "ORDER BY id"));
     SQLite::bind(files, node_id, range.file);
     while (files.executeStep()) {
-      const std::int64_t start = range.start.value_or(0);
+      const std::int64_t start =
+          std::max(range.start.value_or(0),
+                   offset_at(reader.connection(), files.getColumn("id").getInt64(), range.since_ms));
       const std::int64_t end =
           std::min(range.end.value_or(std::numeric_limits<std::int64_t>::max()),
                    files.getColumn("size").getInt64());

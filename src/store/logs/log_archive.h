@@ -29,6 +29,10 @@ class LogArchive {
   // The sizes of the files that have had this name, oldest first.
   Result<std::vector<std::int64_t>> sizes(const std::string& node_id, const std::string& name,
                                           Deadline deadline);
+  // For each of those files: how many of its bytes had been written before this time, as far as
+  // their arrival shows, and its size.
+  Result<std::vector<std::pair<std::int64_t, std::int64_t>>> bytes_before(
+      const std::string& node_id, const std::string& name, std::int64_t time_ms, Deadline deadline);
   // The bytes of the range that were skipped on the node or deleted here.
   Result<std::int64_t> missing_bytes(const std::string& node_id, const LogRange& range,
                                      Deadline deadline);

@@ -41,6 +41,8 @@ TaskKinds kinds_meeting(const TaskCondition& condition, const Filter& filter) {
       return (condition.holds_for(1) ? kLiveKinds : 0) | (condition.holds_for(0) ? ~kLiveKinds : 0);
     case TaskField::Attempt:
       return condition.holds_for(0) ? kEveryKind : ~kinds(TaskKind::Finished);
+    case TaskField::Retried:
+      return condition.holds_for(0) ? kEveryKind : kinds(TaskKind::Retried, TaskKind::Abandoned);
     case TaskField::State:
     case TaskField::ShownState:
       if (filter.op != Operator::Equal) return kEveryKind;

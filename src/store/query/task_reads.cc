@@ -97,6 +97,7 @@ void Reader::scan_runs(const Selection& selection,
       };
       TaskRun run{.steps = steps_in(task),
                   .position = task[TaskField::Seq],
+                  .id_hash = id_of(task).hash(),
                   .has_failed = task[TaskField::entry_into(kFailed)] != kNull,
                   .was_retried = was_retried(task),
                   .name = text(TaskText::Name),

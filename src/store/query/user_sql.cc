@@ -1,5 +1,6 @@
 #include "store/query/user_sql.h"
 
+#include <re2/re2.h>
 #include <sqlite3.h>
 
 #include "base/text.h"
@@ -131,7 +132,30 @@ Result<SqlRows> run(Connection& connection, const std::string& sql, std::int64_t
   return result;
 }
 
-Error explain(const SQLite::Exception& error, const Views& views) {
+// Chooses among the columns of the views that the query names.
+std::string suggest_view_column(Connection& connection, std::string_view typed,
+                                const std::string& sql, const Views& views) {
+  std::vector<std::string> columns;
+  std::vector<std::pair<std::string_view, std::string_view>> aliases;
+  for (const auto& [view, select] : views) {
+    if (!RE2::PartialMatch(sql, fmt::format(R"((?i)\b{}\b)", view))) continue;
+    const SQLite::Statement rows(connection.database(), "SELECT * FROM " + view);
+    for (int i = 0; i < rows.getColumnCount(); ++i) {
+      if (std::ranges::count(columns, rows.getColumnName(i)) == 0) columns.emplace_back(rows.getColumnName(i));
+    }
+    if (const auto spec = resolve_resource(view); spec && (*spec)->name == view)
+      aliases.insert(aliases.end(), (*spec)->aliases.begin(), (*spec)->aliases.end());
+  }
+  // A text in double quotes is taken for a column.
+  if (sql.find(fmt::format("\"{}\"", typed)) != std::string::npos && !nearest(typed, std::vector<std::string_view>(columns.begin(), columns.end())))
+    return " Put a text in single quotes.";
+  const std::string_view name = typed.substr(typed.rfind('.') + 1);
+  if (columns.empty() || std::ranges::count(columns, name) > 0) return "";
+  return " " + suggest_column(name, {columns.begin(), columns.end()}, aliases);
+}
+
+Error explain(Connection& connection, const SQLite::Exception& error, const std::string& sql,
+              const Views& views) {
   const std::string_view message = error.what();
   if (error.getErrorCode() == SQLITE_AUTH || message.starts_with("cannot modify"))
     return invalid("only SELECT can be run.");
@@ -142,10 +166,20 @@ Error explain(const SQLite::Exception& error, const Views& views) {
     for (const auto& [name, select] : views) names.push_back(name);
     return invalid("{}. {}", message, suggest(message.substr(kNoTable.size()), names));
   }
+  if (constexpr std::string_view kNoColumn = "no such column: "; message.starts_with(kNoColumn)) {
+    return invalid("{}.{}", message,
+                   suggest_view_column(connection, message.substr(kNoColumn.size()), sql, views));
+  }
   return invalid("{}.", message);
 }
 
 }  // namespace
+
+std::vector<std::string> sql_view_names() {
+  const Views views = views_at({});
+  const auto names = views | std::views::keys;
+  return {names.begin(), names.end()};
+}
 
 Result<SqlRows> run_user_sql(Store& store, const std::string& sql, std::int64_t max_rows,
                              Deadline deadline) {
@@ -161,7 +195,7 @@ Result<SqlRows> run_user_sql(Store& store, const std::string& sql, std::int64_t 
       result = run(reader.connection(), sql, max_rows);
     } catch (const SQLite::Exception& error) {
       if (error.getErrorCode() == SQLITE_INTERRUPT || error.getErrorCode() == SQLITE_CORRUPT) throw;
-      result = explain(error, views);
+      result = explain(reader.connection(), error, sql, views);
     }
   }));
   return result;

@@ -40,7 +40,7 @@ std::string retired_fact(TaskEnding ending, std::string_view time) {
 
 TaskKinds kinds_of(TaskEnding ending) {
   if (ending == TaskEnding::Finished) return kFinishedKinds;
-  return kinds(ending == TaskEnding::Abandoned ? TaskKind::Abandoned : TaskKind::Failed);
+  return ending == TaskEnding::Abandoned ? kinds(TaskKind::Abandoned) : kFailureKinds;
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ std::int64_t TaskWriter::retire(std::int64_t keep) {
   // Live tasks cannot be deleted. However many there are, a tenth of `keep` is left for failures.
   if (retired == 0) {
     retired = retire_oldest(TaskEnding::Failed,
-                            std::min(excess, count_stored(kinds(TaskKind::Failed)) - keep / 10));
+                            std::min(excess, count_stored(kFailureKinds) - keep / 10));
   }
   return retired + retire_unknown();
 }
@@ -63,10 +63,10 @@ std::int64_t TaskWriter::retire_bytes(TaskEnding ending, std::int64_t bytes) {
 }
 
 std::int64_t TaskWriter::retire_failures(std::int64_t bytes, std::int64_t kept_bytes) {
-  const std::int64_t count = count_stored(kinds(TaskKind::Failed));
+  const std::int64_t count = count_stored(kFailureKinds);
   std::int64_t used = count * kBytesPerFailure;
   std::unordered_set<std::int64_t> messages;
-  for_each_task(connection_, {.kinds = kinds(TaskKind::Failed)}, [&](const TaskRef& task) {
+  for_each_task(connection_, {.kinds = kFailureKinds}, [&](const TaskRef& task) {
     const std::int64_t message = task[TaskField::of(TaskText::ErrorMessage)];
     if (messages.insert(message).second) used += std::ssize(connection_.text_by_id(message));
   });

@@ -17,7 +17,7 @@ void TaskTotals::time(const TaskRow& task, const TaskLabels& labels, std::int64_
   TaskStep& step = steps_[{time_ms, value_or_zero(task, TaskField::of(TaskText::JobId))}];
   step.time_ms = time_ms;
   if ((kinds(task.kind) & kFinishedKinds) != 0) step.finished += sign;
-  if (task.kind == TaskKind::Failed && !was_retried(task)) step.failed += sign;
+  if (task.kind == TaskKind::Failed) step.failed += sign;
 }
 
 void TaskTotals::flush(Connection& connection) {

@@ -85,9 +85,10 @@ TaskKind TaskWriter::kind_of(const StoredTask& task, std::int64_t attempt) {
     case kFinished:
       return attempt == 0 ? TaskKind::Finished : TaskKind::FinishedRetry;
     case kFailed:
-      return std::ranges::count(labels().errors_of_abandoned, task.text[TaskText::ErrorType]) > 0
-                 ? TaskKind::Abandoned
-                 : TaskKind::Failed;
+      if (std::ranges::count(labels().errors_of_abandoned, task.text[TaskText::ErrorType]) > 0)
+        return TaskKind::Abandoned;
+      return task.superseded && task.text[TaskText::ErrorType] != 0 ? TaskKind::Retried
+                                                                    : TaskKind::Failed;
     default:
       return TaskKind::Started;
   }

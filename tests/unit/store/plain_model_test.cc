@@ -98,6 +98,7 @@ PlainTask plain_task(const TaskUpdate& whole, bool has_later_attempt) {
           {"end_time_ms", time(end)},
           {"error_type", text(TaskText::ErrorType)},
           {"retried", whole.text[TaskText::ErrorType] && has_later_attempt ? 1 : 0},
+          {"sent", time(whole.transitions[kSent])},
           {"live", end == 0 ? 1 : 0},
           {"duration_ms", start != 0 ? Value((end != 0 ? end : kEndOfRecording) - start) : Value()}};
 }
@@ -176,8 +177,8 @@ void check_times(const TaskTimes& times, const std::vector<PlainTask>& tasks) {
   for (const PlainTask& task : tasks) {
     if (task.at("live") == Value(1)) continue;
     if (const auto ms = integer_in(task.at("duration_ms"))) runs.push_back(*ms);
-    waited += integer_in(task.at("start_time_ms")).value_or(*integer_in(task.at("end_time_ms"))) -
-              *integer_in(task.at("creation_time_ms"));
+    const std::int64_t sent = integer_in(task.at("sent")).value_or(*integer_in(task.at("end_time_ms")));
+    waited += integer_in(task.at("start_time_ms")).value_or(sent) - *integer_in(task.at("creation_time_ms"));
   }
   std::ranges::sort(runs);
   RC_ASSERT(std::reduce(times.waits().begin(), times.waits().end()) == waited);

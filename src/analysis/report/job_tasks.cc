@@ -1,0 +1,297 @@
+#include "analysis/report/job_tasks.h"
+
+#include <cmath>
+
+#include "base/text.h"
+
+namespace rayscope {
+namespace {
+
+// Beyond this, the names of a function's tasks number them, and do not tell kinds of work apart.
+constexpr std::int64_t kMostNamesOfAFunction = 50;
+constexpr std::int64_t kMostNamesRead = 5000;
+constexpr std::size_t kMostWorks = 1000;
+constexpr std::size_t kMostWarmUps = 10'000;
+constexpr std::size_t kMostParents = 500'000;
+constexpr std::string_view kOtherWork = "(other tasks)";
+
+Amounts plain_request(std::string_view json) {
+  std::string group_id;
+  const auto resources = parse_json(json);
+  return resources ? without_group_names(amounts_in(*resources), group_id) : Amounts();
+}
+
+// The environment inside a task's `runtime_env_info`.
+Json runtime_env_in(std::string_view info) {
+  const auto outer = parse_json(info);
+  const auto inner = parse_json(outer ? text_of(member(*outer, "serialized_runtime_env")) : "");
+  return inner ? *inner : Json(boost::json::object());
+}
+
+// When a job ends, Ray stops its workers before they have sent their last second of events. So a
+// task that ended may lack its start. It began about when it was sent, and within that second.
+std::int64_t start_of(const TaskRun& run) {
+  constexpr std::int64_t kUnsentMs = 1000;
+  const TaskSteps& steps = run.steps;
+  if (steps.started != 0 || steps.ended == 0 || steps.sent == 0) return steps.started;
+  if (run.type != TaskRun::Type::ActorCall) return steps.sent;
+  return run.has_failed ? 0 : std::max(steps.sent, steps.ended - kUnsentMs);
+}
+
+void note_use(FirstUse& first, const TaskRun& run) {
+  const std::int64_t ready_ms = run.steps.ready != 0 ? run.steps.ready : run.steps.submitted;
+  if (ready_ms != 0 && (first.earliest_ready_ms == 0 || ready_ms < first.earliest_ready_ms))
+    first.earliest_ready_ms = ready_ms;
+  const std::int64_t started_ms = start_of(run);
+  if (started_ms != 0 && (first.started_ms == 0 || started_ms < first.started_ms)) {
+    first.started_ms = started_ms;
+    first.worker = run.worker;
+    first.position = run.position;
+  }
+}
+
+}  // namespace
+
+double share_of_cluster(const Amounts& request, const Amounts& cluster) {
+  const auto share = [&](const std::string& resource, double amount) {
+    const auto total = cluster.find(resource);
+    return total != cluster.end() && total->second > 0 ? amount / total->second : 0;
+  };
+  double most = request.contains("CPU") || request.contains("GPU") ? 0 : share("CPU", 1);
+  for (const auto& [resource, amount] : request) most = std::max(most, share(resource, amount));
+  // A task that has no share would count for nothing, although it takes time.
+  return most > 0 ? std::clamp(most, 1e-7, 1.0) : 1;
+}
+
+bool needs_setting_up(const Json& runtime_env) {
+  return std::ranges::any_of(members(runtime_env), [](const auto& entry) {
+    const Json& value = entry.value();
+    const bool is_empty = value.is_null() || value == "" || value == boost::json::array() ||
+                          value == boost::json::object();
+    return !is_empty && entry.key() != "env_vars" && entry.key() != "config" &&
+           entry.key() != "excludes" && !entry.key().starts_with('_');
+  });
+}
+
+std::optional<OwnCode> own_code_of(const Record& task) {
+  const Json profile = task.json("profiling_data");
+  for (const Json& span : elements(member(profile, "events"))) {
+    const auto from_ms = number_of(member(span, "start_time"));
+    const auto to_ms = number_of(member(span, "end_time"));
+    if (member(span, "event_name") == "task:execute" && from_ms && to_ms) return OwnCode{*from_ms, *to_ms};
+  }
+  return std::nullopt;
+}
+
+JobTasks::JobTasks(StateView& view, JobReport& report)
+    : view_(view), report_(report), tasks_{&spec_of(Resource::Tasks)} {
+  tasks_.where("job_id", Operator::Equal, report.job_id);
+  read_actors();
+  read_names();
+  view.scan_runs(tasks_, [this](const TaskRun& run) { add(run); });
+  read_warm_ups();
+  // A task that now and then calls something in passing does not wait for it.
+  for (const auto& [parent, children] : std::exchange(by_parent_, {})) {
+    if (2 * children.lifetimes_ms >= static_cast<double>(children.outstanding.length()))
+      blocked_[view.hash_of_task_id(parent)] = children.outstanding;
+  }
+}
+
+void JobTasks::read_actors() {
+  view_.scan(
+      Selection{&spec_of(Resource::Actors)}.where("start_time_ms", Operator::LessOrEqual,
+                                                  report_.period.to),
+      {"actor_id", "class_name", "job_id", "worker_id", "required_resources", "start_time_ms",
+       "end_time_ms"},
+      [&](const Record& actor) {
+        const Period life{actor.integer("start_time_ms"),
+                          actor.has("end_time_ms") ? actor.integer("end_time_ms") : view_.now_ms()};
+        if (life.to >= report_.period.from) {
+          actors_[actor.text("actor_id")] = {actor.text("class_name"), actor.text("job_id"),
+                                             actor.text("worker_id"),
+                                             plain_request(actor.text("required_resources")), life};
+        }
+        return true;
+      });
+}
+
+void JobTasks::read_names() {
+  for (const Record& row : view_.most_frequent(tasks_, {"func_or_class_name"}, kMostNamesRead)) {
+    const std::string function = row.text("func_or_class_name");
+    bookkeeping_.note(report_.job_id, function);
+    uses_serve_ = uses_serve_ || function.starts_with(kServeControllerClass);
+  }
+  std::map<std::string, std::int64_t> names;
+  for (const Record& row :
+       view_.most_frequent(tasks_, {"func_or_class_name", "name"}, kMostNamesRead)) {
+    if (++names[row.text("func_or_class_name")] > kMostNamesOfAFunction)
+      functions_of_many_names_.insert(row.text("func_or_class_name"));
+  }
+  for (const Record& row : view_.most_frequent(
+           Selection{&spec_of(Resource::Operators)}.where("job_id", Operator::Equal, report_.job_id),
+           {"name"}, kMostNamesRead))
+    operators_.insert(row.text("name"));
+}
+
+// A worker's first task also loads its function and Ray's serialisers, which can take a second.
+// That counts as the start of the worker.
+void JobTasks::read_warm_ups() {
+  std::map<std::int64_t, FirstUse*> by_position;
+  std::vector<std::int64_t> positions;
+  for (auto& [worker, first] : workers_) {
+    if (first.started_ms != 0 && positions.size() < kMostWarmUps)
+      by_position[positions.emplace_back(first.position)] = &first;
+  }
+  for (const auto& [position, task] :
+       view_.at_positions({&spec_of(Resource::Tasks)}, {"profiling_data"}, positions)) {
+    if (const auto own = own_code_of(task))
+      by_position[position]->started_ms = warm_starts_ms_[position] = std::llround(own->from_ms);
+  }
+}
+
+void JobTasks::add(const TaskRun& run) {
+  if (run.type == TaskRun::Type::Driver) {
+    driver_start_ms_ = run.steps.started;
+    return;
+  }
+  const std::optional<std::size_t> index = work_of(run);
+  if (!index) {
+    ++report_.bookkeeping_tasks;
+    return;
+  }
+  Work& work = report_.work[*index];
+  ++work.tasks;
+  work.retries += run.was_retried ? 1 : 0;
+  work.times.add(run.steps, run.type == TaskRun::Type::ActorCall);
+  if (const std::int64_t ms = running_period(run).length(); ms >= work.longest_ms) {
+    work.longest_ms = ms;
+    work.longest_position = run.position;
+  }
+  if (run.steps.ended != 0 && !run.has_failed)
+    first_finish_ms_ = first_finish_ms_ == 0 ? run.steps.ended
+                                             : std::min(first_finish_ms_, run.steps.ended);
+  if (run.type != TaskRun::Type::ActorCall) note_first_uses(run);
+
+  if (run.parent == 0 || run.steps.submitted == 0) return;
+  if (by_parent_.size() == kMostParents && !by_parent_.contains(run.parent)) {
+    has_too_many_parents_ = true;
+    return;
+  }
+  Children& children = by_parent_[run.parent];
+  const Period life{run.steps.submitted, run.steps.ended != 0 ? run.steps.ended : view_.now_ms()};
+  children.outstanding = {std::min(children.outstanding.from, life.from),
+                          std::max(children.outstanding.to, life.to)};
+  children.lifetimes_ms += static_cast<double>(life.length());
+}
+
+void JobTasks::note_first_uses(const TaskRun& run) {
+  if (run.worker != 0) note_use(workers_[run.worker], run);
+  const auto [needs, is_new] = needs_setting_up_.try_emplace(run.runtime_env);
+  if (is_new) needs->second = needs_setting_up(runtime_env_in(view_.text(run.runtime_env)));
+  if (needs->second) note_use(environments_[{run.runtime_env, run.node}], run);
+}
+
+// Nothing for a library's calls for its own ends.
+std::optional<std::size_t> JobTasks::work_of(const TaskRun& run) {
+  const auto [entry, is_new] = functions_.try_emplace(run.function);
+  Function& function = entry->second;
+  if (is_new) {
+    const std::string name = view_.text(run.function);
+    function.is_bookkeeping =
+        bookkeeping_.has_task(report_.job_id, name) || name.starts_with(kServeControllerClass);
+    if (!function.is_bookkeeping && functions_of_many_names_.contains(name))
+      function.work = work_named(name, run);
+  }
+  if (function.is_bookkeeping || function.work) return function.work;
+  if (const auto known = function.by_name.find(run.name); known != function.by_name.end())
+    return known->second;
+  if (std::ssize(function.by_name) > kMostNamesOfAFunction)
+    return work_named(view_.text(run.function), run);
+  return function.by_name[run.name] = work_named(view_.text(run.name), run);
+}
+
+std::size_t JobTasks::work_named(const std::string& task_name, const TaskRun& run) {
+  // An operator that has a pool of actors does its work in their calls of `submit`.
+  constexpr std::string_view kPoolsCall = ".submit";
+  const std::string_view of_pool =
+      task_name.ends_with(kPoolsCall)
+          ? operator_of_pool(std::string_view(task_name).substr(0, task_name.size() - kPoolsCall.size()))
+          : "";
+  std::string name(of_pool.empty() ? task_name : of_pool);
+  if (report_.work.size() >= kMostWorks && !work_by_name_.contains(name)) name = kOtherWork;
+  const auto [entry, is_new] = work_by_name_.try_emplace(name, report_.work.size());
+  if (is_new) {
+    report_.work.push_back({.name = name,
+                            .function = view_.text(run.function),
+                            .is_operator = !of_pool.empty() || operators_.contains(name),
+                            .is_of_actors = run.type != TaskRun::Type::Function,
+                            .request = request_of(run),
+                            .runtime_env = to_json(runtime_env_in(view_.text(run.runtime_env))),
+                            .share = share_of(run)});
+  }
+  return entry->second;
+}
+
+const Amounts& JobTasks::request_of(const TaskRun& run) {
+  const bool is_call = run.type == TaskRun::Type::ActorCall;
+  const auto [entry, is_new] = requests_.try_emplace(is_call ? run.actor : run.resources);
+  auto& [request, share] = entry->second;
+  if (!is_new) return request;
+  if (!is_call) {
+    request = plain_request(view_.text(run.resources));
+  } else if (const auto actor = actors_.find(view_.text(run.actor)); actor != actors_.end()) {
+    request = actor->second.request;
+  }
+  share = share_of_cluster(request, report_.cluster);
+  return request;
+}
+
+double JobTasks::share_of(const TaskRun& run) {
+  const TextId key = run.type == TaskRun::Type::ActorCall ? run.actor : run.resources;
+  if (const auto known = requests_.find(key); known != requests_.end()) return known->second.second;
+  request_of(run);
+  return requests_.at(key).second;
+}
+
+Period JobTasks::running_period(const TaskRun& run) const {
+  const TaskSteps& steps = run.steps;
+  const std::int64_t end = steps.ended != 0 ? steps.ended : view_.now_ms();
+  std::int64_t start = start_of(run) != 0 ? start_of(run) : end;
+  if (const auto warm = warm_starts_ms_.find(run.position); warm != warm_starts_ms_.end())
+    start = std::min(std::max(start, warm->second), end);
+  return {start, std::max(start, end)};
+}
+
+void JobTasks::scan(const std::function<void(const JobTask&)>& visit) {
+  view_.scan_runs(tasks_, [&](const TaskRun& run) {
+    const auto work = run.type != TaskRun::Type::Driver ? work_of(run) : std::nullopt;
+    if (!work) return;
+    JobTask task{run, *work, share_of(run), {}, running_period(run)};
+    TaskSteps steps = run.steps;
+    steps.ended = task.running.to;
+    steps.started = start_of(run);
+    const std::int64_t submitted = steps.submitted != 0 ? steps.submitted : task.running.from;
+    task.ready = {submitted + waits_of(steps, false)[WaitCause::Arguments], task.running.from};
+    if (const auto blocked = blocked_.find(run.id_hash); blocked != blocked_.end()) {
+      task.blocked = {std::max(blocked->second.from, task.running.from),
+                      std::min(blocked->second.to, task.running.to)};
+    }
+    visit(task);
+  });
+}
+
+void JobTasks::scan_others(const std::function<void(const TaskRun&, Period, double)>& visit) {
+  Selection others{&spec_of(Resource::Tasks)};
+  others.where("start_time_ms", Operator::LessOrEqual, report_.period.to)
+      .where("job_id", Operator::NotEqual, report_.job_id)
+      .where("type", Operator::Equal, "NORMAL_TASK");
+  for (const Selection& part :
+       {Selection(others).where("live", Operator::Equal, 1),
+        Selection(others).where("end_time_ms", Operator::GreaterOrEqual, report_.period.from)}) {
+    view_.scan_runs(part, [&](const TaskRun& run) {
+      if (!request_of(run).empty()) visit(run, running_period(run), share_of(run));
+    });
+  }
+}
+
+}  // namespace rayscope

@@ -1,0 +1,58 @@
+#include "analysis/report/compare.h"
+#include "analysis/report/report_json.h"
+#include "api/answer_json.h"
+#include "api/routes/route_lists.h"
+#include "net/http/admission.h"
+
+namespace rayscope {
+namespace {
+
+Result<boost::json::object> report_on(const Call& call, std::string_view job, Notes& notes) {
+  static AdmissionGate few_at_once(2, 16, 10s);  // each may read millions of tasks
+  const AdmissionGate::Ticket ticket = few_at_once.enter(call.deadline);
+  if (!ticket) return Error{ErrorKind::Overloaded, "other reports are being made. Try again shortly."};
+  TRY_ASSIGN(Answer<JobReport> answer, report_job(call.state, job, call.deadline));
+  for (Loss& loss : answer.content.losses) loss.advice = with_history_option(call.state, loss.advice);
+  // Two reports of one cluster name the same losses.
+  for (const auto& [kind, count] : std::exchange(answer.notes.lost, {}))
+    notes.lost[kind] = std::max(notes.lost[kind], count);
+  notes.add(answer.notes);
+  return report_json(answer.content, call.state.identity());
+}
+
+HttpResponse answer_with(const boost::json::object& fields, const Notes& notes) {
+  JsonWriter out;
+  out.begin_object();
+  for (const auto& field : fields) write_json(out.key(field.key()), field.value());
+  return finish_answer(out, notes);
+}
+
+Result<HttpResponse> report(const Call& call) {
+  Notes notes;
+  TRY_ASSIGN(const auto fields, report_on(call, call.text("job"), notes));
+  return answer_with(fields, notes);
+}
+
+Result<HttpResponse> diff(const Call& call) {
+  if (call.text("a").empty() || call.text("b").empty()) return invalid("give two jobs, as a and b.");
+  Notes notes;
+  TRY_ASSIGN(const auto a, report_on(call, call.text("a"), notes));
+  TRY_ASSIGN(const auto b, report_on(call, call.text("b"), notes));
+  return answer_with(compare_reports(a, b), notes);
+}
+
+}  // namespace
+
+void add_report_routes(std::vector<Route>& routes) {
+  routes.push_back({"/api/v1/report",
+                    "Where a job's wall time went, and what it lost most to.",
+                    report,
+                    {{"job", "string", "Its id or submission id; the latest job by default."}}});
+  routes.push_back({"/api/v1/diff",
+                    "Why one job took longer than another.",
+                    diff,
+                    {{"a", "string", "The job to compare with."},
+                     {"b", "string", "The job whose difference is explained."}}});
+}
+
+}  // namespace rayscope

@@ -1,0 +1,277 @@
+"""Each loss and regression is planted with a known size. Other tests' load would change the sizes."""
+
+import json
+
+import pytest
+
+from harness import Sandbox, wait_for
+from harness.native import NativeCluster
+
+CPUS = 4  # on two nodes
+
+SLOW_PLUGIN = """
+import asyncio
+from ray._private.runtime_env.plugin import RuntimeEnvPlugin
+
+class Slow(RuntimeEnvPlugin):
+    name = "slow"
+
+    async def create(self, uri, runtime_env, context, logger):
+        await asyncio.sleep(runtime_env["slow"])
+        return 0
+"""
+
+PRELUDE = """
+import os, time
+
+def task(name, body=time.sleep, **options):
+    def run(*arguments):
+        return body(*arguments)
+    run.__name__ = run.__qualname__ = name
+    return ray.remote(**options)(run) if options else ray.remote(run)
+
+def stage(function, seconds):
+    ray.get([function.remote(each) for each in seconds])
+
+load, transform = task("load"), task("transform")
+stage(load, [0.5] * 8)
+"""
+
+
+def start_cluster(sandbox, nodes=2):
+    (sandbox.path / "slow_plugin.py").write_text(SLOW_PLUGIN)
+    sandbox.env["PYTHONPATH"] = str(sandbox.path)
+    sandbox.env["RAY_RUNTIME_ENV_PLUGINS"] = json.dumps([{"class": "slow_plugin.Slow"}])
+    cluster = NativeCluster(sandbox, dashboard=False)
+    for _ in range(nodes - 1):
+        cluster.add_node(num_cpus=2)
+    return cluster
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with Sandbox() as sandbox:
+        yield start_cluster(sandbox)
+
+
+def run_job(cluster, code, prelude=PRELUDE, **init_options):
+    """Returns its id, and the value of `code`, once all its events are in."""
+    driver = cluster.connect_driver(**init_options)
+    driver.run(prelude)
+    value = driver.run(code, slow_node=cluster.node_ids[-1], marks=str(cluster.sandbox.path))
+    job_id = driver.run("ray.get_runtime_context().get_job_id()")
+    driver.run("ray.shutdown()")
+
+    def is_in():
+        (job,) = cluster.api(f"jobs/{job_id}")["rows"]
+        return not job["live"] and not cluster.api("tasks", job_id=job_id, live="true")["matched"]
+
+    wait_for(is_in, timeout=30)
+    return job_id, value
+
+
+def report_on(cluster, job_id):
+    report = cluster.sandbox.rayscope_json("report", job_id)
+    parts = sum(part["ms"] for part in report["wall_time"])
+    assert parts == pytest.approx(report["job"]["wall_ms"], abs=len(report["wall_time"]))
+    steps = report["critical_path"]
+    on_path = sum(step["before_ms"] + step["waited_ms"] + step["ran_ms"] for step in steps)
+    assert on_path + report["after_path_ms"] == report["job"]["wall_ms"]
+    return report
+
+
+def assert_first_loss(report, code, subject, seconds):
+    first = report["losses"][0]
+    assert (first["code"], first["subject"]) == (code, subject), report["losses"]
+    assert first["lost_ms"] == pytest.approx(seconds * 1000, rel=0.1)
+    return first
+
+
+def test_a_serial_stage(cluster):
+    job_id, _ = run_job(cluster, "for _ in range(10): stage(transform, [0.6])")
+    report = report_on(cluster, job_id)
+    loss = assert_first_loss(report, "serial-stage", "transform", 6 * (1 - 1 / CPUS))
+    assert f"1 at a time, where {CPUS} fit" in loss["summary"]
+    path = {step["name"]: step for step in report["critical_path"]}
+    assert list(path) == ["load", "transform"] and path["transform"]["tasks"] == 10
+
+    text = cluster.sandbox.rayscope("report").stdout
+    assert text.startswith(f"Job {job_id} took") and "serial-stage: transform ran" in text
+    markdown = cluster.sandbox.rayscope("report", job_id, "--format", "markdown").stdout
+    assert "## Critical path\n\n| NAME | TASKS |" in markdown
+
+    # The workers end with the job, and may not have reported their last second.
+    summary = cluster.sandbox.rayscope_json("summary", "tasks", "--job", job_id)["summary"]
+    ran = summary["transform"]["run_time"]
+    assert ran["runs"] >= 8 and 600 <= ran["median_ms"] <= ran["p95_ms"] <= ran["longest_ms"]
+    assert ran["total_ms"] == pytest.approx(600 * ran["runs"], rel=0.1)
+    assert summary["load"]["waited_ms"]["resources"] > 4 * 450
+
+
+def test_a_skewed_key(cluster):
+    job_id, _ = run_job(cluster, "stage(transform, [0.25] * 12 + [6])")
+    loss = assert_first_loss(report_on(cluster, job_id), "skew", "transform", 6 * (1 - 1 / CPUS))
+    (longest,) = cluster.sandbox.rayscope_json(*loss["advice"].split("`")[1].split()[1:])
+    assert longest["duration_ms"] >= 6000
+
+
+def test_an_oversized_request(cluster):
+    job_id, _ = run_job(cluster, "stage(task('greedy', num_cpus=2), [1] * 16)")
+    report = report_on(cluster, job_id)
+    loss = assert_first_loss(report, "oversized-request", "greedy", 16 / 2 - 16 / CPUS)
+    assert loss["advice"] == "Ask for {CPU: 1}."
+
+
+def test_a_request_that_its_subprocesses_fill_is_not_oversized(cluster):
+    job_id, _ = run_job(
+        cluster,
+        """
+        import subprocess
+        def encode(seconds):
+            spin = ["timeout", str(seconds), "sha256sum", "/dev/zero"]
+            for child in [subprocess.Popen(spin) for _ in range(2)]:
+                child.wait()
+        stage(task("encode", encode, num_cpus=2, resources={"node:__internal_head__": 0.01}), [1] * 8)
+        """,
+    )
+    (reserved,) = [row for row in report_on(cluster, job_id)["reserved"] if row["name"] == "encode"]
+    assert reserved["peak"]["CPU"] > 1.3 and reserved["fitting"] is None
+
+
+def test_a_slow_environment(cluster):
+    job_id, _ = run_job(cluster, "stage(task('pinned', runtime_env={'slow': 5}), [0.5] * 8)")
+    loss = assert_first_loss(report_on(cluster, job_id), "slow-environment", "", 5)
+    assert "(slow)" in loss["summary"]
+
+
+def test_tiny_tasks(cluster):
+    job_id, seconds = run_job(
+        cluster,
+        """
+        square, start = task("square", lambda number: number * number), time.monotonic()
+        while time.monotonic() < start + 5:
+            stage(square, range(3000))
+        time.monotonic() - start
+        """,
+    )
+    assert_first_loss(report_on(cluster, job_id), "tiny-tasks", "square", seconds)
+
+
+def test_work_in_the_driver_and_a_parent_that_only_waits(cluster):
+    job_id, _ = run_job(
+        cluster,
+        """
+        time.sleep(4)
+        stage(task("parent", lambda each: stage(transform, [each] * 8), num_cpus=0), [0.75])
+        """,
+    )
+    report = report_on(cluster, job_id)
+    assert_first_loss(report, "driver-only", "", 4)
+    (parent,) = [work for work in report["work"] if work["name"] == "parent"]
+    assert parent["ran_ms"] < 500 < 1500 <= parent["longest_ms"]
+
+
+USUAL = "stage(transform, [0.5] * 16)"
+FAILS_ONCE = """
+def fail_once(number):
+    mark = f"{marks}/tried-{number}"
+    was_tried = os.path.exists(mark)
+    open(mark, "w").close()
+    time.sleep(0.5 if was_tried else 1)
+    assert was_tried
+stage(task("transform", fail_once, retry_exceptions=True), range(16))
+"""
+ON_A_SLOW_NODE = """
+def nap(seconds):
+    time.sleep(seconds * (5 if ray.get_runtime_context().get_node_id() == slow_node else 1))
+stage(task("transform", nap), [0.5] * 48)
+"""
+# The code of A and B, the kind and name of the change, its size in seconds, and part of its reason.
+REGRESSIONS = {
+    "slower tasks": (USUAL, "stage(transform, [1.25] * 16)", "function", "transform", 3, "median"),
+    "more tasks": (USUAL, "stage(transform, [0.5] * 40)", "function", "transform", 3, "16 → 40"),
+    "driver": (USUAL, f"time.sleep(3); {USUAL}", "no task", "driver only", 3, ""),
+    "retries": (USUAL, FAILS_ONCE, "retries", "transform", 4, "16 attempts"),
+    "node": ("stage(transform, [0.5] * 48)", ON_A_SLOW_NODE, "node", "127.0.0.2", 4, "elsewhere"),
+}
+
+
+@pytest.fixture(scope="module")
+def usual_job(cluster):
+    return run_job(cluster, USUAL)[0]
+
+
+def assert_first_change(diff, kind, name, seconds):
+    assert diff["verdict"] == "slower"
+    first = diff["changes"][0]
+    assert (first["kind"], first["name"]) == (kind, name), diff["changes"]
+    assert first["difference_ms"] == pytest.approx(seconds * 1000, rel=0.1)
+    return first
+
+
+@pytest.mark.parametrize("case", REGRESSIONS)
+def test_a_regression(cluster, usual_job, case):
+    before, after, kind, name, seconds, reason = REGRESSIONS[case]
+    a = usual_job if before == USUAL else run_job(cluster, before)[0]
+    diff = cluster.sandbox.rayscope_json("diff", a, run_job(cluster, after)[0])
+    assert reason in assert_first_change(diff, kind, name, seconds)["reason"]
+
+
+def test_two_like_runs_have_no_real_difference(cluster, usual_job):
+    again, _ = run_job(cluster, USUAL)
+    assert "no real difference" in cluster.sandbox.rayscope("diff", usual_job, again).stdout
+    diff = cluster.api("diff", a=usual_job, b=again)
+    assert (diff["verdict"], diff["differences"]) == ("no real difference", [])
+
+
+def test_a_new_environment_is_named_without_its_secret(cluster, usual_job):
+    environment = {"slow": 4, "env_vars": {"HF_TOKEN": "hf_do_not_show_this"}}
+    slower, _ = run_job(cluster, USUAL, runtime_env=environment)
+    diff = cluster.sandbox.rayscope_json("diff", usual_job, slower)
+    # The set-up begins as the driver connects, a moment before its first task.
+    assert_first_change(diff, "wait", "runtime environment", 4)
+    differences = {each["what"]: each["b"] for each in diff["differences"]}
+    assert differences["runtime_env slow"] == "4" and "HF_TOKEN" in differences["runtime_env env_vars"]
+    assert "do_not_show" not in json.dumps(diff)
+
+
+def test_a_competing_job(cluster, usual_job):
+    rival = cluster.connect_driver()
+    rival_id = rival.run("""
+        @ray.remote(num_cpus=1)
+        class Hog:
+            def ready(self): pass
+        hogs = [Hog.remote() for _ in range(2)]
+        ray.get([hog.ready.remote() for hog in hogs])
+        ray.get_runtime_context().get_job_id()
+    """)
+    crowded, _ = run_job(cluster, USUAL)
+    rival.run("ray.shutdown()")
+    diff = cluster.sandbox.rayscope_json("diff", usual_job, crowded)
+    # Its 24 tasks of 0.5 s have half of the CPUs.
+    change = assert_first_change(diff, "wait", "resources", 12 / 2 - 12 / CPUS)
+    assert f"job {rival_id} held 50%" in change["reason"]
+    assert [each["what"] for each in diff["differences"]] == ["competing jobs"]
+
+
+def test_a_slower_operator(cluster):
+    pipeline = """
+        def embed(batch):
+            time.sleep({})
+            return batch
+        ray.data.range(16, override_num_blocks=16).materialize().map_batches(embed).materialize(); None
+    """
+    a, b = (run_job(cluster, pipeline.format(seconds))[0] for seconds in (0.5, 2))
+    wait_for(lambda: cluster.api("operators", job_id=b, name="MapBatches(embed)")["rows"])
+    assert_first_change(cluster.sandbox.rayscope_json("diff", a, b), "operator", "MapBatches(embed)", 6)
+
+
+def test_recordings_of_two_clusters(cluster, usual_job, sandbox):
+    larger, smaller = sandbox.path / "larger.rayscope", sandbox.path / "smaller.rayscope"
+    cluster.sandbox.rayscope("history", "export", "latest", larger)
+    run_job(start_cluster(sandbox, nodes=1), USUAL)
+    sandbox.rayscope("history", "export", "latest", smaller)
+    sandbox.kill_all()
+    diff = sandbox.rayscope_json("diff", f"{larger}:{usual_job}", smaller)
+    assert "at a time" in assert_first_change(diff, "function", "transform", 8 / 2 - 8 / CPUS)["reason"]
+    assert {"what": "cluster CPU", "a": "4", "b": "2"} in diff["differences"]

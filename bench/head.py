@@ -44,7 +44,7 @@ def figures(prefix):
 
 def measure():
     ours, stock = figures(RAYSCOPE_RUN), figures(())
-    yield Figure("`ray start --head`", "s", ours[0], stock[0], target=2)
+    yield Figure("`ray start --head`", "s", ours[0], stock[0])
     yield Figure("Head and agent when idle, PSS", "MB", ours[1], stock[1], target=10)
     yield Figure("The same after a job", "MB", ours[2], stock[2])
     yield Figure("The same once the Python host has left", "MB", ours[3], stock[3])

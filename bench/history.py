@@ -56,14 +56,28 @@ def fill(cluster, tasks):
     return (count() - 20_000) / (time.perf_counter() - start)
 
 
+def command_figures(cluster):
+    failed = cluster.api("tasks", state="FAILED", limit=1)["rows"][0]["task_id"]
+    for name, words, target in [
+        ("doctor", ["doctor"], 100),
+        ("explain", ["explain", failed], 100),
+        ("list tasks --sort", ["list", "tasks", "--sort", "duration:desc"], 100),
+        ("report", ["report"], 1000),
+        ("diff", ["diff", "01000000", "01000000"], 1000),
+    ]:
+        # The doctor's exit code says that it has findings.
+        check = name != "doctor"
+        ms = median_ms(lambda _, w=words, c=check: cluster.sandbox.rayscope(*w, check=c), 7)
+        yield Figure(f"The whole `{name}` command with 1M tasks", "ms", ms, target=target)
+
+
 def measure():
     with Sandbox({"RAYSCOPE_HISTORY_LOGS": "0"}) as sandbox:
         cluster = NativeCluster(sandbox, dashboard=False)
         yield Figure("Tasks taken in by the server", "tasks/s", fill(cluster, TASKS))
         pss = cluster.server.memory_full_info().pss / 1e6
         yield Figure("Server with 1M tasks, PSS", "MB", pss)
-        doctor = median_ms(lambda _: sandbox.rayscope("doctor", check=False), 5)
-        yield Figure("`doctor` with 1M tasks, whole process", "ms", doctor, target=1000)
+        yield from command_figures(cluster)
         second = cluster.add_node()
         with frozen(cluster.pid("raylet", second)):
             doctor = median_ms(lambda _: sandbox.rayscope("doctor", check=False), 3)
@@ -81,5 +95,5 @@ def measure():
             "Size of that recording, a task",
             "bytes",
             recording["size_bytes"] / recording["tasks"],
-            target=400,
+            target=100,
         )

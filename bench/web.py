@@ -60,7 +60,7 @@ def time_to_show(page, url, address, selectors):
         page.reload()
         page.get_by_text("There is no view named").wait_for()
         times.append(page.evaluate(TIME_TO_SHOW, [f"#/{address}", selectors]))
-        wait_for(lambda: page.locator("[aria-busy=true], .note:has-text('Estimate')").count() == 0)
+        wait_for(lambda: page.locator("[aria-busy=true]").count() == 0)
     return statistics.median(times)
 
 
@@ -78,9 +78,3 @@ def measure():
                 give_token(page, cluster.token)
             for name, address, selectors in views(cluster):
                 yield Figure(name, "ms", time_to_show(page, url, address, selectors), target=300)
-            exact = time_to_show(page, url, "timeline", [".answer:not(:has(.note)) canvas"])
-            yield Figure("Timeline: every task counted", "ms", exact)
-        points = cluster.api("throughput")["points"]
-        estimate = sum(point["finished"] + point["failed"] for point in points)
-        error = abs(estimate / cluster.api("tasks/summary")["matched"] - 1)
-        yield Figure("Error of the sampled throughput's total", "%", 100 * error)

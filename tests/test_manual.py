@@ -1,5 +1,6 @@
 """The manual's commands run as they are printed, apart from the ids, and its links lead somewhere."""
 
+import itertools
 import re
 import shlex
 import signal
@@ -32,9 +33,23 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ELSEWHERE = ("rayscope run ", "rayscope cloudwatch ")
 
 
+def help_of(*command):
+    return subprocess.check_output([BIN / "rayscope", *command, "--help"], text=True)
+
+
+def help_examples():
+    """By command."""
+    commands = re.findall(r"^  ([a-z-]+)  ", help_of(), re.M)
+    return {
+        name: re.findall(r"^  (rayscope .*)", help_of(name).partition("Examples:")[2], re.M)
+        for name in commands
+    }
+
+
 def printed_commands():
     pages = "\n".join(path.read_text() for path in PAGES)
     lines = "".join(re.findall(r"^```sh\n(.*?)^```", pages, re.M | re.S)).splitlines()
+    lines += itertools.chain(*help_examples().values())
     return sorted(
         {
             shlex.join(shlex.split(line, comments=True))
@@ -54,7 +69,10 @@ def cluster():
             "66703da2": task_id[:8],
             "4242": str(pid),
             "02000000": job_id,
+            "03000000": job_id,
             "raysubmit_abc": job_id,
+            "monday.rayscope": str(ROOT / "tests/history/formats/1.rayscope"),
+            "tuesday.rayscope": "latest",
             "NODE": cluster.node_ids[0],
             "HEAD:6379": cluster.address,
         }
@@ -85,6 +103,13 @@ def test_a_printed_command_runs(cluster, command):
     first_line = process.stdout.readline()
     assert first_line and "error" not in first_line.lower() and process.poll() is None
     process.kill()
+
+
+def test_each_help_has_examples_and_that_of_sql_its_views():
+    examples = help_examples()
+    assert len(examples) > 15
+    assert all(f"rayscope {name} " in help_of(name) for name in examples if not examples[name])
+    assert {"tasks", "task_totals", "actors"} < set(help_of("sql").partition("Views:")[2].split())
 
 
 def anchors(page):

@@ -52,13 +52,13 @@ Result<Answer<std::vector<TaskStep>>> throughput_chart(StateService& state, Sele
       return;
     }
     view.note_retired_tasks(chart.notes);
-    view.scan_runs(tasks.where("end_time_ms", Operator::GreaterOrEqual, from_ms),
-                   [&](const TaskRun& run) {
-                     const bool is_failure =
-                         run.has_failed && counts_as_failure(view.text(run.error_type), run.was_retried);
-                     if (run.type != TaskRun::Type::Driver)
-                       add({run.steps.ended, run.has_failed ? 0 : 1, is_failure ? 1 : 0});
-                   });
+    view.scan_runs(
+        tasks.where("end_time_ms", Operator::GreaterOrEqual, from_ms), [&](const TaskRun& run) {
+          const bool is_failure =
+              run.has_failed && counts_as_failure(view.text(run.error_type), run.was_retried);
+          if (run.type != TaskRun::Type::Driver)
+            add({run.steps.ended, run.has_failed ? 0 : 1, is_failure ? 1 : 0});
+        });
   }));
   return chart;
 }

@@ -19,7 +19,7 @@ Result<TimeAxis> chart_axis(StateService& state, std::optional<double> length_ms
 
 // Counts the tasks that ended in each step of the axis.
 Result<Answer<std::vector<TaskStep>>> throughput_chart(StateService& state, Selection tasks,
-                                            const TimeAxis& axis, Deadline deadline);
+                                                       const TimeAxis& axis, Deadline deadline);
 
 // `node` is an id, a name or an address; an empty one is the whole cluster. A server without a
 // recording starts to sample its nodes when this is first called.

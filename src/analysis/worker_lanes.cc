@@ -53,7 +53,8 @@ LaneCounts count_by_worker(StateView& view, const Selection& tasks, Period perio
 }
 
 // The lanes of the busiest workers, without their spans or buckets.
-std::map<TextId, WorkerLane> busiest_lanes(StateView& view, const LaneCounts& counts, Notes& notes) {
+std::map<TextId, WorkerLane> busiest_lanes(StateView& view, const LaneCounts& counts,
+                                           Notes& notes) {
   std::vector<std::pair<std::int64_t, TextId>> by_size;
   for (const auto& [worker, count] : counts.by_worker) by_size.emplace_back(-count.tasks, worker);
   std::ranges::sort(by_size);
@@ -76,15 +77,18 @@ void add_spans(StateView& view, std::vector<std::int64_t> positions,
   std::map<std::string, WorkerLane*> by_id;
   for (auto& [worker, lane] : lanes) by_id[lane.worker_id] = &lane;
   std::ranges::sort(positions);
-  for (const auto& [position, task] : view.at_positions(
-           {&spec_of(Resource::Tasks)},
-           {"worker_id", "task_id", "attempt_number", "name", "state", "start_time_ms", "duration_ms"},
-           positions)) {
+  for (const auto& [position, task] :
+       view.at_positions({&spec_of(Resource::Tasks)},
+                         {"worker_id", "task_id", "attempt_number", "name", "state",
+                          "start_time_ms", "duration_ms"},
+                         positions)) {
     const auto lane = by_id.find(task.text("worker_id"));
     if (lane == by_id.end()) continue;
     const std::int64_t start = task.integer("start_time_ms");
-    lane->second->spans.push_back({task.text("task_id"), task.integer("attempt_number"),
-                                   task.text("name"), task.text("state"),
+    lane->second->spans.push_back({task.text("task_id"),
+                                   task.integer("attempt_number"),
+                                   task.text("name"),
+                                   task.text("state"),
                                    {start, start + task.integer("duration_ms")}});
   }
 }

@@ -245,7 +245,8 @@ Result<Filter> make_filter(const ResourceSpec& spec, std::string_view key, Opera
 bool has_time_of_day(const Filter& filter) {
   return filter.column->type == ColumnType::Time && filter.op != Operator::Matches &&
          filter.op != Operator::NotMatches &&
-         std::ranges::any_of(filter.values, [](const Value& value) { return !text_in(value).empty(); });
+         std::ranges::any_of(filter.values,
+                             [](const Value& value) { return !text_in(value).empty(); });
 }
 
 Result<std::string> with_local_times(const ResourceSpec& spec, const std::string& expression) {
@@ -254,7 +255,8 @@ Result<std::string> with_local_times(const ResourceSpec& spec, const std::string
       filter.op == Operator::NotMatches)
     return expression;
   const std::size_t value_at = expression.find_last_of("=<>") + 1;
-  return expression.substr(0, value_at) + with_local_zone(unquote(std::string_view(expression).substr(value_at)));
+  return expression.substr(0, value_at) +
+         with_local_zone(unquote(std::string_view(expression).substr(value_at)));
 }
 
 Result<std::vector<SortKey>> parse_sort(const ResourceSpec& spec, std::string_view text) {

@@ -25,7 +25,7 @@ struct QueryOptions {
   bool with_driver_tasks = false;
   bool paging = true;
   bool with_times = false;  // for a summary of tasks
-  std::string position;  // from an earlier Page::next
+  std::string position;     // from an earlier Page::next
 };
 
 template <typename Content>

@@ -18,7 +18,7 @@ struct SummaryGroup {
   std::string key;  // empty where the column is null
   std::int64_t count = 0;
   Tally states;
-  Tally types;  // of tasks, or of references to objects
+  Tally types;                     // of tasks, or of references to objects
   std::optional<TaskTimes> times;  // only from add_task_times()
   // The rest is filled in only for objects.
   Tally attempts;

@@ -21,7 +21,7 @@ class Slow(RuntimeEnvPlugin):
         return 0
 """
 
-PRELUDE = """
+DEFINITIONS = """
 import os, time
 
 def task(name, body=time.sleep, **options):
@@ -34,8 +34,8 @@ def stage(function, seconds):
     ray.get([function.remote(each) for each in seconds])
 
 load, transform = task("load"), task("transform")
-stage(load, [0.5] * 8)
 """
+PRELUDE = DEFINITIONS + "stage(load, [0.5] * 8)"
 
 
 def start_cluster(sandbox, nodes=2):
@@ -217,11 +217,16 @@ def test_a_regression(cluster, usual_job, case):
     assert reason in assert_first_change(diff, kind, name, seconds)["reason"]
 
 
+def differences_in(diff):
+    # The command line of each test's driver has its own file descriptors.
+    return [each["what"] for each in diff["differences"] if each["what"] != "entrypoint"]
+
+
 def test_two_like_runs_have_no_real_difference(cluster, usual_job):
     again, _ = run_job(cluster, USUAL)
     assert "no real difference" in cluster.sandbox.rayscope("diff", usual_job, again).stdout
     diff = cluster.api("diff", a=usual_job, b=again)
-    assert (diff["verdict"], diff["differences"]) == ("no real difference", [])
+    assert (diff["verdict"], differences_in(diff)) == ("no real difference", [])
 
 
 def test_a_new_environment_is_named_without_its_secret(cluster, usual_job):
@@ -231,11 +236,15 @@ def test_a_new_environment_is_named_without_its_secret(cluster, usual_job):
     # The set-up begins as the driver connects, a moment before its first task.
     assert_first_change(diff, "wait", "runtime environment", 4)
     differences = {each["what"]: each["b"] for each in diff["differences"]}
-    assert differences["runtime_env slow"] == "4" and "HF_TOKEN" in differences["runtime_env env_vars"]
+    assert (
+        differences["runtime_env slow"] == "4" and "HF_TOKEN" in differences["runtime_env env_vars"]
+    )
     assert "do_not_show" not in json.dumps(diff)
 
 
-def test_a_competing_job(cluster, usual_job):
+def test_a_competing_job(cluster):
+    program = {"code": "stage(transform, [1] * 24)", "prelude": DEFINITIONS}
+    alone, _ = run_job(cluster, **program)
     rival = cluster.connect_driver()
     rival_id = rival.run("""
         @ray.remote(num_cpus=1)
@@ -245,13 +254,12 @@ def test_a_competing_job(cluster, usual_job):
         ray.get([hog.ready.remote() for hog in hogs])
         ray.get_runtime_context().get_job_id()
     """)
-    crowded, _ = run_job(cluster, USUAL)
+    crowded, _ = run_job(cluster, **program)
     rival.run("ray.shutdown()")
-    diff = cluster.sandbox.rayscope_json("diff", usual_job, crowded)
-    # Its 24 tasks of 0.5 s have half of the CPUs.
-    change = assert_first_change(diff, "wait", "resources", 12 / 2 - 12 / CPUS)
+    diff = cluster.sandbox.rayscope_json("diff", alone, crowded)
+    change = assert_first_change(diff, "wait", "resources", 24 / 2 - 24 / CPUS)
     assert f"job {rival_id} held 50%" in change["reason"]
-    assert [each["what"] for each in diff["differences"]] == ["competing jobs"]
+    assert differences_in(diff) == ["competing jobs"]
 
 
 def test_a_slower_operator(cluster):
@@ -263,15 +271,22 @@ def test_a_slower_operator(cluster):
     """
     a, b = (run_job(cluster, pipeline.format(seconds))[0] for seconds in (0.5, 2))
     wait_for(lambda: cluster.api("operators", job_id=b, name="MapBatches(embed)")["rows"])
-    assert_first_change(cluster.sandbox.rayscope_json("diff", a, b), "operator", "MapBatches(embed)", 6)
+    assert_first_change(
+        cluster.sandbox.rayscope_json("diff", a, b), "operator", "MapBatches(embed)", 6
+    )
 
 
-def test_recordings_of_two_clusters(cluster, usual_job, sandbox):
+def test_recordings_of_two_clusters(cluster, sandbox):
+    program = "stage(transform, [1] * 16)"
+    job_id, _ = run_job(cluster, program)
     larger, smaller = sandbox.path / "larger.rayscope", sandbox.path / "smaller.rayscope"
     cluster.sandbox.rayscope("history", "export", "latest", larger)
-    run_job(start_cluster(sandbox, nodes=1), USUAL)
+    run_job(start_cluster(sandbox, nodes=1), program)
     sandbox.rayscope("history", "export", "latest", smaller)
     sandbox.kill_all()
-    diff = sandbox.rayscope_json("diff", f"{larger}:{usual_job}", smaller)
-    assert "at a time" in assert_first_change(diff, "function", "transform", 8 / 2 - 8 / CPUS)["reason"]
+    diff = sandbox.rayscope_json("diff", f"{larger}:{job_id}", smaller)
+    assert (
+        "at a time"
+        in assert_first_change(diff, "function", "transform", 16 / 2 - 16 / CPUS)["reason"]
+    )
     assert {"what": "cluster CPU", "a": "4", "b": "2"} in diff["differences"]

@@ -21,6 +21,7 @@ std::vector<Target> intake_targets();
 std::vector<Target> library_targets();
 std::vector<Target> process_targets();
 std::vector<Target> question_targets();
+std::vector<Target> store_targets();
 std::vector<Target> text_targets();
 
 inline void require(bool holds, std::string_view rule) {

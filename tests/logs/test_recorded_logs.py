@@ -1,7 +1,9 @@
 """What a recording keeps of logs, and what it must not."""
 
 import json
+import shlex
 import socket
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -88,6 +90,38 @@ def test_a_log_that_ray_rotated_reads_as_one(cluster):
     assert read("--tail", -1).stderr == ""
     assert said(read()) == lines[-1000:]
     wait_for(lambda: said(read("--tail", -1, *RECORDED)) == lines, timeout=20)
+
+
+def test_a_log_by_its_actors_name_from_a_time_on(cluster):
+    def read(*words):
+        return said(cluster.sandbox.rayscope("logs", "diarist", *words))
+
+    cluster.run("ray.get((diarist := Talker.options(name='diarist').remote()).say.remote('early'))")
+    wait_for(lambda: read(*RECORDED) == ["early"], timeout=20)
+    since = datetime.now().replace(microsecond=0) + timedelta(seconds=1)
+    wait_for(lambda: datetime.now() > since)
+    cluster.run("ray.get(diarist.say.remote('late'))")
+    assert read("--since", f"{since:%H:%M:%S}") == ["late"]
+    assert read("--since", "1h") == read() == ["early", "late"]
+    wait_for(lambda: read("--since", f"{since:%H:%M:%S}", *RECORDED) == ["late"], timeout=20)
+
+
+def test_a_recording_is_found_by_a_clock_time_and_its_advice_reads_it(cluster):
+    cluster.run("ray.wait([fail.options(name='coloured').remote('\\x1b[31mred\\x1b[0m alert')])")
+    (recording,) = cluster.sandbox.rayscope_json("history")
+    started = datetime.fromtimestamp(recording["started_ms"] / 1000)
+    assert f"{started:%H:%M}" in cluster.sandbox.rayscope("history").stdout
+
+    def finding():
+        words = ["doctor", "--history", f"{started:%H:%M}", "--format", "json"]
+        findings = json.loads(cluster.sandbox.rayscope(*words, check=False).stdout)["findings"]
+        return next((each for each in findings if "red alert" in each["summary"]), None)
+
+    found = wait_for(finding, timeout=20)
+    assert "\\u001b" not in json.dumps(found)
+    command = next(text for text in found["remedy"].split("`") if text.startswith("rayscope "))
+    assert command.endswith(f"--history {recording['path']}")
+    assert cluster.sandbox.rayscope(*shlex.split(command)[1:]).stdout
 
 
 def test_masking_leaves_a_traceback_its_exception(cluster):

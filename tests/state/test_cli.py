@@ -3,6 +3,7 @@ import io
 import json
 import subprocess
 import unicodedata
+from datetime import datetime, timedelta, timezone
 
 import pytest
 import yaml
@@ -149,6 +150,42 @@ def test_summaries(cluster, cli_json):
     assert cli_json("summary", "objects")["total_size_bytes"] >= 12_000_000
 
 
+def test_the_job_option(cli_json):
+    job_id = cli_json("list", "tasks", "-f", "name=bad")[0]["job_id"]
+    for resource in ("tasks", "actors", "pgs"):
+        rows = cli_json("list", resource, "--job", job_id)
+        assert {row.get("job_id") or row["creator_job_id"] for row in rows} == {job_id}
+    assert "bad" in cli_json("summary", "tasks", "--job", job_id)["summary"]
+    assert "bad" not in cli_json("summary", "tasks", "--job", "job-bad")["summary"]
+
+
+@pytest.mark.parametrize("form", ["table", "csv"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["list", "tasks", "-f", "name=bad", "--columns", "name,state"],
+        ["summary", "tasks", "-f", "name=bad"],
+        ["sql", "SELECT name FROM tasks WHERE name = 'bad'"],
+    ],
+)
+def test_no_header_leaves_only_the_rows(cli, words, form):
+    lines = cli(*words, "--format", form, "--no-header").stdout.splitlines()
+    assert lines and all(line.startswith("bad") for line in lines)
+
+
+def test_a_clock_time_is_in_the_users_zone(cli, cli_json, server):
+    (task,) = cli_json("list", "tasks", "-f", "name=crash", "--columns", "start_time_ms")
+    started = datetime.fromtimestamp(task["start_time_ms"] / 1000, timezone(timedelta(hours=9)))
+
+    def matches(expression):
+        words = ["list", "tasks", "-f", "name=crash", "-f", expression, "--format", "json"]
+        return len(json.loads(cli(*words, env={"TZ": "JST-9"}).stdout))
+
+    assert matches(f"start_time={started:%H:%M}") == matches(f"start_time>={started:%H:%M:%S}") == 1
+    assert matches(f"start_time<{started:%H:%M}") == 0
+    assert matches(f"start_time<{started + timedelta(seconds=1):%Y-%m-%d %H:%M:%S}") == 1
+
+
 def test_the_lineage_tree(cli):
     lines = cli("summary", "tasks", "--by", "lineage").stdout.splitlines()
     at = next(i for i, line in enumerate(lines) if line.startswith("parent"))
@@ -174,6 +211,8 @@ def test_names_from_the_cluster_stay_text(cli):
     for form in ["table", "json", "yaml", "csv", "jsonl"]:
         assert "\x1b" not in cli("list", "tasks", "--format", form).stdout
         assert "\x1b" not in cli("summary", "tasks", "--by", "name", "--format", form).stdout
+    for form in ["text", "markdown", "json", "yaml"]:
+        assert "\x1b" not in cli("report", "01000000", "--format", form).stdout
     rows = csv.DictReader(
         io.StringIO(cli("list", "tasks", "-f", "name~cmd", "--format", "csv").stdout)
     )
@@ -194,6 +233,18 @@ def test_names_from_the_cluster_stay_text(cli):
         (["list", "tasks", "--timeout", "soon"], "seconds"),
         (["list", "tasks", "--address", "host:port"], "host:port"),
         (["summary", "tasks", "--by", "colour"], "no column 'colour'"),
+        (["list", "tasks", "--sort", "duraton"], "Did you mean 'duration_ms'"),
+        (["sql", "SELECT duration FROM tasks"], "Did you mean 'duration_ms'"),
+        (["sql", "SELECT a.clas_name FROM actors a"], "Did you mean 'class_name'"),
+        (["list", "nodes", "--job", "01000000"], "nodes do not belong to a job"),
+        (["list", "tasks", "-f", "start_time>25:61"], "a time such as 08:30"),
+        (["logs", "counter", "--since", "lately"], "a duration such as 10m"),
+        (["logs", "counter", "--since", "10m"], "not being recorded"),
+        (["report", "nightly"], "no job matches"),
+        (["diff", "01000000"], "required"),
+        (["status"], "`rayscope resources`"),
+        (["memory"], "`rayscope summary objects`"),
+        (["ps"], "`rayscope list processes`"),
         (["get", "actor", "twin"], "in elsewhere"),
         (["get", "task", "ff"], "could be several tasks"),
         (["get", "actor", "nobody"], "no actor matches"),

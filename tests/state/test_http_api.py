@@ -109,6 +109,8 @@ QUERIES = {
     "stacks": [{"job": "01000000"}],
     "profile": [{"actor": "counter", "duration": 1, "idle": True}],
     "doctor": [{}, {"at": "0s ago"}],
+    "report": [{"job": "01000000"}],
+    "diff": [{"a": "01000000", "b": "02000000"}, {"a": "02000000", "b": "01000000"}],
     "logs/window": [{"file": "raylet.out"}],
     "logs/grep": [{"pattern": "raylet", "glob": "raylet.out", "limit": 5}],
     "sql": [{"query": "SELECT name, attempt_number, 0.5, NULL FROM tasks"}],

@@ -117,6 +117,13 @@ def test_summaries():
     assert state.summarize_objects().cluster.total_size_mb > 11
 
 
+@pytest.mark.filterwarnings("ignore::rayscope.state.StateWarning")
+def test_report_and_diff():
+    (job_id,) = {task.job_id for task in state.list_tasks(filters=["name=bad"])}
+    assert {work["name"]: work["tasks"] for work in state.report(job_id).work}["bad"] == 3
+    assert state.diff(job_id, job_id).verdict == "no real difference"
+
+
 def test_errors_share_one_base():
     with pytest.raises(state.InvalidArgument, match="Did you mean 'FAILED'"):
         state.list_tasks(filters=[("state", "=", "FAILD")])

@@ -89,6 +89,7 @@ from rayscope.state._lists import (
     list_workers,
 )
 from rayscope.state._logs import LogMatch, get_log, grep_logs, list_logs
+from rayscope.state._reports import JobDiff, JobReport, diff, report
 from rayscope.state._rows import (
     ActorState,
     ApplicationState,
@@ -142,6 +143,8 @@ __all__ = [
     "Finding",
     "FindingState",
     "InvalidArgument",
+    "JobDiff",
+    "JobReport",
     "JobState",
     "LogMatch",
     "MetricState",
@@ -167,6 +170,7 @@ __all__ = [
     "TrainRunState",
     "TrialState",
     "WorkerState",
+    "diff",
     "doctor",
     "explain",
     "export_recording",
@@ -234,6 +238,7 @@ __all__ = [
     "list_train_runs",
     "list_trials",
     "list_workers",
+    "report",
     "sql",
     "summarize",
     "summarize_actors",

@@ -55,10 +55,12 @@ def get_log(
     *,
     name: str | None = None,
     kind: str | None = None,
+    since: str | None = None,
 ) -> Generator[Any, None, None]:
     """Yields one log in pieces: text, or bytes if `encoding` is None.
 
     `name` is that of a dataset, deployment, run or the like, and `kind` says which if need be.
+    `since` is a duration such as "10m", or a time in the server's zone.
     """
     if suffix not in ("out", "err"):
         raise InvalidArgument(f"suffix takes 'out' or 'err', not {suffix!r}")
@@ -74,6 +76,7 @@ def get_log(
         "kind": kind,
         "err": suffix == "err",
         "tail": tail,
+        "since": since,
         "follow": follow,
         "strip_colors": filter_ansi_code,
     }

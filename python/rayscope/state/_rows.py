@@ -287,6 +287,7 @@ class ProcessState(Record):
     command: Optional[str] = None
     run_state: Optional[str] = None
     cpu_time_ms: Optional[int] = None
+    children_cpu_time_ms: Optional[int] = None
     sustained_cpu_percent: Optional[int] = None
     shared_memory: Optional[int] = None
     read_bytes: Optional[int] = None

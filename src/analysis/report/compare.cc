@@ -24,7 +24,8 @@ double figure(const Json& object, std::string_view key) {
 const Json& work_named(const Json& report, std::string_view name) {
   static const Json kNone;
   const auto& all = elements(member(report, "work"));
-  const auto* found = std::ranges::find_if(all, [&](const Json& work) { return text_of(member(work, "name")) == name; });
+  const auto* found = std::ranges::find_if(
+      all, [&](const Json& work) { return text_of(member(work, "name")) == name; });
   return found != all.end() ? *found : kNone;
 }
 
@@ -38,7 +39,8 @@ std::string reason_of_work(const Json& before, const Json& after) {
   std::vector<std::string> reasons;
   const auto add = [&](std::string_view label, std::string_view key, const auto& format) {
     if (!is_notable(figure(before, key), figure(after, key))) return false;
-    reasons.push_back(fmt::format("{} {} → {}", label, format(figure(before, key)), format(figure(after, key))));
+    reasons.push_back(
+        fmt::format("{} {} → {}", label, format(figure(before, key)), format(figure(after, key))));
     return true;
   };
   add("tasks", "tasks", format_number);
@@ -49,18 +51,20 @@ std::string reason_of_work(const Json& before, const Json& after) {
 
 // The sentence of the report's own loss that this part of the wall time stands for.
 std::string reason_in_losses(const Json& report, std::string_view kind, std::string_view name) {
-  const std::map<std::string_view, std::string_view> codes = {{"resources", "no-room"},
-                                                              {"runtime environment", "slow-environment"}};
+  const std::map<std::string_view, std::string_view> codes = {
+      {"resources", "no-room"}, {"runtime environment", "slow-environment"}};
   std::string_view code = kind == "node" ? "slow-node" : kind;
   if (kind == "wait" && codes.contains(name)) code = codes.at(name);
   for (const Json& loss : elements(member(report, "losses"))) {
-    if (text_of(member(loss, "code")) == code && (kind != "retries" || text_of(member(loss, "subject")) == name))
+    if (text_of(member(loss, "code")) == code &&
+        (kind != "retries" || text_of(member(loss, "subject")) == name))
       return std::string(text_of(member(loss, "summary")));
   }
   return "";
 }
 
-boost::json::array changes_between(const Json& a, const Json& b, double direction, double least_ms) {
+boost::json::array changes_between(const Json& a, const Json& b, double direction,
+                                   double least_ms) {
   struct Change {
     std::string_view kind;
     std::string_view name;
@@ -79,7 +83,8 @@ boost::json::array changes_between(const Json& a, const Json& b, double directio
   }
   std::vector<Change> changes;
   for (const auto& [part, change] : by_part) {
-    if (std::abs(static_cast<double>(change.ms[1] - change.ms[0])) >= least_ms) changes.push_back(change);
+    if (std::abs(static_cast<double>(change.ms[1] - change.ms[0])) >= least_ms)
+      changes.push_back(change);
   }
   std::ranges::stable_sort(changes, std::greater(), [&](const Change& change) {
     return direction * static_cast<double>(change.ms[1] - change.ms[0]);
@@ -104,7 +109,8 @@ class Differences {
   boost::json::array take() { return std::move(found_); }
 
   void add(const std::string& what, const std::string& a, const std::string& b) {
-    if (a != b && found_.size() < kMostDifferences) found_.push_back({{"what", what}, {"a", a}, {"b", b}});
+    if (a != b && found_.size() < kMostDifferences)
+      found_.push_back({{"what", what}, {"a", a}, {"b", b}});
   }
 
   void add_environments(const std::string& what, const Json& a, const Json& b) {
@@ -180,10 +186,11 @@ boost::json::array differences_between(const Json& a, const Json& b) {
     const std::string_view name = text_of(member(after, "name"));
     const Json& before = work_named(a, name);
     if (before.is_null()) continue;
-    differences.add(fmt::format("request of {}", name), format_amounts(amounts_in(member(before, "request"))),
+    differences.add(fmt::format("request of {}", name),
+                    format_amounts(amounts_in(member(before, "request"))),
                     format_amounts(amounts_in(member(after, "request"))));
-    differences.add_environments(fmt::format("{}'s runtime_env", name), member(before, "runtime_env"),
-                                 member(after, "runtime_env"));
+    differences.add_environments(fmt::format("{}'s runtime_env", name),
+                                 member(before, "runtime_env"), member(after, "runtime_env"));
   }
   return differences.take();
 }
@@ -191,7 +198,8 @@ boost::json::array differences_between(const Json& a, const Json& b) {
 Json side_of(const Json& report) {
   const Json& job = member(report, "job");
   boost::json::object side = {{"session_name", member(member(report, "cluster"), "session_name")}};
-  for (const char* key : {"job_id", "name", "status", "live", "start_ms", "wall_ms"}) side[key] = member(job, key);
+  for (const char* key : {"job_id", "name", "status", "live", "start_ms", "wall_ms"})
+    side[key] = member(job, key);
   return side;
 }
 
@@ -208,7 +216,8 @@ boost::json::object compare_reports(const Json& a, const Json& b) {
           {"verdict", is_real ? direction : "no real difference"},
           {"difference_ms", std::llround(wall_b - wall_a)},
           {"noise_ms", std::llround(noise_ms)},
-          {"changes", changes_between(a, b, wall_b >= wall_a ? 1 : -1, is_real ? noise_ms / 5 : noise_ms)},
+          {"changes",
+           changes_between(a, b, wall_b >= wall_a ? 1 : -1, is_real ? noise_ms / 5 : noise_ms)},
           {"differences", differences_between(a, b)}};
 }
 

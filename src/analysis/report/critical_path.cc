@@ -49,7 +49,8 @@ void CriticalPath::fill_in(JobReport& report) const {
   }
   *gap_ms += time_ms - grid_.period().from;
   std::ranges::copy(steps | std::views::values, std::back_inserter(report.critical_path));
-  std::ranges::sort(report.critical_path, {}, [&](const PathStep& step) { return first_ms[step.work]; });
+  std::ranges::sort(report.critical_path, {},
+                    [&](const PathStep& step) { return first_ms[step.work]; });
 }
 
 }  // namespace rayscope

@@ -10,8 +10,9 @@
 namespace rayscope {
 namespace {
 
-const StateView::ColumnNames kJobColumns = {"job_id",     "submission_id", "status",   "entrypoint",
-                                            "runtime_env", "start_time",    "end_time", "live"};
+const StateView::ColumnNames kJobColumns = {"job_id",     "submission_id", "status",
+                                            "entrypoint", "runtime_env",   "start_time",
+                                            "end_time",   "live"};
 constexpr std::size_t kLatestJobs = 1000;
 constexpr std::size_t kTinyTasksLookedInto = 200;
 constexpr std::size_t kMostTinyWorksLookedInto = 25;
@@ -79,7 +80,8 @@ std::optional<double> own_code_ms(StateView& view, const JobReport& report, cons
   Selection tasks = tasks_of(report.job_id);
   tasks.where("func_or_class_name", Operator::Equal, work.function)
       .where("last_state", Operator::Equal, "FINISHED");
-  if (work.name != work.function && !work.is_operator) tasks.where("name", Operator::Equal, work.name);
+  if (work.name != work.function && !work.is_operator)
+    tasks.where("name", Operator::Equal, work.name);
   double total_ms = 0;
   double count = 0;
   for (const Record& task : view.oldest(tasks, {"profiling_data"}, kTinyTasksLookedInto)) {
@@ -113,7 +115,8 @@ Period recorded_period(StateView& view, const JobTasks& tasks, const JobReport& 
   const bool has_seen_nothing = report.work.empty() && tasks.driver_start_ms() == 0;
   if (retired == 0 && !notes.lost.contains("tasks_evicted_by_gcs") && !has_seen_nothing)
     return report.period;
-  const std::int64_t from_ms = tasks.first_finish_ms() != 0 ? tasks.first_finish_ms() : report.period.to;
+  const std::int64_t from_ms =
+      tasks.first_finish_ms() != 0 ? tasks.first_finish_ms() : report.period.to;
   if (retired > 0) {
     notes.lost["task_details_retired"] = retired;
     notes.warnings.push_back(fmt::format(

@@ -27,8 +27,8 @@ struct Work {
   std::string function;
   bool is_operator = false;
   bool is_of_actors = false;
-  Amounts request;          // of its first task, or of that one's actor
-  std::string runtime_env;  // of its first task, as JSON
+  Amounts request;   // of its first task, or of that one's actor
+  Json runtime_env;  // of its first task
   std::int64_t tasks = 0;
   TaskTimes times;
   std::int64_t longest_ms = 0;  // unlike `times`, these two know the tasks that are still running
@@ -111,7 +111,7 @@ struct JobReport {
   std::int64_t bookkeeping_tasks = 0;
   bool may_lack_tasks = false;
 
-  Amounts cluster;  // what the nodes had that were alive meanwhile
+  Amounts cluster;                                // what the nodes had that were alive meanwhile
   std::map<std::string, std::string> node_names;  // by id
   std::vector<CompetingJob> competitors;          // largest first
 

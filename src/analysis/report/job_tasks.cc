@@ -78,7 +78,8 @@ std::optional<OwnCode> own_code_of(const Record& task) {
   for (const Json& span : elements(member(profile, "events"))) {
     const auto from_ms = number_of(member(span, "start_time"));
     const auto to_ms = number_of(member(span, "end_time"));
-    if (member(span, "event_name") == "task:execute" && from_ms && to_ms) return OwnCode{*from_ms, *to_ms};
+    if (member(span, "event_name") == "task:execute" && from_ms && to_ms)
+      return OwnCode{*from_ms, *to_ms};
   }
   return std::nullopt;
 }
@@ -127,9 +128,9 @@ void JobTasks::read_names() {
     if (++names[row.text("func_or_class_name")] > kMostNamesOfAFunction)
       functions_of_many_names_.insert(row.text("func_or_class_name"));
   }
-  for (const Record& row : view_.most_frequent(
-           Selection{&spec_of(Resource::Operators)}.where("job_id", Operator::Equal, report_.job_id),
-           {"name"}, kMostNamesRead))
+  for (const Record& row : view_.most_frequent(Selection{&spec_of(Resource::Operators)}.where(
+                                                   "job_id", Operator::Equal, report_.job_id),
+                                               {"name"}, kMostNamesRead))
     operators_.insert(row.text("name"));
 }
 
@@ -168,8 +169,8 @@ void JobTasks::add(const TaskRun& run) {
     work.longest_position = run.position;
   }
   if (run.steps.ended != 0 && !run.has_failed)
-    first_finish_ms_ = first_finish_ms_ == 0 ? run.steps.ended
-                                             : std::min(first_finish_ms_, run.steps.ended);
+    first_finish_ms_ =
+        first_finish_ms_ == 0 ? run.steps.ended : std::min(first_finish_ms_, run.steps.ended);
   if (run.type != TaskRun::Type::ActorCall) note_first_uses(run);
 
   if (run.parent == 0 || run.steps.submitted == 0) return;
@@ -213,10 +214,10 @@ std::optional<std::size_t> JobTasks::work_of(const TaskRun& run) {
 std::size_t JobTasks::work_named(const std::string& task_name, const TaskRun& run) {
   // An operator that has a pool of actors does its work in their calls of `submit`.
   constexpr std::string_view kPoolsCall = ".submit";
-  const std::string_view of_pool =
-      task_name.ends_with(kPoolsCall)
-          ? operator_of_pool(std::string_view(task_name).substr(0, task_name.size() - kPoolsCall.size()))
-          : "";
+  const std::string_view of_pool = task_name.ends_with(kPoolsCall)
+                                       ? operator_of_pool(std::string_view(task_name).substr(
+                                             0, task_name.size() - kPoolsCall.size()))
+                                       : "";
   std::string name(of_pool.empty() ? task_name : of_pool);
   if (report_.work.size() >= kMostWorks && !work_by_name_.contains(name)) name = kOtherWork;
   const auto [entry, is_new] = work_by_name_.try_emplace(name, report_.work.size());
@@ -226,7 +227,7 @@ std::size_t JobTasks::work_named(const std::string& task_name, const TaskRun& ru
                             .is_operator = !of_pool.empty() || operators_.contains(name),
                             .is_of_actors = run.type != TaskRun::Type::Function,
                             .request = request_of(run),
-                            .runtime_env = to_json(runtime_env_in(view_.text(run.runtime_env))),
+                            .runtime_env = runtime_env_in(view_.text(run.runtime_env)),
                             .share = share_of(run)});
   }
   return entry->second;

@@ -72,7 +72,9 @@ class JobTasks {
   const std::map<std::string, ActorLife>& actors() const { return actors_; }  // by id
   const std::unordered_map<TextId, FirstUse>& workers() const { return workers_; }
   // By runtime environment and node, for the environments that need setting up.
-  const std::map<std::pair<TextId, TextId>, FirstUse>& environments() const { return environments_; }
+  const std::map<std::pair<TextId, TextId>, FirstUse>& environments() const {
+    return environments_;
+  }
   // These are 0 if there is no such task.
   std::int64_t driver_start_ms() const { return driver_start_ms_; }
   std::int64_t first_finish_ms() const { return first_finish_ms_; }
@@ -82,7 +84,7 @@ class JobTasks {
  private:
   struct Function {
     bool is_bookkeeping = false;
-    std::optional<std::size_t> work;                 // if its tasks have too many names
+    std::optional<std::size_t> work;                  // if its tasks have too many names
     std::unordered_map<TextId, std::size_t> by_name;  // otherwise
   };
   struct Children {

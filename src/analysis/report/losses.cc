@@ -45,15 +45,18 @@ void add_serial_stage(const Work& work, Losses& losses) {
       static_cast<double>(work.times.waits()[WaitCause::Actor]) > work.task_ms;
   std::string advice = "Submit the tasks first and call ray.get once, or split the work further.";
   if (work.tasks == 1) advice = "Split its work into tasks that can run at the same time.";
-  if (queues_at_actors) advice = "Its calls queue at their actors. Start more, or raise max_concurrency.";
-  if (work.is_operator) advice = "Raise its concurrency, or give it more blocks with repartition().";
+  if (queues_at_actors)
+    advice = "Its calls queue at their actors. Start more, or raise max_concurrency.";
+  if (work.is_operator)
+    advice = "Raise its concurrency, or give it more blocks with repartition().";
   if (work.function.ends_with(".__init__"))
     advice = "Make the constructor quicker, or create the actors while other work runs.";
-  losses.push_back({"serial-stage", work.name, work.alone_ms,
-                    fmt::format("{} ran with most of the cluster idle: {} at a time, where {} fit.",
-                                work.name, format_number(std::round(tasks_at_a_time(work) * 10) / 10),
-                                format_count(std::llround(std::floor(1.0001 / work.share)))),
-                    advice});
+  losses.push_back(
+      {"serial-stage", work.name, work.alone_ms,
+       fmt::format("{} ran with most of the cluster idle: {} at a time, where {} fit.", work.name,
+                   format_number(std::round(tasks_at_a_time(work) * 10) / 10),
+                   format_count(std::llround(std::floor(1.0001 / work.share)))),
+       advice});
 }
 
 void add_skew(const Work& work, Losses& losses) {
@@ -100,8 +103,9 @@ void add_lack_of_room(const JobReport& report, Losses& losses) {
   }
   losses.push_back(
       {"no-room", "", report.delay(Delay::Resources),
-       fmt::format("Tasks waited for resources that the job's tasks were not using: {}.",
-                   holders.empty() ? "what was free did not fit their requests" : join(holders, "; ")),
+       fmt::format(
+           "Tasks waited for resources that the job's tasks were not using: {}.",
+           holders.empty() ? "what was free did not fit their requests" : join(holders, "; ")),
        holders.empty() ? "Choose requests that divide a node's resources, or add nodes."
                        : "End or shrink what holds them, or add nodes."});
 }
@@ -109,8 +113,7 @@ void add_lack_of_room(const JobReport& report, Losses& losses) {
 void add_delays(const JobReport& report, double scheduling_of_tiny_ms, Losses& losses) {
   std::set<std::string> parts;
   for (const Work& work : report.work) {
-    const auto runtime_env = parse_json(work.runtime_env);
-    for (const auto& entry : members(runtime_env ? *runtime_env : Json())) {
+    for (const auto& entry : members(work.runtime_env)) {
       if (needs_setting_up(Json{{entry.key(), entry.value()}})) parts.emplace(entry.key());
     }
   }
@@ -131,8 +134,9 @@ void add_delays(const JobReport& report, double scheduling_of_tiny_ms, Losses& l
                     "labels or scheduling strategies that leave few nodes."});
   losses.push_back(
       {"driver-only", "", report.delay(Delay::Driver),
-       fmt::format("No task ran or waited, so at most the driver or an actor's own threads worked.{}",
-                   report.may_lack_tasks ? " Tasks that are missing may have run then." : ""),
+       fmt::format(
+           "No task ran or waited, so at most the driver or an actor's own threads worked.{}",
+           report.may_lack_tasks ? " Tasks that are missing may have run then." : ""),
        "Move the driver's work into tasks. `rayscope profile` shows what it does while it runs."});
   add_lack_of_room(report, losses);
 }
@@ -167,11 +171,12 @@ std::vector<Loss> find_losses(const JobReport& report) {
   }
   for (const SlowNode& node : report.slow_nodes) {
     const std::string id = short_id(Resource::Nodes, node.node_id);
-    losses.push_back({"slow-node", node.node_id, node.lost_ms,
-                      fmt::format("On node {}, the median task of {} took {}, against {} elsewhere.",
-                                  id, report.work[node.work].name, duration_text(node.median_ms),
-                                  duration_text(node.others_median_ms)),
-                      fmt::format("`rayscope list processes -f node={}` shows what else it runs.", id)});
+    losses.push_back(
+        {"slow-node", node.node_id, node.lost_ms,
+         fmt::format("On node {}, the median task of {} took {}, against {} elsewhere.", id,
+                     report.work[node.work].name, duration_text(node.median_ms),
+                     duration_text(node.others_median_ms)),
+         fmt::format("`rayscope list processes -f node={}` shows what else it runs.", id)});
   }
   add_delays(report, scheduling_of_tiny_ms, losses);
   const double least_ms =

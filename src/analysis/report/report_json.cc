@@ -41,7 +41,8 @@ Json or_null(const std::optional<Number>& number) {
 object amounts_json(const Amounts& amounts) {
   object json;
   for (const auto& [resource, amount] : amounts)
-    json[resource] = resource.ends_with("memory") ? std::round(amount) : std::round(amount * 1e4) / 1e4;
+    json[resource] =
+        resource.ends_with("memory") ? std::round(amount) : std::round(amount * 1e4) / 1e4;
   return json;
 }
 
@@ -52,8 +53,9 @@ std::string_view kind_of(const Work& work) {
 // Its name is what stays the same from one cluster to the next, if it has one of its own.
 std::string node_label(const JobReport& report, const std::string& node_id) {
   const auto name = report.node_names.find(node_id);
-  const bool is_distinct = name != report.node_names.end() &&
-                           std::ranges::count(report.node_names | std::views::values, name->second) == 1;
+  const bool is_distinct =
+      name != report.node_names.end() &&
+      std::ranges::count(report.node_names | std::views::values, name->second) == 1;
   return is_distinct ? name->second : short_id(Resource::Nodes, node_id);
 }
 
@@ -69,12 +71,15 @@ array wall_time_json(const JobReport& report) {
     parts[{"node", node_label(report, node.node_id)}] += node.lost_ms;
   }
   for (std::size_t delay = 0; delay < kDelays; ++delay)
-    parts[{kDelayNames.at(delay).kind, std::string(kDelayNames.at(delay).name)}] = report.delays.at(delay);
-  std::vector<std::pair<std::pair<std::string_view, std::string>, double>> sorted(parts.begin(), parts.end());
+    parts[{kDelayNames.at(delay).kind, std::string(kDelayNames.at(delay).name)}] =
+        report.delays.at(delay);
+  std::vector<std::pair<std::pair<std::string_view, std::string>, double>> sorted(parts.begin(),
+                                                                                  parts.end());
   std::ranges::stable_sort(sorted, std::greater(), [](const auto& part) { return part.second; });
   array json;
   for (const auto& [key, ms] : sorted) {
-    if (whole_ms(ms) > 0) json.push_back({{"kind", key.first}, {"name", key.second}, {"ms", whole_ms(ms)}});
+    if (whole_ms(ms) > 0)
+      json.push_back({{"kind", key.first}, {"name", key.second}, {"ms", whole_ms(ms)}});
   }
   return json;
 }
@@ -88,7 +93,6 @@ array work_json(const JobReport& report) {
     object waits;
     for (std::size_t cause = 0; cause < WaitCause::kNames.size(); ++cause)
       waits[WaitCause::kNames.at(cause)] = work->times.waits().at(cause);
-    const auto runtime_env = parse_json(work->runtime_env);
     json.push_back({{"name", work->name},
                     {"kind", kind_of(*work)},
                     {"tasks", work->tasks},
@@ -101,7 +105,7 @@ array work_json(const JobReport& report) {
                     {"at_a_time", two_places(tasks_at_a_time(*work))},
                     {"waited_ms", waits},
                     {"request", amounts_json(work->request)},
-                    {"runtime_env", runtime_env ? *runtime_env : Json()}});
+                    {"runtime_env", work->runtime_env}});
   }
   return json;
 }
@@ -109,13 +113,14 @@ array work_json(const JobReport& report) {
 array reserved_json(const JobReport& report) {
   array json;
   for (const Reserved& reserved : report.reserved) {
-    json.push_back({{"name", reserved.name},
-                    {"kind", reserved.work ? kind_of(report.work[*reserved.work]) : "class"},
-                    {"count", reserved.count},
-                    {"request", amounts_json(reserved.request)},
-                    {"mean", amounts_json(reserved.mean)},
-                    {"peak", amounts_json(reserved.peak)},
-                    {"fitting", reserved.fitting ? Json(amounts_json(*reserved.fitting)) : Json()}});
+    json.push_back(
+        {{"name", reserved.name},
+         {"kind", reserved.work ? kind_of(report.work[*reserved.work]) : "class"},
+         {"count", reserved.count},
+         {"request", amounts_json(reserved.request)},
+         {"mean", amounts_json(reserved.mean)},
+         {"peak", amounts_json(reserved.peak)},
+         {"fitting", reserved.fitting ? Json(amounts_json(*reserved.fitting)) : Json()}});
   }
   return json;
 }

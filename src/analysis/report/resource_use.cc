@@ -51,7 +51,8 @@ class UseOfResources::Tally {
 
 UseOfResources::UseOfResources(StateView& view, const JobTasks& tasks, JobReport& report)
     : view_(view), tasks_(tasks), report_(report) {
-  for (const auto& [worker, first] : tasks.workers()) by_text_[worker] = &workers_[view.text(worker)];
+  for (const auto& [worker, first] : tasks.workers())
+    by_text_[worker] = &workers_[view.text(worker)];
   for (const auto& [id, actor] : tasks.actors()) {
     if (actor.job_id == report.job_id) workers_[actor.worker_id];
   }
@@ -59,36 +60,38 @@ UseOfResources::UseOfResources(StateView& view, const JobTasks& tasks, JobReport
 }
 
 void UseOfResources::read_processes() {
-  view_.scan(
-      Selection{&spec_of(Resource::Processes)}.where("sampled_ms", Operator::GreaterOrEqual,
-                                                     report_.period.from),
-      {"worker_id", "kind", "live", "start_time_ms", "sampled_ms", "cpu_time_ms",
-       "children_cpu_time_ms", "peak_memory", "peak_gpu_memory"},
-      [&](const Record& process) {
-        const auto worker = workers_.find(process.text("worker_id"));
-        if (worker == workers_.end()) return true;
-        Measurement& life = worker->second.whole_life;
-        if (process.text("kind") != "CHILD")
-          life.period = {process.integer("start_time_ms"), process.integer("sampled_ms")};
-        worker->second.ended_children_cpu_ms += process.number("children_cpu_time_ms");
-        // A child that has ended is in its parent's figure.
-        if (process.text("kind") != "CHILD" || process.flag("live"))
-          life.cpu_ms += process.number("cpu_time_ms") + process.number("children_cpu_time_ms");
-        life.memory += process.number("peak_memory");
-        life.gpu_memory += process.number("peak_gpu_memory");
-        return true;
+  view_.scan(Selection{&spec_of(Resource::Processes)}.where("sampled_ms", Operator::GreaterOrEqual,
+                                                            report_.period.from),
+             {"worker_id", "kind", "live", "start_time_ms", "sampled_ms", "cpu_time_ms",
+              "children_cpu_time_ms", "peak_memory", "peak_gpu_memory"},
+             [&](const Record& process) {
+               const auto worker = workers_.find(process.text("worker_id"));
+               if (worker == workers_.end()) return true;
+               Measurement& life = worker->second.whole_life;
+               if (process.text("kind") != "CHILD")
+                 life.period = {process.integer("start_time_ms"), process.integer("sampled_ms")};
+               worker->second.ended_children_cpu_ms += process.number("children_cpu_time_ms");
+               // A child that has ended is in its parent's figure.
+               if (process.text("kind") != "CHILD" || process.flag("live"))
+                 life.cpu_ms +=
+                     process.number("cpu_time_ms") + process.number("children_cpu_time_ms");
+               life.memory += process.number("peak_memory");
+               life.gpu_memory += process.number("peak_gpu_memory");
+               return true;
+             });
+  view_.scan_worker_samples(
+      report_.period.from, report_.period.to, [&](const WorkerSample& sample) {
+        const auto found = workers_.find(sample.worker_id);
+        if (found == workers_.end()) return;
+        Worker& worker = found->second;
+        // Samples miss the children that come and go between them.
+        if (worker.ended_children_cpu_ms > worker.whole_life.cpu_ms * kNegligibleShare) return;
+        const Period period{std::max(sample.time_ms - kSampleSpanMs, worker.whole_life.period.from),
+                            sample.time_ms};
+        worker.samples.push_back({period,
+                                  sample.cpu_percent / 100 * static_cast<double>(period.length()),
+                                  sample.memory, sample.gpu_percent, sample.gpu_memory});
       });
-  view_.scan_worker_samples(report_.period.from, report_.period.to, [&](const WorkerSample& sample) {
-    const auto found = workers_.find(sample.worker_id);
-    if (found == workers_.end()) return;
-    Worker& worker = found->second;
-    // Samples miss the children that come and go between them.
-    if (worker.ended_children_cpu_ms > worker.whole_life.cpu_ms * kNegligibleShare) return;
-    const Period period{std::max(sample.time_ms - kSampleSpanMs, worker.whole_life.period.from),
-                        sample.time_ms};
-    worker.samples.push_back({period, sample.cpu_percent / 100 * static_cast<double>(period.length()),
-                              sample.memory, sample.gpu_percent, sample.gpu_memory});
-  });
 }
 
 void UseOfResources::add(const JobTask& task) {
@@ -102,8 +105,8 @@ void UseOfResources::add(const JobTask& task) {
       if (overlap_ms > 0) measured.busy_ms[task.work] += overlap_ms;
     };
     add_to(worker.whole_life);
-    for (auto sample = std::ranges::upper_bound(worker.samples, period.from, {},
-                                                [](const Measurement& one) { return one.period.to; });
+    for (auto sample = std::ranges::upper_bound(
+             worker.samples, period.from, {}, [](const Measurement& one) { return one.period.to; });
          sample != worker.samples.end() && sample->period.from < period.to; ++sample)
       add_to(*sample);
   });
@@ -125,7 +128,8 @@ void UseOfResources::fill_in() {
   }
   for (std::size_t i = 0; i < report_.work.size(); ++i) {
     const Work& work = report_.work[i];
-    if (!work.is_of_actors) finish({work.name, i, work.tasks, work.request}, samples[i], whole_lives[i]);
+    if (!work.is_of_actors)
+      finish({work.name, i, work.tasks, work.request}, samples[i], whole_lives[i]);
   }
   add_classes();
 }
@@ -164,7 +168,8 @@ void UseOfResources::finish(Reserved reserved, const Tally& samples, const Tally
     const auto peak = reserved.peak.find(resource);
     if (peak == reserved.peak.end()) continue;
     double needed = std::max(1.0, std::ceil(peak->second - kSpareCpus));
-    if (resource == "memory") needed = std::ceil(peak->second * kMemoryHeadroom / kMemoryStep) * kMemoryStep;
+    if (resource == "memory")
+      needed = std::ceil(peak->second * kMemoryHeadroom / kMemoryStep) * kMemoryStep;
     // A model may need the memory of a GPU that it hardly computes on.
     if (resource == "GPU")
       needed = peak->second + samples.gpu_memory + whole_lives.gpu_memory > 0 ? amount : 0;

@@ -21,7 +21,8 @@ class TickGrid {
   // The first tick that begins at or after this time. So a task is in the ticks that begin while
   // it runs, which on average gives even a short one its due.
   std::size_t tick_at(std::int64_t time_ms) const {
-    const std::int64_t since = std::max<std::int64_t>(0, std::min(time_ms, period_.to) - period_.from);
+    const std::int64_t since =
+        std::max<std::int64_t>(0, std::min(time_ms, period_.to) - period_.from);
     return static_cast<std::size_t>(tick_ms_ == 1 ? since : (since + tick_ms_ - 1) / tick_ms_);
   }
   double length_of(std::size_t tick) const {

@@ -47,8 +47,8 @@ std::vector<SlowNode> find_slow_nodes(StateView& view, const WorkOnNodes& on_nod
     const std::int64_t usual = all[(all.size() - 2) / 2];
     const double ratio = static_cast<double>(*median) / static_cast<double>(std::max(usual, 1L));
     if (ratio >= kSlowNodeRatio && *median - usual >= kLeastDifferenceMs) {
-      slow.push_back({view.text(key.second), key.first, *median, usual,
-                      on_node.running_ms * (1 - 1 / ratio)});
+      slow.push_back(
+          {view.text(key.second), key.first, *median, usual, on_node.running_ms * (1 - 1 / ratio)});
     }
   }
   return slow;
@@ -137,7 +137,8 @@ void WallTime::add_start_ups() {
     return launch != launches.end() ? std::optional(launch->second) : std::nullopt;
   };
   for (const auto& [worker, first] : tasks_.workers()) {
-    if (const auto launch = launch_before(first)) starting_workers_.add({*launch, first.started_ms}, 1);
+    if (const auto launch = launch_before(first))
+      starting_workers_.add({*launch, first.started_ms}, 1);
   }
   // Tasks that have yet to be placed have no node. They wait for a set-up only if none has ended.
   std::set<TextId> were_set_up;
@@ -153,9 +154,9 @@ void WallTime::add_start_ups() {
 }
 
 void WallTime::add_libraries() {
-  for (const Record& run : view_.oldest(
-           Selection{&spec_of(Resource::TrainRuns)}.where("job_id", Operator::Equal, report_.job_id),
-           {"start_time_ms", "end_time_ms"})) {
+  for (const Record& run : view_.oldest(Selection{&spec_of(Resource::TrainRuns)}.where(
+                                            "job_id", Operator::Equal, report_.job_id),
+                                        {"start_time_ms", "end_time_ms"})) {
     libraries_.add({run.integer("start_time_ms"),
                     run.has("end_time_ms") ? run.integer("end_time_ms") : grid_.period().to},
                    1);
@@ -187,13 +188,15 @@ void WallTime::weigh(std::size_t tick, Weights& weights) {
 
   Delay cause = starting_workers_[tick] > 0 ? Delay::WorkerStart : Delay::Scheduling;
   if (setting_up_[tick] > 0) cause = Delay::Environment;
-  if (ready > 0 && running_functions_[tick] + held_by_actors_[tick] + others +
-                           ready / ready_tasks_[tick] >
-                       capacity * kWholeCluster)
+  if (ready > 0 &&
+      running_functions_[tick] + held_by_actors_[tick] + others + ready / ready_tasks_[tick] >
+          capacity * kWholeCluster)
     cause = Delay::Resources;
   report_.delay(cause) += stalled * length;
 
-  const auto each = [&](double part, double among) { return among > 0 ? part * length / among : 0; };
+  const auto each = [&](double part, double among) {
+    return among > 0 ? part * length / among : 0;
+  };
   const double taken = used + others / capacity;
   const bool is_alone = taken <= kMostlyIdle && libraries_[tick] == 0;
   weights.running.push_back(each(1 - stalled, running));

@@ -10,9 +10,11 @@ namespace {
 Result<boost::json::object> report_on(const Call& call, std::string_view job, Notes& notes) {
   static AdmissionGate few_at_once(2, 16, 10s);  // each may read millions of tasks
   const AdmissionGate::Ticket ticket = few_at_once.enter(call.deadline);
-  if (!ticket) return Error{ErrorKind::Overloaded, "other reports are being made. Try again shortly."};
+  if (!ticket)
+    return Error{ErrorKind::Overloaded, "other reports are being made. Try again shortly."};
   TRY_ASSIGN(Answer<JobReport> answer, report_job(call.state, job, call.deadline));
-  for (Loss& loss : answer.content.losses) loss.advice = with_history_option(call.state, loss.advice);
+  for (Loss& loss : answer.content.losses)
+    loss.advice = with_history_option(call.state, loss.advice);
   // Two reports of one cluster name the same losses.
   for (const auto& [kind, count] : std::exchange(answer.notes.lost, {}))
     notes.lost[kind] = std::max(notes.lost[kind], count);
@@ -34,7 +36,8 @@ Result<HttpResponse> report(const Call& call) {
 }
 
 Result<HttpResponse> diff(const Call& call) {
-  if (call.text("a").empty() || call.text("b").empty()) return invalid("give two jobs, as a and b.");
+  if (call.text("a").empty() || call.text("b").empty())
+    return invalid("give two jobs, as a and b.");
   Notes notes;
   TRY_ASSIGN(const auto a, report_on(call, call.text("a"), notes));
   TRY_ASSIGN(const auto b, report_on(call, call.text("b"), notes));

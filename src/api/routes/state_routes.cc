@@ -147,7 +147,8 @@ Result<HttpResponse> summary(const ResourceSpec& spec, const Call& call) {
     return finish(answer);
   }
   TRY_ASSIGN(const Column* by, spec.resolve(typed.empty() ? spec.summary_column : typed));
-  TRY_ASSIGN(const auto answer, call.state.summary(selection, *by, {.deadline = call.deadline, .with_times = true}));
+  TRY_ASSIGN(const auto answer,
+             call.state.summary(selection, *by, {.deadline = call.deadline, .with_times = true}));
   write_summary(out, answer.content, ApiStyle::V1);
   return finish(answer);
 }

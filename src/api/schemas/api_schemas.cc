@@ -35,8 +35,8 @@ ApiSchemas api_schemas() {
   api.define("Notes", with_notes({}));
   api.define("Error", error_answer());
   for (const auto add :
-       {add_catalog_schemas, add_resource_schemas, add_cluster_schemas, add_doctor_schemas, add_report_schemas,
-        add_process_schemas, add_chart_schemas, add_log_schemas})
+       {add_catalog_schemas, add_resource_schemas, add_cluster_schemas, add_doctor_schemas,
+        add_report_schemas, add_process_schemas, add_chart_schemas, add_log_schemas})
     add(api);
   return api;
 }

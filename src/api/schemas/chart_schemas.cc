@@ -81,8 +81,7 @@ void add_chart_schemas(ApiSchemas& api) {
   const Property step{"step_ms", integer()};
   const Schema ended =
       record({{"time_ms", integer()}, {"finished", integer()}, {"failed", integer()}});
-  api.define_answer("throughput", "Throughput",
-                    over_a_period({step, {"points", array_of(ended)}}));
+  api.define_answer("throughput", "Throughput", over_a_period({step, {"points", array_of(ended)}}));
   api.define_answer(
       "samples", "Samples",
       over_a_period({

@@ -27,11 +27,12 @@ Schema report_answer() {
                               {"lost_ms", integer(), "The wall time that the advice could save."},
                               {"summary", text()},
                               {"advice", text()}});
-  const Schema step = record({{"name", text()},
-                              {"tasks", integer()},
-                              {"before_ms", integer(), "From the step before until they were ready."},
-                              {"waited_ms", integer()},
-                              {"ran_ms", integer()}});
+  const Schema step =
+      record({{"name", text()},
+              {"tasks", integer()},
+              {"before_ms", integer(), "From the step before until they were ready."},
+              {"waited_ms", integer()},
+              {"ran_ms", integer()}});
   const Schema work = record({{"name", text()},
                               {"kind", enum_of({"function", "operator"})},
                               {"tasks", integer()},
@@ -45,14 +46,14 @@ Schema report_answer() {
                               {"waited_ms", named("Waits")},
                               {"request", amounts},
                               {"runtime_env", any_value()}});
-  const Schema reserved =
-      record({{"name", text()},
-              {"kind", enum_of({"function", "operator", "class"})},
-              {"count", integer()},
-              {"request", amounts},
-              {"mean", amounts, "What one used; it lacks what was not measured."},
-              {"peak", amounts},
-              {"fitting", nullable(amounts), "A smaller request that would fit, if there is one."}});
+  const Schema reserved = record(
+      {{"name", text()},
+       {"kind", enum_of({"function", "operator", "class"})},
+       {"count", integer()},
+       {"request", amounts},
+       {"mean", amounts, "What one used; it lacks what was not measured."},
+       {"peak", amounts},
+       {"fitting", nullable(amounts), "A smaller request that would fit, if there is one."}});
   return with_notes(
       {{"job", extend(job_in_brief(), {{"entrypoint", text()}, {"runtime_env", any_value()}})},
        {"cluster", record({{"session_name", text()},
@@ -63,12 +64,14 @@ Schema report_answer() {
                            {"competing_jobs", array_of(competitor)}})},
        {"tick_ms", integer(), "The resolution with which the wall time was shared out."},
        {"losses", array_of(loss), "Largest first."},
-       {"wall_time", array_of(record({{"kind", kind_of_time()}, {"name", text()}, {"ms", integer()}})),
+       {"wall_time",
+        array_of(record({{"kind", kind_of_time()}, {"name", text()}, {"ms", integer()}})),
         "Parts that add up to the job's wall time."},
        {"critical_path", array_of(step)},
        {"after_path_ms", integer(), "From the end of the last task to the end of the job."},
        {"work", array_of(work)},
-       {"bookkeeping_tasks", integer(), "The libraries' calls for their own ends, which are left out."},
+       {"bookkeeping_tasks", integer(),
+        "The libraries' calls for their own ends, which are left out."},
        {"reserved", array_of(reserved)}});
 }
 
@@ -85,13 +88,14 @@ void add_report_schemas(ApiSchemas& api) {
                                 {"reason", text()}});
   api.define_answer(
       "diff", "JobDiff",
-      with_notes({{"a", side},
-                  {"b", side},
-                  {"verdict", enum_of({"slower", "faster", "no real difference"}), "Of b."},
-                  {"difference_ms", integer()},
-                  {"noise_ms", integer(), "Up to this, a difference is not taken for real."},
-                  {"changes", array_of(change), "Those that explain most come first."},
-                  {"differences", array_of(record({{"what", text()}, {"a", text()}, {"b", text()}}))}}));
+      with_notes(
+          {{"a", side},
+           {"b", side},
+           {"verdict", enum_of({"slower", "faster", "no real difference"}), "Of b."},
+           {"difference_ms", integer()},
+           {"noise_ms", integer(), "Up to this, a difference is not taken for real."},
+           {"changes", array_of(change), "Those that explain most come first."},
+           {"differences", array_of(record({{"what", text()}, {"a", text()}, {"b", text()}}))}}));
 }
 
 }  // namespace rayscope::schema

@@ -5,8 +5,8 @@
 #include <boost/json/value.hpp>
 
 #include "api/schemas/api_schemas.h"
-#include "model/task_times.h"
 #include "model/resource.h"
+#include "model/task_times.h"
 
 namespace rayscope::schema {
 namespace {

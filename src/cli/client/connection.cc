@@ -36,7 +36,9 @@ std::vector<Option> with_connection_options(std::vector<Option> own) {
            "A GCS (HOST:PORT), a rayscope server or Ray dashboard (http://...) or ray://HOST:PORT. "
            "By default RAY_API_SERVER_ADDRESS, RAY_ADDRESS, or the latest cluster on this "
            "machine."},
-          {"--history", "Answer from a recording instead: a file, a session's name, `latest`, or a time at which it ran."},
+          {"--history",
+           "Answer from a recording instead: a file, a session's name, `latest`, or a time at "
+           "which it ran."},
           {"--timeout", "Seconds to wait, or a duration such as 500ms. 30 by default."},
           {"--direct", "Read the cluster itself, even if it has a rayscope server.",
            Option::Kind::Flag},

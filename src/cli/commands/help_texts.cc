@@ -16,12 +16,14 @@ const std::map<std::string_view, std::vector<std::string_view>>& examples() {
       {"doctor", {"", "--job 02000000 --format markdown", "--history latest"}},
       {"explain", {"trainer-0", "task 66703da2"}},
       {"report", {"", "02000000 --format markdown", "--history latest"}},
-      {"diff", {"02000000 03000000", "monday.rayscope tuesday.rayscope", "monday.rayscope 03000000"}},
+      {"diff",
+       {"02000000 03000000", "monday.rayscope tuesday.rayscope", "monday.rayscope 03000000"}},
       {"list",
        {"tasks --state FAILED --job 02000000", "tasks -f 'start_time>03:12' --sort duration:desc",
         "actors --columns actor_id --format csv --no-header"}},
       {"get", {"actor trainer-0", "task 66703da2 --format json"}},
-      {"summary", {"tasks --job 02000000", "tasks --state FAILED --by exception_type", "actors --by node"}},
+      {"summary",
+       {"tasks --job 02000000", "tasks --state FAILED --by exception_type", "actors --by node"}},
       {"logs", {"trainer-0 --since 10m", "task 66703da2 --err", "grep -i error"}},
       {"stack", {"trainer-0", "--job 02000000"}},
       {"profile", {"--job 02000000 --duration 2 -o profile.svg"}},
@@ -29,7 +31,7 @@ const std::map<std::string_view, std::vector<std::string_view>>& examples() {
       {"metrics", {"", "serve_deployment_request_counter --last 15m --by deployment"}},
       {"resources", {"--detail", "--per-node"}},
       {"health-check", {"--component gcs"}},
-      {"history", {"", "export latest incident.rayscope"}},
+      {"history", {"", "export latest for-a-colleague.rayscope"}},
       {"sql",
        {R"("SELECT name, count(*), avg(duration_ms) FROM tasks GROUP BY 1")",
         R"("SELECT * FROM actors WHERE state = 'DEAD'" --history latest)"}},
@@ -68,7 +70,8 @@ std::string help_footer(std::string_view command) {
 
 std::string_view counterpart_of(std::string_view word) {
   if (word == "status")
-    return "`rayscope resources` shows what `ray status` does, and `rayscope doctor` what is wrong.";
+    return "`rayscope resources` shows what `ray status` does, and `rayscope doctor` what is "
+           "wrong.";
   if (word == "memory")
     return "`rayscope summary objects` shows what `ray memory` does, and `rayscope top --sort "
            "memory` the processes' own.";

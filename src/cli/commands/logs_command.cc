@@ -31,7 +31,8 @@ Fields node_query(const Arguments& arguments) {
 Result<int> print_log(const ApiClient& client, const Arguments& arguments, Fields query) {
   const bool counts = !arguments.has("--tail") && !arguments.has("--since");
   query.emplace_back("tail", arguments.get("--tail", std::to_string(counts ? kDefaultTail : -1)));
-  if (arguments.has("--since")) query.emplace_back("since", with_local_zone(arguments.get("--since")));
+  if (arguments.has("--since"))
+    query.emplace_back("since", with_local_zone(arguments.get("--since")));
   pass_on(arguments, query, "--err", "err");
   pass_on(arguments, query, "--follow", "follow");
   pass_on(arguments, query, "--attempt", "attempt");
@@ -75,7 +76,8 @@ void print_listing(const Json& answer, Format format) {
 }
 
 // Prints the log of the actor, job, task or library's thing that has this name or id.
-Result<int> print_named_log(const ApiClient& client, const Arguments& arguments, const std::string& name) {
+Result<int> print_named_log(const ApiClient& client, const Arguments& arguments,
+                            const std::string& name) {
   for (const char* kind : {"actor", "job", "task"}) {
     const Result<Json> found =
         client.get(fmt::format("/api/v1/{}s/-", kind), {{"name_or_id", name}, {"columns", "live"}});
@@ -204,7 +206,8 @@ std::vector<Command> logs_commands() {
             {"--pid", "A worker's process id."},
             {"--attempt,--attempt-number,-a", "A task's attempt. The latest by default."},
             {"--tail", "Only the last N lines; -1 for all. 1000 by default."},
-            {"--since", "Only what was written in the last 10m, say, or from a time such as 03:12."},
+            {"--since",
+             "Only what was written in the last 10m, say, or from a time such as 03:12."},
             {"--follow,-f", "Go on until the job, actor, task or worker ends.", Kind::Flag},
             {"--err", "Show stderr instead of stdout.", Kind::Flag},
             {"--node-id", "A node's id, a prefix of that, or its name."},

@@ -173,7 +173,8 @@ std::vector<Command> state_commands() {
       "COLUMN, one of = != < <= > >= ~ !~, and a value or a list: 'duration>30s'. All must hold.",
       Kind::Repeated};
   const Option state{"--state", "Only rows in this state, or in one of a list.", Kind::Repeated};
-  const Option job{"--job", "Only this job's rows. Give its id or its submission id.", Kind::Repeated};
+  const Option job{"--job", "Only this job's rows. Give its id or its submission id.",
+                   Kind::Repeated};
   const Option format{"--format", "table, json, yaml, csv or jsonl."};
   const Option columns{"--columns", "The columns to show, with commas between.", Kind::Repeated};
   const Option detail{"--detail", "Show every column, and whole ids.", Kind::Flag};
@@ -202,7 +203,9 @@ std::vector<Command> state_commands() {
                            columns,
                            detail}),
        get},
-      {"summary", "Count tasks, actors, objects or another resource by group and state.\nFor tasks, it also says how long those that have ended ran and waited.",
+      {"summary",
+       "Count tasks, actors, objects or another resource by group and state.\nFor tasks, it also "
+       "says how long those that have ended ran and waited.",
        with_watch_options({resource,
                            filter,
                            state,

@@ -156,7 +156,6 @@ class Report : public Document {
     }
     if (all.size() > kShown) item("Jobs", fmt::format("and {} more", all.size() - kShown));
   }
-
 };
 
 }  // namespace

@@ -25,7 +25,8 @@ void Document::bullet(std::string_view words) {
 void Document::block(const Json& lines) {
   if (elements(lines).empty()) return;
   // In Markdown, indenting makes a code block. Unlike a fence, the text cannot close it.
-  for (const Json& line : elements(lines)) text_ += fmt::format("    {}\n", printable(text_of(line)));
+  for (const Json& line : elements(lines))
+    text_ += fmt::format("    {}\n", printable(text_of(line)));
   if (markdown_) text_ += "\n";
 }
 

@@ -102,7 +102,8 @@ void add_time_columns(Table& table, const std::vector<Line>& lines) {
   for (std::size_t i = 0; i < lines.size(); ++i) {
     const Json& run_time = member(*lines[i].group, "run_time");
     for (const char* key : {"total_ms", "median_ms", "p95_ms", "longest_ms"})
-      table.rows[i].push_back(count_in(run_time, "runs") > 0 ? time_cell(member(run_time, key)) : "");
+      table.rows[i].push_back(count_in(run_time, "runs") > 0 ? time_cell(member(run_time, key))
+                                                             : "");
     table.rows[i].push_back(waits_cell(*lines[i].group));
   }
 }

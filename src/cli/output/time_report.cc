@@ -43,7 +43,8 @@ void add_table(Document& out, std::string_view title, std::vector<TableColumn> c
   if (rows.empty()) return;
   out.heading(title, 2);
   Table table{std::move(columns)};
-  for (const Json& row : rows | std::views::take(kRowsOfATable)) table.rows.push_back(cells_of(row));
+  for (const Json& row : rows | std::views::take(kRowsOfATable))
+    table.rows.push_back(cells_of(row));
   out.table(table);
   if (rows.size() > kRowsOfATable)
     out.bullet(fmt::format("{} more are in --format json.", rows.size() - kRowsOfATable));
@@ -69,16 +70,23 @@ void add_losses(Document& out, const Json& answer, double wall_ms) {
     out.item("Next", words(loss, "advice"));
   }
   if (losses.size() <= kLeadingLosses) return;
-  add_table(out, "Smaller losses", {figures("LOST"), {"CODE", false, false}, {"ABOUT"}},
-            boost::json::array(losses.begin() + kLeadingLosses, losses.end()), [](const Json& loss) {
-              return Cells{duration_of(loss, "lost_ms"), words(loss, "code"), words(loss, "subject")};
-            });
+  add_table(
+      out, "Smaller losses", {figures("LOST"), {"CODE", false, false}, {"ABOUT"}},
+      boost::json::array(losses.begin() + kLeadingLosses, losses.end()), [](const Json& loss) {
+        return Cells{duration_of(loss, "lost_ms"), words(loss, "code"), words(loss, "subject")};
+      });
 }
 
 void add_work(Document& out, const Json& answer) {
   add_table(out, "Tasks",
-            {{"NAME"}, figures("COUNT"), figures("RAN"), figures("MEDIAN"), figures("P95"),
-             figures("LONGEST"), figures("AT A TIME"), {"WAITED FOR"}},
+            {{"NAME"},
+             figures("COUNT"),
+             figures("RAN"),
+             figures("MEDIAN"),
+             figures("P95"),
+             figures("LONGEST"),
+             figures("AT A TIME"),
+             {"WAITED FOR"}},
             elements(member(answer, "work")), [](const Json& work) {
               return Cells{words(work, "name"),
                            whole(work, "tasks"),
@@ -110,7 +118,8 @@ void add_reserved(Document& out, const Json& answer) {
 std::string job_line(const Json& job, bool with_session) {
   return fmt::format("{}{} {} {}, from {}", words(job, "name"),
                      with_session ? " of " + words(job, "session_name") : "",
-                     member(job, "live") == true ? "has run for" : "took", duration_of(job, "wall_ms"),
+                     member(job, "live") == true ? "has run for" : "took",
+                     duration_of(job, "wall_ms"),
                      format_local_time(integer_of(member(job, "start_ms")).value_or(0)));
 }
 
@@ -127,7 +136,8 @@ std::string job_report_text(const Json& answer, bool as_markdown) {
   Amounts resources = amounts_in(member(cluster, "resources"));
   resources.erase("object_store_memory");
   out.item("Cluster", fmt::format("{} {}, {}", whole(cluster, "nodes"),
-                                  member(cluster, "nodes") == 1 ? "node" : "nodes", format_amounts(resources)));
+                                  member(cluster, "nodes") == 1 ? "node" : "nodes",
+                                  format_amounts(resources)));
   add_losses(out, answer, wall_ms);
 
   boost::json::array parts;
@@ -140,10 +150,11 @@ std::string job_report_text(const Json& answer, bool as_markdown) {
             });
   const boost::json::array& path = elements(member(answer, "critical_path"));
   add_table(out, "Critical path",
-            {{"NAME"}, figures("TASKS"), figures("BEFORE"), figures("WAITED"), figures("RAN")}, path,
-            [](const Json& step) {
-              return Cells{words(step, "name"), whole(step, "tasks"), duration_of(step, "before_ms"),
-                           duration_of(step, "waited_ms"), duration_of(step, "ran_ms")};
+            {{"NAME"}, figures("TASKS"), figures("BEFORE"), figures("WAITED"), figures("RAN")},
+            path, [](const Json& step) {
+              return Cells{words(step, "name"), whole(step, "tasks"),
+                           duration_of(step, "before_ms"), duration_of(step, "waited_ms"),
+                           duration_of(step, "ran_ms")};
             });
   if (!path.empty() && figure_of(answer, "after_path_ms") > 0)
     out.bullet(fmt::format("Then {} passed without a task.", duration_of(answer, "after_path_ms")));
@@ -158,11 +169,13 @@ std::string job_diff_text(const Json& answer, bool as_markdown) {
   const Json& b = member(answer, "b");
   const double difference_ms = std::abs(figure_of(answer, "difference_ms"));
   const bool is_real = member(answer, "verdict") != "no real difference";
-  out.heading(is_real ? fmt::format("B is {} {} than A ({})", format_duration(difference_ms),
-                                    words(answer, "verdict"), percent(difference_ms, figure_of(a, "wall_ms")))
-                      : fmt::format("There is no real difference: {} is within the {} by which like runs vary.",
-                                    format_duration(difference_ms), duration_of(answer, "noise_ms")),
-              1);
+  out.heading(
+      is_real
+          ? fmt::format("B is {} {} than A ({})", format_duration(difference_ms),
+                        words(answer, "verdict"), percent(difference_ms, figure_of(a, "wall_ms")))
+          : fmt::format("There is no real difference: {} is within the {} by which like runs vary.",
+                        format_duration(difference_ms), duration_of(answer, "noise_ms")),
+      1);
   const bool with_sessions = member(a, "session_name") != member(b, "session_name");
   out.item("A", job_line(a, with_sessions));
   out.item("B", job_line(b, with_sessions));

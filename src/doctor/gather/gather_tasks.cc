@@ -88,7 +88,8 @@ void read_whole_tracebacks(StateView& view, Snapshot& snapshot) {
   if (cut.empty()) return;
   view.scan(attempts_of(cut).where("last_state", Operator::Equal, "FAILED"),
             {"task_id", "attempt_number", "whole_traceback"}, [&](const Record& row) {
-              const auto task = by_attempt.find({row.text("task_id"), row.integer("attempt_number")});
+              const auto task =
+                  by_attempt.find({row.text("task_id"), row.integer("attempt_number")});
               if (task != by_attempt.end() && row.has("whole_traceback"))
                 set_error_message(*task->second, row.text("whole_traceback"));
               return true;

@@ -149,7 +149,8 @@ Result<std::string> find_recording(const std::string& typed) {
   if (const auto time = parse_time_span(typed, unix_ms(), unix_ms())) {
     for (const std::string& path : list_recordings(settings)) {
       const auto recording = summarize_recording(path);
-      if (recording && recording->started_ms <= time->last_ms && recording->last_seen_ms >= time->first_ms)
+      if (recording && recording->started_ms <= time->last_ms &&
+          recording->last_seen_ms >= time->first_ms)
         return path;
     }
     return fail(ErrorKind::NotFound, "no recording covers {}. `rayscope history` lists them.",

@@ -107,7 +107,8 @@ class SubjectFollower {
   }
 
   Status read(LogPart part) {
-    if (part.range.follow && part.range.start && resource_ == Resource::Tasks) return follow_part_of_a_task(part);
+    if (part.range.follow && part.range.start && resource_ == Resource::Tasks)
+      return follow_part_of_a_task(part);
     if (part.range.follow && has_ended(part)) part.range.follow = false;
     return part.range.follow ? follow(part) : logs_.read(part, patience_, sink_, cancelled_);
   }

@@ -154,14 +154,17 @@ Status NodeLogs::skip_until(LogPart& part, std::int64_t since_ms, bool will_foll
         "recorded. Use --tail, or start the cluster with `rayscope run`.",
         describe_node(part.node));
   }
-  TRY_ASSIGN(const auto files, archive.bytes_before(part.node.id, part.range.file, since_ms, deadline));
-  const bool begins_in_a_backup = std::ranges::any_of(
-      files | std::views::reverse | std::views::drop(1), [](const auto& file) { return file.first < file.second; });
+  TRY_ASSIGN(const auto files,
+             archive.bytes_before(part.node.id, part.range.file, since_ms, deadline));
+  const bool begins_in_a_backup =
+      std::ranges::any_of(files | std::views::reverse | std::views::drop(1),
+                          [](const auto& file) { return file.first < file.second; });
   if (begins_in_a_backup) {
     part.recorded = !will_follow;
-    notes.warnings.push_back(fmt::format(
-        "{} was rotated since then, so this {}.", part.range.file,
-        will_follow ? "begins with its newest file" : "is from the recording, which may lack its last seconds"));
+    notes.warnings.push_back(
+        fmt::format("{} was rotated since then, so this {}.", part.range.file,
+                    will_follow ? "begins with its newest file"
+                                : "is from the recording, which may lack its last seconds"));
     if (part.recorded) return {};
   }
   part.backups = 0;

@@ -34,9 +34,9 @@ void note_untimed_tasks(Reader& reader, Notes& notes) {
   const std::int64_t untimed = count_untimed_tasks(reader.connection());
   if (untimed == 0) return;
   notes.lost["task_details_retired"] = untimed;
-  notes.warnings.push_back(
-      fmt::format("The times of {} older ended tasks are not known: an earlier rayscope deleted them.",
-                  format_count(untimed)));
+  notes.warnings.push_back(fmt::format(
+      "The times of {} older ended tasks are not known: an earlier rayscope deleted them.",
+      format_count(untimed)));
 }
 
 }  // namespace rayscope

@@ -96,9 +96,9 @@ std::unique_ptr<TaskBlock> BlockTable::load(const BlockEntry& entry, ViewTime vi
   };
   SQLite::Statement& statement = connection_.prepared(kColumns);
   statement.bind(1, entry.block);
-  auto block = std::make_unique<TaskBlock>(
-      statement.executeStep() ? bytes_in(statement.getColumn(0)) : "", load_spans, entry.kind,
-      view_time);
+  auto block =
+      std::make_unique<TaskBlock>(statement.executeStep() ? bytes_in(statement.getColumn(0)) : "",
+                                  load_spans, entry.kind, view_time);
   statement.reset();
   return block;
 }

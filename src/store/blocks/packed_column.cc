@@ -97,7 +97,8 @@ void pack_column(std::span<const std::int64_t> values, std::string& bytes) {
   put_varint(bytes, std::ssize(dictionary.entries));
   if (width == 0) return;
 
-  const std::span<const std::int64_t> coded = dictionary.entries.empty() ? values : dictionary.entries;
+  const std::span<const std::int64_t> coded =
+      dictionary.entries.empty() ? values : dictionary.entries;
   const auto code_at = [&](std::size_t i) -> std::uint64_t {
     const auto value = static_cast<std::uint64_t>(coded[i]);
     if (width == PackedColumn::kRawWidth) return value;

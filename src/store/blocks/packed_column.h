@@ -30,7 +30,8 @@ class PackedColumn {
 
   std::int64_t operator[](std::size_t row) const {
     if (code_width_ == 0) return least_;
-    if (entries_ > 0) row = std::min<std::size_t>(bits_at(indexes_, index_width_, row), entries_ - 1);
+    if (entries_ > 0)
+      row = std::min<std::size_t>(bits_at(indexes_, index_width_, row), entries_ - 1);
     const std::uint64_t code = bits_at(codes_, code_width_, row);
     if (code_width_ == kRawWidth) return static_cast<std::int64_t>(code);
     if (has_nulls_ && code == 0) return kNull;

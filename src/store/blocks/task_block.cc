@@ -58,7 +58,8 @@ PackedBlock pack_block(std::span<const TaskRow* const> rows) {
     put_varint(block.columns, key_of_field(field));
     pack_column(values, block.columns);
   }
-  if (std::ranges::all_of(rows, [](const TaskRow* row) { return row->spans.empty(); })) return block;
+  if (std::ranges::all_of(rows, [](const TaskRow* row) { return row->spans.empty(); }))
+    return block;
   std::string spans;
   for (const TaskRow* row : rows) {
     put_varint(spans, std::ssize(row->spans));

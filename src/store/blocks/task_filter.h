@@ -20,10 +20,10 @@ struct TaskCondition {
   static TaskCondition is_null(TaskField::Field field) { return {field, 1, 0, {}, true}; }
 
   bool holds_for(std::int64_t value) const {
-    const bool matches = value == kNull ? or_null
-                                        : value >= least && value <= most &&
-                                              (values.size() <= 1 ||
-                                               std::ranges::binary_search(values, value));
+    const bool matches =
+        value == kNull ? or_null
+                       : value >= least && value <= most &&
+                             (values.size() <= 1 || std::ranges::binary_search(values, value));
     return matches != is_negated;
   }
   // Whether only values within its bounds pass.

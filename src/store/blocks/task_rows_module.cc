@@ -11,7 +11,13 @@ namespace rayscope {
 namespace {
 
 // These columns come first, and those of module_fields() follow.
-enum ModuleColumn : std::uint8_t { FilterColumn, IdColumn, TransitionsColumn, SpansColumn, SeqColumn };
+enum ModuleColumn : std::uint8_t {
+  FilterColumn,
+  IdColumn,
+  TransitionsColumn,
+  SpansColumn,
+  SeqColumn
+};
 
 const std::vector<std::pair<std::string_view, TaskField::Field>>& module_fields() {
   static const auto kFields = [] {

@@ -37,13 +37,14 @@ std::string copy_sql(Connection& memory, const std::string& table) {
 void copy_tasks(Connection& memory) {
   memory.execute(fmt::format(
       "{0} WHERE (1 << kind) & {1} OR block IN (SELECT block FROM (SELECT block, sum(tasks) OVER "
-      "(ORDER BY stripe DESC) - tasks AS later FROM file.task_blocks WHERE (1 << kind) & {2}) WHERE later "
+      "(ORDER BY stripe DESC) - tasks AS later FROM file.task_blocks WHERE (1 << kind) & {2}) "
+      "WHERE later "
       "< {3}) OR stripe >= (SELECT max(stripe) FROM file.task_blocks) - {4};"
       "{5} WHERE block IN (SELECT block FROM main.task_blocks);"
       "{6} WHERE segment IN (SELECT stripe / {7} FROM main.task_blocks);"
       "{8}; {9}; UPDATE main.task_counts SET retired = stored + retired, stored = 0",
-      copy_sql(memory, "task_blocks"), kLiveKinds, kFailureKinds,
-      kMaxTasksInMemory, kMaxTasksInMemory / kTasksPerStripe, copy_sql(memory, "task_block_data"),
+      copy_sql(memory, "task_blocks"), kLiveKinds, kFailureKinds, kMaxTasksInMemory,
+      kMaxTasksInMemory / kTasksPerStripe, copy_sql(memory, "task_block_data"),
       copy_sql(memory, "task_postings"), kStripesPerSegment, copy_sql(memory, "task_counts"),
       copy_sql(memory, "task_steps")));
   TaskWriter tasks(memory);
@@ -111,10 +112,9 @@ class TaskMerge {
                 [&](int column, std::int64_t value) {
                   return column < std::ssize(kCountedStringColumns) ? id_in_file(value) : value;
                 });
-    append_rows(memory_, file_, "task_steps", "job_id, time_ms, finished, failed",
-                [&](int column, std::int64_t value) {
-                  return column == 0 ? id_in_file(value) : value;
-                });
+    append_rows(
+        memory_, file_, "task_steps", "job_id, time_ms, finished, failed",
+        [&](int column, std::int64_t value) { return column == 0 ? id_in_file(value) : value; });
     file_tasks_.count_stored_again();
     // Memory may have folded the counts of tasks that the file still has.
     for (const bool wholly : {false, true}) fold_task_counts_where(file_, "retired < 0", wholly);

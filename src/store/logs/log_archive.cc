@@ -207,9 +207,9 @@ Result<LogArchive::Plan> LogArchive::plan(const std::string& node_id, const LogR
                         : "ORDER BY id"));
     SQLite::bind(files, node_id, range.file);
     while (files.executeStep()) {
-      const std::int64_t start =
-          std::max(range.start.value_or(0),
-                   offset_at(reader.connection(), files.getColumn("id").getInt64(), range.since_ms));
+      const std::int64_t start = std::max(
+          range.start.value_or(0),
+          offset_at(reader.connection(), files.getColumn("id").getInt64(), range.since_ms));
       const std::int64_t end =
           std::min(range.end.value_or(std::numeric_limits<std::int64_t>::max()),
                    files.getColumn("size").getInt64());

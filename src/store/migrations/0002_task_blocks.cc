@@ -41,24 +41,26 @@ void move_tasks_into_blocks(Connection& connection) {
     }
     tasks.flush();
   }
-  add_to_fact(connection, kUntimedTasksFact,
-              connection.number("SELECT sum(retired) FROM task_counts WHERE live = 0 AND type > 0"));
+  add_to_fact(
+      connection, kUntimedTasksFact,
+      connection.number("SELECT sum(retired) FROM task_counts WHERE live = 0 AND type > 0"));
   connection.reset_statements();
   connection.execute("DROP VIEW old_tasks; DROP TABLE old_task_rows");
 }
 
-const RegisterMigration kTaskBlocks(
-    kTaskBlocksStep, {.upgrade =
-                          [](Connection& connection) {
-                            connection.reset_statements();
-                            connection.execute("ALTER TABLE task_rows RENAME TO old_task_rows");
-                          },
-                      .add_views =
-                          [](Connection& connection) {
-                            view_old_tasks(connection, "task_rows", "task_rows");
-                            connection.set_has_task_blocks(false);
-                          },
-                      .finish = move_tasks_into_blocks});
+const RegisterMigration kTaskBlocks(kTaskBlocksStep,
+                                    {.upgrade =
+                                         [](Connection& connection) {
+                                           connection.reset_statements();
+                                           connection.execute(
+                                               "ALTER TABLE task_rows RENAME TO old_task_rows");
+                                         },
+                                     .add_views =
+                                         [](Connection& connection) {
+                                           view_old_tasks(connection, "task_rows", "task_rows");
+                                           connection.set_has_task_blocks(false);
+                                         },
+                                     .finish = move_tasks_into_blocks});
 
 }  // namespace
 }  // namespace rayscope

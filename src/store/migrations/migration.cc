@@ -8,29 +8,15 @@ namespace rayscope {
 namespace {
 
 // A file without one of these is damaged, and not merely older.
-constexpr std::array kTablesOfEveryFormat = {"facts",
-                                             "strings",
-                                             "task_counts",
-                                             "state_changes",
-                                             "node_series",
-                                             "resource_series",
-                                             "object_series",
-                                             "log_folders",
-                                             "log_files",
-                                             "log_chunks",
-                                             "actor_rows",
-                                             "object_rows",
-                                             "node_rows",
-                                             "worker_rows",
-                                             "placement_group_rows",
-                                             "job_rows",
-                                             "runtime_env_rows",
-                                             "cluster_event_rows",
-                                             "driver_rows",
-                                             "usage_figure_rows",
-                                             "probe_rows",
-                                             "vital_rows",
-                                             "autoscaler_rows"};
+constexpr std::array kTablesOfEveryFormat = {
+    "facts",         "strings",           "task_counts",
+    "state_changes", "node_series",       "resource_series",
+    "object_series", "log_folders",       "log_files",
+    "log_chunks",    "actor_rows",        "object_rows",
+    "node_rows",     "worker_rows",       "placement_group_rows",
+    "job_rows",      "runtime_env_rows",  "cluster_event_rows",
+    "driver_rows",   "usage_figure_rows", "probe_rows",
+    "vital_rows",    "autoscaler_rows"};
 
 MigrationSteps& registered_steps() {
   static MigrationSteps steps;

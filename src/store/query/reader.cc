@@ -127,7 +127,8 @@ std::vector<std::int64_t> Reader::order(const Query& query, std::int64_t limit) 
   TaskFilter* const tasks = where.whole_task_filter();
   if (const auto field = tasks != nullptr ? field_to_rank_by(query) : std::nullopt) {
     const bool descending = query.sort.front().descending;
-    const std::vector<RankedTask> ranked = rank_tasks(connection_, *tasks, *field, descending, limit);
+    const std::vector<RankedTask> ranked =
+        rank_tasks(connection_, *tasks, *field, descending, limit);
     if (query.sort.size() == 1 && field != TaskField::IdHead) {
       seqs.resize(ranked.size());
       std::ranges::transform(ranked, seqs.begin(), &RankedTask::seq);
@@ -193,7 +194,8 @@ std::vector<Group> Reader::group(const Selection& selection, const std::vector<c
   const bool from_counts = counts_retired(selection, by);
   WhereClause where(connection_, selection, from_counts ? Searching::TaskCounts : Searching::Rows);
   std::vector<Group> groups;
-  if (auto of_tasks = group_blocks(connection_, where, by, std::numeric_limits<std::size_t>::max())) {
+  if (auto of_tasks =
+          group_blocks(connection_, where, by, std::numeric_limits<std::size_t>::max())) {
     std::ranges::stable_sort(*of_tasks, std::greater(), &TaskGroup::count);
     if (limit >= 0 && limit < std::ssize(*of_tasks)) of_tasks->resize(limit);
     for (const TaskGroup& found : *of_tasks) {
@@ -275,9 +277,10 @@ Value Reader::value_of(TaskField::Field field, std::int64_t stored) {
 
 bool Reader::append(Rows& page, const ResourceSpec& spec, const std::vector<ColumnSql>& columns,
                     const WhereClause& where, const std::string& order) {
-  SQLite::Statement statement(connection_.database(),
-                              fmt::format("SELECT {}t.seq FROM {} t WHERE {} {}", stored_list(columns),
-                                          table_of(spec), where.sql(), order));
+  SQLite::Statement statement(
+      connection_.database(),
+      fmt::format("SELECT {}t.seq FROM {} t WHERE {} {}", stored_list(columns), table_of(spec),
+                  where.sql(), order));
   where.bind(statement);
   while (statement.executeStep()) {
     page.cut_short = page_bytes_ > kMaxPageBytes;

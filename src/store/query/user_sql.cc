@@ -141,13 +141,15 @@ std::string suggest_view_column(Connection& connection, std::string_view typed,
     if (!RE2::PartialMatch(sql, fmt::format(R"((?i)\b{}\b)", view))) continue;
     const SQLite::Statement rows(connection.database(), "SELECT * FROM " + view);
     for (int i = 0; i < rows.getColumnCount(); ++i) {
-      if (std::ranges::count(columns, rows.getColumnName(i)) == 0) columns.emplace_back(rows.getColumnName(i));
+      if (std::ranges::count(columns, rows.getColumnName(i)) == 0)
+        columns.emplace_back(rows.getColumnName(i));
     }
     if (const auto spec = resolve_resource(view); spec && (*spec)->name == view)
       aliases.insert(aliases.end(), (*spec)->aliases.begin(), (*spec)->aliases.end());
   }
   // A text in double quotes is taken for a column.
-  if (sql.find(fmt::format("\"{}\"", typed)) != std::string::npos && !nearest(typed, std::vector<std::string_view>(columns.begin(), columns.end())))
+  if (sql.find(fmt::format("\"{}\"", typed)) != std::string::npos &&
+      !nearest(typed, std::vector<std::string_view>(columns.begin(), columns.end())))
     return " Put a text in single quotes.";
   const std::string_view name = typed.substr(typed.rfind('.') + 1);
   if (columns.empty() || std::ranges::count(columns, name) > 0) return "";
@@ -190,7 +192,8 @@ Result<SqlRows> run_user_sql(Store& store, const std::string& sql, std::int64_t 
     for (const auto& [name, select] : views)
       reader.connection().execute(fmt::format("CREATE TEMP VIEW {} AS {}", name, select));
     // Their first use sets them up, which the authorizer would take for a write.
-    reader.connection().execute("SELECT 1 FROM json_each('[]'), json_tree('[]'), task_rows LIMIT 0");
+    reader.connection().execute(
+        "SELECT 1 FROM json_each('[]'), json_tree('[]'), task_rows LIMIT 0");
     try {
       result = run(reader.connection(), sql, max_rows);
     } catch (const SQLite::Exception& error) {

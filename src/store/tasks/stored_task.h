@@ -17,9 +17,9 @@ struct StoredTask {
   TaskNumbers number;
   Transitions transitions{};
   std::vector<StoredSpan> spans;
-  bool pushed = false;    // whether an agent reported it, and not only the GCS
-  bool inferred = false;  // whether its owner is gone, so that any end is our own conclusion
-  bool dropped = false;   // whether a worker lost some of its events
+  bool pushed = false;      // whether an agent reported it, and not only the GCS
+  bool inferred = false;    // whether its owner is gone, so that any end is our own conclusion
+  bool dropped = false;     // whether a worker lost some of its events
   bool superseded = false;  // whether a later attempt followed
 
   // An index into kTaskStateNames.

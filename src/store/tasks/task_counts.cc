@@ -19,7 +19,8 @@ LossCounter retired_names("task_names_retired",
 // The size of the counts whose tasks have all been deleted.
 std::int64_t retired_count_bytes(Connection& connection) {
   return connection.number(
-      fmt::format("SELECT sum({} + ifnull(length(times), 0) + ifnull((SELECT length(text) FROM strings WHERE id = name), 0)) "
+      fmt::format("SELECT sum({} + ifnull(length(times), 0) + ifnull((SELECT length(text) FROM "
+                  "strings WHERE id = name), 0)) "
                   "FROM task_counts WHERE stored = 0",
                   kBytesPerCount));
 }

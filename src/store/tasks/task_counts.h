@@ -22,7 +22,8 @@ bool fold_task_counts(Connection& connection, std::int64_t max_bytes);
 // and the job are dropped as well as the name.
 void fold_task_counts_where(Connection& connection, const std::string& condition, bool wholly);
 
-// The fact that counts the tasks which format 1 had deleted. It kept their counts but not their times.
+// The fact that counts the tasks which format 1 had deleted. It kept their counts but not their
+// times.
 inline constexpr const char* kUntimedTasksFact = "tasks_retired_without_times";
 std::int64_t count_untimed_tasks(Connection& connection);
 

@@ -168,8 +168,8 @@ std::int64_t TaskWriter::retire_where(const TaskFilter& filter, const Choice& is
 void TaskWriter::note_as_retired(const std::string& table) {
   for (const TaskEnding ending : kEndings) {
     const auto latest = [&](std::string_view column) {
-      return connection_.number(
-          fmt::format("SELECT max({}) FROM {} WHERE (1 << kind) & {}", column, table, kinds_of(ending)));
+      return connection_.number(fmt::format("SELECT max({}) FROM {} WHERE (1 << kind) & {}", column,
+                                            table, kinds_of(ending)));
     };
     raise_watermark(ending, {latest("last_ended_ms"), latest("last_created_ms")});
   }
@@ -240,9 +240,8 @@ bool TaskWriter::collect_strings() {
       mark(span.extra);
     }
   });
-  SQLite::Statement counted(
-      connection_.database(),
-      fmt::format("SELECT {} FROM task_counts", join(kCountedStringColumns, ", ")));
+  SQLite::Statement counted(connection_.database(), fmt::format("SELECT {} FROM task_counts",
+                                                                join(kCountedStringColumns, ", ")));
   while (counted.executeStep()) {
     for (int i = 0; i < counted.getColumnCount(); ++i) mark(counted.getColumn(i).getInt64());
   }

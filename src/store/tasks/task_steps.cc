@@ -25,7 +25,8 @@ void move_steps(Connection& connection, std::string_view time_and_job, std::stri
 }  // namespace
 
 void add_task_step(Connection& connection, std::int64_t job, const TaskStep& change) {
-  static const std::string kAdd = fmt::format("INSERT INTO task_steps VALUES (?, ?, ?, ?) {}", kAddToStep);
+  static const std::string kAdd =
+      fmt::format("INSERT INTO task_steps VALUES (?, ?, ?, ?) {}", kAddToStep);
   SQLite::Statement& add = connection.prepared(kAdd);
   SQLite::bind(add, change.time_ms, job, change.finished, change.failed);
   add.exec();

@@ -47,7 +47,8 @@ void TaskTotals::flush(Connection& connection) {
     if (change.stored < 0 && change.retired == 0) with_key(kPrune, key).exec();
   }
   for (const auto& [time_and_job, step] : steps_) {
-    if (step.finished != 0 || step.failed != 0) add_task_step(connection, time_and_job.second, step);
+    if (step.finished != 0 || step.failed != 0)
+      add_task_step(connection, time_and_job.second, step);
   }
   clear();
 }

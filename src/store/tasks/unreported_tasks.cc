@@ -42,13 +42,16 @@ std::vector<Attempt> undefined_tasks(Reader& reader, const std::string& job_id,
                                      std::int64_t started_before_ms, std::size_t limit) {
   std::vector<Attempt> attempts;
   TaskFilter filter{.kinds = kinds(TaskKind::Started)};
-  filter.where(TaskCondition::one_of(TaskField::of(TaskText::JobId), find_strings(reader.connection(), job_id)))
+  filter
+      .where(TaskCondition::one_of(TaskField::of(TaskText::JobId),
+                                   find_strings(reader.connection(), job_id)))
       .where(TaskCondition::is_null(TaskField::of(TaskText::Type)))
       .where(TaskCondition::one_of(TaskField::Inferred, {0}))
       .where({.field = TaskField::entry_into(kRunning), .most = started_before_ms - 1});
   for_each_task(reader.connection(), filter, [&](const TaskRef& task) {
     if (attempts.size() < limit)
-      attempts.push_back({id_of(task).bytes(), static_cast<std::int32_t>(task[TaskField::Attempt])});
+      attempts.push_back(
+          {id_of(task).bytes(), static_cast<std::int32_t>(task[TaskField::Attempt])});
   });
   return attempts;
 }

@@ -20,9 +20,9 @@ using Random = std::mt19937_64;
 using PlainTask = std::map<std::string_view, Value>;  // by column
 
 const std::vector<std::string_view> kModelled = {
-    "task_id",   "attempt_number", "name",             "state",         "job_id",
-    "actor_id",  "worker_pid",     "creation_time_ms", "start_time_ms", "end_time_ms",
-    "error_type", "retried",       "live",             "duration_ms"};
+    "task_id",    "attempt_number",   "name",          "state",       "job_id",     "actor_id",
+    "worker_pid", "creation_time_ms", "start_time_ms", "end_time_ms", "error_type", "retried",
+    "live",       "duration_ms"};
 constexpr std::int64_t kEndOfRecording = 9'000'000;
 
 const ResourceSpec& task_spec() {
@@ -86,21 +86,22 @@ PlainTask plain_task(const TaskUpdate& whole, bool has_later_attempt) {
   const std::int64_t end = whole.transitions[kFinished] + whole.transitions[kFailed];
   const auto pid = whole.number[TaskNumber::WorkerPid];
   const char* ending = whole.transitions[kFailed] != 0 ? "FAILED" : "FINISHED";
-  return {{"task_id", to_hex(whole.task_id)},
-          {"attempt_number", whole.attempt},
-          {"name", text(TaskText::Name)},
-          {"state", end != 0 ? ending : "INTERRUPTED"},
-          {"job_id", text(TaskText::JobId)},
-          {"actor_id", text(TaskText::ActorId)},
-          {"worker_pid", pid ? Value(*pid) : Value()},
-          {"creation_time_ms", time(whole.transitions[kSubmitted])},
-          {"start_time_ms", time(start)},
-          {"end_time_ms", time(end)},
-          {"error_type", text(TaskText::ErrorType)},
-          {"retried", whole.text[TaskText::ErrorType] && has_later_attempt ? 1 : 0},
-          {"sent", time(whole.transitions[kSent])},
-          {"live", end == 0 ? 1 : 0},
-          {"duration_ms", start != 0 ? Value((end != 0 ? end : kEndOfRecording) - start) : Value()}};
+  return {
+      {"task_id", to_hex(whole.task_id)},
+      {"attempt_number", whole.attempt},
+      {"name", text(TaskText::Name)},
+      {"state", end != 0 ? ending : "INTERRUPTED"},
+      {"job_id", text(TaskText::JobId)},
+      {"actor_id", text(TaskText::ActorId)},
+      {"worker_pid", pid ? Value(*pid) : Value()},
+      {"creation_time_ms", time(whole.transitions[kSubmitted])},
+      {"start_time_ms", time(start)},
+      {"end_time_ms", time(end)},
+      {"error_type", text(TaskText::ErrorType)},
+      {"retried", whole.text[TaskText::ErrorType] && has_later_attempt ? 1 : 0},
+      {"sent", time(whole.transitions[kSent])},
+      {"live", end == 0 ? 1 : 0},
+      {"duration_ms", start != 0 ? Value((end != 0 ? end : kEndOfRecording) - start) : Value()}};
 }
 
 // The tasks whose definition came, newest first by when anything was first heard of them.
@@ -121,7 +122,8 @@ std::vector<PlainTask> plain_model(const std::vector<TaskUpdate>& events) {
   for (const auto& key : order | std::views::reverse) {
     const auto next = merged.upper_bound(key);
     if (merged[key].text[TaskText::Type])
-      tasks.push_back(plain_task(merged[key], next != merged.end() && next->first.first == key.first));
+      tasks.push_back(
+          plain_task(merged[key], next != merged.end() && next->first.first == key.first));
   }
   return tasks;
 }
@@ -138,7 +140,9 @@ bool passes(const PlainTask& task, const Filter& filter) {
 }
 
 Query any_query(Random& random, const std::vector<PlainTask>& tasks) {
-  const auto any_column = [&] { return &task_spec().column(kModelled[random() % kModelled.size()]); };
+  const auto any_column = [&] {
+    return &task_spec().column(kModelled[random() % kModelled.size()]);
+  };
   Query query{{&task_spec()}, columns_named(task_spec(), kModelled), {}, 1 + below(random, 60)};
   for (std::int64_t filters = below(random, 3); filters > 0; --filters) {
     Filter filter{any_column(), static_cast<Operator>(below(random, 10) % 6)};
@@ -177,8 +181,10 @@ void check_times(const TaskTimes& times, const std::vector<PlainTask>& tasks) {
   for (const PlainTask& task : tasks) {
     if (task.at("live") == Value(1)) continue;
     if (const auto ms = integer_in(task.at("duration_ms"))) runs.push_back(*ms);
-    const std::int64_t sent = integer_in(task.at("sent")).value_or(*integer_in(task.at("end_time_ms")));
-    waited += integer_in(task.at("start_time_ms")).value_or(sent) - *integer_in(task.at("creation_time_ms"));
+    const std::int64_t sent =
+        integer_in(task.at("sent")).value_or(*integer_in(task.at("end_time_ms")));
+    waited += integer_in(task.at("start_time_ms")).value_or(sent) -
+              *integer_in(task.at("creation_time_ms"));
   }
   std::ranges::sort(runs);
   RC_ASSERT(std::reduce(times.waits().begin(), times.waits().end()) == waited);
@@ -241,9 +247,11 @@ void record_events(Random& random, const std::string& path, std::span<const Task
     store = *Store::open({path});
   }
   if (keep) RC_ASSERT(*store->trim(Resource::Tasks, *keep) > 0);
-  RC_ASSERT(store->change([](Connection& connection, TaskWriter&) {
-                   thin_task_steps(connection, kEndOfRecording);
-                 }).has_value());
+  RC_ASSERT(store
+                ->change([](Connection& connection, TaskWriter&) {
+                  thin_task_steps(connection, kEndOfRecording);
+                })
+                .has_value());
 }
 
 RC_GTEST_PROP(PlainModel, AgreesOnListsCountsAndSummaries, (unsigned seed)) {
@@ -253,19 +261,25 @@ RC_GTEST_PROP(PlainModel, AgreesOnListsCountsAndSummaries, (unsigned seed)) {
   const std::vector<PlainTask> tasks = plain_model(events);
   record_events(random, folder / "a", events, std::nullopt);
   const auto store = *Store::open_to_read(folder / "a");
-  RC_ASSERT(store->read(after(1min), [&](Reader& reader) {
-    for (int round = 0; round < 8; ++round) {
-      const Query query = any_query(random, tasks);
-      std::vector<PlainTask> matches;
-      std::ranges::copy_if(tasks, std::back_inserter(matches), [&](const PlainTask& task) {
-        return std::ranges::all_of(query.selection.filters, std::bind_front(passes, task));
-      });
-      RC_ASSERT(reader.count(query.selection).stored == std::ssize(matches));
-      RC_ASSERT(reader.select(query).rows == plain_page(matches, query));
-      check_summary(reader, query.selection, round % 2 == 0 ? "name" : "worker_pid", matches);
-    }
-    check_steps(reader, tasks);
-  }).has_value());
+  RC_ASSERT(store
+                ->read(after(1min),
+                       [&](Reader& reader) {
+                         for (int round = 0; round < 8; ++round) {
+                           const Query query = any_query(random, tasks);
+                           std::vector<PlainTask> matches;
+                           std::ranges::copy_if(
+                               tasks, std::back_inserter(matches), [&](const PlainTask& task) {
+                                 return std::ranges::all_of(query.selection.filters,
+                                                            std::bind_front(passes, task));
+                               });
+                           RC_ASSERT(reader.count(query.selection).stored == std::ssize(matches));
+                           RC_ASSERT(reader.select(query).rows == plain_page(matches, query));
+                           check_summary(reader, query.selection,
+                                         round % 2 == 0 ? "name" : "worker_pid", matches);
+                         }
+                         check_steps(reader, tasks);
+                       })
+                .has_value());
   const auto counted = run_user_sql(*store, "SELECT count(*) FROM tasks", 1, after(1min));
   RC_ASSERT(counted->rows == std::vector<Row>{{std::ssize(tasks)}});
 }
@@ -276,12 +290,15 @@ RC_GTEST_PROP(PlainModel, AgreesOnTotalsAfterRetention, (unsigned seed)) {
   const std::vector<TaskUpdate> events = any_events(random);
   const std::vector<PlainTask> tasks = plain_model(events);
   record_events(random, folder / "a", events, below(random, std::ssize(tasks)));
-  RC_ASSERT((*Store::open_to_read(folder / "a"))->read(after(1min), [&](Reader& reader) {
-    check_summary(reader, {&task_spec()}, "name", tasks);
-    check_steps(reader, tasks);
-    RC_ASSERT(reader.count({&task_spec()}).stored ==
-              std::ssize(records(reader, {&task_spec()}, {"state"})));
-  }).has_value());
+  RC_ASSERT((*Store::open_to_read(folder / "a"))
+                ->read(after(1min),
+                       [&](Reader& reader) {
+                         check_summary(reader, {&task_spec()}, "name", tasks);
+                         check_steps(reader, tasks);
+                         RC_ASSERT(reader.count({&task_spec()}).stored ==
+                                   std::ssize(records(reader, {&task_spec()}, {"state"})));
+                       })
+                .has_value());
 }
 
 RC_GTEST_PROP(PackedColumn, GivesBackEveryValue, (unsigned seed)) {

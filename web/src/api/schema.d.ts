@@ -2872,6 +2872,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     cpu_time_ms?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    children_cpu_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     sustained_cpu_percent?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     shared_memory?: string;
@@ -3018,6 +3020,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     cpu_time_ms?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    children_cpu_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     sustained_cpu_percent?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     shared_memory?: string;
@@ -3163,6 +3167,8 @@ export interface paths {
                     run_state?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     cpu_time_ms?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    children_cpu_time_ms?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     sustained_cpu_percent?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
@@ -6710,6 +6716,8 @@ export interface paths {
                     err?: boolean;
                     /** @description Only the last lines; -1, the default, gives all. */
                     tail?: number;
+                    /** @description Only what was written from this time on, such as 03:12, or in the last 10m. It needs a recording. */
+                    since?: string;
                     /** @description Goes on until the job, actor, task or worker ends. */
                     follow?: boolean;
                     /** @description Leaves out colour codes. */
@@ -7111,6 +7119,108 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/report": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Where a job's wall time went, and what it lost most to. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description Its id or submission id; the latest job by default. */
+                    job?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["JobReport"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/diff": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Why one job took longer than another. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The job to compare with. */
+                    a?: string;
+                    /** @description The job whose difference is explained. */
+                    b?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["JobDiff"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/stack/{id}": {
         parameters: {
             query?: never;
@@ -7487,8 +7597,6 @@ export interface paths {
                     to?: number;
                     /** @description How many the period is cut into: 300 by default. */
                     buckets?: number;
-                    /** @description Answers from a sample if there are very many tasks. */
-                    estimate?: boolean;
                     /** @description Seconds, or a duration such as 500ms. 30 by default. */
                     timeout?: string;
                 };
@@ -7533,7 +7641,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The tasks that finished and failed in each step of time, without attempts that were retried, cancelled or left behind. Estimated from a sample above 30,000 tasks. */
+        /** The tasks that finished and failed in each step of time, without attempts that were retried, cancelled or left behind. */
         get: {
             parameters: {
                 query?: {
@@ -7711,7 +7819,7 @@ export interface components {
         /** @enum {string} */
         ResourceName: "actors" | "tasks" | "objects" | "nodes" | "workers" | "placement_groups" | "jobs" | "runtime_envs" | "cluster_events" | "processes" | "findings" | "datasets" | "operators" | "applications" | "deployments" | "replicas" | "train_runs" | "ranks" | "trials" | "metrics";
         /** @enum {string} */
-        ColumnName: "actor_id" | "actors" | "age_ms" | "application" | "attempt" | "attempt_number" | "attempts" | "autoscales" | "awaited_calls" | "blocks" | "bottleneck" | "bounds" | "buckets" | "bundles" | "busy_since_ms" | "call_site" | "callers" | "changed_ms" | "checkpoint" | "checkpoint_ms" | "class_name" | "code" | "command" | "config" | "cpu_percent" | "cpu_time_ms" | "creation_time_ms" | "creator_job_id" | "custom_fields" | "dataset_id" | "death_cause" | "death_reason" | "debugger_port" | "deployment_id" | "deployments" | "driver_agent_http_address" | "driver_exit_code" | "driver_info" | "driver_node_id" | "duration_ms" | "end_time" | "end_time_ms" | "entrypoint" | "error" | "error_message" | "error_percent" | "error_site" | "error_type" | "errors" | "errors_by_type" | "event_id" | "events" | "evidence" | "exception_site" | "exception_type" | "exit_detail" | "exit_type" | "experiment" | "failed_check_ms" | "failed_checks" | "failed_operator" | "failed_rank" | "failed_tasks" | "failure" | "failures" | "fallback_strategy" | "finding_id" | "finished_tasks" | "func_or_class_name" | "gpu_memory" | "gpu_percent" | "gpu_quiet_since_ms" | "growth" | "hostname" | "http_statuses" | "identity" | "inputs" | "ip" | "is_alive" | "is_bottleneck" | "is_debugger_paused" | "is_detached" | "is_head_node" | "is_shuffling" | "iterations" | "job_id" | "jobs" | "kind" | "label" | "label_selector" | "labels" | "language" | "last_answer_ms" | "last_error_ms" | "last_failure_ms" | "last_found_ms" | "last_report_ms" | "last_seen_ms" | "last_state" | "library" | "live" | "max_ongoing_requests" | "max_restarts" | "mean_ms" | "memory" | "message" | "metadata" | "metric_id" | "metrics" | "missing_since_ms" | "name" | "node_id" | "node_ip" | "node_name" | "num_paused_threads" | "num_restarts" | "num_restarts_due_to_lineage_reconstruction" | "num_restarts_due_to_node_preemption" | "object_id" | "object_size" | "ongoing" | "open_file_kinds" | "open_files" | "open_files_limit" | "operator_id" | "p50_ms" | "p95_ms" | "p99_ms" | "params" | "parent_pid" | "parent_task_id" | "peak_cpu_percent" | "peak_gpu_memory" | "peak_memory" | "peak_open_files" | "peak_threads" | "pending_actors" | "pid" | "placement_group_id" | "pool_percent" | "position" | "previous_workers" | "process_id" | "profiling_data" | "progress_ms" | "queue_growth" | "queued" | "queued_blocks" | "queued_since_ms" | "quiet_since_ms" | "rank" | "rank_id" | "ray_namespace" | "read_bytes" | "read_rate" | "recent_errors" | "recent_failures" | "ref_cnt" | "reference_type" | "remedy" | "replica_id" | "replicas" | "reported_ms" | "repr_name" | "request_rate" | "requested_ms" | "requests" | "required_resources" | "resources_total" | "retried" | "root_pid" | "row_rate" | "rows" | "run_id" | "run_name" | "run_state" | "running_tasks" | "runtime_env" | "runtime_env_info" | "sampled_ms" | "scaled_ms" | "serialized_runtime_env" | "severity" | "shared_memory" | "source_type" | "spilled_bytes" | "stacks" | "start_time" | "start_time_ms" | "state" | "state_message" | "stats" | "status" | "step" | "step_time_ms" | "strategy" | "subject" | "subjects" | "submission_id" | "success" | "sum" | "summary" | "sustained_cpu_percent" | "target_replicas" | "task_id" | "task_log_info" | "task_status" | "task_time_ms" | "thread_limit" | "threads" | "threads_left" | "time" | "time_left_ms" | "time_ms" | "topology_assignments" | "topology_strategy" | "total_blocks" | "total_rows" | "traceback" | "tracebacks" | "trial_id" | "type" | "unread_blocks" | "value" | "wait_percent" | "whole_traceback" | "worker_id" | "worker_launch_time_ms" | "worker_launched_time_ms" | "worker_pid" | "worker_type" | "workers" | "write_rate" | "written_bytes";
+        ColumnName: "actor_id" | "actors" | "age_ms" | "application" | "attempt" | "attempt_number" | "attempts" | "autoscales" | "awaited_calls" | "blocks" | "bottleneck" | "bounds" | "buckets" | "bundles" | "busy_since_ms" | "call_site" | "callers" | "changed_ms" | "checkpoint" | "checkpoint_ms" | "children_cpu_time_ms" | "class_name" | "code" | "command" | "config" | "cpu_percent" | "cpu_time_ms" | "creation_time_ms" | "creator_job_id" | "custom_fields" | "dataset_id" | "death_cause" | "death_reason" | "debugger_port" | "deployment_id" | "deployments" | "driver_agent_http_address" | "driver_exit_code" | "driver_info" | "driver_node_id" | "duration_ms" | "end_time" | "end_time_ms" | "entrypoint" | "error" | "error_message" | "error_percent" | "error_site" | "error_type" | "errors" | "errors_by_type" | "event_id" | "events" | "evidence" | "exception_site" | "exception_type" | "exit_detail" | "exit_type" | "experiment" | "failed_check_ms" | "failed_checks" | "failed_operator" | "failed_rank" | "failed_tasks" | "failure" | "failures" | "fallback_strategy" | "finding_id" | "finished_tasks" | "func_or_class_name" | "gpu_memory" | "gpu_percent" | "gpu_quiet_since_ms" | "growth" | "hostname" | "http_statuses" | "identity" | "inputs" | "ip" | "is_alive" | "is_bottleneck" | "is_debugger_paused" | "is_detached" | "is_head_node" | "is_shuffling" | "iterations" | "job_id" | "jobs" | "kind" | "label" | "label_selector" | "labels" | "language" | "last_answer_ms" | "last_error_ms" | "last_failure_ms" | "last_found_ms" | "last_report_ms" | "last_seen_ms" | "last_state" | "library" | "live" | "max_ongoing_requests" | "max_restarts" | "mean_ms" | "memory" | "message" | "metadata" | "metric_id" | "metrics" | "missing_since_ms" | "name" | "node_id" | "node_ip" | "node_name" | "num_paused_threads" | "num_restarts" | "num_restarts_due_to_lineage_reconstruction" | "num_restarts_due_to_node_preemption" | "object_id" | "object_size" | "ongoing" | "open_file_kinds" | "open_files" | "open_files_limit" | "operator_id" | "p50_ms" | "p95_ms" | "p99_ms" | "params" | "parent_pid" | "parent_task_id" | "peak_cpu_percent" | "peak_gpu_memory" | "peak_memory" | "peak_open_files" | "peak_threads" | "pending_actors" | "pid" | "placement_group_id" | "pool_percent" | "position" | "previous_workers" | "process_id" | "profiling_data" | "progress_ms" | "queue_growth" | "queued" | "queued_blocks" | "queued_since_ms" | "quiet_since_ms" | "rank" | "rank_id" | "ray_namespace" | "read_bytes" | "read_rate" | "recent_errors" | "recent_failures" | "ref_cnt" | "reference_type" | "remedy" | "replica_id" | "replicas" | "reported_ms" | "repr_name" | "request_rate" | "requested_ms" | "requests" | "required_resources" | "resources_total" | "retried" | "root_pid" | "row_rate" | "rows" | "run_id" | "run_name" | "run_state" | "running_tasks" | "runtime_env" | "runtime_env_info" | "sampled_ms" | "scaled_ms" | "serialized_runtime_env" | "severity" | "shared_memory" | "source_type" | "spilled_bytes" | "stacks" | "start_time" | "start_time_ms" | "state" | "state_message" | "stats" | "status" | "step" | "step_time_ms" | "strategy" | "subject" | "subjects" | "submission_id" | "success" | "sum" | "summary" | "sustained_cpu_percent" | "target_replicas" | "task_id" | "task_log_info" | "task_status" | "task_time_ms" | "thread_limit" | "threads" | "threads_left" | "time" | "time_left_ms" | "time_ms" | "topology_assignments" | "topology_strategy" | "total_blocks" | "total_rows" | "traceback" | "tracebacks" | "trial_id" | "type" | "unread_blocks" | "value" | "wait_percent" | "whole_traceback" | "worker_id" | "worker_launch_time_ms" | "worker_launched_time_ms" | "worker_pid" | "worker_type" | "workers" | "write_rate" | "written_bytes";
         /** @enum {string} */
         ColumnType: "array" | "bool" | "bytes" | "duration" | "enum" | "id" | "int" | "object" | "real" | "text" | "time";
         BriefCatalog: {
@@ -8126,6 +8234,20 @@ export interface components {
                 [key: string]: number;
             };
         };
+        RunTime: {
+            /** @description The attempts that started and have ended. */
+            runs: number;
+            total_ms: number;
+            median_ms: number | null;
+            p95_ms: number | null;
+            longest_ms: number | null;
+        };
+        Waits: {
+            arguments: number;
+            resources: number;
+            worker: number;
+            actor: number;
+        };
         LineageNode: {
             name: string;
             type: string;
@@ -8152,6 +8274,9 @@ export interface components {
                 total_tasks: number;
                 total_actor_tasks: number;
                 total_actor_scheduled: number;
+                run_time: components["schemas"]["RunTime"];
+                /** @description How long the attempts that have ended waited in all, by cause. */
+                waited_ms: components["schemas"]["Waits"];
                 /** @description The groups, by their value of summary_by. */
                 summary: {
                     [key: string]: {
@@ -8161,6 +8286,9 @@ export interface components {
                         };
                         func_or_class_name: string;
                         type: string;
+                        run_time: components["schemas"]["RunTime"];
+                        /** @description How long the attempts that have ended waited in all, by cause. */
+                        waited_ms: components["schemas"]["Waits"];
                     };
                 };
                 summary_by: components["schemas"]["ColumnName"];
@@ -8974,6 +9102,8 @@ export interface components {
             run_state?: string | null;
             /** @description The CPU time that it has used. */
             cpu_time_ms?: number | null;
+            /** @description The CPU time of its children that have ended. */
+            children_cpu_time_ms?: number | null;
             /** @description The CPU use that it has kept up for 30 s. */
             sustained_cpu_percent?: number | null;
             /** @description Its resident pages of the object store and files. */
@@ -10591,6 +10721,166 @@ export interface components {
             details: string[];
             findings: components["schemas"]["Finding"][];
         };
+        JobReport: {
+            job: {
+                job_id: string;
+                /** @description Its submission id, or else its id. */
+                name: string;
+                status: string;
+                live: boolean;
+                start_ms: number;
+                wall_ms: number;
+                entrypoint: string;
+                runtime_env: unknown;
+            };
+            cluster: {
+                session_name: string;
+                ray_version: string;
+                python_version: string;
+                nodes: number;
+                resources: {
+                    [key: string]: number;
+                };
+                competing_jobs: {
+                    job_id: string;
+                    /** @description Of the cluster, from 0 to 1. */
+                    mean_share: number;
+                }[];
+            };
+            /** @description The resolution with which the wall time was shared out. */
+            tick_ms: number;
+            /** @description Largest first. */
+            losses: {
+                code: string;
+                /** @description The function, operator or node; else empty. */
+                subject: string;
+                /** @description The wall time that the advice could save. */
+                lost_ms: number;
+                summary: string;
+                advice: string;
+            }[];
+            /** @description Parts that add up to the job's wall time. */
+            wall_time: {
+                /** @enum {string} */
+                kind: "function" | "operator" | "node" | "retries" | "wait" | "no task";
+                name: string;
+                ms: number;
+            }[];
+            critical_path: {
+                name: string;
+                tasks: number;
+                /** @description From the step before until they were ready. */
+                before_ms: number;
+                waited_ms: number;
+                ran_ms: number;
+            }[];
+            /** @description From the end of the last task to the end of the job. */
+            after_path_ms: number;
+            work: {
+                name: string;
+                /** @enum {string} */
+                kind: "function" | "operator";
+                tasks: number;
+                retries: number;
+                /** @description Without the time spent waiting for children. */
+                ran_ms: number;
+                median_ms: number | null;
+                p95_ms: number | null;
+                longest_ms: number;
+                longest_task_id: string;
+                at_a_time: number;
+                waited_ms: components["schemas"]["Waits"];
+                request: {
+                    [key: string]: number;
+                };
+                runtime_env: unknown;
+            }[];
+            /** @description The libraries' calls for their own ends, which are left out. */
+            bookkeeping_tasks: number;
+            reserved: {
+                name: string;
+                /** @enum {string} */
+                kind: "function" | "operator" | "class";
+                count: number;
+                request: {
+                    [key: string]: number;
+                };
+                /** @description What one used; it lacks what was not measured. */
+                mean: {
+                    [key: string]: number;
+                };
+                peak: {
+                    [key: string]: number;
+                };
+                /** @description A smaller request that would fit, if there is one. */
+                fitting: {
+                    [key: string]: number;
+                } | null;
+            }[];
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        JobDiff: {
+            a: {
+                job_id: string;
+                /** @description Its submission id, or else its id. */
+                name: string;
+                status: string;
+                live: boolean;
+                start_ms: number;
+                wall_ms: number;
+                session_name: string;
+            };
+            b: {
+                job_id: string;
+                /** @description Its submission id, or else its id. */
+                name: string;
+                status: string;
+                live: boolean;
+                start_ms: number;
+                wall_ms: number;
+                session_name: string;
+            };
+            /**
+             * @description Of b.
+             * @enum {string}
+             */
+            verdict: "slower" | "faster" | "no real difference";
+            difference_ms: number;
+            /** @description Up to this, a difference is not taken for real. */
+            noise_ms: number;
+            /** @description Those that explain most come first. */
+            changes: {
+                /** @enum {string} */
+                kind: "function" | "operator" | "node" | "retries" | "wait" | "no task";
+                name: string;
+                a_ms: number;
+                b_ms: number;
+                difference_ms: number;
+                reason: string;
+            }[];
+            differences: {
+                what: string;
+                a: string;
+                b: string;
+            }[];
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
         Stack: {
             node_id: string;
             pid: number;
@@ -10699,8 +10989,6 @@ export interface components {
                 [key: string]: number;
             };
             step_ms: number;
-            /** @description Whether it comes from a sample of the tasks. */
-            estimated: boolean;
             points: {
                 time_ms: number;
                 finished: number;
@@ -10821,8 +11109,6 @@ export interface components {
             workers: number;
             /** @description Whether the lanes have buckets instead of spans. */
             aggregated: boolean;
-            /** @description Whether it comes from a sample of the tasks. */
-            estimated: boolean;
             lanes: (components["schemas"]["SpanLane"] | components["schemas"]["BucketLane"])[];
         };
         ChromeTrace: ({

@@ -1,0 +1,121 @@
+#include <gmock/gmock.h>
+
+#include "api/fake_cluster.h"
+
+namespace rayscope {
+namespace {
+
+constexpr std::int64_t kStart = 1'700'000'000'000;
+
+// A cluster of 4 CPUs, on which each task asks for one.
+class Report : public FakeCluster {
+ protected:
+  Report() {
+    add_row(Resource::Nodes, {{"node_id", node_id('1')},
+                              {"state", "ALIVE"},
+                              {"live", 1},
+                              {"start_time_ms", kStart},
+                              {"resources_total", R"({"CPU":4})"}});
+  }
+
+  void add_job(const std::string& id, std::int64_t from_ms, std::int64_t to_ms) {
+    add_row(Resource::Jobs, {{"job_id", id},
+                             {"type", "DRIVER"},
+                             {"status", "SUCCEEDED"},
+                             {"live", 0},
+                             {"start_time", kStart + from_ms},
+                             {"end_time", kStart + to_ms}});
+  }
+
+  // `width` tasks at a time, in `waves` that each take `each_ms`.
+  void add_stage(const std::string& job, const std::string& name, std::int64_t from_ms, int waves,
+                 int width, std::int64_t each_ms) {
+    std::vector<TaskUpdate> tasks;
+    for (int i = 0; i < waves * width; ++i) {
+      const std::int64_t start = kStart + from_ms + i / width * each_ms;
+      TaskUpdate& task = tasks.emplace_back(ran(++tasks_, start, start + each_ms));
+      task.text[TaskText::JobId] = job;
+      task.text[TaskText::Name] = task.text[TaskText::Function] = name;
+      task.text[TaskText::RequiredResources] = R"({"CPU":1})";
+    }
+    add_tasks(tasks);
+  }
+
+  static std::map<std::string, std::int64_t> wall_time_in(const Json& report) {
+    std::map<std::string, std::int64_t> parts;
+    for (const Json& part : elements(member(report, "wall_time")))
+      parts[std::string(text_of(member(part, "name")))] = *integer_of(member(part, "ms"));
+    return parts;
+  }
+
+ private:
+  int tasks_ = 0;
+};
+
+using testing::Pair;
+using testing::UnorderedElementsAre;
+
+TEST_F(Report, SharesOutEveryMillisecond) {
+  add_job("01000000", 0, 10'000);
+  add_stage("01000000", "wide", 1000, 2, 4, 1000);
+  add_stage("01000000", "narrow", 3000, 6, 1, 1000);
+  const Json report = get("/api/v1/report");
+  EXPECT_THAT(wall_time_in(report), UnorderedElementsAre(Pair("wide", 2000), Pair("narrow", 6000),
+                                                         Pair("driver only", 2000)));
+  EXPECT_EQ(at(report, "/losses/0/code"), R"("serial-stage")");
+  EXPECT_EQ(at(report, "/losses/0/lost_ms"), "4500");
+  EXPECT_EQ(at(report, "/critical_path"),
+            R"([{"name":"wide","tasks":2,"before_ms":1000,"waited_ms":0,"ran_ms":2000},)"
+            R"({"name":"narrow","tasks":6,"before_ms":0,"waited_ms":0,"ran_ms":6000}])");
+}
+
+TEST_F(Report, AJobThatFillsTheClusterHasNoLoss) {
+  add_job("01000000", 0, 5000);
+  add_stage("01000000", "wide", 0, 5, 4, 1000);
+  EXPECT_EQ(at(get("/api/v1/report"), "/losses"), "[]");
+}
+
+TEST_F(Report, TasksShorterThanATickStillGetTheirShare) {
+  constexpr std::int64_t kHour = 3'600'000;
+  add_job("01000000", 0, 4 * kHour);
+  add_stage("01000000", "short", 0, 4000, 1, 30);
+  add_stage("01000000", "long", 120'000, 1, 4, 4 * kHour - 120'000);
+  const Json report = get("/api/v1/report");
+  ASSERT_EQ(at(report, "/tick_ms"), "110");
+  EXPECT_NEAR(wall_time_in(report)["short"], 120'000, 110);
+  EXPECT_FALSE(wall_time_in(report).contains("driver only"));
+  EXPECT_NEAR(std::stod(at(report, "/critical_path/0/ran_ms")), 120'000, 220);
+}
+
+TEST_F(Report, TheTimeOfRetiredTasksIsNotCalledIdle) {
+  add_job("01000000", 0, 1'000'000);
+  add_stage("01000000", "wide", 0, 1000, 4, 1000);
+  ASSERT_TRUE(store->trim(Resource::Tasks, 400));
+  const Json report = get("/api/v1/report");
+  EXPECT_THAT(wall_time_in(report),
+              UnorderedElementsAre(Pair("not recorded", 901'000), Pair("wide", 99'000)));
+  EXPECT_EQ(at(report, "/losses"), "[]");
+  EXPECT_EQ(at(report, "/lost/task_details_retired"), "3600");
+}
+
+TEST_F(Report, ADiffNamesChangesThatCancelEachOther) {
+  add_job("01000000", 0, 10'000);
+  add_stage("01000000", "read", 0, 1, 4, 2000);
+  add_stage("01000000", "write", 2000, 1, 4, 8000);
+  add_job("02000000", 20'000, 30'100);
+  add_stage("02000000", "read", 20'000, 1, 4, 7100);
+  add_stage("02000000", "write", 27'100, 1, 4, 3000);
+  const Json diff = get("/api/v1/diff?a=01000000&b=02000000");
+  EXPECT_EQ(at(diff, "/verdict"), R"("no real difference")");
+  EXPECT_EQ(at(diff, "/changes/0/name") + at(diff, "/changes/0/difference_ms"), R"("read"5100)");
+  EXPECT_EQ(at(diff, "/changes/1/name") + at(diff, "/changes/1/difference_ms"), R"("write"-5000)");
+}
+
+TEST_F(Report, AnUnknownJobIsNamed) {
+  EXPECT_THAT(ask(state, "/api/v1/report").text, testing::HasSubstr("no job has run a task"));
+  EXPECT_EQ(ask(state, "/api/v1/report?job=nightly").status, 404);
+  EXPECT_EQ(ask(state, "/api/v1/diff?a=01000000").status, 400);
+}
+
+}  // namespace
+}  // namespace rayscope

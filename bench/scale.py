@@ -166,6 +166,16 @@ def crowd_figures(cluster):
     yield Figure("GCS calls with 500, over that", "x", rates[1] / rates[0], target=1)
 
 
+def report_figures(cluster, tasks):
+    report = cluster.server.get("/api/v1/report")
+    held = sum(work["tasks"] for work in report["work"])
+    yield Figure("Tasks that the recording holds", "tasks", held, None, tasks, True)
+    job = report["job"]["job_id"]
+    for name, query in [("report", {}), ("diff", {"a": job, "b": job})]:
+        ms = median_ms(lambda _, n=name, q=query: cluster.server.get(f"/api/v1/{n}", **q), 3)
+        yield Figure(f"`{name}`", "ms", ms, target=1000 if tasks <= 1_000_000 else 12_000)
+
+
 def figures_beside_ray(cluster, ours):
     for process in (*cluster.agents, cluster.server_process):
         process.kill()
@@ -194,6 +204,7 @@ def figures(divisor):
             "Server's peak RSS after all that", "MB", int(status.split()[1]) / 976.6, None, 250
         )
         yield Figure("`doctor`", "ms", median_ms(lambda _: cluster.server.get("/api/v1/doctor"), 1))
+        yield from report_figures(cluster, TASKS // divisor)
         yield from figures_beside_ray(cluster, at_rest)
 
 

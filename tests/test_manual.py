@@ -13,6 +13,9 @@ from harness.native import NativeCluster
 
 WORKLOAD = """
 import sys
+from ray.util.metrics import Counter
+
+(rows := Counter("rows_loaded", tag_keys=("shard",))).inc(5, {"shard": "a"})
 
 @ray.remote(num_cpus=0)
 class Trainer:
@@ -80,6 +83,7 @@ def cluster():
         wait_for(
             lambda: sandbox.rayscope("logs", "actor", "trainer-0", "--history", "latest").stdout
         )
+        wait_for(lambda: sandbox.rayscope("metrics", "rows_loaded"))
         yield cluster
 
 

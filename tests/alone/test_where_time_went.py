@@ -6,6 +6,7 @@ import pytest
 
 from harness import Sandbox, wait_for
 from harness.native import NativeCluster
+from web.api_schema import ApiSchema
 
 CPUS = 4  # on two nodes
 
@@ -88,9 +89,9 @@ def assert_first_loss(report, code, subject, seconds):
 
 
 def test_a_serial_stage(cluster):
-    job_id, _ = run_job(cluster, "for _ in range(10): stage(transform, [0.6])")
+    job_id, _ = run_job(cluster, "for _ in range(10): stage(transform, [0.8])")
     report = report_on(cluster, job_id)
-    loss = assert_first_loss(report, "serial-stage", "transform", 6 * (1 - 1 / CPUS))
+    loss = assert_first_loss(report, "serial-stage", "transform", 8 * (1 - 1 / CPUS))
     assert f"1 at a time, where {CPUS} fit" in loss["summary"]
     path = {step["name"]: step for step in report["critical_path"]}
     assert list(path) == ["load", "transform"] and path["transform"]["tasks"] == 10
@@ -103,22 +104,22 @@ def test_a_serial_stage(cluster):
     # The workers end with the job, and may not have reported their last second.
     summary = cluster.sandbox.rayscope_json("summary", "tasks", "--job", job_id)["summary"]
     ran = summary["transform"]["run_time"]
-    assert ran["runs"] >= 8 and 600 <= ran["median_ms"] <= ran["p95_ms"] <= ran["longest_ms"]
-    assert ran["total_ms"] == pytest.approx(600 * ran["runs"], rel=0.1)
+    assert ran["runs"] >= 8 and 800 <= ran["median_ms"] <= ran["p95_ms"] <= ran["longest_ms"]
+    assert ran["total_ms"] == pytest.approx(800 * ran["runs"], rel=0.1)
     assert summary["load"]["waited_ms"]["resources"] > 4 * 450
 
 
 def test_a_skewed_key(cluster):
-    job_id, _ = run_job(cluster, "stage(transform, [0.25] * 12 + [6])")
-    loss = assert_first_loss(report_on(cluster, job_id), "skew", "transform", 6 * (1 - 1 / CPUS))
+    job_id, _ = run_job(cluster, "stage(transform, [0.25] * 12 + [8])")
+    loss = assert_first_loss(report_on(cluster, job_id), "skew", "transform", 8 * (1 - 1 / CPUS))
     (longest,) = cluster.sandbox.rayscope_json(*loss["advice"].split("`")[1].split()[1:])
-    assert longest["duration_ms"] >= 6000
+    assert longest["duration_ms"] >= 8000
 
 
 def test_an_oversized_request(cluster):
-    job_id, _ = run_job(cluster, "stage(task('greedy', num_cpus=2), [1] * 16)")
+    job_id, _ = run_job(cluster, "stage(task('greedy', num_cpus=2), [1] * 24)")
     report = report_on(cluster, job_id)
-    loss = assert_first_loss(report, "oversized-request", "greedy", 16 / 2 - 16 / CPUS)
+    loss = assert_first_loss(report, "oversized-request", "greedy", 24 / 2 - 24 / CPUS)
     assert loss["advice"] == "Ask for {CPU: 1}."
 
 
@@ -139,8 +140,8 @@ def test_a_request_that_its_subprocesses_fill_is_not_oversized(cluster):
 
 
 def test_a_slow_environment(cluster):
-    job_id, _ = run_job(cluster, "stage(task('pinned', runtime_env={'slow': 5}), [0.5] * 8)")
-    loss = assert_first_loss(report_on(cluster, job_id), "slow-environment", "", 5)
+    job_id, _ = run_job(cluster, "stage(task('pinned', runtime_env={'slow': 10}), [0.5] * 8)")
+    loss = assert_first_loss(report_on(cluster, job_id), "slow-environment", "", 10)
     assert "(slow)" in loss["summary"]
 
 
@@ -161,12 +162,12 @@ def test_work_in_the_driver_and_a_parent_that_only_waits(cluster):
     job_id, _ = run_job(
         cluster,
         """
-        time.sleep(4)
+        time.sleep(8)
         stage(task("parent", lambda each: stage(transform, [each] * 8), num_cpus=0), [0.75])
         """,
     )
     report = report_on(cluster, job_id)
-    assert_first_loss(report, "driver-only", "", 4)
+    assert_first_loss(report, "driver-only", "", 8)
     (parent,) = [work for work in report["work"] if work["name"] == "parent"]
     assert parent["ran_ms"] < 500 < 1500 <= parent["longest_ms"]
 
@@ -188,9 +189,9 @@ stage(task("transform", nap), [0.5] * 48)
 """
 # The code of A and B, the kind and name of the change, its size in seconds, and part of its reason.
 REGRESSIONS = {
-    "slower tasks": (USUAL, "stage(transform, [1.25] * 16)", "function", "transform", 3, "median"),
-    "more tasks": (USUAL, "stage(transform, [0.5] * 40)", "function", "transform", 3, "16 → 40"),
-    "driver": (USUAL, f"time.sleep(3); {USUAL}", "no task", "driver only", 3, ""),
+    "slower tasks": (USUAL, "stage(transform, [1.75] * 16)", "function", "transform", 5, "median"),
+    "more tasks": (USUAL, "stage(transform, [0.5] * 56)", "function", "transform", 5, "16 → 56"),
+    "driver": (USUAL, f"time.sleep(5); {USUAL}", "no task", "driver only", 5, ""),
     "retries": (USUAL, FAILS_ONCE, "retries", "transform", 4, "16 attempts"),
     "node": ("stage(transform, [0.5] * 48)", ON_A_SLOW_NODE, "node", "127.0.0.2", 4, "elsewhere"),
 }
@@ -230,20 +231,20 @@ def test_two_like_runs_have_no_real_difference(cluster, usual_job):
 
 
 def test_a_new_environment_is_named_without_its_secret(cluster, usual_job):
-    environment = {"slow": 4, "env_vars": {"HF_TOKEN": "hf_do_not_show_this"}}
+    environment = {"slow": 8, "env_vars": {"HF_TOKEN": "hf_do_not_show_this"}}
     slower, _ = run_job(cluster, USUAL, runtime_env=environment)
     diff = cluster.sandbox.rayscope_json("diff", usual_job, slower)
     # The set-up begins as the driver connects, a moment before its first task.
-    assert_first_change(diff, "wait", "runtime environment", 4)
+    assert_first_change(diff, "wait", "runtime environment", 8)
     differences = {each["what"]: each["b"] for each in diff["differences"]}
     assert (
-        differences["runtime_env slow"] == "4" and "HF_TOKEN" in differences["runtime_env env_vars"]
+        differences["runtime_env slow"] == "8" and "HF_TOKEN" in differences["runtime_env env_vars"]
     )
     assert "do_not_show" not in json.dumps(diff)
 
 
 def test_a_competing_job(cluster):
-    program = {"code": "stage(transform, [1] * 24)", "prelude": DEFINITIONS}
+    program = {"code": "stage(transform, [0.5] * 48)", "prelude": DEFINITIONS}
     alone, _ = run_job(cluster, **program)
     rival = cluster.connect_driver()
     rival_id = rival.run("""
@@ -260,6 +261,9 @@ def test_a_competing_job(cluster):
     change = assert_first_change(diff, "wait", "resources", 24 / 2 - 24 / CPUS)
     assert f"job {rival_id} held 50%" in change["reason"]
     assert differences_in(diff) == ["competing jobs"]
+    schema = ApiSchema(cluster.api("openapi.json"))
+    schema.check("diff", cluster.api("diff", a=alone, b=crowded))
+    schema.check("report", cluster.api("report", job=crowded))
 
 
 def test_a_slower_operator(cluster):
@@ -269,10 +273,10 @@ def test_a_slower_operator(cluster):
             return batch
         ray.data.range(16, override_num_blocks=16).materialize().map_batches(embed).materialize(); None
     """
-    a, b = (run_job(cluster, pipeline.format(seconds))[0] for seconds in (0.5, 2))
+    a, b = (run_job(cluster, pipeline.format(seconds))[0] for seconds in (0.5, 3.5))
     wait_for(lambda: cluster.api("operators", job_id=b, name="MapBatches(embed)")["rows"])
     assert_first_change(
-        cluster.sandbox.rayscope_json("diff", a, b), "operator", "MapBatches(embed)", 6
+        cluster.sandbox.rayscope_json("diff", a, b), "operator", "MapBatches(embed)", 12
     )
 
 

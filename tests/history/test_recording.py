@@ -166,7 +166,7 @@ for done in range(0, 8000, 500):
     assert cluster.api("tasks")["lost"]["task_details_retired"] > 0
     assert cluster.api("tasks/summary", name="t0")["lost"]["task_names_retired"] > 0
     assert cluster.api("tasks/summary", func_or_class_name="good")["lost"] == {}
-    assert cluster.api("tasks/summary")["summary"]["good"]["run_time"]["runs"] > 7900
+    wait_for(lambda: sandbox.rayscope_json("summary", "tasks")["run_time"]["runs"] == 8005)
     assert sum(point["finished"] for point in cluster.api("throughput")["points"]) == 8000
     own = f"{sandbox.session_dir.name}.rayscope*"
     wait_for(lambda: sum(file.stat().st_size for file in folder.glob(own)) <= 2_500_000)

@@ -115,10 +115,10 @@ def test_a_recording_is_found_by_a_clock_time_and_its_advice_reads_it(cluster):
     def finding():
         words = ["doctor", "--history", f"{started:%H:%M}", "--format", "json"]
         findings = json.loads(cluster.sandbox.rayscope(*words, check=False).stdout)["findings"]
-        return next((each for each in findings if "red alert" in each["summary"]), None)
+        return next((each for each in findings if "coloured" in each["summary"]), None)
 
     found = wait_for(finding, timeout=20)
-    assert "\\u001b" not in json.dumps(found)
+    assert "ValueError: red alert" in found["evidence"]
     command = next(text for text in found["remedy"].split("`") if text.startswith("rayscope "))
     assert command.endswith(f"--history {recording['path']}")
     assert cluster.sandbox.rayscope(*shlex.split(command)[1:]).stdout

@@ -156,7 +156,7 @@ def test_the_job_option(cli_json):
         rows = cli_json("list", resource, "--job", job_id)
         assert {row.get("job_id") or row["creator_job_id"] for row in rows} == {job_id}
     assert "bad" in cli_json("summary", "tasks", "--job", job_id)["summary"]
-    assert "bad" not in cli_json("summary", "tasks", "--job", "job-bad")["summary"]
+    assert cli_json("summary", "tasks", "--job", "ffff0000")["summary"] == {}
 
 
 @pytest.mark.parametrize("form", ["table", "csv"])
@@ -173,12 +173,12 @@ def test_no_header_leaves_only_the_rows(cli, words, form):
     assert lines and all(line.startswith("bad") for line in lines)
 
 
-def test_a_clock_time_is_in_the_users_zone(cli, cli_json, server):
-    (task,) = cli_json("list", "tasks", "-f", "name=crash", "--columns", "start_time_ms")
+def test_a_clock_time_is_in_the_users_zone(cli, cli_json):
+    (task,) = cli_json("list", "tasks", "-f", "name=slow", "--columns", "start_time_ms")
     started = datetime.fromtimestamp(task["start_time_ms"] / 1000, timezone(timedelta(hours=9)))
 
     def matches(expression):
-        words = ["list", "tasks", "-f", "name=crash", "-f", expression, "--format", "json"]
+        words = ["list", "tasks", "-f", "name=slow", "-f", expression, "--format", "json"]
         return len(json.loads(cli(*words, env={"TZ": "JST-9"}).stdout))
 
     assert matches(f"start_time={started:%H:%M}") == matches(f"start_time>={started:%H:%M:%S}") == 1

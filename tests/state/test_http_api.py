@@ -110,7 +110,7 @@ QUERIES = {
     "profile": [{"actor": "counter", "duration": 1, "idle": True}],
     "doctor": [{}, {"at": "0s ago"}],
     "report": [{"job": "01000000"}],
-    "diff": [{"a": "01000000", "b": "02000000"}, {"a": "02000000", "b": "01000000"}],
+    "diff": [{"a": "01000000", "b": "01000000"}],
     "logs/window": [{"file": "raylet.out"}],
     "logs/grep": [{"pattern": "raylet", "glob": "raylet.out", "limit": 5}],
     "sql": [{"query": "SELECT name, attempt_number, 0.5, NULL FROM tasks"}],
@@ -121,6 +121,8 @@ NOT_SHOWN = (
     "Diagnosis/unchecked/",  # needs a source that is down; tests/web checks it
     "Diagnosis/harmless/",  # needs a cancelled task
     "Finding/stacks/",  # needs a native agent; tests/watch checks them
+    # These need a second job; tests/alone checks them.
+    *("JobDiff/changes/", "JobDiff/differences/", "JobReport/cluster/competing_jobs/"),
     # These need the libraries; tests/libraries checks them.
     *("Diagnosis/cluster/libraries/", "MetricChart/"),
     *(name.title().replace("_", "").removesuffix("s") for name in LIBRARY_RESOURCES),

@@ -105,6 +105,7 @@ def test_gets(cluster):
 @pytest.mark.filterwarnings("ignore:.*is dead")
 def test_summaries():
     tasks = state.summarize_tasks()
+    assert tasks.cluster.summary["bad"].run_time["runs"] == 3
     assert tasks.cluster.summary["bad"] == state.TaskSummaryPerFuncOrClassName(
         "bad", "NORMAL_TASK", {"FAILED": 3}, 3
     )

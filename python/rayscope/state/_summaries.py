@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, KeysView
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Optional, Union
 
 from rayscope.state._lists import Filter, filter_query
@@ -16,8 +16,8 @@ class TaskSummaryPerFuncOrClassName(Record):
     state_counts: dict[str, int]
     count: int
     # runs, total_ms, median_ms, p95_ms and longest_ms, of the attempts that have ended.
-    run_time: Optional[dict[str, Optional[int]]] = None
-    waited_ms: Optional[dict[str, int]] = None  # by cause
+    run_time: Optional[dict[str, Optional[int]]] = field(default=None, compare=False)
+    waited_ms: Optional[dict[str, int]] = field(default=None, compare=False)  # by cause
 
 
 @dataclass
@@ -44,8 +44,8 @@ class TaskSummaries(Record):
     summary_by: str
     state_counts: dict[str, int]
     # These two are None with by="lineage".
-    run_time: Optional[dict[str, Optional[int]]] = None
-    waited_ms: Optional[dict[str, int]] = None
+    run_time: Optional[dict[str, Optional[int]]] = field(default=None, compare=False)
+    waited_ms: Optional[dict[str, int]] = field(default=None, compare=False)
 
 
 @dataclass

@@ -188,11 +188,18 @@ void WallTime::weigh(std::size_t tick, Weights& weights) {
 
   Delay cause = starting_workers_[tick] > 0 ? Delay::WorkerStart : Delay::Scheduling;
   if (setting_up_[tick] > 0) cause = Delay::Environment;
-  if (ready > 0 &&
-      running_functions_[tick] + held_by_actors_[tick] + others + ready / ready_tasks_[tick] >
-          capacity * kWholeCluster)
-    cause = Delay::Resources;
-  report_.delay(cause) += stalled * length;
+  double fits = 0;  // the part of what waits, and could run, that the free resources would hold
+  if (stalled > 0) {
+    const double request = ready / ready_tasks_[tick];
+    const double room =
+        capacity * kWholeCluster - running_functions_[tick] - held_by_actors_[tick] - others;
+    fits = std::clamp(std::floor(room / request) * request / std::min(ready, capacity - running),
+                      0.0, 1.0);
+  }
+  // With more room, the other tasks would wait for a worker or an environment as well.
+  if (fits > 0 && cause != Delay::Scheduling) fits = 1;
+  report_.delay(cause) += stalled * fits * length;
+  report_.delay(Delay::Resources) += stalled * (1 - fits) * length;
 
   const auto each = [&](double part, double among) {
     return among > 0 ? part * length / among : 0;
@@ -202,8 +209,8 @@ void WallTime::weigh(std::size_t tick, Weights& weights) {
   weights.running.push_back(each(1 - stalled, running));
   weights.busy.push_back(each(1, running));
   weights.alone.push_back(each(is_alone ? std::max(0.0, 1 - taken - stalled) : 0, running));
-  weights.no_room.push_back(each(cause == Delay::Resources ? stalled : 0, ready));
-  weights.scheduling.push_back(each(cause == Delay::Scheduling ? stalled : 0, ready));
+  weights.no_room.push_back(each(stalled * (1 - fits), ready));
+  weights.scheduling.push_back(each(cause == Delay::Scheduling ? stalled * fits : 0, ready));
 
   const bool is_idle = running == 0 && ready == 0;
   const Delay idle_for = cause_of_idleness(tick);

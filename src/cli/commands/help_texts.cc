@@ -28,7 +28,7 @@ const std::map<std::string_view, std::vector<std::string_view>>& examples() {
       {"stack", {"trainer-0", "--job 02000000"}},
       {"profile", {"--job 02000000 --duration 2 -o profile.svg"}},
       {"top", {"--once", "--once --by class --sort memory"}},
-      {"metrics", {"", "serve_deployment_request_counter --last 15m --by deployment"}},
+      {"metrics", {"", "rows_loaded --last 15m --by shard"}},
       {"resources", {"--detail", "--per-node"}},
       {"health-check", {"--component gcs"}},
       {"history", {"", "export latest for-a-colleague.rayscope"}},

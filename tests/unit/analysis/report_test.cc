@@ -29,11 +29,12 @@ class Report : public FakeCluster {
 
   // `width` tasks at a time, in `waves` that each take `each_ms`.
   void add_stage(const std::string& job, const std::string& name, std::int64_t from_ms, int waves,
-                 int width, std::int64_t each_ms) {
+                 int width, std::int64_t each_ms, std::optional<std::int64_t> submitted_ms = {}) {
     std::vector<TaskUpdate> tasks;
     for (int i = 0; i < waves * width; ++i) {
       const std::int64_t start = kStart + from_ms + i / width * each_ms;
       TaskUpdate& task = tasks.emplace_back(ran(++tasks_, start, start + each_ms));
+      if (submitted_ms) task.transitions[kSubmitted] = kStart + *submitted_ms;
       task.text[TaskText::JobId] = job;
       task.text[TaskText::Name] = task.text[TaskText::Function] = name;
       task.text[TaskText::RequiredResources] = R"({"CPU":1})";
@@ -73,6 +74,15 @@ TEST_F(Report, AJobThatFillsTheClusterHasNoLoss) {
   add_job("01000000", 0, 5000);
   add_stage("01000000", "wide", 0, 5, 4, 1000);
   EXPECT_EQ(at(get("/api/v1/report"), "/losses"), "[]");
+}
+
+TEST_F(Report, OnlyTheRoomThatWasFreeCountsAsScheduling) {
+  add_job("01000000", 0, 2000);
+  add_stage("02000000", "rival", 0, 1, 2, 2000);
+  add_stage("01000000", "late", 1000, 1, 4, 1000, 0);
+  EXPECT_THAT(wall_time_in(get("/api/v1/report?job=01000000")),
+              UnorderedElementsAre(Pair("late", 1000), Pair("resources", 500),
+                                   Pair("scheduling", 500)));
 }
 
 TEST_F(Report, TasksShorterThanATickStillGetTheirShare) {

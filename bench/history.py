@@ -2,9 +2,10 @@
 
 import os
 import time
+from subprocess import DEVNULL
 
 from bench.report import Figure, median_ms
-from harness import Sandbox, frozen, wait_for
+from harness import BIN, Sandbox, frozen, wait_for
 from harness.metrics import RawRpc
 from harness.native import NativeCluster
 
@@ -56,6 +57,16 @@ def fill(cluster, tasks):
     return (count() - 20_000) / (time.perf_counter() - start)
 
 
+def command_ms(sandbox, *words):
+    """Waits without a timeout, because Python would then poll in steps of up to 50 ms."""
+
+    def run(_):
+        code = sandbox.start(BIN / "rayscope", *words, stdout=DEVNULL, stderr=DEVNULL).wait()
+        assert code == (1 if words[0] == "doctor" else 0)  # it finds the planted failures
+
+    return median_ms(run, 7)
+
+
 def command_figures(cluster):
     failed = cluster.api("tasks", state="FAILED", limit=1)["rows"][0]["task_id"]
     for name, words, target in [
@@ -65,9 +76,7 @@ def command_figures(cluster):
         ("report", ["report"], 1000),
         ("diff", ["diff", "01000000", "01000000"], 1000),
     ]:
-        # The doctor's exit code says that it has findings.
-        check = name != "doctor"
-        ms = median_ms(lambda _, w=words, c=check: cluster.sandbox.rayscope(*w, check=c), 7)
+        ms = command_ms(cluster.sandbox, *words)
         yield Figure(f"The whole `{name}` command with 1M tasks", "ms", ms, target=target)
 
 
@@ -87,9 +96,7 @@ def measure():
         sandbox.kill_all()
 
         (recording,) = sandbox.rayscope_json("history")
-        summary = median_ms(
-            lambda _: sandbox.rayscope("summary", "tasks", "--history", "latest"), 11
-        )
+        summary = command_ms(sandbox, "summary", "tasks", "--history", "latest")
         yield Figure("Open a recording of 1M tasks and summarise it", "ms", summary, target=100)
         yield Figure(
             "Size of that recording, a task",

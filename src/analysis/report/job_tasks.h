@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <unordered_map>
 
 #include "analysis/report/job_report.h"
@@ -85,7 +86,7 @@ class JobTasks {
   struct Function {
     bool is_bookkeeping = false;
     std::optional<std::size_t> work;                  // if its tasks have too many names
-    std::unordered_map<TextId, std::size_t> by_name;  // otherwise
+    boost::unordered_flat_map<TextId, std::size_t> by_name;  // otherwise
   };
   struct Children {
     Period outstanding{INT64_MAX, 0};
@@ -110,13 +111,13 @@ class JobTasks {
   Bookkeeping bookkeeping_;
   std::set<std::string> operators_;
   std::set<std::string> functions_of_many_names_;
-  std::unordered_map<TextId, Function> functions_;
+  boost::unordered_flat_map<TextId, Function> functions_;
   std::map<std::string, std::size_t> work_by_name_;
   std::unordered_map<TextId, std::pair<Amounts, double>> requests_;  // by resources or by actor
   std::unordered_map<TextId, Children> by_parent_;
-  std::unordered_map<std::uint64_t, Period> blocked_;  // by the hash of a parent's id
+  boost::unordered_flat_map<std::uint64_t, Period> blocked_;  // by the hash of a parent's id
   std::unordered_map<TextId, FirstUse> workers_;
-  std::unordered_map<std::int64_t, std::int64_t> warm_starts_ms_;  // by position
+  boost::unordered_flat_map<std::int64_t, std::int64_t> warm_starts_ms_;  // by position
   std::unordered_map<TextId, bool> needs_setting_up_;
   std::map<std::pair<TextId, TextId>, FirstUse> environments_;
   std::int64_t driver_start_ms_ = 0;

@@ -1,3 +1,5 @@
+#include <future>
+
 #include "analysis/report/compare.h"
 #include "analysis/report/report_json.h"
 #include "api/answer_json.h"
@@ -15,10 +17,7 @@ Result<boost::json::object> report_on(const Call& call, std::string_view job, No
   TRY_ASSIGN(Answer<JobReport> answer, report_job(call.state, job, call.deadline));
   for (Loss& loss : answer.content.losses)
     loss.advice = with_history_option(call.state, loss.advice);
-  // Two reports of one cluster name the same losses.
-  for (const auto& [kind, count] : std::exchange(answer.notes.lost, {}))
-    notes.lost[kind] = std::max(notes.lost[kind], count);
-  notes.add(answer.notes);
+  notes = std::move(answer.notes);
   return report_json(answer.content, call.state.identity());
 }
 
@@ -39,8 +38,14 @@ Result<HttpResponse> diff(const Call& call) {
   if (call.text("a").empty() || call.text("b").empty())
     return invalid("give two jobs, as a and b.");
   Notes notes;
+  Notes of_b;
+  auto second = std::async(std::launch::async, [&] { return report_on(call, call.text("b"), of_b); });
   TRY_ASSIGN(const auto a, report_on(call, call.text("a"), notes));
-  TRY_ASSIGN(const auto b, report_on(call, call.text("b"), notes));
+  TRY_ASSIGN(const auto b, second.get());
+  // Two reports of one cluster name the same losses.
+  for (const auto& [kind, count] : std::exchange(of_b.lost, {}))
+    notes.lost[kind] = std::max(notes.lost[kind], count);
+  notes.add(of_b);
   return answer_with(compare_reports(a, b), notes);
 }
 

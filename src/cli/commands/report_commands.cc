@@ -1,5 +1,7 @@
 // The commands report and diff.
 
+#include <future>
+
 #include "analysis/report/compare.h"
 #include "base/text.h"
 #include "cli/client/connection.h"
@@ -17,7 +19,7 @@ bool names_a_recording(std::string_view word) {
 }
 
 // `subject` is JOB, RECORDING or RECORDING:JOB.
-Result<Json> report_on(const Arguments& arguments, const std::string& subject) {
+Result<std::future<Result<Json>>> ask_for_report(const Arguments& arguments, const std::string& subject) {
   const std::size_t colon = subject.rfind(':');
   const bool has_both = colon != std::string::npos && names_a_recording(subject.substr(0, colon)) &&
                         !names_a_recording(subject.substr(colon + 1));
@@ -29,13 +31,16 @@ Result<Json> report_on(const Arguments& arguments, const std::string& subject) {
     source.add("--timeout", arguments.get("--timeout"));
     job = has_both ? subject.substr(colon + 1) : "";
   }
-  TRY_ASSIGN(const ApiClient client, connect(source));
-  return client.get("/api/v1/report", {{"job", job}});
+  TRY_ASSIGN(ApiClient connected, connect(source));
+  return std::async(std::launch::async, [client = std::move(connected), job] {
+    return client.get("/api/v1/report", {{"job", job}});
+  });
 }
 
 Result<int> report(const Arguments& arguments) {
   TRY_ASSIGN(const auto render, renderer(arguments.get("--format"), job_report_text));
-  TRY_ASSIGN(const Json answer, report_on(arguments, arguments.get("job", arguments.get("--job"))));
+  TRY_ASSIGN(auto asked, ask_for_report(arguments, arguments.get("job", arguments.get("--job"))));
+  TRY_ASSIGN(const Json answer, asked.get());
   print_out(render(answer));
   print_notes(answer);
   return 0;
@@ -45,8 +50,10 @@ Result<int> diff(const Arguments& arguments) {
   TRY_ASSIGN(const auto render, renderer(arguments.get("--format"), job_diff_text));
   if (arguments.get("a").empty() || arguments.get("b").empty())
     return invalid("name two jobs or recordings.");
-  TRY_ASSIGN(const Json a, report_on(arguments, arguments.get("a")));
-  TRY_ASSIGN(const Json b, report_on(arguments, arguments.get("b")));
+  TRY_ASSIGN(auto asked_a, ask_for_report(arguments, arguments.get("a")));
+  TRY_ASSIGN(auto asked_b, ask_for_report(arguments, arguments.get("b")));
+  TRY_ASSIGN(const Json a, asked_a.get());
+  TRY_ASSIGN(const Json b, asked_b.get());
   boost::json::object answer = compare_reports(a, b);
   boost::json::array warnings;
   for (const auto& [side, its_report] : {std::pair("A", &a), {"B", &b}}) {

@@ -119,6 +119,7 @@ Blame blame_exception(const Snapshot& snapshot, const TaskFact& task) {
       {"ActorUnschedulableError", "ACTOR_UNSCHEDULABLE_ERROR"}};
   if (task.type == "ACTOR_CREATION_TASK") return {Cause::Constructor, task.actor_id};
   const std::string& error = task.raised.rays_error;
+  if (error.empty()) return {Cause::Exception};
   if (const auto first = kPassedOn.find(error); first != kPassedOn.end())
     return {Cause::PassedOn, first->second, "only passed on the error of another task"};
   if (error == "OwnerDiedError") return blame_owner(snapshot, task, task.owner_id);
@@ -249,6 +250,7 @@ Blame blame_for(const Snapshot& snapshot, const ActorFact& actor) {
 
 Blame blame_for(const Snapshot& snapshot, const TaskFact& task) {
   const std::string& error = task.error_type;
+  if (error == "TASK_EXECUTION_EXCEPTION") return blame_exception(snapshot, task);
   const ActorFact* actor = find_fact(snapshot.actors, task.actor_id);
   if (error == kCancelled) return intended(kWereCancelled);
   if (error.ends_with("PLACEMENT_GROUP_REMOVED")) return intended(kGroupWasRemoved);
@@ -256,7 +258,6 @@ Blame blame_for(const Snapshot& snapshot, const TaskFact& task) {
   // Callers that use get_if_exists may race to create it.
   if (error == "ACTOR_CREATION_FAILED" && task.error_message.starts_with("AlreadyExists"))
     return intended("found that the actor's name was taken");
-  if (error == "TASK_EXECUTION_EXCEPTION") return blame_exception(snapshot, task);
   if (was_left_behind(error) || is_failed_by_the_gcs(task.error_message) ||
       task.error_message.starts_with("Its worker died") ||
       task.error_message.starts_with(kOrphanedByWorker))

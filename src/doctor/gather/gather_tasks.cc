@@ -77,6 +77,17 @@ TaskFact fact_without_message(const Record& row) {
   return task;
 }
 
+void parse_error_message(TaskFact& task) {
+  if (task.error_type == "TASK_EXECUTION_EXCEPTION")
+    task.raised = parse_exception(task.error_message);
+  if (task.raised.rays_error.empty() && task.error_type != "OWNER_DIED" &&
+      !task.error_type.starts_with("OBJECT_"))
+    return;
+  LostObject lost = parse_loss(task.error_message);
+  task.object_id = std::move(lost.id);
+  task.owner_id = std::move(lost.owner_id);
+}
+
 // The worker's copy of a traceback is costly to read, so this asks only for those that Ray has cut.
 void read_whole_tracebacks(StateView& view, Snapshot& snapshot) {
   std::vector<TaskFact*> cut;
@@ -96,47 +107,57 @@ void read_whole_tracebacks(StateView& view, Snapshot& snapshot) {
             });
 }
 
-// A retried attempt is marked as under way, until read_retries() has looked.
-void add_failed(StateView& view, const Selection& failed, std::size_t limit, Snapshot& snapshot) {
+void add_failed(StateView& view, const Selection& failed, std::size_t limit, Records& rows) {
   std::vector<std::string_view> columns = kTaskFactColumns;
   for (const std::string_view unused :
        {"required_resources", "label_selector", "fallback_strategy", "whole_traceback"})
     std::erase(columns, unused);
   columns.emplace_back("retried");
-  const Records rows = view.newest(failed, columns, limit);
-  snapshot.failed.reserve(snapshot.failed.size() + rows.size());
-  for (const Record& row : rows) {
-    TaskFact& task = snapshot.failed.emplace_back(fact_without_message(row));
-    task.last_attempt = task.attempt;
-    if (row.flag("retried")) task.retry = Retry::UnderWay;
-    set_error_message(task, row.text("error_message"));
-  }
+  std::ranges::move(view.newest(failed, columns, limit), std::back_inserter(rows));
 }
 
 // A flood of one failure must not hide an earlier one of another kind.
-void add_rarer_failures(StateView& view, const Selection& failed, Snapshot& snapshot) {
+void add_rarer_failures(StateView& view, const Selection& failed, Records& rows) {
+  const auto kind_of = [](const Record& row) {
+    return std::pair(row.text("func_or_class_name"), row.text("error_type"));
+  };
   std::set<std::pair<std::string, std::string>> kinds;
-  for (const TaskFact& task : snapshot.failed) kinds.emplace(task.function, task.error_type);
+  for (const Record& row : rows) kinds.insert(kind_of(row));
   for (const Record& kind :
        view.most_frequent(failed, {"func_or_class_name", "error_type"}, kMaxRarerKinds)) {
-    if (kinds.contains({kind.text("func_or_class_name"), kind.text("error_type")})) continue;
+    if (kinds.contains(kind_of(kind))) continue;
     add_failed(view,
                Selection(failed)
                    .where("func_or_class_name", Operator::Equal, kind.value("func_or_class_name"))
                    .where("error_type", Operator::Equal, kind.value("error_type")),
-               kMaxOfARarerKind, snapshot);
+               kMaxOfARarerKind, rows);
   }
 }
 
-// A fact is large, so this sorts their places and then moves each only once.
-void sort_by_end(std::vector<TaskFact>& facts) {
+// In the order of their ends. A retried attempt is marked as under way, until read_retries() has
+// looked.
+std::vector<TaskFact> facts_of_failures(Records rows) {
   std::vector<std::pair<std::int64_t, std::size_t>> order;
-  for (const TaskFact& task : facts) order.emplace_back(task.end_ms, order.size());
+  for (const Record& row : rows) order.emplace_back(row.integer("end_time_ms"), order.size());
   std::ranges::sort(order);
-  std::vector<TaskFact> sorted;
-  sorted.reserve(facts.size());
-  for (const auto& [end_ms, place] : order) sorted.push_back(std::move(facts[place]));
-  facts = std::move(sorted);
+  std::vector<TaskFact> facts;
+  facts.reserve(rows.size());
+  std::unordered_map<std::string_view, const TaskFact*> by_message;
+  for (const auto& [end_ms, place] : order) {
+    const Record row = std::move(rows[place]);  // so that its memory serves the next fact
+    TaskFact& task = facts.emplace_back(fact_without_message(row));
+    task.last_attempt = task.attempt;
+    if (row.flag("retried")) task.retry = Retry::UnderWay;
+    task.error_message = row.text("error_message");
+    const TaskFact* alike = by_message.try_emplace(task.error_message, &task).first->second;
+    if (alike == &task || alike->error_type != task.error_type) {
+      parse_error_message(task);
+    } else {
+      std::tie(task.raised, task.object_id, task.owner_id) =
+          std::tie(alike->raised, alike->object_id, alike->owner_id);
+    }
+  }
+  return facts;
 }
 
 // Each kind of failure has its own limit, so that harmless ones cannot crowd out the others.
@@ -150,22 +171,23 @@ void read_failed(StateView& view, const std::string& job_id, Snapshot& snapshot)
     if (job_id.empty() || id == job_id) retried += tally.retried;
   }
   const Selection wrong = of_job(tasks_that_went_wrong());
+  Records rows;
   const std::int64_t stored = view.count(wrong);
   if (stored > retried)
-    add_failed(view, Selection(wrong).where("retried", Operator::Equal, 0), kMaxFailed, snapshot);
-  const std::size_t not_retried = snapshot.failed.size();
+    add_failed(view, Selection(wrong).where("retried", Operator::Equal, 0), kMaxFailed, rows);
+  const std::size_t not_retried = rows.size();
   if (retried > 0)
-    add_failed(view, Selection(wrong).where("retried", Operator::Equal, 1), kMaxRetried, snapshot);
-  const std::size_t before_rarer = snapshot.failed.size();
-  if (std::ssize(snapshot.failed) < stored) add_rarer_failures(view, wrong, snapshot);
-  note_left_out(snapshot, stored - retried, not_retried + snapshot.failed.size() - before_rarer,
+    add_failed(view, Selection(wrong).where("retried", Operator::Equal, 1), kMaxRetried, rows);
+  const std::size_t before_rarer = rows.size();
+  if (std::ssize(rows) < stored) add_rarer_failures(view, wrong, rows);
+  note_left_out(snapshot, stored - retried, not_retried + rows.size() - before_rarer,
                 "failed");
   const Selection orphaned =
       of_job(tasks()
                  .where("last_state", Operator::Equal, "FAILED")
                  .where("error_type", Operator::Equal, std::string(kDriverDied)));
-  if (view.count(orphaned) > 0) add_failed(view, orphaned, kMaxOrphaned, snapshot);
-  sort_by_end(snapshot.failed);
+  if (view.count(orphaned) > 0) add_failed(view, orphaned, kMaxOrphaned, rows);
+  snapshot.failed = facts_of_failures(std::move(rows));
 }
 
 void read_retries(StateView& view, Snapshot& snapshot) {
@@ -279,14 +301,7 @@ const std::vector<std::string_view> kTaskFactColumns = {"task_id",
 
 void set_error_message(TaskFact& task, std::string message) {
   task.error_message = std::move(message);
-  if (task.error_type == "TASK_EXECUTION_EXCEPTION")
-    task.raised = parse_exception(task.error_message);
-  if (task.raised.rays_error.empty() && task.error_type != "OWNER_DIED" &&
-      !task.error_type.starts_with("OBJECT_"))
-    return;
-  LostObject lost = parse_loss(task.error_message);
-  task.object_id = std::move(lost.id);
-  task.owner_id = std::move(lost.owner_id);
+  parse_error_message(task);
 }
 
 TaskFact task_fact(const Record& row) {

@@ -34,7 +34,8 @@ inline constexpr std::array kBoundedFields = {TaskField::entry_into(kSubmitted),
 inline constexpr std::array kPostedFields = {
     TaskField::of(TaskText::Name),         TaskField::of(TaskText::Function),
     TaskField::of(TaskText::JobId),        TaskField::of(TaskText::ActorId),
-    TaskField::of(TaskText::ParentTaskId), TaskField::of(TaskText::ErrorType)};
+    TaskField::of(TaskText::ParentTaskId), TaskField::of(TaskText::ErrorType),
+ TaskField::of(TaskText::Type)};
 
 // A row of task_blocks.
 struct BlockEntry {

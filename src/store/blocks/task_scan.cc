@@ -24,6 +24,11 @@ std::optional<std::vector<std::int64_t>> stripes_of_ids(const Connection& connec
   return stripes;
 }
 
+bool has_postings(const TaskCondition& condition) {
+  return !condition.values.empty() && condition.values.size() <= kMostPostingsToRead &&
+         std::ranges::count(kPostedFields, condition.field) > 0;
+}
+
 // Whether the bounds of a column show that all its rows pass, or that none does.
 std::optional<bool> verdict_on(const PackedColumn& column, const TaskCondition& condition) {
   if (column.is_constant()) return condition.holds_for(column.least());
@@ -70,6 +75,24 @@ std::span<const TaskRef> TaskScan::next() {
   return matches_;
 }
 
+std::int64_t TaskScan::count() {
+  std::int64_t count = 0;
+  for (; read_next_segment(); entries_.clear()) {
+    const std::uint64_t doubtful = doubtful_stripes(entries_.front().stripe / kStripesPerSegment);
+    for (const BlockEntry& entry : entries_) {
+      if ((doubtful & bit_of_stripe(entry.stripe)) == 0 && all_ends_match(entry)) {
+        count += entry.tasks;
+        continue;
+      }
+      add_matches(entry);
+      count += std::ssize(matches_);
+      matches_.clear();
+      blocks_.clear();
+    }
+  }
+  return count;
+}
+
 // Returns false if no segment is left that may have a match.
 bool TaskScan::read_next_segment() {
   const bool descending = order_ == ScanOrder::NewestFirst;
@@ -105,15 +128,16 @@ std::uint64_t TaskScan::possible_stripes(std::int64_t segment) {
       possible |= bit_of_stripe(*stripe);
   }
   for (const TaskCondition& condition : filter_.conditions) {
-    if (possible == 0 || !condition.is_bounded() || condition.values.empty() ||
-        condition.values.size() > kMostPostingsToRead ||
-        std::ranges::count(kPostedFields, condition.field) == 0)
-      continue;
-    std::uint64_t with_any = 0;
-    for (const std::int64_t text : condition.values) with_any |= table_.stripes_with(segment, text);
-    possible &= with_any;
+    if (possible != 0 && condition.is_bounded() && has_postings(condition))
+      possible &= stripes_with_any(segment, condition);
   }
   return possible;
+}
+
+std::uint64_t TaskScan::stripes_with_any(std::int64_t segment, const TaskCondition& condition) {
+  std::uint64_t stripes = 0;
+  for (const std::int64_t text : condition.values) stripes |= table_.stripes_with(segment, text);
+  return stripes;
 }
 
 bool TaskScan::may_match(const BlockEntry& entry) const {
@@ -123,6 +147,29 @@ bool TaskScan::may_match(const BlockEntry& entry) const {
     if (field == kBoundedFields.end()) return condition.least <= condition.most;
     const BlockEntry::Bounds& bounds = entry.bounds.at(field - kBoundedFields.begin());
     return bounds.most >= condition.least && bounds.least <= condition.most;
+  });
+}
+
+// The stripes in which a task may fail a condition on anything but its end.
+std::uint64_t TaskScan::doubtful_stripes(std::int64_t segment) {
+  constexpr std::uint64_t kAll = ~std::uint64_t{0};
+  std::uint64_t doubtful = filter_.tests_ids() ? kAll : 0;
+  for (const TaskCondition& condition : filter_.conditions) {
+    if (condition.field == TaskField::End) continue;
+    const bool excludes_texts = condition.is_negated && !condition.or_null && has_postings(condition);
+    doubtful |= excludes_texts ? stripes_with_any(segment, condition) : kAll;
+  }
+  return doubtful;
+}
+
+bool TaskScan::all_ends_match(const BlockEntry& entry) const {
+  static_assert(kBoundedFields.back() == TaskField::End);
+  const BlockEntry::Bounds& ends = entry.bounds.back();
+  const bool all_have_ended = (kinds(entry.kind) & (kFinishedKinds | kFailedKinds)) != 0;
+  return std::ranges::all_of(filter_.conditions, [&](const TaskCondition& condition) {
+    return condition.field != TaskField::End ||
+           (all_have_ended && !condition.is_negated && condition.values.empty() &&
+            ends.least >= condition.least && ends.most <= condition.most);
   });
 }
 

@@ -16,11 +16,16 @@ class TaskScan {
   // The matches in the next stripe that has any, or none at the end. They are valid until the next
   // call. Throws once the connection's deadline has passed.
   std::span<const TaskRef> next();
+  // Use this instead of next(). It need not read a block of which all tasks are known to match.
+  std::int64_t count();
 
  private:
   bool read_next_segment();
   std::uint64_t possible_stripes(std::int64_t segment);
+  std::uint64_t stripes_with_any(std::int64_t segment, const TaskCondition& condition);
   bool may_match(const BlockEntry& entry) const;
+  std::uint64_t doubtful_stripes(std::int64_t segment);
+  bool all_ends_match(const BlockEntry& entry) const;
   void add_matches(const BlockEntry& entry);
   void put_in_order();
 

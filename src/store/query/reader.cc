@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "store/blocks/task_scan.h"
 #include "store/connection.h"
 #include "store/query/task_select.h"
 #include "store/schema.h"
@@ -68,11 +69,8 @@ bool Reader::counts_retired(const Selection& selection, const std::vector<const 
 Count Reader::count(const Selection& selection) {
   const bool from_counts = counts_retired(selection, {});
   WhereClause where(connection_, selection, from_counts ? Searching::TaskCounts : Searching::Rows);
-  if (where.whole_task_filter() != nullptr) {
-    Count count;
-    visit_tasks(connection_, where, [&](auto tasks) { count.stored += std::ssize(tasks); });
-    return count;
-  }
+  if (const TaskFilter* filter = where.whole_task_filter())
+    return {TaskScan(connection_, *filter).count()};
   // With no WHERE at all, SQLite counts by the page instead of by the row.
   SQLite::Statement statement(
       connection_.database(),

@@ -10,6 +10,7 @@ from harness.metrics import RawRpc
 from harness.native import NativeCluster
 
 TASKS = 1_000_000
+JOB = "01000000"
 
 WORKLOAD = """
 @ray.remote(num_cpus=1)
@@ -24,16 +25,19 @@ for start in range(0, 20_000, 1000):
 """
 
 # The end of the id of every task that the first job's driver submits.
-ID_END = b"\xff" * 12 + b"\x01\x00\x00\x00"
+ID_END = b"\xff" * 12 + bytes.fromhex(JOB)
 
 
 def real_batches(cluster):
     """While the server is frozen, the agent puts them on disk."""
     with frozen(cluster.server.pid):
         cluster.run(WORKLOAD)
-        return [
-            path.read_bytes() for path in cluster.sandbox.session_dir.glob("rayscope/*/tasks/*-*")
-        ]
+        # The agent keeps its latest events in memory, so another job's have to push them out.
+        other = cluster.connect_driver()
+        other.run("f = ray.remote(lambda: None); ray.get([f.remote() for _ in range(10_000)]); None")
+        other.run("ray.shutdown()")
+        spilled = sorted(cluster.sandbox.session_dir.glob("rayscope/*/tasks/*-*"))
+        return [batch for path in spilled if ID_END in (batch := path.read_bytes())]
 
 
 def fill(cluster, tasks):
@@ -43,7 +47,7 @@ def fill(cluster, tasks):
     rpc = RawRpc(cluster.run(key), cluster.token)
 
     def count():
-        return cluster.api("tasks/summary")["matched"]
+        return cluster.api("tasks/summary", job_id=JOB)["matched"]
 
     wait_for(lambda: count() == 20_000)
     start = time.perf_counter()
@@ -73,8 +77,8 @@ def command_figures(cluster):
         ("doctor", ["doctor"], 100),
         ("explain", ["explain", failed], 100),
         ("list tasks --sort", ["list", "tasks", "--sort", "duration:desc"], 100),
-        ("report", ["report"], 1000),
-        ("diff", ["diff", "01000000", "01000000"], 1000),
+        ("report", ["report", JOB], 1000),
+        ("diff", ["diff", JOB, JOB], 1000),
     ]:
         ms = command_ms(cluster.sandbox, *words)
         yield Figure(f"The whole `{name}` command with 1M tasks", "ms", ms, target=target)

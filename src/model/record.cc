@@ -6,7 +6,9 @@ namespace rayscope {
 
 const Value& Record::value(std::string_view column) const {
   for (std::size_t i = 0; i < row_.size(); ++i) {
-    if ((*columns_)[i]->name == column) return row_[i];
+    // Many names are equally long, and their first letters spare a call of memcmp.
+    const std::string_view name = (*columns_)[i]->name;
+    if (name.front() == column.front() && name == column) return row_[i];
   }
   throw std::logic_error(fmt::format("the column {} was not read", column));
 }

@@ -37,6 +37,9 @@ inline constexpr std::array kPostedFields = {
     TaskField::of(TaskText::ParentTaskId), TaskField::of(TaskText::ErrorType),
  TaskField::of(TaskText::Type)};
 
+// Posted for a task that has ended, and whose type is not known. Answers leave such tasks out.
+inline constexpr std::int64_t kPostingOfNoType = 0;
+
 // A row of task_blocks.
 struct BlockEntry {
   struct Bounds {

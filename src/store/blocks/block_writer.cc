@@ -20,6 +20,11 @@ std::uint32_t short_hash(const TaskId& id) {
   return static_cast<std::uint32_t>(id.hash() >> 8U) | 1U;
 }
 
+template <typename Task>
+bool has_ended_without_type(const Task& task, TaskKind kind) {
+  return (kinds(kind) & kEndedKinds) != 0 && task[TaskField::of(TaskText::Type)] == kNull;
+}
+
 }  // namespace
 
 struct BlockWriter::Stripe {
@@ -139,6 +144,7 @@ void BlockWriter::put(TaskRow row) {
     if (row[field] != kNull && (is_new || into.value(place, field) != row[field]))
       into.texts_to_post.push_back(row[field]);
   }
+  if (has_ended_without_type(row, row.kind)) into.texts_to_post.push_back(kPostingOfNoType);
   if (is_new) {
     into.hashes[place] = short_hash(id_of(row));
     ids.add(id_of(row), into.number);
@@ -219,6 +225,7 @@ void BlockWriter::repost(std::int64_t segment) {
     for (const TaskField::Field field : kPostedFields) {
       if (const std::int64_t text = task[field]; text != kNull) stripes_by_text[text] |= bit;
     }
+    if (has_ended_without_type(task, task.block->kind())) stripes_by_text[kPostingOfNoType] |= bit;
   });
   table_.clear_postings(segment);
   for (const auto& [text, stripes] : std::map(stripes_by_text.begin(), stripes_by_text.end()))

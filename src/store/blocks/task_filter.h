@@ -26,6 +26,7 @@ struct TaskCondition {
                              (values.size() <= 1 || std::ranges::binary_search(values, value));
     return matches != is_negated;
   }
+  bool operator==(const TaskCondition&) const = default;
   // Whether only values within its bounds pass.
   bool is_bounded() const { return !is_negated && !or_null; }
 };

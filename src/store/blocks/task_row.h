@@ -41,6 +41,7 @@ inline constexpr TaskKinds kLiveKinds = kinds(TaskKind::Queued, TaskKind::Starte
 inline constexpr TaskKinds kFinishedKinds = kinds(TaskKind::Finished, TaskKind::FinishedRetry);
 inline constexpr TaskKinds kFailureKinds = kinds(TaskKind::Failed, TaskKind::Retried);
 inline constexpr TaskKinds kFailedKinds = kFailureKinds | kinds(TaskKind::Abandoned);
+inline constexpr TaskKinds kEndedKinds = kFinishedKinds | kFailedKinds;
 
 // The integers that describe a task. A text is its id in the strings table. Blocks know their
 // columns by name, so this order means nothing to a recording.

@@ -150,25 +150,30 @@ bool TaskScan::may_match(const BlockEntry& entry) const {
   });
 }
 
-// The stripes in which a task may fail a condition on anything but its end.
+// The stripes in which an ended task may fail a condition on anything but its end.
 std::uint64_t TaskScan::doubtful_stripes(std::int64_t segment) {
   constexpr std::uint64_t kAll = ~std::uint64_t{0};
   std::uint64_t doubtful = filter_.tests_ids() ? kAll : 0;
   for (const TaskCondition& condition : filter_.conditions) {
     if (condition.field == TaskField::End) continue;
+    if (condition == TaskCondition{TaskField::of(TaskText::Type)}) {
+      doubtful |= table_.stripes_with(segment, kPostingOfNoType);
+      continue;
+    }
     const bool excludes_texts = condition.is_negated && !condition.or_null && has_postings(condition);
     doubtful |= excludes_texts ? stripes_with_any(segment, condition) : kAll;
   }
   return doubtful;
 }
 
+// Whether all its tasks have ended, at times that the filter wants.
 bool TaskScan::all_ends_match(const BlockEntry& entry) const {
   static_assert(kBoundedFields.back() == TaskField::End);
   const BlockEntry::Bounds& ends = entry.bounds.back();
-  const bool all_have_ended = (kinds(entry.kind) & (kFinishedKinds | kFailedKinds)) != 0;
+  if ((kinds(entry.kind) & kEndedKinds) == 0) return false;
   return std::ranges::all_of(filter_.conditions, [&](const TaskCondition& condition) {
     return condition.field != TaskField::End ||
-           (all_have_ended && !condition.is_negated && condition.values.empty() &&
+           (!condition.is_negated && condition.values.empty() &&
             ends.least >= condition.least && ends.most <= condition.most);
   });
 }

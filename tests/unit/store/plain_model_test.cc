@@ -230,6 +230,18 @@ void check_steps(Reader& reader, const std::vector<PlainTask>& tasks) {
   RC_ASSERT(found == expected);
 }
 
+// Such counts take whole blocks without reading them.
+void check_counts_of_ended(Random& random, Reader& reader, const std::vector<PlainTask>& tasks) {
+  for (const char* name : {"f1", "another"}) {
+    const Selection ended = Selection{&task_spec()}
+                                .where("name", Operator::NotEqual, name)
+                                .where("end_time_ms", Operator::Greater, below(random, 9000));
+    RC_ASSERT(reader.count(ended).stored == std::ranges::count_if(tasks, [&](const PlainTask& task) {
+      return std::ranges::all_of(ended.filters, std::bind_front(passes, task));
+    }));
+  }
+}
+
 // Stores the events in batches, with a restart among them, and then ends the recording.
 void record_events(Random& random, const std::string& path, std::span<const TaskUpdate> events,
                    std::optional<std::int64_t> keep) {
@@ -277,6 +289,7 @@ RC_GTEST_PROP(PlainModel, AgreesOnListsCountsAndSummaries, (unsigned seed)) {
                            check_summary(reader, query.selection,
                                          round % 2 == 0 ? "name" : "worker_pid", matches);
                          }
+                         check_counts_of_ended(random, reader, tasks);
                          check_steps(reader, tasks);
                        })
                 .has_value());

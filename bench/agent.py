@@ -155,17 +155,21 @@ def counter_reports():
 
 def load_figures(clusters):
     reports = counter_reports()
+    # The same bytes in field 15, which neither agent knows, so that only gRPC works.
+    unread = [b"\x7a" + report[1:] for report in reports]
     results = []
     for cluster in clusters:
         extra = ExtraAgent.start(cluster)
         first = extra.points_per_second(reports)
         later = statistics.median(extra.points_per_second(reports) for _ in range(3))
+        ceiling = statistics.median(extra.points_per_second(unread) for _ in range(3))
         gzipped = extra.scrape_ms(**{"Accept-Encoding": "gzip"})
-        results.append((later, first, extra.scrape_ms(), gzipped))
+        results.append((later, first, ceiling, extra.scrape_ms(), gzipped))
         extra.stop()
-    later, first, plain, gzipped = zip(*results)
+    later, first, ceiling, plain, gzipped = zip(*results)
     yield Figure("Metric points taken in", "points/s", *later, target=20, higher_is_better=True)
     yield Figure("The same, each a new series", "points/s", *first, higher_is_better=True)
+    yield Figure("The same calls, with points unread", "points/s", *ceiling, higher_is_better=True)
     yield Figure("Scrape of 100,000 series", "ms", *plain, target=20)
     yield Figure("The same, with gzip", "ms", *gzipped)
 

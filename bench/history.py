@@ -34,7 +34,9 @@ def real_batches(cluster):
         cluster.run(WORKLOAD)
         # The agent keeps its latest events in memory, so another job's have to push them out.
         other = cluster.connect_driver()
-        other.run("f = ray.remote(lambda: None); ray.get([f.remote() for _ in range(10_000)]); None")
+        other.run(
+            "f = ray.remote(lambda: None); ray.get([f.remote() for _ in range(10_000)]); None"
+        )
         other.run("ray.shutdown()")
         spilled = sorted(cluster.sandbox.session_dir.glob("rayscope/*/tasks/*-*"))
         return [batch for path in spilled if ID_END in (batch := path.read_bytes())]

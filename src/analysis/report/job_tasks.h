@@ -85,7 +85,7 @@ class JobTasks {
  private:
   struct Function {
     bool is_bookkeeping = false;
-    std::optional<std::size_t> work;                  // if its tasks have too many names
+    std::optional<std::size_t> work;                         // if its tasks have too many names
     boost::unordered_flat_map<TextId, std::size_t> by_name;  // otherwise
   };
   struct Children {

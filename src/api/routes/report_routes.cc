@@ -39,7 +39,8 @@ Result<HttpResponse> diff(const Call& call) {
     return invalid("give two jobs, as a and b.");
   Notes notes;
   Notes of_b;
-  auto second = std::async(std::launch::async, [&] { return report_on(call, call.text("b"), of_b); });
+  auto second =
+      std::async(std::launch::async, [&] { return report_on(call, call.text("b"), of_b); });
   TRY_ASSIGN(const auto a, report_on(call, call.text("a"), notes));
   TRY_ASSIGN(const auto b, second.get());
   // Two reports of one cluster name the same losses.

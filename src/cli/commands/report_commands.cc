@@ -19,7 +19,8 @@ bool names_a_recording(std::string_view word) {
 }
 
 // `subject` is JOB, RECORDING or RECORDING:JOB.
-Result<std::future<Result<Json>>> ask_for_report(const Arguments& arguments, const std::string& subject) {
+Result<std::future<Result<Json>>> ask_for_report(const Arguments& arguments,
+                                                 const std::string& subject) {
   const std::size_t colon = subject.rfind(':');
   const bool has_both = colon != std::string::npos && names_a_recording(subject.substr(0, colon)) &&
                         !names_a_recording(subject.substr(colon + 1));

@@ -180,8 +180,7 @@ void read_failed(StateView& view, const std::string& job_id, Snapshot& snapshot)
     add_failed(view, Selection(wrong).where("retried", Operator::Equal, 1), kMaxRetried, rows);
   const std::size_t before_rarer = rows.size();
   if (std::ssize(rows) < stored) add_rarer_failures(view, wrong, rows);
-  note_left_out(snapshot, stored - retried, not_retried + rows.size() - before_rarer,
-                "failed");
+  note_left_out(snapshot, stored - retried, not_retried + rows.size() - before_rarer, "failed");
   const Selection orphaned =
       of_job(tasks()
                  .where("last_state", Operator::Equal, "FAILED")

@@ -35,7 +35,7 @@ inline constexpr std::array kPostedFields = {
     TaskField::of(TaskText::Name),         TaskField::of(TaskText::Function),
     TaskField::of(TaskText::JobId),        TaskField::of(TaskText::ActorId),
     TaskField::of(TaskText::ParentTaskId), TaskField::of(TaskText::ErrorType),
- TaskField::of(TaskText::Type)};
+    TaskField::of(TaskText::Type)};
 
 // Posted for a task that has ended, and whose type is not known. Answers leave such tasks out.
 inline constexpr std::int64_t kPostingOfNoType = 0;

@@ -160,7 +160,8 @@ std::uint64_t TaskScan::doubtful_stripes(std::int64_t segment) {
       doubtful |= table_.stripes_with(segment, kPostingOfNoType);
       continue;
     }
-    const bool excludes_texts = condition.is_negated && !condition.or_null && has_postings(condition);
+    const bool excludes_texts =
+        condition.is_negated && !condition.or_null && has_postings(condition);
     doubtful |= excludes_texts ? stripes_with_any(segment, condition) : kAll;
   }
   return doubtful;
@@ -173,8 +174,8 @@ bool TaskScan::all_ends_match(const BlockEntry& entry) const {
   if ((kinds(entry.kind) & kEndedKinds) == 0) return false;
   return std::ranges::all_of(filter_.conditions, [&](const TaskCondition& condition) {
     return condition.field != TaskField::End ||
-           (!condition.is_negated && condition.values.empty() &&
-            ends.least >= condition.least && ends.most <= condition.most);
+           (!condition.is_negated && condition.values.empty() && ends.least >= condition.least &&
+            ends.most <= condition.most);
   });
 }
 

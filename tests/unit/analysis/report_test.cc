@@ -80,9 +80,9 @@ TEST_F(Report, OnlyTheRoomThatWasFreeCountsAsScheduling) {
   add_job("01000000", 0, 2000);
   add_stage("02000000", "rival", 0, 1, 2, 2000);
   add_stage("01000000", "late", 1000, 1, 4, 1000, 0);
-  EXPECT_THAT(wall_time_in(get("/api/v1/report?job=01000000")),
-              UnorderedElementsAre(Pair("late", 1000), Pair("resources", 500),
-                                   Pair("scheduling", 500)));
+  EXPECT_THAT(
+      wall_time_in(get("/api/v1/report?job=01000000")),
+      UnorderedElementsAre(Pair("late", 1000), Pair("resources", 500), Pair("scheduling", 500)));
 }
 
 TEST_F(Report, TasksShorterThanATickStillGetTheirShare) {

@@ -236,9 +236,10 @@ void check_counts_of_ended(Random& random, Reader& reader, const std::vector<Pla
     const Selection ended = Selection{&task_spec()}
                                 .where("name", Operator::NotEqual, name)
                                 .where("end_time_ms", Operator::Greater, below(random, 9000));
-    RC_ASSERT(reader.count(ended).stored == std::ranges::count_if(tasks, [&](const PlainTask& task) {
-      return std::ranges::all_of(ended.filters, std::bind_front(passes, task));
-    }));
+    RC_ASSERT(reader.count(ended).stored ==
+              std::ranges::count_if(tasks, [&](const PlainTask& task) {
+                return std::ranges::all_of(ended.filters, std::bind_front(passes, task));
+              }));
   }
 }
 

@@ -38,6 +38,12 @@ void StateView::scan(const Selection& selection, const ColumnNames& columns,
   reader_.scan(selection, *read, [&](Row& row) { return visit({read, std::move(row)}); });
 }
 
+void StateView::scan_newest(const Selection& selection, const ColumnNames& columns,
+                            const std::function<bool(const Record&)>& visit) {
+  const Record::Columns read = shared_columns(selection, columns);
+  reader_.scan(selection, *read, [&](Row& row) { return visit({read, std::move(row)}); }, true);
+}
+
 Records StateView::most_frequent(const Selection& selection, const ColumnNames& by,
                                  std::int64_t limit) {
   const Record::Columns read = shared_columns(selection, by);

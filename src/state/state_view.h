@@ -43,6 +43,8 @@ class StateView {
   // Visits the rows, oldest first, until `visit` returns false.
   void scan(const Selection& selection, const ColumnNames& columns,
             const std::function<bool(const Record&)>& visit);
+  void scan_newest(const Selection& selection, const ColumnNames& columns,
+                   const std::function<bool(const Record&)>& visit);
   // The most frequent combinations of values in these columns. A `limit` of -1 gives all.
   Records most_frequent(const Selection& selection, const ColumnNames& by, std::int64_t limit);
   // Groups the oldest `max_rows` matches, and returns each group's oldest row and size.

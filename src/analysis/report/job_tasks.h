@@ -1,7 +1,6 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <unordered_map>
 
 #include "analysis/report/job_report.h"
 #include "model/library.h"
@@ -71,7 +70,7 @@ class JobTasks {
   void scan_others(const std::function<void(const TaskRun&, Period, double share)>& visit);
 
   const std::map<std::string, ActorLife>& actors() const { return actors_; }  // by id
-  const std::unordered_map<TextId, FirstUse>& workers() const { return workers_; }
+  const boost::unordered_flat_map<TextId, FirstUse>& workers() const { return workers_; }
   // By runtime environment and node, for the environments that need setting up.
   const std::map<std::pair<TextId, TextId>, FirstUse>& environments() const {
     return environments_;
@@ -113,12 +112,12 @@ class JobTasks {
   std::set<std::string> functions_of_many_names_;
   boost::unordered_flat_map<TextId, Function> functions_;
   std::map<std::string, std::size_t> work_by_name_;
-  std::unordered_map<TextId, std::pair<Amounts, double>> requests_;  // by resources or by actor
-  std::unordered_map<TextId, Children> by_parent_;
+  boost::unordered_flat_map<TextId, std::pair<Amounts, double>> requests_;  // by resources or by actor
+  boost::unordered_flat_map<TextId, Children> by_parent_;
   boost::unordered_flat_map<std::uint64_t, Period> blocked_;  // by the hash of a parent's id
-  std::unordered_map<TextId, FirstUse> workers_;
+  boost::unordered_flat_map<TextId, FirstUse> workers_;
   boost::unordered_flat_map<std::int64_t, std::int64_t> warm_starts_ms_;  // by position
-  std::unordered_map<TextId, bool> needs_setting_up_;
+  boost::unordered_flat_map<TextId, bool> needs_setting_up_;
   std::map<std::pair<TextId, TextId>, FirstUse> environments_;
   std::int64_t driver_start_ms_ = 0;
   std::int64_t first_finish_ms_ = 0;

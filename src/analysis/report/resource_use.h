@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "analysis/report/job_tasks.h"
 
 namespace rayscope {
@@ -40,7 +42,7 @@ class UseOfResources {
   const JobTasks& tasks_;
   JobReport& report_;
   std::unordered_map<std::string, Worker> workers_;  // by id
-  std::unordered_map<TextId, Worker*> by_text_;
+  boost::unordered_flat_map<TextId, Worker*> by_text_;
 };
 
 }  // namespace rayscope

@@ -19,7 +19,7 @@ struct WorkOnNode {
   TaskTimes times;
   double running_ms = 0;
 };
-using WorkOnNodes = std::map<std::pair<std::size_t, TextId>, WorkOnNode>;
+using WorkOnNodes = boost::unordered_flat_map<std::pair<std::size_t, TextId>, WorkOnNode>;
 
 // A task that takes longer than this is an outlier.
 std::int64_t longest_usual_ms(const Work& work) {
@@ -51,6 +51,7 @@ std::vector<SlowNode> find_slow_nodes(StateView& view, const WorkOnNodes& on_nod
           {view.text(key.second), key.first, *median, usual, on_node.running_ms * (1 - 1 / ratio)});
     }
   }
+  std::ranges::sort(slow, {}, [](const SlowNode& node) { return std::tie(node.work, node.node_id); });
   return slow;
 }
 

@@ -312,9 +312,13 @@ TaskFact task_fact(const Record& row) {
 
 void gather_live_tasks(StateView& view, Snapshot& snapshot) {
   const Selection running = tasks().where("last_state", Operator::Equal, "RUNNING");
-  for (const Record& task : view.oldest(running, kTaskFactColumns, kMaxRunning))
+  const std::int64_t all_running = view.count(running);
+  snapshot.running.reserve(std::min<std::size_t>(all_running, kMaxRunning));
+  view.scan(running, kTaskFactColumns, [&](const Record& task) {
     snapshot.running.push_back(task_fact(task));
-  note_left_out(snapshot, view.count(running), kMaxRunning, "running");
+    return snapshot.running.size() < kMaxRunning;
+  });
+  note_left_out(snapshot, all_running, kMaxRunning, "running");
 
   const Selection waiting =
       tasks().where("live", Operator::Equal, 1).where("last_state", Operator::NotEqual, "RUNNING");

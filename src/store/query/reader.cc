@@ -172,13 +172,13 @@ Rows Reader::fetch(const Query& query, std::span<const std::int64_t> seqs) {
 }
 
 void Reader::scan(const Selection& selection, const std::vector<const Column*>& columns,
-                  const std::function<bool(Row&)>& visit) {
+                  const std::function<bool(Row&)>& visit, bool newest_first) {
   const std::vector<ColumnSql> described = describe(*selection.spec, columns);
   const WhereClause where(connection_, selection);
   SQLite::Statement statement(
       connection_.database(),
-      fmt::format("SELECT {}t.seq FROM {} t WHERE {} ORDER BY t.seq", stored_list(described),
-                  table_of(*selection.spec), where.sql()));
+      fmt::format("SELECT {}t.seq FROM {} t WHERE {} ORDER BY t.seq {}", stored_list(described),
+                  table_of(*selection.spec), where.sql(), newest_first ? "DESC" : ""));
   where.bind(statement);
   while (statement.executeStep()) {
     Row row = read_row(statement, described);

@@ -75,9 +75,9 @@ class Reader {
   std::vector<std::int64_t> order(const Query& query, std::int64_t limit);
   // Reads the rows with these sequence numbers that still exist and match.
   Rows fetch(const Query& query, std::span<const std::int64_t> seqs);
-  // Visits the matches oldest first, until `visit` returns false.
+  // Visits the matches, oldest first by default, until `visit` returns false.
   void scan(const Selection& selection, const std::vector<const Column*>& columns,
-            const std::function<bool(Row&)>& visit);
+            const std::function<bool(Row&)>& visit, bool newest_first = false);
   // Adds up the positive values of `summed`, if given.
   std::vector<Group> group(const Selection& selection, const std::vector<const Column*>& by,
                            const Column* summed, std::int64_t limit);

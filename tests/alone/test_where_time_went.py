@@ -39,11 +39,11 @@ load, transform = task("load"), task("transform")
 PRELUDE = DEFINITIONS + "stage(load, [0.5] * 8)"
 
 
-def start_cluster(sandbox, nodes=2):
+def start_cluster(sandbox, nodes=2, dashboard=False):
     (sandbox.path / "slow_plugin.py").write_text(SLOW_PLUGIN)
     sandbox.env["PYTHONPATH"] = str(sandbox.path)
     sandbox.env["RAY_RUNTIME_ENV_PLUGINS"] = json.dumps([{"class": "slow_plugin.Slow"}])
-    cluster = NativeCluster(sandbox, dashboard=False)
+    cluster = NativeCluster(sandbox, dashboard=dashboard)
     for _ in range(nodes - 1):
         cluster.add_node(num_cpus=2)
     return cluster
@@ -143,6 +143,36 @@ def test_a_slow_environment(cluster):
     job_id, _ = run_job(cluster, "stage(task('pinned', runtime_env={'slow': 10}), [0.5] * 8)")
     loss = assert_first_loss(report_on(cluster, job_id), "slow-environment", "", 10)
     assert "(slow)" in loss["summary"]
+
+
+def test_a_submitted_job_is_charged_only_for_its_environments_own_time(sandbox):
+    cluster = start_cluster(sandbox, nodes=1, dashboard=True)
+    program = """import ray
+@ray.remote
+class Writer:
+    def open(self): pass
+writers = [Writer.remote() for _ in range(4)]
+ray.get([writer.open.remote() for writer in writers])"""
+    environment = json.dumps({"slow": 5})
+    submit = ["job", "submit", "--submission-id=nightly", "--runtime-env-json", environment]
+    cluster.ray(*submit, "--", "python", "-c", program)
+    wait_for(lambda: not cluster.api("tasks", live="true")["matched"])
+    # Ray sets it up for the actor that starts the driver, and again for the job's workers.
+    assert_first_loss(report_on(cluster, "nightly"), "slow-environment", "", 2 * 5)
+
+
+def test_a_request_that_no_node_fits_beside_one_in_a_placement_group(cluster):
+    job_id, _ = run_job(
+        cluster,
+        """
+        group = ray.util.placement_group([{"CPU": 1}])
+        inside = ray.util.scheduling_strategies.PlacementGroupSchedulingStrategy(group, 0)
+        stage(task("grouped", scheduling_strategy=inside), [0.1])
+        ray.wait([pending := task("render", num_gpus=1).remote(0)], timeout=8)
+        ray.cancel(pending)
+        """,
+    )
+    assert_first_loss(report_on(cluster, job_id), "no-room", "render", 8)
 
 
 def test_tiny_tasks(cluster):

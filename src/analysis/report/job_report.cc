@@ -65,6 +65,7 @@ void read_cluster(StateView& view, JobReport& report) {
     if (node.integer("start_time_ms") > report.period.to || end_ms < report.period.from) continue;
     report.node_names[node.text("node_id")] = node.text("node_name");
     Amounts resources = amounts_in(node.json("resources_total"));
+    report.node_sizes.emplace(node.integer("start_time_ms"), resources);
     std::erase_if(resources, [](const auto& entry) { return entry.first.starts_with("node:"); });
     changes.insert({{{node.integer("start_time_ms"), 1}, resources}, {{end_ms, -1}, resources}});
   }
@@ -145,6 +146,7 @@ JobReport analyse(StateView& view, const Record& job, Notes& notes) {
   CriticalPath path(grid);
   UseOfResources uses(view, tasks, report);
   tasks.scan([&](const JobTask& task) {
+    tasks.add_times(task);
     wall_time.add(task);
     path.add(task);
     uses.add(task);

@@ -42,6 +42,7 @@ struct Work {
   double retried_ms = 0;  // in attempts that failed and were tried again
   double waiting_for_room_ms = 0;
   double scheduling_ms = 0;
+  bool lacked_a_node = false;  // some waited while no node was large enough
   // The part of `running_ms` for which the rest of the cluster stood idle.
   double alone_ms = 0;
   double outliers_alone_ms = 0;  // the same for its unusually long tasks, which alone_ms leaves out
@@ -111,9 +112,10 @@ struct JobReport {
   std::int64_t bookkeeping_tasks = 0;
   bool may_lack_tasks = false;
 
-  Amounts cluster;                                // what the nodes had that were alive meanwhile
-  std::map<std::string, std::string> node_names;  // by id
-  std::vector<CompetingJob> competitors;          // largest first
+  Amounts cluster;                                  // what the nodes had that were alive meanwhile
+  std::map<std::string, std::string> node_names;    // by id
+  std::multimap<std::int64_t, Amounts> node_sizes;  // by the time at which the node joined
+  std::vector<CompetingJob> competitors;            // largest first
 
   std::vector<Work> work;
   std::array<double, kDelays> delays{};  // these and the works' running and retried times add up

@@ -38,6 +38,24 @@ std::int64_t start_of(const TaskRun& run) {
   return run.has_failed ? 0 : std::max(steps.sent, steps.ended - kUnsentMs);
 }
 
+// When the first node joined that is large enough for the request.
+std::int64_t first_node_for(const Amounts& request, const JobReport& report) {
+  for (const auto& [start_ms, totals] : report.node_sizes) {
+    const auto is_met = [&totals = totals](const auto& wanted) {
+      const auto total = totals.find(wanted.first);
+      // Each node has Ray's implicit resources, without saying so.
+      return wanted.first.starts_with("node:__internal_implicit") ||
+             (total != totals.end() && total->second >= wanted.second);
+    };
+    if (std::ranges::all_of(request, is_met)) return start_ms;
+  }
+  return report.node_sizes.empty() ? 0 : INT64_MAX;
+}
+
+TextId worker_or_actor(const TaskRun& run) {
+  return run.worker != 0 ? run.worker : run.actor;
+}
+
 void note_use(FirstUse& first, const TaskRun& run) {
   const std::int64_t ready_ms = run.steps.ready != 0 ? run.steps.ready : run.steps.submitted;
   if (ready_ms != 0 && (first.earliest_ready_ms == 0 || ready_ms < first.earliest_ready_ms))
@@ -45,7 +63,7 @@ void note_use(FirstUse& first, const TaskRun& run) {
   const std::int64_t started_ms = start_of(run);
   if (started_ms != 0 && (first.started_ms == 0 || started_ms < first.started_ms)) {
     first.started_ms = started_ms;
-    first.worker = run.worker;
+    first.worker = worker_or_actor(run);
     first.position = run.position;
   }
 }
@@ -163,11 +181,6 @@ void JobTasks::add(const TaskRun& run) {
   Work& work = report_.work[*index];
   ++work.tasks;
   work.retries += run.was_retried ? 1 : 0;
-  work.times.add(run.steps, run.type == TaskRun::Type::ActorCall);
-  if (const std::int64_t ms = running_period(run).length(); ms >= work.longest_ms) {
-    work.longest_ms = ms;
-    work.longest_position = run.position;
-  }
   if (run.steps.ended != 0 && !run.has_failed)
     first_finish_ms_ =
         first_finish_ms_ == 0 ? run.steps.ended : std::min(first_finish_ms_, run.steps.ended);
@@ -185,11 +198,28 @@ void JobTasks::add(const TaskRun& run) {
   children.lifetimes_ms += static_cast<double>(life.length());
 }
 
+void JobTasks::add_times(const JobTask& task) {
+  Work& work = report_.work[task.work];
+  TaskSteps steps = task.run.steps;
+  if (start_of(task.run) != 0) steps.started = task.running.from;
+  work.times.add(steps, task.run.type == TaskRun::Type::ActorCall);
+  if (task.running.length() >= work.longest_ms) {
+    work.longest_ms = task.running.length();
+    work.longest_position = task.run.position;
+  }
+}
+
 void JobTasks::note_first_uses(const TaskRun& run) {
-  if (run.worker != 0) note_use(workers_[run.worker], run);
+  if (const TextId worker = worker_or_actor(run); worker != 0) note_use(workers_[worker], run);
   const auto [needs, is_new] = needs_setting_up_.try_emplace(run.runtime_env);
   if (is_new) needs->second = needs_setting_up(runtime_env_in(view_.text(run.runtime_env)));
   if (needs->second) note_use(environments_[{run.runtime_env, run.node}], run);
+}
+
+std::string JobTasks::worker_id_of(const FirstUse& first) const {
+  const std::string id = view_.text(first.worker);
+  const auto actor = actors_.find(id);
+  return actor != actors_.end() ? actor->second.worker_id : id;
 }
 
 // Nothing for a library's calls for its own ends.
@@ -226,32 +256,26 @@ std::size_t JobTasks::work_named(const std::string& task_name, const TaskRun& ru
                             .function = view_.text(run.function),
                             .is_operator = !of_pool.empty() || operators_.contains(name),
                             .is_of_actors = run.type != TaskRun::Type::Function,
-                            .request = request_of(run),
+                            .request = request_of(run).amounts,
                             .runtime_env = runtime_env_in(view_.text(run.runtime_env)),
-                            .share = share_of(run)});
+                            .share = request_of(run).share});
   }
   return entry->second;
 }
 
-const Amounts& JobTasks::request_of(const TaskRun& run) {
+const JobTasks::Request& JobTasks::request_of(const TaskRun& run) {
   const bool is_call = run.type == TaskRun::Type::ActorCall;
   const auto [entry, is_new] = requests_.try_emplace(is_call ? run.actor : run.resources);
-  auto& [request, share] = entry->second;
+  Request& request = entry->second;
   if (!is_new) return request;
   if (!is_call) {
-    request = plain_request(view_.text(run.resources));
+    request.amounts = plain_request(view_.text(run.resources));
+    request.first_node_ms = first_node_for(request.amounts, report_);
   } else if (const auto actor = actors_.find(view_.text(run.actor)); actor != actors_.end()) {
-    request = actor->second.request;
+    request.amounts = actor->second.request;
   }
-  share = share_of_cluster(request, report_.cluster);
+  request.share = share_of_cluster(request.amounts, report_.cluster);
   return request;
-}
-
-double JobTasks::share_of(const TaskRun& run) {
-  const TextId key = run.type == TaskRun::Type::ActorCall ? run.actor : run.resources;
-  if (const auto known = requests_.find(key); known != requests_.end()) return known->second.second;
-  request_of(run);
-  return requests_.at(key).second;
 }
 
 Period JobTasks::running_period(const TaskRun& run) const {
@@ -267,7 +291,8 @@ void JobTasks::scan(const std::function<void(const JobTask&)>& visit) {
   view_.scan_runs(tasks_, [&](const TaskRun& run) {
     const auto work = run.type != TaskRun::Type::Driver ? work_of(run) : std::nullopt;
     if (!work) return;
-    JobTask task{run, *work, share_of(run), {}, running_period(run)};
+    const Request& request = request_of(run);
+    JobTask task{run, *work, request.share, request.first_node_ms, {}, running_period(run)};
     TaskSteps steps = run.steps;
     steps.ended = task.running.to;
     steps.started = start_of(run);
@@ -290,7 +315,8 @@ void JobTasks::scan_others(const std::function<void(const TaskRun&, Period, doub
        {Selection(others).where("live", Operator::Equal, 1),
         Selection(others).where("end_time_ms", Operator::GreaterOrEqual, report_.period.from)}) {
     view_.scan_runs(part, [&](const TaskRun& run) {
-      if (!request_of(run).empty()) visit(run, running_period(run), share_of(run));
+      const Request& request = request_of(run);
+      if (!request.amounts.empty()) visit(run, running_period(run), request.share);
     });
   }
 }

@@ -35,7 +35,8 @@ struct JobTask {
   const TaskRun& run;
   std::size_t work = 0;
   double share = 0;
-  Period ready;  // it had its arguments, and waited to run
+  std::int64_t first_node_ms = 0;  // before this, no node was large enough for it
+  Period ready;                    // it had its arguments, and waited to run
   Period running;
   // The part of `running` in which it only waited for the tasks that it had submitted.
   Period blocked;
@@ -53,7 +54,7 @@ struct JobTask {
 struct FirstUse {
   std::int64_t earliest_ready_ms = 0;
   std::int64_t started_ms = 0;
-  TextId worker = 0;
+  TextId worker = 0;  // or its actor, because Ray names no worker for a constructor
   std::int64_t position = 0;
 };
 
@@ -61,11 +62,13 @@ struct FirstUse {
 // its memory does not grow with their number.
 class JobTasks {
  public:
-  // Reads the tasks once, and fills in the report's `work`, but for its shares of the wall time.
+  // Reads the tasks once, and fills in the report's `work`, but for its times.
   // The report's job, period and cluster must be set.
   JobTasks(StateView& view, JobReport& report);
 
   void scan(const std::function<void(const JobTask&)>& visit);
+  // Call this once with each task of a scan.
+  void add_times(const JobTask& task);
   // Visits the tasks of other jobs that ran in the job's period, with their shares.
   void scan_others(const std::function<void(const TaskRun&, Period, double share)>& visit);
 
@@ -75,6 +78,7 @@ class JobTasks {
   const std::map<std::pair<TextId, TextId>, FirstUse>& environments() const {
     return environments_;
   }
+  std::string worker_id_of(const FirstUse& first) const;
   // These are 0 if there is no such task.
   std::int64_t driver_start_ms() const { return driver_start_ms_; }
   std::int64_t first_finish_ms() const { return first_finish_ms_; }
@@ -86,6 +90,11 @@ class JobTasks {
     bool is_bookkeeping = false;
     std::optional<std::size_t> work;                         // if its tasks have too many names
     boost::unordered_flat_map<TextId, std::size_t> by_name;  // otherwise
+  };
+  struct Request {
+    Amounts amounts;
+    double share = 0;
+    std::int64_t first_node_ms = 0;
   };
   struct Children {
     Period outstanding{INT64_MAX, 0};
@@ -99,8 +108,7 @@ class JobTasks {
   void note_first_uses(const TaskRun& run);
   std::optional<std::size_t> work_of(const TaskRun& run);
   std::size_t work_named(const std::string& name, const TaskRun& run);
-  const Amounts& request_of(const TaskRun& run);
-  double share_of(const TaskRun& run);
+  const Request& request_of(const TaskRun& run);  // valid until the next call
   Period running_period(const TaskRun& run) const;
 
   StateView& view_;
@@ -112,7 +120,7 @@ class JobTasks {
   std::set<std::string> functions_of_many_names_;
   boost::unordered_flat_map<TextId, Function> functions_;
   std::map<std::string, std::size_t> work_by_name_;
-  boost::unordered_flat_map<TextId, std::pair<Amounts, double>> requests_;  // by resources or by actor
+  boost::unordered_flat_map<TextId, Request> requests_;  // by resources or by actor
   boost::unordered_flat_map<TextId, Children> by_parent_;
   boost::unordered_flat_map<std::uint64_t, Period> blocked_;  // by the hash of a parent's id
   boost::unordered_flat_map<TextId, FirstUse> workers_;

@@ -92,6 +92,14 @@ void add_oversized_request(const JobReport& report, const Reserved& reserved, Lo
 }
 
 void add_lack_of_room(const JobReport& report, Losses& losses) {
+  const auto longest = std::ranges::max_element(report.work, {}, &Work::waiting_for_room_ms);
+  if (longest != report.work.end() && longest->lacked_a_node) {
+    return losses.push_back(
+        {"no-room", longest->name, report.delay(Delay::Resources),
+         fmt::format("{} waited for a node that has {}.", longest->name,
+                     format_amounts(longest->request)),
+         "Correct the request, or have such a node running before the job needs it."});
+  }
   std::vector<std::string> holders;
   for (const CompetingJob& job : report.competitors | std::views::take(3))
     holders.push_back(fmt::format("job {} held {:.0f}% of it", job.job_id, job.mean_share * 100));
@@ -117,10 +125,8 @@ void add_delays(const JobReport& report, double scheduling_of_tiny_ms, Losses& l
       if (needs_setting_up(Json{{entry.key(), entry.value()}})) parts.emplace(entry.key());
     }
   }
-  const bool start_is_set_up = needs_setting_up(report.runtime_env);
   losses.push_back(
-      {"slow-environment", "",
-       report.delay(Delay::Environment) + (start_is_set_up ? report.delay(Delay::JobStart) : 0),
+      {"slow-environment", "", report.delay(Delay::Environment),
        fmt::format("The job waited for its runtime environment{} to be set up.",
                    parts.empty() ? "" : fmt::format(" ({})", join(parts, ", "))),
        "Put what it installs into the nodes' image, or use one environment for all tasks."});

@@ -51,7 +51,8 @@ std::vector<SlowNode> find_slow_nodes(StateView& view, const WorkOnNodes& on_nod
           {view.text(key.second), key.first, *median, usual, on_node.running_ms * (1 - 1 / ratio)});
     }
   }
-  std::ranges::sort(slow, {}, [](const SlowNode& node) { return std::tie(node.work, node.node_id); });
+  std::ranges::sort(slow, {},
+                    [](const SlowNode& node) { return std::tie(node.work, node.node_id); });
   return slow;
 }
 
@@ -84,7 +85,12 @@ void WallTime::add(const JobTask& task) {
     lacking_arguments_.add({task.run.steps.submitted, task.ready.from}, 1);
   // More of the cluster would not help a call that waits for its actor.
   (is_call ? queued_calls_ : ready_tasks_).add(task.ready, 1);
-  if (!is_call) ready_.add(task.ready, task.share);
+  if (is_call) return;
+  ready_.add(task.ready, task.share);
+  const Period without_node{task.ready.from, std::min(task.ready.to, task.first_node_ms)};
+  if (without_node.length() <= 0) return;
+  lacking_a_node_.add(without_node, task.share);
+  report_.work[task.work].lacked_a_node = true;
 }
 
 void WallTime::add_surroundings() {
@@ -122,35 +128,50 @@ void WallTime::add_surroundings() {
   std::ranges::stable_sort(report_.competitors, std::greater(), &CompetingJob::mean_share);
 }
 
-// The raylet sets up an environment first, and launches a worker in it afterwards. Ray reports only
-// the launch, so the wait before it is taken for the set-up.
 void WallTime::add_start_ups() {
-  std::unordered_map<std::string, std::int64_t> launches;  // by worker id
-  view_.scan({&spec_of(Resource::Workers)}, {"worker_id", "worker_launch_time_ms", "start_time_ms"},
+  Launches launches;
+  view_.scan({&spec_of(Resource::Workers)},
+             {"worker_id", "node_id", "worker_launch_time_ms", "start_time_ms"},
              [&](const Record& worker) {
                const std::int64_t launch_ms = worker.integer("worker_launch_time_ms");
                if (launch_ms > 0 && worker.integer("start_time_ms") >= grid_.period().from)
-                 launches[worker.text("worker_id")] = launch_ms;
+                 launches[worker.text("worker_id")] = {launch_ms, worker.text("node_id")};
                return true;
              });
-  const auto launch_before = [&](const FirstUse& first) {
-    const auto launch = launches.find(view_.text(first.worker));
-    return launch != launches.end() ? std::optional(launch->second) : std::nullopt;
-  };
   for (const auto& [worker, first] : tasks_.workers()) {
-    if (const auto launch = launch_before(first))
-      starting_workers_.add({*launch, first.started_ms}, 1);
+    if (const auto launch = launches.find(tasks_.worker_id_of(first)); launch != launches.end())
+      starting_workers_.add({launch->second.time_ms, first.started_ms}, 1);
   }
+  add_set_ups(launches);
+}
+
+// The raylet sets up an environment first, and launches a worker in it afterwards. Ray reports only
+// the launch, so the wait for the first one on each node is taken for the set-up.
+void WallTime::add_set_ups(const Launches& launches) {
+  std::map<std::pair<TextId, std::string>, Period> set_ups;  // by environment and node
+  std::set<TextId> were_used;
+  for (const auto& [key, first] : tasks_.environments()) {
+    if (first.started_ms != 0) were_used.insert(key.first);
+    const auto launch = launches.find(tasks_.worker_id_of(first));
+    if (launch == launches.end() || first.earliest_ready_ms == 0) continue;
+    const Period own{first.earliest_ready_ms, launch->second.time_ms};
+    Period& set_up = set_ups.try_emplace({key.first, launch->second.node_id}, own).first->second;
+    set_up = {std::min(set_up.from, own.from), std::min(set_up.to, own.to)};
+  }
+  for (const auto& [key, set_up] : set_ups) setting_up_.add(set_up, 1);
   // Tasks that have yet to be placed have no node. They wait for a set-up only if none has ended.
-  std::set<TextId> were_set_up;
   for (const auto& [key, first] : tasks_.environments()) {
-    if (first.started_ms != 0) were_set_up.insert(key.first);
+    if (first.earliest_ready_ms != 0 && !were_used.contains(key.first))
+      setting_up_.add({first.earliest_ready_ms, grid_.period().to}, 1);
   }
-  for (const auto& [key, first] : tasks_.environments()) {
-    if (first.earliest_ready_ms == 0 || (first.started_ms == 0 && were_set_up.contains(key.first)))
-      continue;
-    const std::int64_t until = first.started_ms != 0 ? first.started_ms : grid_.period().to;
-    setting_up_.add({first.earliest_ready_ms, launch_before(first).value_or(until)}, 1);
+  if (!needs_setting_up(report_.runtime_env)) return;
+  // A submitted job's first worker is that of the actor that starts its driver.
+  for (const Record& supervisor :
+       view_.newest(Selection{&spec_of(Resource::Actors)}.where(
+                        "name", Operator::Equal, "_ray_internal_job_actor_" + report_.name),
+                    {"worker_id"}, 1)) {
+    if (const auto launch = launches.find(supervisor.text("worker_id")); launch != launches.end())
+      setting_up_.add({report_.period.from, launch->second.time_ms}, 1);
   }
 }
 
@@ -175,7 +196,8 @@ Delay WallTime::cause_of_idleness(std::size_t tick) const {
   if (libraries_[tick] > 0) return Delay::Library;
   if (queued_calls_[tick] > 0) return Delay::Scheduling;
   if (lacking_arguments_[tick] > 0) return Delay::Arguments;
-  return tick < grid_.tick_at(tasks_.driver_start_ms()) ? Delay::JobStart : Delay::Driver;
+  if (tick >= grid_.tick_at(tasks_.driver_start_ms())) return Delay::Driver;
+  return setting_up_[tick] > 0 ? Delay::Environment : Delay::JobStart;
 }
 
 void WallTime::weigh(std::size_t tick, Weights& weights) {
@@ -199,6 +221,7 @@ void WallTime::weigh(std::size_t tick, Weights& weights) {
   }
   // With more room, the other tasks would wait for a worker or an environment as well.
   if (fits > 0 && cause != Delay::Scheduling) fits = 1;
+  if (fits > 0) fits *= 1 - lacking_a_node_[tick] / ready;
   report_.delay(cause) += stalled * fits * length;
   report_.delay(Delay::Resources) += stalled * (1 - fits) * length;
 
@@ -225,9 +248,10 @@ void WallTime::share_out() {
   add_surroundings();
   add_start_ups();
   add_libraries();
-  for (Level* level : {&capacity_, &running_, &running_functions_, &ready_, &held_by_actors_,
-                       &held_by_other_jobs_, &ready_tasks_, &queued_calls_, &lacking_arguments_,
-                       &blocked_parents_, &setting_up_, &starting_workers_, &libraries_})
+  for (Level* level :
+       {&capacity_, &running_, &running_functions_, &ready_, &lacking_a_node_, &held_by_actors_,
+        &held_by_other_jobs_, &ready_tasks_, &queued_calls_, &lacking_arguments_, &blocked_parents_,
+        &setting_up_, &starting_workers_, &libraries_})
     level->finish();
   Weights weights(grid_);
   for (std::size_t tick = 0; tick < grid_.size(); ++tick) weigh(tick, weights);

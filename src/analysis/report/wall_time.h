@@ -19,9 +19,15 @@ class WallTime {
 
  private:
   struct Weights;
+  struct Launch {
+    std::int64_t time_ms = 0;
+    std::string node_id;
+  };
+  using Launches = boost::unordered_flat_map<std::string, Launch>;  // by worker id
 
   void add_surroundings();
   void add_start_ups();
+  void add_set_ups(const Launches& launches);
   void add_libraries();
   void weigh(std::size_t tick, Weights& weights);
   Delay cause_of_idleness(std::size_t tick) const;
@@ -35,6 +41,7 @@ class WallTime {
   Level running_{grid_};
   Level running_functions_{grid_};  // without actors' calls, whose actors hold the resources
   Level ready_{grid_};
+  Level lacking_a_node_{grid_};  // the part of ready_ that no node is large enough for
   Level held_by_actors_{grid_};
   Level held_by_other_jobs_{grid_};
   // These are counts.

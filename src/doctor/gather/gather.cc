@@ -109,10 +109,11 @@ void read_jobs_and_workers(StateView& view, Snapshot& snapshot) {
 void read_actors_and_groups(StateView& view, Snapshot& snapshot) {
   for (const bool live : {false, true}) {
     std::size_t left = live ? 20 * kLatestDead : kLatestDead;
-    view.scan_newest(with_liveness(Resource::Actors, live), kActorFactColumns, [&](const Record& actor) {
-      snapshot.actors[actor.text("actor_id")] = actor_fact(actor);
-      return --left > 0;
-    });
+    view.scan_newest(with_liveness(Resource::Actors, live), kActorFactColumns,
+                     [&](const Record& actor) {
+                       snapshot.actors[actor.text("actor_id")] = actor_fact(actor);
+                       return --left > 0;
+                     });
   }
   for (const Record& row :
        view.oldest(with_liveness(Resource::PlacementGroups, true),

@@ -85,6 +85,22 @@ TEST_F(Report, OnlyTheRoomThatWasFreeCountsAsScheduling) {
       UnorderedElementsAre(Pair("late", 1000), Pair("resources", 500), Pair("scheduling", 500)));
 }
 
+TEST_F(Report, ATaskWaitsForResourcesUntilANodeThatFitsItJoins) {
+  add_job("01000000", 0, 9000);
+  add_row(Resource::Nodes, {{"node_id", node_id('2')},
+                            {"start_time_ms", kStart + 7000},
+                            {"resources_total", R"({"CPU":4,"GPU":1})"}});
+  TaskUpdate task = ran(1, kStart + 8000, kStart + 9000);
+  task.transitions[kSubmitted] = kStart;
+  task.text[TaskText::RequiredResources] = R"({"CPU":1,"GPU":1})";
+  add_tasks({task});
+  const Json report = get("/api/v1/report");
+  EXPECT_THAT(
+      wall_time_in(report),
+      UnorderedElementsAre(Pair("resources", 7000), Pair("scheduling", 1000), Pair("f", 1000)));
+  EXPECT_EQ(at(report, "/losses/0/summary"), R"("f waited for a node that has {CPU: 1, GPU: 1}.")");
+}
+
 TEST_F(Report, TasksShorterThanATickStillGetTheirShare) {
   constexpr std::int64_t kHour = 3'600'000;
   add_job("01000000", 0, 4 * kHour);

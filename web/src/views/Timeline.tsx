@@ -69,7 +69,11 @@ export function Timeline() {
   const route = useRoute();
   const filters = route.all("filter");
   const [from, to] = [route.integer("from"), route.integer("to")];
-  const request = useAnswer("timeline/lanes", { filter: filters, from, to }, { keepsPrevious: true });
+  const request = useAnswer(
+    "timeline/lanes",
+    { filter: filters, from, to },
+    { keepsPrevious: true },
+  );
   const [chosen, setView] = useView();
   const show = (lanes: Lanes) => {
     const view = chosen ?? lanes;

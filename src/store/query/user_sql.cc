@@ -159,7 +159,8 @@ std::string suggest_view_column(Connection& connection, std::string_view typed,
 Error explain(Connection& connection, const SQLite::Exception& error, const std::string& sql,
               const Views& views) {
   const std::string_view message = error.what();
-  if (error.getErrorCode() == SQLITE_AUTH || message.starts_with("cannot modify"))
+  if (error.getErrorCode() == SQLITE_AUTH || message.starts_with("cannot modify") ||
+      message.ends_with("may not be modified"))
     return invalid("only SELECT can be run.");
   if (error.getErrorCode() == SQLITE_NOMEM)
     return invalid("the query needs more than {} MiB. Narrow it.", kMaxMemory >> 20);

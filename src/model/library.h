@@ -33,6 +33,7 @@ inline bool comes_from_libraries(Resource resource) {
 
 inline constexpr std::string_view kServeNamespace = "serve";
 inline constexpr std::string_view kServeControllerClass = "ServeController";
+inline constexpr std::string_view kReplicaClassPrefix = "ServeReplica:";
 inline constexpr std::string_view kDataStatsClass = "_StatsActor";
 // Tasks of these functions are named after their operator.
 inline constexpr std::array<std::string_view, 3> kDataTaskFunctions = {

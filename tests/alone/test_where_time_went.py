@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import Sandbox, wait_for
+from harness.libraries import PRELUDE as LIBRARIES
 from harness.native import NativeCluster
 from web.api_schema import ApiSchema
 
@@ -173,6 +174,25 @@ def test_a_request_that_no_node_fits_beside_one_in_a_placement_group(cluster):
         """,
     )
     assert_first_loss(report_on(cluster, job_id), "no-room", "render", 8)
+
+
+def test_the_time_of_train_and_serve_is_not_lost_to_the_driver(sandbox):
+    cluster = start_cluster(sandbox, nodes=1)
+    prelude = "import tempfile, time" + LIBRARIES
+    for code in (
+        "trainer('fit', lambda: time.sleep(5), workers=1).fit().error",
+        """
+        nap = deploy(deployment()(lambda seconds: time.sleep(seconds)).bind(), "nap")
+        nap.remote(5).result()
+        """,
+    ):
+        job_id, _ = run_job(cluster, code, prelude)
+        parts = {part["name"]: part["ms"] for part in report_on(cluster, job_id)["wall_time"]}
+        assert parts["Train or Serve"] >= 5000
+
+    call = "serve.get_app_handle('nap').remote(2).result()"
+    (loss,) = report_on(cluster, run_job(cluster, call, prelude)[0])["losses"]
+    assert "Calls to Serve's replicas would not be seen" in loss["summary"]
 
 
 def test_tiny_tasks(cluster):

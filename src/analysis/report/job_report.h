@@ -111,6 +111,7 @@ struct JobReport {
   std::int64_t tick_ms = 1;
   std::int64_t bookkeeping_tasks = 0;
   bool may_lack_tasks = false;
+  bool may_call_replicas = false;  // those of another job were alive
 
   Amounts cluster;                                  // what the nodes had that were alive meanwhile
   std::map<std::string, std::string> node_names;    // by id

@@ -135,11 +135,8 @@ void JobTasks::read_actors() {
 }
 
 void JobTasks::read_names() {
-  for (const Record& row : view_.most_frequent(tasks_, {"func_or_class_name"}, kMostNamesRead)) {
-    const std::string function = row.text("func_or_class_name");
-    bookkeeping_.note(report_.job_id, function);
-    uses_serve_ = uses_serve_ || function.starts_with(kServeControllerClass);
-  }
+  for (const Record& row : view_.most_frequent(tasks_, {"func_or_class_name"}, kMostNamesRead))
+    bookkeeping_.note(report_.job_id, row.text("func_or_class_name"));
   std::map<std::string, std::int64_t> names;
   for (const Record& row :
        view_.most_frequent(tasks_, {"func_or_class_name", "name"}, kMostNamesRead)) {

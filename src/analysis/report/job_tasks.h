@@ -82,7 +82,6 @@ class JobTasks {
   // These are 0 if there is no such task.
   std::int64_t driver_start_ms() const { return driver_start_ms_; }
   std::int64_t first_finish_ms() const { return first_finish_ms_; }
-  bool uses_serve() const { return uses_serve_; }
   bool has_too_many_parents() const { return has_too_many_parents_; }
 
  private:
@@ -129,7 +128,6 @@ class JobTasks {
   std::map<std::pair<TextId, TextId>, FirstUse> environments_;
   std::int64_t driver_start_ms_ = 0;
   std::int64_t first_finish_ms_ = 0;
-  bool uses_serve_ = false;
   bool has_too_many_parents_ = false;
 };
 

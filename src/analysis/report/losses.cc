@@ -141,8 +141,9 @@ void add_delays(const JobReport& report, double scheduling_of_tiny_ms, Losses& l
   losses.push_back(
       {"driver-only", "", report.delay(Delay::Driver),
        fmt::format(
-           "No task ran or waited, so at most the driver or an actor's own threads worked.{}",
-           report.may_lack_tasks ? " Tasks that are missing may have run then." : ""),
+           "No task was seen to run or wait, which leaves the driver and actors' own threads.{}{}",
+           report.may_lack_tasks ? " Tasks that are missing may have run then." : "",
+           report.may_call_replicas ? " Calls to Serve's replicas would not be seen." : ""),
        "Move the driver's work into tasks. `rayscope profile` shows what it does while it runs."});
   add_lack_of_room(report, losses);
 }

@@ -185,9 +185,13 @@ void WallTime::add_libraries() {
   }
   // The actors are known also where the libraries' own facts are not.
   for (const auto& [id, actor] : tasks_.actors()) {
-    if ((actor.class_name == kRankClass && actor.job_id == report_.job_id) ||
-        (tasks_.uses_serve() && actor.class_name.starts_with("ServeReplica")))
+    const bool is_replica = actor.class_name.starts_with(kReplicaClassPrefix);
+    // Every replica belongs to the job that started Serve, whichever job deployed or calls it.
+    if (actor.job_id != report_.job_id) {
+      report_.may_call_replicas = report_.may_call_replicas || is_replica;
+    } else if (is_replica || actor.class_name == kRankClass) {
       libraries_.add(actor.life, 1);
+    }
   }
 }
 

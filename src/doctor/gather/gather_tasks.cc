@@ -1,6 +1,8 @@
 // There may be millions of tasks, so each step reads a bounded number, and notes a gap if it left
 // any out.
 
+#include <boost/algorithm/apply_permutation.hpp>
+#include <numeric>
 #include <unordered_map>
 
 #include "base/units.h"
@@ -14,6 +16,7 @@ namespace {
 constexpr std::size_t kMaxRunning = 20'000;
 constexpr std::size_t kMaxWaiting = 100'000;
 constexpr std::size_t kMaxFailed = 10'000;
+constexpr std::size_t kMaxBytesOfErrors = 64U << 20U;
 constexpr std::size_t kMaxRetried = 2000;
 constexpr std::size_t kMaxOrphaned = 2000;
 constexpr std::int64_t kMaxRarerKinds = 20;
@@ -107,58 +110,78 @@ void read_whole_tracebacks(StateView& view, Snapshot& snapshot) {
             });
 }
 
-void add_failed(StateView& view, const Selection& failed, std::size_t limit, Records& rows) {
-  std::vector<std::string_view> columns = kTaskFactColumns;
-  for (const std::string_view unused :
-       {"required_resources", "label_selector", "fallback_strategy", "whole_traceback"})
-    std::erase(columns, unused);
-  columns.emplace_back("retried");
-  std::ranges::move(view.newest(failed, columns, limit), std::back_inserter(rows));
-}
-
-// A flood of one failure must not hide an earlier one of another kind.
-void add_rarer_failures(StateView& view, const Selection& failed, Records& rows) {
-  const auto kind_of = [](const Record& row) {
-    return std::pair(row.text("func_or_class_name"), row.text("error_type"));
-  };
-  std::set<std::pair<std::string, std::string>> kinds;
-  for (const Record& row : rows) kinds.insert(kind_of(row));
-  for (const Record& kind :
-       view.most_frequent(failed, {"func_or_class_name", "error_type"}, kMaxRarerKinds)) {
-    if (kinds.contains(kind_of(kind))) continue;
-    add_failed(view,
-               Selection(failed)
-                   .where("func_or_class_name", Operator::Equal, kind.value("func_or_class_name"))
-                   .where("error_type", Operator::Equal, kind.value("error_type")),
-               kMaxOfARarerKind, rows);
+// Collects failed tasks. A retried attempt is marked as under way, until read_retries() has looked.
+class Failures {
+ public:
+  Failures(StateView& view, std::size_t stored) : view_(view) {
+    facts_.reserve(std::min(
+        stored, kMaxFailed + kMaxRetried + kMaxOrphaned + kMaxRarerKinds * kMaxOfARarerKind));
+    for (const std::string_view unused :
+         {"required_resources", "label_selector", "fallback_strategy", "whole_traceback"})
+      std::erase(columns_, unused);
+    columns_.emplace_back("retried");
   }
-}
 
-// In the order of their ends. A retried attempt is marked as under way, until read_retries() has
-// looked.
-std::vector<TaskFact> facts_of_failures(Records rows) {
-  std::vector<std::pair<std::int64_t, std::size_t>> order;
-  for (const Record& row : rows) order.emplace_back(row.integer("end_time_ms"), order.size());
-  std::ranges::sort(order);
-  std::vector<TaskFact> facts;
-  facts.reserve(rows.size());
-  std::unordered_map<std::string_view, const TaskFact*> by_message;
-  for (const auto& [end_ms, place] : order) {
-    const Record row = std::move(rows[place]);  // so that its memory serves the next fact
-    TaskFact& task = facts.emplace_back(fact_without_message(row));
+  std::size_t size() const { return facts_.size(); }
+
+  void add_newest(const Selection& failed, std::size_t limit) {
+    const std::size_t end = size() + limit;
+    std::size_t bytes = 0;
+    view_.scan_newest(failed, columns_, [&](const Record& row) {
+      bytes += add(row).error_message.size();
+      return size() < end && bytes < kMaxBytesOfErrors;
+    });
+  }
+
+  // A flood of one failure must not hide an earlier one of another kind.
+  void add_rarer_kinds(const Selection& failed) {
+    for (const Record& kind :
+         view_.most_frequent(failed, {"func_or_class_name", "error_type"}, kMaxRarerKinds)) {
+      const std::string function = kind.text("func_or_class_name");
+      const std::string error_type = kind.text("error_type");
+      if (std::ranges::any_of(facts_, [&](const TaskFact& task) {
+            return task.function == function && task.error_type == error_type;
+          }))
+        continue;
+      add_newest(Selection(failed)
+                     .where("func_or_class_name", Operator::Equal, kind.value("func_or_class_name"))
+                     .where("error_type", Operator::Equal, kind.value("error_type")),
+                 kMaxOfARarerKind);
+    }
+  }
+
+  // Sorts their places and not the facts, which are costly to move.
+  std::vector<TaskFact> take_in_order_of_ends() {
+    std::vector<std::size_t> order(size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::size_t place) { return facts_[place].end_ms; });
+    boost::algorithm::apply_permutation(facts_, order);
+    return std::move(facts_);
+  }
+
+ private:
+  const TaskFact& add(const Record& row) {
+    TaskFact& task = facts_.emplace_back(fact_without_message(row));
     task.last_attempt = task.attempt;
     if (row.flag("retried")) task.retry = Retry::UnderWay;
     task.error_message = row.text("error_message");
-    const TaskFact* alike = by_message.try_emplace(task.error_message, &task).first->second;
-    if (alike == &task || alike->error_type != task.error_type) {
+    const std::size_t hash = std::hash<std::string>()(task.error_message);
+    const TaskFact& alike = facts_[by_message_.try_emplace(hash, size() - 1).first->second];
+    if (&alike == &task || alike.error_type != task.error_type ||
+        alike.error_message != task.error_message) {
       parse_error_message(task);
     } else {
       std::tie(task.raised, task.object_id, task.owner_id) =
-          std::tie(alike->raised, alike->object_id, alike->owner_id);
+          std::tie(alike.raised, alike.object_id, alike.owner_id);
     }
+    return task;
   }
-  return facts;
-}
+
+  StateView& view_;
+  std::vector<std::string_view> columns_ = kTaskFactColumns;
+  std::vector<TaskFact> facts_;
+  std::unordered_map<std::size_t, std::size_t> by_message_;  // by its hash, the first that has it
+};
 
 // Each kind of failure has its own limit, so that harmless ones cannot crowd out the others.
 void read_failed(StateView& view, const std::string& job_id, Snapshot& snapshot) {
@@ -171,22 +194,23 @@ void read_failed(StateView& view, const std::string& job_id, Snapshot& snapshot)
     if (job_id.empty() || id == job_id) retried += tally.retried;
   }
   const Selection wrong = of_job(tasks_that_went_wrong());
-  Records rows;
-  const std::int64_t stored = view.count(wrong);
-  if (stored > retried)
-    add_failed(view, Selection(wrong).where("retried", Operator::Equal, 0), kMaxFailed, rows);
-  const std::size_t not_retried = rows.size();
-  if (retried > 0)
-    add_failed(view, Selection(wrong).where("retried", Operator::Equal, 1), kMaxRetried, rows);
-  const std::size_t before_rarer = rows.size();
-  if (std::ssize(rows) < stored) add_rarer_failures(view, wrong, rows);
-  note_left_out(snapshot, stored - retried, not_retried + rows.size() - before_rarer, "failed");
   const Selection orphaned =
       of_job(tasks()
                  .where("last_state", Operator::Equal, "FAILED")
                  .where("error_type", Operator::Equal, std::string(kDriverDied)));
-  if (view.count(orphaned) > 0) add_failed(view, orphaned, kMaxOrphaned, rows);
-  snapshot.failed = facts_of_failures(std::move(rows));
+  const std::int64_t stored = view.count(wrong);
+  const std::int64_t orphans = view.count(orphaned);
+  Failures failures(view, stored + orphans);
+  if (stored > retried)
+    failures.add_newest(Selection(wrong).where("retried", Operator::Equal, 0), kMaxFailed);
+  const std::size_t not_retried = failures.size();
+  if (retried > 0)
+    failures.add_newest(Selection(wrong).where("retried", Operator::Equal, 1), kMaxRetried);
+  const std::size_t before_rarer = failures.size();
+  if (std::cmp_less(before_rarer, stored)) failures.add_rarer_kinds(wrong);
+  note_left_out(snapshot, stored - retried, not_retried + failures.size() - before_rarer, "failed");
+  if (orphans > 0) failures.add_newest(orphaned, kMaxOrphaned);
+  snapshot.failed = failures.take_in_order_of_ends();
 }
 
 void read_retries(StateView& view, Snapshot& snapshot) {

@@ -15,6 +15,9 @@ namespace rayscope {
 namespace {
 
 constexpr Millis kWaitBesidePushedTasks = 2s;
+// The doctor asks for several things at once that need the same table, such as the list of nodes.
+// Without this, each would wait out a rest for a read of its own.
+constexpr Millis kLeewayOfInputs = 20ms;
 constexpr int kSlowdownForSmallTables = 5;
 constexpr std::int64_t kTimeToReportMs = 5000;
 
@@ -44,7 +47,11 @@ LiveSources::LiveSources(Store& store, std::shared_ptr<const GcsClient> gcs,
                          constexpr std::array kRoles = {Resource::Workers, Resource::Actors,
                                                         Resource::NodeUsage};
                          in_parallel(kRoles.size() - (follows_tables_ ? 1 : 0), [&](std::size_t i) {
-                           std::ignore = refresh_source(kRoles.at(i), deadline);
+                           const auto table = reads_.find(kRoles.at(i));
+                           std::ignore =
+                               table != reads_.end()
+                                   ? table->second.refresh(deadline, false, kLeewayOfInputs)
+                                   : refresh_source(kRoles.at(i), deadline);
                          });
                        }),
       library_sources_(store, gcs_, identity_.session_name, decoding_,
@@ -121,7 +128,8 @@ Result<Notes> LiveSources::refresh_source(Resource resource, Deadline deadline) 
   if (has_old_raylets && resource == Resource::Objects)
     return too_old_for("objects", identity_.ray_version);
   TRY_ASSIGN(const Notes node_list,
-             reads_.at(Resource::Nodes).refresh(sooner(deadline, time_left(deadline) / 2)));
+             reads_.at(Resource::Nodes)
+                 .refresh(sooner(deadline, time_left(deadline) / 2), false, kLeewayOfInputs));
   TRY_ASSIGN(Notes notes, resource == Resource::Processes
                               ? process_sources_.refresh(nodes(), deadline)
                               : node_sources_.refresh(resource, nodes(), deadline));

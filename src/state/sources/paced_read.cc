@@ -44,10 +44,10 @@ std::optional<Clock::time_point> PacedRead::last_success() {
   return last_success_began_;
 }
 
-Result<Notes> PacedRead::refresh(Deadline deadline, bool patient) {
+Result<Notes> PacedRead::refresh(Deadline deadline, bool patient, Millis leeway) {
   const MutexLock lock(mutex_);
-  const auto asked = Clock::now();
-  wanted_ = true;
+  const auto asked = Clock::now() - leeway;
+  wanted_ = wanted_ || last_attempt_began_ < asked;
   start();
   const bool settled = changed_.wait_until(
       mutex_, last_success_began_ ? sooner(deadline, kLongestWaitForNewer) : deadline,

@@ -37,7 +37,8 @@ class PacedRead {
   // Waits for a read that begins after this call, if reads are cheap or nothing has been read yet.
   // Otherwise, or if the read fails, the notes say how old the data is. For a large table that is
   // read in the background, it waits only if `patient` is set or the latest read is stale.
-  Result<Notes> refresh(Deadline deadline, bool patient = false);
+  // A read that began up to `leeway` before the call will do as well.
+  Result<Notes> refresh(Deadline deadline, bool patient = false, Millis leeway = 0ms);
   // For a get: reads without resting first, and fails rather than answer from older data.
   Status refresh_now(Deadline deadline);
 

@@ -18,6 +18,15 @@ TEST(PacedRead, ACheapTableIsReadForEachQuestion) {
   }
 }
 
+TEST(PacedRead, AReadWithinTheLeewayIsShared) {
+  std::atomic<int> reads = 0;
+  PacedRead paced("rows", [&]() -> Result<ReadCost> { return ReadCost{1us, ++reads}; });
+  for (int i = 0; i < 3; ++i) EXPECT_FALSE(paced.refresh(after(1min), false, 1min)->partial());
+  EXPECT_EQ(reads, 1);
+  EXPECT_FALSE(paced.refresh(after(1min))->partial());
+  EXPECT_EQ(reads, 2);
+}
+
 TEST(PacedRead, ACostlyTableRestsHoweverManyAskButNotForAGet) {
   std::atomic<int> reads = 0;
   PacedRead paced("rows", [&]() -> Result<ReadCost> { return ReadCost{1min, ++reads}; });

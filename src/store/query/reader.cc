@@ -125,9 +125,12 @@ std::vector<std::int64_t> Reader::order(const Query& query, std::int64_t limit) 
   TaskFilter* const tasks = where.whole_task_filter();
   if (const auto field = tasks != nullptr ? field_to_rank_by(query) : std::nullopt) {
     const bool descending = query.sort.front().descending;
-    const std::vector<RankedTask> ranked =
-        rank_tasks(connection_, *tasks, *field, descending, limit);
-    if (query.sort.size() == 1 && field != TaskField::IdHead) {
+    // One more than is wanted shows whether the last has a tie.
+    std::vector<RankedTask> ranked = rank_tasks(connection_, *tasks, *field, descending, limit + 1);
+    const bool has_ties =
+        std::ranges::adjacent_find(ranked, {}, &RankedTask::value) != ranked.end();
+    ranked.resize(std::min<std::size_t>(ranked.size(), limit));
+    if (!has_ties || (query.sort.size() == 1 && field != TaskField::IdHead)) {
       seqs.resize(ranked.size());
       std::ranges::transform(ranked, seqs.begin(), &RankedTask::seq);
       return seqs;

@@ -87,7 +87,7 @@ def command_figures(cluster):
 
 
 def measure():
-    with Sandbox({"RAYSCOPE_HISTORY_LOGS": "0"}) as sandbox:
+    with Sandbox() as sandbox:
         cluster = NativeCluster(sandbox, dashboard=False)
         yield Figure("Tasks taken in by the server", "tasks/s", fill(cluster, TASKS))
         pss = cluster.server.memory_full_info().pss / 1e6

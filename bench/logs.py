@@ -94,7 +94,7 @@ def measure():
         cluster = Cluster(sandbox)
         wait_for(lambda: sandbox.rayscope("logs", "gcs"))
         stock, _ = megabytes_per_second(cluster, cluster.dashboard)
-    with Sandbox({"RAYSCOPE_HISTORY_LOGS": "0"}) as sandbox:
+    with Sandbox() as sandbox:
         cluster = NativeCluster(sandbox, dashboard=False)
         ours, growth = megabytes_per_second(
             cluster, cluster.server_url, [cluster.server, cluster.agent().process]

@@ -4,7 +4,7 @@
 import type { Params } from "../lib/route";
 import type { components, paths } from "./schema";
 
-type Schemas = components["schemas"];
+export type Schemas = components["schemas"];
 type WithoutPrefix<Full> = Full extends `/api/v1/${infer Rest}` ? Rest : never;
 type Operation<P extends Path> = paths[`/api/v1/${P}`]["get"];
 

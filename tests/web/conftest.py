@@ -143,8 +143,8 @@ def scene():
 
 
 @pytest.fixture(scope="package")
-def browser(scene):
-    with chromium(scene.sandbox) as launched:
+def browser():
+    with Sandbox() as sandbox, chromium(sandbox) as launched:
         yield launched
 
 

@@ -11,6 +11,7 @@
 #include "state/notes.h"
 #include "state/tasks/task_tally.h"
 #include "state/usage.h"
+#include "store/series/sample_tables.h"
 #include "store/series/worker_samples.h"
 
 namespace rayscope {
@@ -65,6 +66,12 @@ class StateView {
   void scan_worker_samples(std::int64_t from_ms, std::int64_t to_ms,
                            const std::function<void(const WorkerSample&)>& visit) {
     rayscope::scan_worker_samples(reader_, from_ms, to_ms, visit);
+  }
+
+  // Asks one of the questions in sample_tables.h.
+  template <typename Question, typename... Arguments>
+  SampleTable samples(const Question& question, const Arguments&... arguments) {
+    return question(reader_, arguments...);
   }
 
   // Reader describes these three.

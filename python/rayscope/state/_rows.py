@@ -88,6 +88,7 @@ class TaskState(Record):
     exception_site: Optional[str] = None
     whole_traceback: Optional[str] = None
     retried: Optional[bool] = None
+    superseded: Optional[bool] = None
     ray_namespace: Optional[str] = None
     live: Optional[bool] = None
     age_ms: Optional[int] = None
@@ -590,6 +591,7 @@ class RankState(Record):
     error: Optional[str] = None
     error_site: Optional[str] = None
     traceback: Optional[str] = None
+    history: Optional[dict[str, Any]] = None
     job_id: Optional[str] = None
     start_time_ms: Optional[int] = None
     end_time_ms: Optional[int] = None
@@ -611,6 +613,7 @@ class TrialState(Record):
     params: Optional[dict[str, Any]] = None
     iterations: Optional[int] = None
     metrics: Optional[dict[str, Any]] = None
+    objective: Optional[str] = None
     config: Optional[dict[str, Any]] = None
     failures: Optional[int] = None
     last_report_ms: Optional[int] = None
@@ -620,6 +623,7 @@ class TrialState(Record):
     error: Optional[str] = None
     error_site: Optional[str] = None
     traceback: Optional[str] = None
+    history: Optional[dict[str, Any]] = None
     job_id: Optional[str] = None
     start_time_ms: Optional[int] = None
     end_time_ms: Optional[int] = None

@@ -649,6 +649,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     retried?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    superseded?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     ray_namespace?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     live?: string;
@@ -797,6 +799,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     retried?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    superseded?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     ray_namespace?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     live?: string;
@@ -944,6 +948,8 @@ export interface paths {
                     whole_traceback?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     retried?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    superseded?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     ray_namespace?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
@@ -5770,6 +5776,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     traceback?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    history?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     job_id?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     start_time_ms?: string;
@@ -5877,6 +5885,8 @@ export interface paths {
                     error_site?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    history?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     job_id?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
@@ -5986,6 +5996,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     traceback?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    history?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     job_id?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     start_time_ms?: string;
@@ -6081,6 +6093,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     metrics?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    objective?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     config?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     failures?: string;
@@ -6098,6 +6112,8 @@ export interface paths {
                     error_site?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    history?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     job_id?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
@@ -6181,6 +6197,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     metrics?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    objective?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     config?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     failures?: string;
@@ -6198,6 +6216,8 @@ export interface paths {
                     error_site?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    history?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     job_id?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
@@ -6281,6 +6301,8 @@ export interface paths {
                     /** @description Keeps the rows that have this value, or one of a list. */
                     metrics?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
+                    objective?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
                     config?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     failures?: string;
@@ -6298,6 +6320,8 @@ export interface paths {
                     error_site?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     traceback?: string;
+                    /** @description Keeps the rows that have this value, or one of a list. */
+                    history?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
                     job_id?: string;
                     /** @description Keeps the rows that have this value, or one of a list. */
@@ -6800,6 +6824,12 @@ export interface paths {
                     near?: number;
                     /** @description From this line, as a search numbers them. */
                     line?: number;
+                    /** @description From this byte: the `offset` of a search's match. */
+                    at?: number;
+                    /** @description The `part` of the window before or after. `start` and `end` then count from its `part_start`, which may have moved since. */
+                    part?: string;
+                    /** @description That window's `end_check` or `start_check`, or the match's `check`. */
+                    check?: number;
                     /** @description Seconds, or a duration such as 500ms. 30 by default. */
                     timeout?: string;
                 };
@@ -6852,6 +6882,8 @@ export interface paths {
                     pattern?: string;
                     /** @description Matches in any letter case. */
                     ignore_case?: boolean;
+                    /** @description Takes the pattern as plain text. */
+                    literal?: boolean;
                     /** @description A node's id, name or address. */
                     node?: string;
                     /** @description An actor's id or name. Its earlier lives are included. */
@@ -7132,6 +7164,8 @@ export interface paths {
                 query?: {
                     /** @description Its id or submission id; the latest job by default. */
                     job?: string;
+                    /** @description Whether to list the tasks on the critical path. */
+                    path_tasks?: boolean;
                     /** @description Seconds, or a duration such as 500ms. 30 by default. */
                     timeout?: string;
                 };
@@ -7285,7 +7319,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The Python stacks of the chosen processes, or of all, with equal ones folded. */
+        /** The Python stacks of the chosen processes, or of all, with equal ones folded. A recording has those that its last check took. */
         get: {
             parameters: {
                 query?: {
@@ -7344,6 +7378,76 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/flame_graph": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A profile as /api/v1/profile takes it, as boxes to draw. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The driver and the workers of this job. */
+                    job?: string;
+                    /** @description The actors of this class, or the running tasks of this name. */
+                    class?: string;
+                    /** @description This actor. */
+                    actor?: string;
+                    /** @description This worker. */
+                    worker?: string;
+                    /** @description The driver of this job. */
+                    driver?: string;
+                    /** @description The workers of this dataset, deployment, run or the like. */
+                    name?: string;
+                    /** @description Which of those it is, if the name could be several. */
+                    kind?: string;
+                    /** @description Only on this node. */
+                    node?: string;
+                    /** @description The process with this pid. */
+                    pid?: number;
+                    /** @description Seconds, or a duration. 10 by default. */
+                    duration?: string;
+                    /** @description Includes the threads that wait. */
+                    idle?: boolean;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["FlameGraph"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/profile": {
         parameters: {
             query?: never;
@@ -7375,10 +7479,10 @@ export interface paths {
                     pid?: number;
                     /** @description Seconds, or a duration. 10 by default. */
                     duration?: string;
-                    /** @description speedscope, the default, or svg. */
-                    format?: string;
                     /** @description Includes the threads that wait. */
                     idle?: boolean;
+                    /** @description speedscope, the default, or svg. */
+                    format?: string;
                     /** @description Seconds, or a duration such as 500ms. 30 by default. */
                     timeout?: string;
                 };
@@ -7472,6 +7576,116 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/process_samples": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The use of CPU, memory and GPUs over time, added up over some processes. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description The processes of this actor, in all its lives. */
+                    actor?: string;
+                    /** @description This worker, with its children. */
+                    worker?: string;
+                    /** @description This process alone. */
+                    process?: string;
+                    /** @description All of Ray's processes on this node. */
+                    node?: string;
+                    /** @description A duration such as 15m, up to the processes' end, or for a node up to now. Their whole life by default. */
+                    last?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ProcessSamples"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/moment": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The nodes, resources, jobs, tasks, actors and busiest processes at a past time. */
+        get: {
+            parameters: {
+                query?: {
+                    /** @description A time such as 03:12 or 2h ago, or Unix milliseconds. */
+                    at?: string;
+                    /** @description What makes a process busy: cpu_percent, the default, memory, gpu_percent or gpu_memory. */
+                    sort?: string;
+                    /** @description Seconds, or a duration such as 500ms. 30 by default. */
+                    timeout?: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description The answer. */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Moment"];
+                    };
+                };
+                /** @description Why there is no answer. */
+                default: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Error"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/sql": {
         parameters: {
             query?: never;
@@ -7539,6 +7753,10 @@ export interface paths {
                     job_id?: string;
                     /** @description A filter on tasks. May repeat. */
                     filter?: string;
+                    /** @description Unix milliseconds. Leaves out the tasks that ended before. */
+                    from?: number;
+                    /** @description Unix milliseconds. Leaves out the tasks that began after. */
+                    to?: number;
                     /** @description 1 makes a browser save it. */
                     download?: number;
                     /** @description Seconds, or a duration such as 500ms. 30 by default. */
@@ -7701,6 +7919,10 @@ export interface paths {
                     name?: string;
                     /** @description A duration such as 15m, up to now or to the end of the recording. The cluster's whole life by default. */
                     last?: string;
+                    /** @description In place of `last`, the period's start in Unix milliseconds. */
+                    from?: number;
+                    /** @description Its end; now by default. */
+                    to?: number;
                     /** @description The labels that tell lines apart, with commas between. All its own by default, and none if empty. */
                     by?: string;
                     /** @description LABEL=VALUE. May repeat. */
@@ -7819,7 +8041,7 @@ export interface components {
         /** @enum {string} */
         ResourceName: "actors" | "tasks" | "objects" | "nodes" | "workers" | "placement_groups" | "jobs" | "runtime_envs" | "cluster_events" | "processes" | "findings" | "datasets" | "operators" | "applications" | "deployments" | "replicas" | "train_runs" | "ranks" | "trials" | "metrics";
         /** @enum {string} */
-        ColumnName: "actor_id" | "actors" | "age_ms" | "application" | "attempt" | "attempt_number" | "attempts" | "autoscales" | "awaited_calls" | "blocks" | "bottleneck" | "bounds" | "buckets" | "bundles" | "busy_since_ms" | "call_site" | "callers" | "changed_ms" | "checkpoint" | "checkpoint_ms" | "children_cpu_time_ms" | "class_name" | "code" | "command" | "config" | "cpu_percent" | "cpu_time_ms" | "creation_time_ms" | "creator_job_id" | "custom_fields" | "dataset_id" | "death_cause" | "death_reason" | "debugger_port" | "deployment_id" | "deployments" | "driver_agent_http_address" | "driver_exit_code" | "driver_info" | "driver_node_id" | "duration_ms" | "end_time" | "end_time_ms" | "entrypoint" | "error" | "error_message" | "error_percent" | "error_site" | "error_type" | "errors" | "errors_by_type" | "event_id" | "events" | "evidence" | "exception_site" | "exception_type" | "exit_detail" | "exit_type" | "experiment" | "failed_check_ms" | "failed_checks" | "failed_operator" | "failed_rank" | "failed_tasks" | "failure" | "failures" | "fallback_strategy" | "finding_id" | "finished_tasks" | "func_or_class_name" | "gpu_memory" | "gpu_percent" | "gpu_quiet_since_ms" | "growth" | "hostname" | "http_statuses" | "identity" | "inputs" | "ip" | "is_alive" | "is_bottleneck" | "is_debugger_paused" | "is_detached" | "is_head_node" | "is_shuffling" | "iterations" | "job_id" | "jobs" | "kind" | "label" | "label_selector" | "labels" | "language" | "last_answer_ms" | "last_error_ms" | "last_failure_ms" | "last_found_ms" | "last_report_ms" | "last_seen_ms" | "last_state" | "library" | "live" | "max_ongoing_requests" | "max_restarts" | "mean_ms" | "memory" | "message" | "metadata" | "metric_id" | "metrics" | "missing_since_ms" | "name" | "node_id" | "node_ip" | "node_name" | "num_paused_threads" | "num_restarts" | "num_restarts_due_to_lineage_reconstruction" | "num_restarts_due_to_node_preemption" | "object_id" | "object_size" | "ongoing" | "open_file_kinds" | "open_files" | "open_files_limit" | "operator_id" | "p50_ms" | "p95_ms" | "p99_ms" | "params" | "parent_pid" | "parent_task_id" | "peak_cpu_percent" | "peak_gpu_memory" | "peak_memory" | "peak_open_files" | "peak_threads" | "pending_actors" | "pid" | "placement_group_id" | "pool_percent" | "position" | "previous_workers" | "process_id" | "profiling_data" | "progress_ms" | "queue_growth" | "queued" | "queued_blocks" | "queued_since_ms" | "quiet_since_ms" | "rank" | "rank_id" | "ray_namespace" | "read_bytes" | "read_rate" | "recent_errors" | "recent_failures" | "ref_cnt" | "reference_type" | "remedy" | "replica_id" | "replicas" | "reported_ms" | "repr_name" | "request_rate" | "requested_ms" | "requests" | "required_resources" | "resources_total" | "retried" | "root_pid" | "row_rate" | "rows" | "run_id" | "run_name" | "run_state" | "running_tasks" | "runtime_env" | "runtime_env_info" | "sampled_ms" | "scaled_ms" | "serialized_runtime_env" | "severity" | "shared_memory" | "source_type" | "spilled_bytes" | "stacks" | "start_time" | "start_time_ms" | "state" | "state_message" | "stats" | "status" | "step" | "step_time_ms" | "strategy" | "subject" | "subjects" | "submission_id" | "success" | "sum" | "summary" | "sustained_cpu_percent" | "target_replicas" | "task_id" | "task_log_info" | "task_status" | "task_time_ms" | "thread_limit" | "threads" | "threads_left" | "time" | "time_left_ms" | "time_ms" | "topology_assignments" | "topology_strategy" | "total_blocks" | "total_rows" | "traceback" | "tracebacks" | "trial_id" | "type" | "unread_blocks" | "value" | "wait_percent" | "whole_traceback" | "worker_id" | "worker_launch_time_ms" | "worker_launched_time_ms" | "worker_pid" | "worker_type" | "workers" | "write_rate" | "written_bytes";
+        ColumnName: "actor_id" | "actors" | "age_ms" | "application" | "attempt" | "attempt_number" | "attempts" | "autoscales" | "awaited_calls" | "blocks" | "bottleneck" | "bounds" | "buckets" | "bundles" | "busy_since_ms" | "call_site" | "callers" | "changed_ms" | "checkpoint" | "checkpoint_ms" | "children_cpu_time_ms" | "class_name" | "code" | "command" | "config" | "cpu_percent" | "cpu_time_ms" | "creation_time_ms" | "creator_job_id" | "custom_fields" | "dataset_id" | "death_cause" | "death_reason" | "debugger_port" | "deployment_id" | "deployments" | "driver_agent_http_address" | "driver_exit_code" | "driver_info" | "driver_node_id" | "duration_ms" | "end_time" | "end_time_ms" | "entrypoint" | "error" | "error_message" | "error_percent" | "error_site" | "error_type" | "errors" | "errors_by_type" | "event_id" | "events" | "evidence" | "exception_site" | "exception_type" | "exit_detail" | "exit_type" | "experiment" | "failed_check_ms" | "failed_checks" | "failed_operator" | "failed_rank" | "failed_tasks" | "failure" | "failures" | "fallback_strategy" | "finding_id" | "finished_tasks" | "func_or_class_name" | "gpu_memory" | "gpu_percent" | "gpu_quiet_since_ms" | "growth" | "history" | "hostname" | "http_statuses" | "identity" | "inputs" | "ip" | "is_alive" | "is_bottleneck" | "is_debugger_paused" | "is_detached" | "is_head_node" | "is_shuffling" | "iterations" | "job_id" | "jobs" | "kind" | "label" | "label_selector" | "labels" | "language" | "last_answer_ms" | "last_error_ms" | "last_failure_ms" | "last_found_ms" | "last_report_ms" | "last_seen_ms" | "last_state" | "library" | "live" | "max_ongoing_requests" | "max_restarts" | "mean_ms" | "memory" | "message" | "metadata" | "metric_id" | "metrics" | "missing_since_ms" | "name" | "node_id" | "node_ip" | "node_name" | "num_paused_threads" | "num_restarts" | "num_restarts_due_to_lineage_reconstruction" | "num_restarts_due_to_node_preemption" | "object_id" | "object_size" | "objective" | "ongoing" | "open_file_kinds" | "open_files" | "open_files_limit" | "operator_id" | "p50_ms" | "p95_ms" | "p99_ms" | "params" | "parent_pid" | "parent_task_id" | "peak_cpu_percent" | "peak_gpu_memory" | "peak_memory" | "peak_open_files" | "peak_threads" | "pending_actors" | "pid" | "placement_group_id" | "pool_percent" | "position" | "previous_workers" | "process_id" | "profiling_data" | "progress_ms" | "queue_growth" | "queued" | "queued_blocks" | "queued_since_ms" | "quiet_since_ms" | "rank" | "rank_id" | "ray_namespace" | "read_bytes" | "read_rate" | "recent_errors" | "recent_failures" | "ref_cnt" | "reference_type" | "remedy" | "replica_id" | "replicas" | "reported_ms" | "repr_name" | "request_rate" | "requested_ms" | "requests" | "required_resources" | "resources_total" | "retried" | "root_pid" | "row_rate" | "rows" | "run_id" | "run_name" | "run_state" | "running_tasks" | "runtime_env" | "runtime_env_info" | "sampled_ms" | "scaled_ms" | "serialized_runtime_env" | "severity" | "shared_memory" | "source_type" | "spilled_bytes" | "stacks" | "start_time" | "start_time_ms" | "state" | "state_message" | "stats" | "status" | "step" | "step_time_ms" | "strategy" | "subject" | "subjects" | "submission_id" | "success" | "sum" | "summary" | "superseded" | "sustained_cpu_percent" | "target_replicas" | "task_id" | "task_log_info" | "task_status" | "task_time_ms" | "thread_limit" | "threads" | "threads_left" | "time" | "time_left_ms" | "time_ms" | "topology_assignments" | "topology_strategy" | "total_blocks" | "total_rows" | "traceback" | "tracebacks" | "trial_id" | "type" | "unread_blocks" | "value" | "wait_percent" | "whole_traceback" | "worker_id" | "worker_launch_time_ms" | "worker_launched_time_ms" | "worker_pid" | "worker_type" | "workers" | "write_rate" | "written_bytes";
         /** @enum {string} */
         ColumnType: "array" | "bool" | "bytes" | "duration" | "enum" | "id" | "int" | "object" | "real" | "text" | "time";
         BriefCatalog: {
@@ -8167,6 +8389,8 @@ export interface components {
             whole_traceback?: string | null;
             /** @description Whether it failed, and a later attempt followed. */
             retried?: boolean | null;
+            /** @description Whether a later attempt followed, whatever its own end. */
+            superseded?: boolean | null;
             /** @description The namespace of its job. */
             ray_namespace?: string | null;
             /** @description Whether it has neither finished nor failed. */
@@ -8274,6 +8498,10 @@ export interface components {
                 total_tasks: number;
                 total_actor_tasks: number;
                 total_actor_scheduled: number;
+                /** @description The part of state_counts that a later attempt of the same task followed. */
+                superseded_counts: {
+                    [key: string]: number;
+                };
                 run_time: components["schemas"]["RunTime"];
                 /** @description How long the attempts that have ended waited in all, by cause. */
                 waited_ms: components["schemas"]["Waits"];
@@ -8286,6 +8514,10 @@ export interface components {
                         };
                         func_or_class_name: string;
                         type: string;
+                        /** @description The part of state_counts that a later attempt of the same task followed. */
+                        superseded_counts: {
+                            [key: string]: number;
+                        };
                         run_time: components["schemas"]["RunTime"];
                         /** @description How long the attempts that have ended waited in all, by cause. */
                         waited_ms: components["schemas"]["Waits"];
@@ -10200,6 +10432,10 @@ export interface components {
             error_site?: string | null;
             /** @description The end of that error's text. */
             traceback?: string | null;
+            /** @description A sample of its reports: `steps` and `values` for `time_ms`, and for each of `metrics`. */
+            history?: {
+                [key: string]: unknown;
+            } | null;
             /** @description The job that started it. */
             job_id?: string | null;
             /** @description When it started. */
@@ -10303,6 +10539,8 @@ export interface components {
             metrics?: {
                 [key: string]: unknown;
             } | null;
+            /** @description The `metric` in its TuneConfig. */
+            objective?: string | null;
             /** @description Its whole configuration. */
             config?: {
                 [key: string]: unknown;
@@ -10323,6 +10561,10 @@ export interface components {
             error_site?: string | null;
             /** @description The end of that error's text. */
             traceback?: string | null;
+            /** @description A sample of its reports: `steps` and `values` for `time_ms`, and for each of `metrics`. */
+            history?: {
+                [key: string]: unknown;
+            } | null;
             /** @description The job that started it. */
             job_id?: string | null;
             /** @description When it started. */
@@ -10521,6 +10763,8 @@ export interface components {
             /** @description Now, or the end of a recording. */
             time_ms: number;
             has_ended: boolean;
+            /** @description For how long the server has been waiting for the GCS. */
+            gcs_silent_ms: number;
             /** @description The recording's path, if the server reads no cluster. */
             history: string | null;
             ray_version: string;
@@ -10633,6 +10877,10 @@ export interface components {
                 title: string;
                 frames: string[];
             }[];
+            /** @description If it is about several tasks, filters that list them all, and others just like them. */
+            task_filters: string[];
+            /** @description The same for its actors. */
+            actor_filters: string[];
             remedy: string;
         };
         Diagnosis: {
@@ -10757,6 +11005,8 @@ export interface components {
                 /** @description The wall time that the advice could save. */
                 lost_ms: number;
                 summary: string;
+                remedy: string;
+                /** @description The remedy, and a command that tells more, if there is one. */
                 advice: string;
             }[];
             /** @description Parts that add up to the job's wall time. */
@@ -10765,6 +11015,8 @@ export interface components {
                 kind: "function" | "operator" | "node" | "retries" | "wait" | "no task";
                 name: string;
                 ms: number;
+                /** @description Only for a slow node. */
+                node_id: string | null;
             }[];
             critical_path: {
                 name: string;
@@ -10774,6 +11026,19 @@ export interface components {
                 waited_ms: number;
                 ran_ms: number;
             }[];
+            /** @description Only on request: its 1,000 longest tasks, in order of time. */
+            path_tasks?: {
+                /** @description That of its function or operator in `work`. */
+                name: string;
+                task_id: string;
+                attempt_number: number;
+                /** @description Empty if it is not known. */
+                worker_id: string;
+                /** @description When it had its arguments. */
+                ready_ms: number;
+                start_ms: number;
+                end_ms: number;
+            }[];
             /** @description From the end of the last task to the end of the job. */
             after_path_ms: number;
             work: {
@@ -10781,6 +11046,11 @@ export interface components {
                 /** @enum {string} */
                 kind: "function" | "operator";
                 tasks: number;
+                /** @description Finds its tasks among the job's; null for `(other tasks)`. */
+                selected_by: {
+                    column: string;
+                    values: string[];
+                } | null;
                 retries: number;
                 /** @description Without the time spent waiting for children. */
                 ran_ms: number;
@@ -10893,6 +11163,8 @@ export interface components {
                 /** @description Where they are; empty if in no code of the user's. */
                 label: string;
                 doing: string;
+                /** @description When the first process was looked at. */
+                taken_ms: number;
                 processes: {
                     node_id: string;
                     pid: number;
@@ -10900,6 +11172,8 @@ export interface components {
                     label: string;
                     actor_id: string;
                     actor_name: string;
+                    /** @description For a child, that of the worker above it. */
+                    worker_id: string;
                 }[];
                 /** @description Those of the first process. */
                 threads: {
@@ -10944,6 +11218,121 @@ export interface components {
                 frames: {
                     name: string;
                 }[];
+            };
+        };
+        FlameGraph: {
+            processes: number;
+            /** @description When it ended. */
+            taken_ms: number;
+            duration_ms: number;
+            /** @description The time of all threads together. */
+            total_ms: number;
+            /** @description Each frame is followed by those that it called. */
+            boxes: {
+                name: string;
+                depth: number;
+                start_ms: number;
+                end_ms: number;
+            }[];
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        ProcessSamples: {
+            from_ms: number;
+            to_ms: number;
+            step_ms: number;
+            /** @description Whether the processes still run. */
+            live: boolean;
+            /** @description When the process of each later life of an actor started. */
+            restarts_ms: number[];
+            points: {
+                time_ms: number;
+                cpu_percent: number | null;
+                memory: number | null;
+                gpu_percent: number | null;
+                gpu_memory: number | null;
+            }[];
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
+            };
+        };
+        Moment: {
+            at_ms: number;
+            /** @description Those that were alive, or had died in the 10 minutes before. */
+            nodes: {
+                node_id: string;
+                node_ip: string;
+                /** @enum {string} */
+                state: "ALIVE" | "DEAD";
+                sampled_ms: number | null;
+                cpu_percent: number | null;
+                memory_used: number | null;
+                memory_total: number | null;
+                object_store_used: number | null;
+            }[];
+            resources: {
+                resource: string;
+                used: number;
+                total: number;
+            }[];
+            /** @description The 15 busiest. */
+            processes: {
+                process_id: string;
+                pid: number;
+                node_id: string;
+                worker_id: string | null;
+                actor_id: string | null;
+                /** @description Its class, task or program; null for a worker that ran none. */
+                name: string | null;
+                sampled_ms: number;
+                cpu_percent: number | null;
+                memory: number | null;
+                gpu_percent: number | null;
+                gpu_memory: number | null;
+            }[];
+            jobs: {
+                /** @description Its submission id, or else its id. */
+                job: string;
+                entrypoint: string;
+            }[];
+            /** @description Those that had come alive, and had not died for good. */
+            actors: {
+                class_name: string;
+                count: number;
+            }[];
+            running_tasks: number;
+            waiting_tasks: number;
+            tasks: {
+                name: string;
+                running: number;
+                waiting: number;
+                /** @description The one that had run longest by then. */
+                longest: {
+                    task_id: string;
+                    duration_ms: number;
+                } | null;
+            }[];
+            /** @description Time since the oldest source was read. */
+            age_ms: number;
+            /** @description Whether a source was down. A warning names it. */
+            partial: boolean;
+            warnings: string[];
+            /** @description What this answer lacks, by kind of loss. */
+            lost: {
+                [key: string]: number;
             };
         };
         Top: {
@@ -11039,6 +11428,10 @@ export interface components {
             step_ms: number;
             name: string;
             type: string;
+            /** @description Up to 100 of each label's values among the series that match. */
+            label_values: {
+                [key: string]: string[];
+            };
             lines: {
                 /** @description The sum of the gauges at the end, or else the count. */
                 value: number | null;
@@ -11164,8 +11557,22 @@ export interface components {
             /** @description The byte at which the text starts. */
             start: number;
             end: number;
-            /** @description The size of the whole log. */
+            /** @description The size of the whole log, with its gaps. */
             size: number;
+            /** @description Names the file of the log that the window lies in. */
+            part: string;
+            /** @description The byte at which that file starts. */
+            part_start: number;
+            /** @description Recognises the bytes before `start`. */
+            start_check: number;
+            /** @description Recognises the bytes before `end`. */
+            end_check: number;
+            /** @description Whether the recording lacks these bytes. There is then no text. */
+            gap: boolean;
+            /** @description Whether the log ends here for now. */
+            last: boolean;
+            /** @description Whether this is not the place that was asked for, because the file has changed or the place is lost in a gap. */
+            displaced: boolean;
             /** @description Whether the text lies past where Ray's log service can seek. */
             out_of_reach: boolean;
             /** @description Time since the oldest source was read. */
@@ -11182,8 +11589,13 @@ export interface components {
             matches: {
                 node_id: string;
                 file: string;
-                line_number: number;
+                /** @description Null after a gap in a recording, where lines cannot be counted. */
+                line_number: number | null;
                 text: string;
+                /** @description The byte at which the text starts. */
+                offset: number;
+                /** @description Lets logs/window tell whether the text is still there. */
+                check: number;
             }[];
             /** @description Whether the search stopped at its limit. */
             capped: boolean;

@@ -45,6 +45,7 @@ void write_times(JsonWriter& out, const TaskTimes& times) {
 
 void write_counts(JsonWriter& out, const SummaryGroup& group) {
   write_tally(out.key("count").integer(group.count), "state_counts", group.states);
+  if (group.superseded) write_tally(out, "superseded_counts", *group.superseded);
   if (group.times) write_times(out, *group.times);
 }
 

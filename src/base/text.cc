@@ -158,10 +158,19 @@ std::optional<std::string_view> nearest(std::string_view word,
                                         std::span<const std::string_view> candidates) {
   constexpr std::size_t kLongestWord = 64;
   if (word.size() > kLongestWord) return std::nullopt;
+  constexpr std::size_t kShortestBeginning = 3;
+  const std::string typed = to_lower(word);
   std::optional<std::string_view> best;
   std::size_t best_distance = std::max<std::size_t>(2, word.size() / 3) + 1;
+  // A word that was cut short is nearer than any that is misspelled.
   for (const std::string_view candidate : candidates) {
-    const std::size_t distance = edit_distance(to_lower(word), to_lower(candidate));
+    if (typed.size() >= kShortestBeginning && to_lower(candidate).starts_with(typed) &&
+        (!best || candidate.size() < best->size()))
+      best = candidate;
+  }
+  if (best) return best;
+  for (const std::string_view candidate : candidates) {
+    const std::size_t distance = edit_distance(typed, to_lower(candidate));
     if (distance < best_distance && distance < candidate.size()) {
       best = candidate;
       best_distance = distance;

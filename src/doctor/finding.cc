@@ -33,6 +33,7 @@ void add_or_merge(Findings& findings, Finding finding) {
     std::swap(*alike, finding);
   alike->others_alike = others;
   for (Subject& subject : finding.subjects) alike->add(std::move(subject));
+  alike->actors.add(finding.actors);
   alike->jobs.merge(finding.jobs);
   std::ranges::copy(finding.explained_tasks, std::back_inserter(alike->explained_tasks));
 }
@@ -80,6 +81,11 @@ std::string count_of(std::int64_t count, std::string_view noun) {
 
 std::string time_between(std::int64_t from_ms, std::int64_t to_ms) {
   return format_duration(static_cast<double>(std::max<std::int64_t>(0, to_ms - from_ms)));
+}
+
+std::string how_long_ago(const Snapshot& snapshot, std::int64_t time_ms) {
+  return time_between(time_ms, snapshot.now_ms) +
+         (snapshot.has_ended ? " before the recording's end" : " ago");
 }
 
 std::string most_frequent(const std::map<std::string, std::int64_t>& counts,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "doctor/likeness.h"
 #include "doctor/snapshot.h"
 
 namespace rayscope {
@@ -33,6 +34,8 @@ struct Finding {
   std::int64_t others_alike = 0;
   // Every task that it explains. These point into the snapshot, so diagnose() clears them.
   std::vector<const TaskFact*> explained_tasks;
+  Likeness tasks;  // diagnose() takes it from explained_tasks
+  Likeness actors;
 
   // Adds a subject and its job. Only the first few subjects of each kind are kept.
   void add(Subject subject, const std::string& job_id = "");
@@ -44,6 +47,7 @@ struct Finding {
   void add(const ActorFact& actor) {
     add(Subject{"actor", actor.id, actor.name.empty() ? actor.class_name : actor.name},
         actor.job_id);
+    actors.add(actor);
     for (const Subject& subject : actor.role.subjects) add(subject);
   }
   void add(const GroupFact& group) {
@@ -70,6 +74,8 @@ std::string capitalized(std::string_view sentence);
 // "1 task", "12,000 tasks"
 std::string count_of(std::int64_t count, std::string_view noun);
 std::string time_between(std::int64_t from_ms, std::int64_t to_ms);
+// "5m ago", or in a recording, "5m before the recording's end".
+std::string how_long_ago(const Snapshot& snapshot, std::int64_t time_ms);
 // Lists the few most frequent names: "3 of f, 1 of g".
 std::string most_frequent(const std::map<std::string, std::int64_t>& counts,
                           std::string_view link = "of");

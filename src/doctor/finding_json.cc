@@ -40,6 +40,8 @@ void write_finding(JsonWriter& out, const Finding& finding) {
   out.begin_object().key("code").text(finding.code).key("severity").text(name_of(finding.severity));
   out.key("summary").text(finding.summary).key("subjects").raw(subjects_json(finding));
   out.key("evidence").texts(finding.evidence).key("stacks").raw(stacks_json(finding));
+  out.key("task_filters").texts(finding.tasks.filters());
+  out.key("actor_filters").texts(finding.actors.filters());
   out.key("remedy").text(finding.remedy).end_object();
 }
 

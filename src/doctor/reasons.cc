@@ -206,7 +206,7 @@ std::string why_it_runs(const Snapshot& snapshot, const TaskFact& task, Explanat
 std::string reason_for(const Snapshot& snapshot, const TaskFact& task, Explanation& out) {
   const ActorFact* actor = find_fact(snapshot.actors, task.actor_id);
   if (task.state == "FINISHED")
-    return fmt::format("It finished {} ago{}.", since(snapshot, task.end_ms),
+    return fmt::format("It finished {}{}.", how_long_ago(snapshot, task.end_ms),
                        task.attempt > 0 ? fmt::format(", at attempt {}", task.attempt) : "");
   if (task.state == "FAILED")
     return why_it_failed(snapshot, blame_for(snapshot, task), task.error_message);
@@ -332,7 +332,7 @@ Explanation explain_job(const Snapshot& snapshot, const JobFact& job) {
     out.reason = "Its driver was killed or crashed.";
   } else {
     out.reason = job.message.empty()
-                     ? fmt::format("Its driver exited {} ago.", since(snapshot, job.end_ms))
+                     ? fmt::format("Its driver exited {}.", how_long_ago(snapshot, job.end_ms))
                      : first_sentence(job.message);
   }
   return out;
@@ -341,14 +341,14 @@ Explanation explain_job(const Snapshot& snapshot, const JobFact& job) {
 Explanation explain_node(const Snapshot& snapshot, const NodeFact& node) {
   Explanation out{{"node", node.id, node.ip}, node.alive ? "ALIVE" : "DEAD"};
   if (!node.alive) {
-    out.reason = fmt::format("{} {} ago. {}",
-                             died_unexpectedly(node) ? "It died" : "It was stopped on purpose",
-                             since(snapshot, node.end_ms), node.message);
+    out.reason =
+        fmt::format("{} {}. {}", died_unexpectedly(node) ? "It died" : "It was stopped on purpose",
+                    how_long_ago(snapshot, node.end_ms), node.message);
   } else {
     out.reason = node.is_unresponsive()
                      ? fmt::format("The GCS holds it for alive, but {}.", node.probe_detail)
-                     : fmt::format("It joined {} ago, and its raylet answers.",
-                                   since(snapshot, node.start_ms));
+                     : fmt::format("It joined {}, and its raylet answers.",
+                                   how_long_ago(snapshot, node.start_ms));
   }
   for (const Holder& holder : snapshot.usage.holders) {
     if (holder.node_id == node.id && out.details.size() < kShown)

@@ -183,7 +183,11 @@ Diagnosis diagnose(const Snapshot& snapshot, const std::set<std::string>& ignore
       if (finding.others_alike > 0)
         finding.evidence.push_back(
             fmt::format("The same goes for {} more like it.", finding.others_alike));
-      finding.explained_tasks = {};  // a diagnosis may outlive its snapshot
+      std::vector<const TaskFact*>& tasks = finding.explained_tasks;
+      std::ranges::sort(tasks);
+      tasks.erase(std::ranges::unique(tasks).begin(), tasks.end());
+      for (const TaskFact* task : tasks) finding.tasks.add(*task);
+      tasks = {};  // a diagnosis may outlive its snapshot
       finding.summary = capitalized(without_colours(finding.summary));
       for (std::string& line : finding.evidence) line = without_colours(line);
       diagnosis.findings.push_back(std::move(finding));

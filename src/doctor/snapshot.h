@@ -158,9 +158,10 @@ struct TaskFact {
   std::int64_t pid = 0;
   // The rest is parsed from its error message.
   RaisedException raised;
-  std::string object_id;       // the object that it could not get
-  std::string owner_id;        // the dead owner of that object or of the task
-  std::string object_node_id;  // where that object was made, if that is known
+  bool has_error_from_log = false;  // so its row does not say what it raised
+  std::string object_id;            // the object that it could not get
+  std::string owner_id;             // the dead owner of that object or of the task
+  std::string object_node_id;       // where that object was made, if that is known
   Role role;
 
   const std::string& label() const { return role.team.empty() ? name : role.team; }
@@ -199,6 +200,7 @@ struct WorkerView;
 
 struct Snapshot {
   std::int64_t now_ms = 0;
+  bool has_ended = false;  // it is of a recording, and `now_ms` is its end
   std::int64_t tasks_as_of_ms = 0;
   std::map<std::string, NodeFact> nodes;
   std::map<std::string, WorkerFact> dead_workers;    // those that did not exit on purpose

@@ -51,6 +51,8 @@
   DERIVED("whole_traceback", Text, "Its worker's traceback, if error_message has only the end.", \
           kExtra | kComputed) \
   DERIVED("retried", Bool, "Whether it failed, and a later attempt followed.", kExtra | kComputed) \
+  DERIVED("superseded", Bool, "Whether a later attempt followed, whatever its own end.", \
+          kExtra | kComputed) \
   TEXT(ActorReprName, "actor_repr_name", Text, "Its actor's __repr__, for its name.", kInternal) \
   TEXT(StdoutFile, "stdout_file", Text, "Part of task_log_info.", kInternal) \
   TEXT(StderrFile, "stderr_file", Text, "Part of task_log_info.", kInternal) \

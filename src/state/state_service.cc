@@ -176,7 +176,10 @@ Result<Answer<Summary>> StateService::summary(Selection selection, const Column&
     answer.total = everything.stored + (counts_retired ? everything.retired.value_or(0) : 0);
     answer.content = summarize(reader, selection, by, answer.notes);
     const bool with_times = options.with_times && selection.spec->resource == Resource::Tasks;
-    if (with_times) add_task_times(reader, selection, answer.content);
+    if (with_times) {
+      add_task_times(reader, selection, answer.content);
+      add_earlier_attempts(reader, selection, answer.content);
+    }
     if (!counts_retired) return note_retired(answer.notes, everything);
     if (with_times) note_untimed_tasks(reader, answer.notes);
     std::vector<std::string_view> used = {by.name};

@@ -55,6 +55,7 @@ class StateService {
 
   const ClusterIdentity& identity() const { return sources_.identity(); }
   bool is_live() const { return sources_.is_live(); }
+  Clock::duration gcs_silence() { return sources_.gcs_silence(); }
   // Whether this is a recording that no server is writing.
   bool has_ended() const;
   // The absolute path of the recording that answers come from; nothing for a live cluster.

@@ -99,4 +99,18 @@ void add_task_times(Reader& reader, const Selection& tasks, Summary& summary) {
   for (const SummaryGroup& group : summary.groups) all.add(*group.times);
 }
 
+void add_earlier_attempts(Reader& reader, Selection tasks, Summary& summary) {
+  std::unordered_map<std::string_view, Tally*> by_key;
+  for (SummaryGroup& group : summary.groups) by_key[group.key] = &group.superseded.emplace();
+  Tally& all = summary.all.superseded.emplace();
+  const Column& state = tasks.spec->column("state");
+  for (const Group& part : reader.group(tasks.where("superseded", Operator::Equal, 1),
+                                        {&state, summary.by}, nullptr, kMaxCombinations)) {
+    const std::string name = label(state, part.key.front());
+    all[name] += part.count;
+    if (const auto shown = by_key.find(label(*summary.by, part.key.back())); shown != by_key.end())
+      (*shown->second)[name] += part.count;
+  }
+}
+
 }  // namespace rayscope

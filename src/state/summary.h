@@ -18,8 +18,9 @@ struct SummaryGroup {
   std::string key;  // empty where the column is null
   std::int64_t count = 0;
   Tally states;
-  Tally types;                     // of tasks, or of references to objects
-  std::optional<TaskTimes> times;  // only from add_task_times()
+  Tally types;                      // of tasks, or of references to objects
+  std::optional<TaskTimes> times;   // only from add_task_times()
+  std::optional<Tally> superseded;  // by state; only from add_earlier_attempts()
   // The rest is filled in only for objects.
   Tally attempts;
   std::int64_t bytes = 0;
@@ -37,5 +38,7 @@ struct Summary {
 Summary summarize(Reader& reader, const Selection& selection, const Column& by, Notes& notes);
 // `summary` must be that of `tasks`.
 void add_task_times(Reader& reader, const Selection& tasks, Summary& summary);
+// Says which of the counted attempts were followed by another, so that a task can be counted once.
+void add_earlier_attempts(Reader& reader, Selection tasks, Summary& summary);
 
 }  // namespace rayscope

@@ -18,6 +18,8 @@ class Finding(Record):
     evidence: list[str]
     remedy: str
     stacks: list[dict[str, Any]] = field(default_factory=list)
+    task_filters: list[str] = field(default_factory=list)
+    actor_filters: list[str] = field(default_factory=list)
 
 
 @dataclass

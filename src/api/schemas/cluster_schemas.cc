@@ -84,6 +84,7 @@ void add_cluster_schemas(ApiSchemas& api) {
           {"python_version", text()},
           {"time_ms", integer(), "Now, or the end of a recording."},
           {"has_ended", boolean()},
+          {"gcs_silent_ms", integer(), "For how long the server has been waiting for the GCS."},
           {"history", nullable(text()), "The recording's path, if the server reads no cluster."},
           {"ray_version", text()},
           {"ray_commit", text()},

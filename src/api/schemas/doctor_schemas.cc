@@ -70,6 +70,9 @@ void add_doctor_schemas(ApiSchemas& api) {
           {"subjects", array_of(subject)},
           {"evidence", array_of(text())},
           {"stacks", array_of(record({{"title", text()}, {"frames", array_of(text())}}))},
+          {"task_filters", array_of(text()),
+           "If it is about several tasks, filters that list them all, and others just like them."},
+          {"actor_filters", array_of(text()), "The same for its actors."},
           {"remedy", text()},
       }));
   api.define_answer("doctor", "Diagnosis",

@@ -49,7 +49,7 @@ Schema task_totals() {
                                     {"total_actor_scheduled", integer()}});
 }
 
-std::vector<Property> task_times(ApiSchemas& api) {
+std::vector<Property> task_figures(ApiSchemas& api) {
   const Schema run_time = record({{"runs", integer(), "The attempts that started and have ended."},
                                   {"total_ms", integer()},
                                   {"median_ms", nullable(integer())},
@@ -57,7 +57,9 @@ std::vector<Property> task_times(ApiSchemas& api) {
                                   {"longest_ms", nullable(integer())}});
   std::vector<Property> causes;
   for (const std::string_view cause : WaitCause::kNames) causes.push_back({cause, integer()});
-  return {{"run_time", api.define("RunTime", run_time)},
+  return {{"superseded_counts", map_of(integer()),
+           "The part of state_counts that a later attempt of the same task followed."},
+          {"run_time", api.define("RunTime", run_time)},
           {"waited_ms", api.define("Waits", record(causes)),
            "How long the attempts that have ended waited in all, by cause."}};
 }
@@ -89,9 +91,9 @@ Schema lineage(ApiSchemas& api) {
 Schema summary_of(ApiSchemas& api, Resource resource) {
   const Schema counts = counts_by_state();
   if (resource == Resource::Tasks) {
-    const std::vector<Property> times = task_times(api);
+    const std::vector<Property> figures = task_figures(api);
     const Schema group = extend(counts, {{"func_or_class_name", text()}, {"type", text()}});
-    return one_of({grouped(extend(task_totals(), times), extend(group, times)), lineage(api)});
+    return one_of({grouped(extend(task_totals(), figures), extend(group, figures)), lineage(api)});
   }
   if (resource == Resource::Actors) {
     return grouped(extend(counts, {{"total_actors", integer()}}),

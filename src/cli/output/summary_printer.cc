@@ -196,6 +196,8 @@ void print_summary(const ResourceSpec& spec, const Json& summary, Format format)
       is_objects ? format_size(static_cast<double>(count_in(summary, "total_size_bytes")))
                  : states_cell(summary, states));
   print_out("\n" + cut_to_width(printable(total), terminal_width().value_or(total.size())) + "\n");
+  if (const Json& earlier = member(summary, "superseded_counts"); !members(earlier).empty())
+    print_out(fmt::format("Of these, earlier attempts: {}\n", printable(counted(earlier))));
 }
 
 }  // namespace rayscope

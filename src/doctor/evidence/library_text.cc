@@ -37,9 +37,9 @@ class Phrases {
                                         count_of(thing_.integer(total), noun))
                           : count_of(thing_.integer(column), noun));
   }
-  void ago(std::string_view column, std::string_view what, std::int64_t now_ms) {
+  void ago(std::string_view column, std::string_view what, const Snapshot& snapshot) {
     if (thing_.has(column) && thing_.is_live())
-      add(fmt::format("{} {} ago", what, time_between(thing_.integer(column), now_ms)));
+      add(fmt::format("{} {}", what, how_long_ago(snapshot, thing_.integer(column))));
   }
   std::string joined() const { return join(phrases_, ", "); }
 
@@ -82,14 +82,14 @@ void add_serve_phrases(Phrases& phrases, const LibraryFact& thing) {
   if (thing.resource != Resource::Replicas) phrases.unless_zero("queued", "{} queued");
 }
 
-void add_train_phrases(Phrases& phrases, const LibraryFact& thing, std::int64_t now_ms) {
+void add_train_phrases(Phrases& phrases, const LibraryFact& thing, const Snapshot& snapshot) {
   const bool is_run = thing.resource == Resource::TrainRuns;
   if (is_run && thing.has("workers")) phrases.add(count_of(thing.integer("workers"), "worker"));
   if (is_run && thing.integer("attempts") > 1) phrases.figure("attempts", "attempt {}");
   thing.has("step") ? phrases.figure("step", "step {}") : phrases.add("no report");
   phrases.figure("step_time_ms", "{} a step");
   if (!is_run) phrases.figure("wait_percent", "{}% of it in report");
-  phrases.ago("last_report_ms", "last report", now_ms);
+  phrases.ago("last_report_ms", "last report", snapshot);
   phrases.add(describe_values(thing.json("metrics")));
 }
 
@@ -129,11 +129,11 @@ std::string describe_progress(const Snapshot& snapshot, const LibraryFact& thing
       add_serve_phrases(phrases, thing);
       break;
     case Library::Train:
-      add_train_phrases(phrases, thing, snapshot.now_ms);
+      add_train_phrases(phrases, thing, snapshot);
       break;
     case Library::Tune:
       phrases.add(count_of(thing.integer("iterations"), "iteration"));
-      phrases.ago("last_report_ms", "last report", snapshot.now_ms);
+      phrases.ago("last_report_ms", "last report", snapshot);
       phrases.add(describe_values(thing.json("metrics")));
       break;
   }

@@ -190,6 +190,7 @@ bool has_lost_a_node_lately(const Snapshot& snapshot) {
 Status read_ending(StateService& state, Snapshot& snapshot) {
   TRY_ASSIGN(const ClusterLifetime lifetime, state.lifetime());
   snapshot.ending = lifetime.ending;
+  snapshot.has_ended = state.has_ended();
   const std::int64_t started_ms = lifetime.watched_since_ms.value_or(snapshot.now_ms);
   snapshot.head_never_joined =
       snapshot.nodes.empty() && (state.has_ended() || started_ms < snapshot.now_ms - kTimeToJoinMs);

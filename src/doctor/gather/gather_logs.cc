@@ -159,8 +159,9 @@ void restore_cut_errors(const LogAccess& logs, const JobFact& job,
     // Only the task's name and process tell its error from others that end alike.
     const std::string start = fmt::format("ray::{}() (pid={},", task->name, task->pid);
     const std::size_t first = before.find(start);
-    if (first != std::string_view::npos)
-      set_error_message(*task, std::string(before.substr(first)));
+    if (first == std::string_view::npos) continue;
+    set_error_message(*task, std::string(before.substr(first)));
+    task->has_error_from_log = true;
   }
 }
 

@@ -33,7 +33,7 @@ Findings dataset_failed(const Snapshot& snapshot) {
                                stage.empty() ? "" : " in operator " + stage,
                                dataset.has("error") ? " with " + describe_error(dataset)
                                                     : ", and its log does not say why."),
-        .evidence = {fmt::format("That was {} ago.", time_between(end_ms, snapshot.now_ms))},
+        .evidence = {fmt::format("That was {}.", how_long_ago(snapshot, end_ms))},
         .remedy = fmt::format("Fix that code or its input. {} has the dataset's log.",
                               command_for("logs", dataset)),
         .weight = end_ms,

@@ -55,8 +55,8 @@ Finding describe_failure(const Snapshot& snapshot, const LibraryFact& run, Sever
           first != nullptr ? fmt::format(". Rank {} failed first", first->integer("rank")) : "",
           describe_cause(snapshot, run, blame)),
       .evidence = {describe_status(snapshot, run),
-                   fmt::format("The last failure was {} ago{}.",
-                               time_between(run.integer("last_failure_ms"), snapshot.now_ms),
+                   fmt::format("The last failure was {}{}.",
+                               how_long_ago(snapshot, run.integer("last_failure_ms")),
                                first != nullptr
                                    ? fmt::format(", of pid {} on {}", first->integer("pid"),
                                                  mention_node(snapshot, first->text("node_id")))

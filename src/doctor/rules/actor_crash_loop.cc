@@ -30,9 +30,8 @@ Findings actor_crash_loop(const Snapshot& snapshot) {
       const CrashOutput output = parse_crash(last.last_output.value_or(""));
       how = output.signal.empty() ? "" : " with " + output.signal;
       finding.evidence.push_back(fmt::format(
-          "The last crash was {} ago, of pid {} on {}. {}",
-          time_between(last.end_ms, snapshot.now_ms), last.pid,
-          mention_node(snapshot, last.node_id),
+          "The last crash was {}, of pid {} on {}. {}", how_long_ago(snapshot, last.end_ms),
+          last.pid, mention_node(snapshot, last.node_id),
           output.lines.empty()
               ? (last.last_output ? "It wrote nothing." : "Its output could not be read.")
               : "Its output ends:"));

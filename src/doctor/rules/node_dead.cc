@@ -88,8 +88,8 @@ Findings node_dead(const Snapshot& snapshot) {
     }
     Finding& finding = findings.emplace_back(Finding{
         .summary = fmt::format("{} {}.", mention(node), how_it_ended(node)),
-        .evidence = {fmt::format("The GCS gave it up {} ago. {}",
-                                 time_between(node.end_ms, snapshot.now_ms), node.message),
+        .evidence = {fmt::format("The GCS gave it up {}. {}", how_long_ago(snapshot, node.end_ms),
+                                 node.message),
                      "It had " + format_amounts(node.total)},
         .remedy = fmt::format("Replace it. For the reason, see `rayscope logs raylet {}` and the "
                               "machine's own log; in Kubernetes, `kubectl describe pod`.",

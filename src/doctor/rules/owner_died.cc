@@ -32,7 +32,7 @@ Findings owner_died(const Snapshot& snapshot) {
       finding.evidence.push_back(
           fmt::format("At {}: {}", example.raised.place, example.raised.code));
     finding.evidence.push_back(
-        fmt::format("The latest was {} ago.", time_between(victims.last_ms(), snapshot.now_ms)));
+        fmt::format("The latest was {}.", how_long_ago(snapshot, victims.last_ms())));
     if (const ActorFact* actor = actor_of_worker(snapshot, owner_id)) finding.add(*actor);
     if (!owner_id.empty()) finding.add(Subject{"worker", owner_id, ""});
     victims.add_to(finding);

@@ -47,7 +47,7 @@ Finding describe(const Snapshot& snapshot, const Victims& victims) {
     finding.evidence.push_back("  " + line);
   if (!raised.code.empty()) finding.evidence.push_back("Raised by: " + raised.code);
   finding.evidence.push_back(
-      fmt::format("The latest was {} ago.", time_between(shown.last_ms(), snapshot.now_ms)));
+      fmt::format("The latest was {}.", how_long_ago(snapshot, shown.last_ms())));
   finding.add(example);
   shown.add_to(finding);
   finding.explained_tasks.insert(finding.explained_tasks.end(), victims.tasks.begin(),

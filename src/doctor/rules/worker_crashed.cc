@@ -84,8 +84,8 @@ Findings worker_crashed(const Snapshot& snapshot) {
         .summary = fmt::format("The worker of {} {}{}.", crashes.victims.mention(),
                                how_it_ended(worker), recovered ? "; Ray tried again" : ""),
         .evidence = {fmt::format(
-            "Pid {} on {}, {} ago{}.", worker.pid, mention_node(snapshot, worker.node_id),
-            time_between(worker.end_ms, snapshot.now_ms),
+            "Pid {} on {}, {}{}.", worker.pid, mention_node(snapshot, worker.node_id),
+            how_long_ago(snapshot, worker.end_ms),
             crashes.workers.size() > 1
                 ? fmt::format(", one of {} such workers", crashes.workers.size())
                 : "")},

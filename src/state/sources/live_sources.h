@@ -43,6 +43,7 @@ class LiveSources final : public Sources {
   // These are in live_calls.cc.
   Result<Notes> start_sampling_nodes() override;
   Result<HealthCheck> check_gcs(Deadline deadline) const override;
+  Clock::duration gcs_silence() override { return reads_.at(Resource::Nodes).unanswered_for(); }
   Result<std::optional<std::string>> gcs_value(std::string_view space, std::string_view key,
                                                Deadline deadline) const override;
   Result<IsJobDeleted> deleted_jobs(std::string_view prefix, Deadline deadline) const override;

@@ -44,6 +44,11 @@ std::optional<Clock::time_point> PacedRead::last_success() {
   return last_success_began_;
 }
 
+Clock::duration PacedRead::unanswered_for() {
+  const MutexLock lock(mutex_);
+  return unanswered_since_ ? Clock::now() - *unanswered_since_ : Clock::duration();
+}
+
 Result<Notes> PacedRead::refresh(Deadline deadline, bool patient, Millis leeway) {
   const MutexLock lock(mutex_);
   const auto asked = Clock::now() - leeway;
@@ -109,6 +114,7 @@ bool PacedRead::wait_until_due() {
       continue;
     }
     wanted_ = urgent_ = false;
+    if (!unanswered_since_) unanswered_since_ = Clock::now();
     return true;
   }
   return false;
@@ -119,7 +125,10 @@ void PacedRead::note_read(Clock::time_point began, const Result<ReadCost>& cost)
   last_ended_ = Clock::now();
   last_attempt_began_ = began;
   last_error_ = cost ? std::nullopt : std::optional(cost.error());
-  if (cost) last_success_began_ = began;
+  if (cost) {
+    last_success_began_ = began;
+    unanswered_since_.reset();
+  }
   const Clock::duration rest = cost
                                    ? kRestPerRead * cost->gcs_time
                                    : std::min<Clock::duration>(kRestPerRead * (last_ended_ - began),

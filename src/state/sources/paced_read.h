@@ -33,6 +33,8 @@ class PacedRead {
   void request();
   // When the latest read that succeeded began.
   std::optional<Clock::time_point> last_success();
+  // The time since a read began with none succeeding since. Zero if the latest one succeeded.
+  Clock::duration unanswered_for();
 
   // Waits for a read that begins after this call, if reads are cheap or nothing has been read yet.
   // Otherwise, or if the read fails, the notes say how old the data is. For a large table that is
@@ -66,6 +68,7 @@ class PacedRead {
   Clock::time_point last_ended_ ABSL_GUARDED_BY(mutex_);
   Clock::time_point last_attempt_began_ ABSL_GUARDED_BY(mutex_);
   std::optional<Clock::time_point> last_success_began_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Clock::time_point> unanswered_since_ ABSL_GUARDED_BY(mutex_);
   std::optional<Error> last_error_ ABSL_GUARDED_BY(mutex_);
   std::thread thread_;
 };

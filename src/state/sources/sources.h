@@ -47,6 +47,8 @@ class Sources {
 
   // A GCS that is down is a result, not an error.
   virtual Result<HealthCheck> check_gcs(Deadline deadline) const = 0;
+  // For how long the GCS has left a server's routine reads unanswered. It asks nothing itself.
+  virtual Clock::duration gcs_silence() { return {}; }
   // Reads the GCS's key-value store.
   virtual Result<std::optional<std::string>> gcs_value(std::string_view space, std::string_view key,
                                                        Deadline deadline) const = 0;

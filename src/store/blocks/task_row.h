@@ -22,8 +22,8 @@ enum class TaskKind : std::uint8_t {
   Queued = 0,   // live, and still with its owner
   Started = 1,  // live in any other state
   Finished = 2,
-  FinishedRetry = 3,
-  Abandoned = 4,  // FAILED only because it was cancelled, or its job ended
+  FinishedRetry = 3,  // finished, and its task has other attempts
+  Abandoned = 4,      // FAILED only because it was cancelled, or its job ended
   Failed = 5,
   Retried = 6,  // failed, and a later attempt followed
   Unknown = 7,  // its worker dropped the events that would tell

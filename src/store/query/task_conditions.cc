@@ -40,6 +40,7 @@ TaskKinds kinds_meeting(const TaskCondition& condition, const Filter& filter) {
     case TaskField::Live:
       return (condition.holds_for(1) ? kLiveKinds : 0) | (condition.holds_for(0) ? ~kLiveKinds : 0);
     case TaskField::Attempt:
+    case TaskField::Superseded:
       return condition.holds_for(0) ? kEveryKind : ~kinds(TaskKind::Finished);
     case TaskField::Retried:
       return condition.holds_for(0) ? kEveryKind : kinds(TaskKind::Retried, TaskKind::Abandoned);

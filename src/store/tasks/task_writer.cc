@@ -83,7 +83,7 @@ TaskKind TaskWriter::kind_of(const StoredTask& task, std::int64_t attempt) {
     case kReady:
       return TaskKind::Queued;
     case kFinished:
-      return attempt == 0 ? TaskKind::Finished : TaskKind::FinishedRetry;
+      return attempt == 0 && !task.superseded ? TaskKind::Finished : TaskKind::FinishedRetry;
     case kFailed:
       if (std::ranges::count(labels().errors_of_abandoned, task.text[TaskText::ErrorType]) > 0)
         return TaskKind::Abandoned;

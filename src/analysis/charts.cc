@@ -14,6 +14,50 @@ std::int64_t step_of(Period period) {
   return step;
 }
 
+TimeAxis axis_of_last(Period period, std::optional<double> length_ms) {
+  if (length_ms && *length_ms < static_cast<double>(period.length()))
+    period.from = period.to - static_cast<std::int64_t>(*length_ms);
+  return {period, step_of(period)};
+}
+
+// An actor may get a worker that has run tasks, whose use is not the actor's. Gives 0 if unknown.
+std::int64_t first_construction_ms(StateView& view, const std::string& actor_id) {
+  const auto start_ms = [&](const Selection& rows) {
+    const Records first = view.oldest(Selection(rows).where("actor_id", Operator::Equal, actor_id),
+                                      {"start_time_ms"}, 1);
+    return first.empty() ? 0 : first[0].integer("start_time_ms");
+  };
+  const std::int64_t constructed_ms = start_ms(
+      Selection{&spec_of(Resource::Tasks)}.where("type", Operator::Equal, "ACTOR_CREATION_TASK"));
+  const std::int64_t alive_ms = start_ms({&spec_of(Resource::Actors)});
+  return alive_ms != 0 ? std::min(constructed_ms, alive_ms) : constructed_ms;
+}
+
+// Sets everything but the points.
+ProcessChart life_of_processes(StateView& view, Resource owner, const std::string& id,
+                               std::optional<double> length_ms) {
+  ProcessChart chart;
+  Period life{view.now_ms(), 0};
+  view.scan(
+      Selection{&spec_of(Resource::Processes)}.where(spec_of(owner).id_column, Operator::Equal, id),
+      {"kind", "live", "start_time_ms", "end_time_ms"}, [&](const Record& process) {
+        chart.is_live = chart.is_live || process.flag("live");
+        if (process.has("start_time_ms"))
+          life.from = std::min(life.from, process.integer("start_time_ms"));
+        life.to = std::max(life.to, process.integer("end_time_ms"));
+        if (owner == Resource::Actors && process.text("kind") == "WORKER")
+          chart.restarts_ms.push_back(process.integer("start_time_ms"));
+        return true;
+      });
+  std::ranges::sort(chart.restarts_ms);
+  if (!chart.restarts_ms.empty()) chart.restarts_ms.erase(chart.restarts_ms.begin());
+  if (chart.is_live || life.to == 0) life.to = view.now_ms();
+  if (owner == Resource::Actors) life.from = std::max(life.from, first_construction_ms(view, id));
+  life.from = std::min(life.from, life.to - 1);
+  chart.axis = axis_of_last(life, length_ms);
+  return chart;
+}
+
 }  // namespace
 
 Result<TimeAxis> chart_axis(StateService& state, std::optional<double> length_ms,
@@ -27,9 +71,7 @@ Result<TimeAxis> chart_axis(StateService& state, std::optional<double> length_ms
         period.from = std::min(period.from, node.integer("start_time_ms"));
     }
   }));
-  if (length_ms && *length_ms < static_cast<double>(period.to - period.from))
-    period.from = period.to - static_cast<std::int64_t>(*length_ms);
-  return TimeAxis{period, step_of(period)};
+  return axis_of_last(period, length_ms);
 }
 
 Result<Answer<std::vector<TaskStep>>> throughput_chart(StateService& state, Selection tasks,
@@ -74,6 +116,24 @@ Result<Answer<NodeSeries>> node_chart(StateService& state, std::string_view node
   TRY_ASSIGN(answer.notes, state.start_sampling_nodes());
   TRY_ASSIGN(answer.content, state.node_series(query, deadline));
   return answer;
+}
+
+Result<ProcessChart> process_chart(StateService& state, Resource owner, std::string_view typed,
+                                   std::optional<double> length_ms, Deadline deadline) {
+  const std::string_view column = spec_of(owner).id_column;
+  TRY_ASSIGN(const Records found, state.find(owner, typed, {column, "live"}, deadline));
+  const std::string id = found.front().text(column);
+  ProcessChart chart{.is_live = found.front().flag("live")};
+  if (owner == Resource::Nodes) {
+    TRY_ASSIGN(chart.axis, chart_axis(state, length_ms, deadline));
+  }
+  TRY(state.read(std::max(deadline, after(1s)), [&](StateView& view) {
+    if (owner != Resource::Nodes) chart = life_of_processes(view, owner, id, length_ms);
+    chart.points = view.process_series(column, id, chart.axis.period.from, chart.axis.step_ms);
+  }));
+  // Ray knows of a death some seconds before the agent reports it.
+  chart.is_live = chart.is_live && found.front().flag("live");
+  return chart;
 }
 
 }  // namespace rayscope

@@ -26,4 +26,16 @@ Result<Answer<std::vector<TaskStep>>> throughput_chart(StateService& state, Sele
 Result<Answer<NodeSeries>> node_chart(StateService& state, std::string_view node,
                                       const TimeAxis& axis, Deadline deadline);
 
+struct ProcessChart {
+  TimeAxis axis;
+  bool is_live = false;                   // whether any of the processes is
+  std::vector<std::int64_t> restarts_ms;  // when each later life of an actor got its process
+  SampleTable points;
+};
+
+// The processes of one actor, worker, process or node, added up. The axis is the last `length_ms`
+// of their life, so that it still shows those that ended long ago. A node has chart_axis().
+Result<ProcessChart> process_chart(StateService& state, Resource owner, std::string_view typed,
+                                   std::optional<double> length_ms, Deadline deadline);
+
 }  // namespace rayscope

@@ -16,13 +16,6 @@ constexpr double kLetterWidth = 7.3;
 constexpr std::size_t kRowHeight = 18;
 constexpr std::size_t kTitleHeight = 30;
 
-struct Box {
-  const std::string* name;
-  std::size_t depth;
-  double start_ms;
-  double end_ms;
-};
-
 // XML allows no control characters, not even as references.
 std::string xml_text(std::string_view text) {
   return escape_characters(escape_markup(text), [](char32_t c) {
@@ -30,12 +23,14 @@ std::string xml_text(std::string_view text) {
   });
 }
 
+}  // namespace
+
 // Neighbouring stacks share a box for as deep as they agree, which their sorted order makes easy.
-std::vector<Box> boxes_of(const std::map<std::vector<std::string>, double>& stacks) {
-  std::vector<Box> boxes;
+std::vector<FlameBox> FlameGraph::boxes() const {
+  std::vector<FlameBox> boxes;
   std::vector<std::size_t> open;  // the index of the box at each depth
   double at_ms = 0;
-  for (const auto& [frames, milliseconds] : stacks) {
+  for (const auto& [frames, milliseconds] : stacks_) {
     std::size_t shared = 0;
     while (shared < std::min(open.size(), frames.size()) &&
            *boxes[open[shared]].name == frames[shared])
@@ -51,7 +46,15 @@ std::vector<Box> boxes_of(const std::map<std::vector<std::string>, double>& stac
   return boxes;
 }
 
-}  // namespace
+void keep_widest_boxes(std::vector<FlameBox>& boxes, std::size_t limit) {
+  if (boxes.size() <= limit) return;
+  const auto width = [](const FlameBox& box) { return box.end_ms - box.start_ms; };
+  std::vector<double> widths;
+  std::ranges::transform(boxes, std::back_inserter(widths), width);
+  const auto too_narrow = widths.begin() + static_cast<std::ptrdiff_t>(limit);
+  std::ranges::nth_element(widths, too_narrow, std::greater());
+  std::erase_if(boxes, [&](const FlameBox& box) { return width(box) <= *too_narrow; });
+}
 
 void FlameGraph::add(const std::string& label, const std::vector<ProfileSample>& samples) {
   for (const ProfileSample& sample : samples) {
@@ -107,11 +110,11 @@ std::string FlameGraph::to_speedscope(std::string_view title) const {
 }
 
 std::string FlameGraph::to_svg(std::string_view title) const {
-  const std::vector<Box> boxes = boxes_of(stacks_);
+  const std::vector<FlameBox> boxes = this->boxes();
   const double total_ms = boxes.empty() ? 0 : boxes.back().end_ms;
   std::size_t rows = 0;
   std::string shapes;
-  for (const Box& box : boxes) {
+  for (const FlameBox& box : boxes) {
     const double share = (box.end_ms - box.start_ms) / total_ms;
     const double width = share * kImageWidth;
     if (width < kNarrowestBox) continue;

@@ -38,6 +38,7 @@ std::vector<StackGroup> fold_stacks(const std::vector<ChosenProcess>& processes,
     StackGroup& group = by_spots[spots];
     group.processes.push_back(&processes[i]);
     if (group.processes.size() > 1) continue;
+    group.taken_ms = stacks[i].taken_ms;
     group.label = threads.empty() ? "" : label_of(*threads[0]);
     group.doing = threads.empty() ? "in no code of the user's"
                                   : describe_thread(*threads[0], stacks[i].taken_ms);

@@ -6,8 +6,9 @@ namespace rayscope {
 
 // Processes whose threads are at the same spots in the user's code.
 struct StackGroup {
-  std::string label;  // where they are, in a word; empty if none runs the user's code
-  std::string doing;  // the same in a phrase
+  std::string label;          // where they are, in a word; empty if none runs the user's code
+  std::string doing;          // the same in a phrase
+  std::int64_t taken_ms = 0;  // when the first process was looked at
   std::vector<const ChosenProcess*> processes;
   // Those of the first process: the one that does its work, and then the others in the user's code.
   std::vector<const ThreadStack*> threads;

@@ -118,10 +118,11 @@ Result<HttpResponse> dispatch(StateService& state, const HttpRequest& request) {
 const std::vector<Route>& all_routes() {
   static const std::vector<Route> kRoutes = [] {
     std::vector<Route> routes;
-    for (const auto add : {add_about_routes, add_state_routes, add_ray_state_routes, add_log_routes,
-                           add_cluster_routes, add_doctor_routes, add_report_routes, add_job_routes,
-                           add_stack_routes, add_process_routes, add_ray_status_routes,
-                           add_sql_routes, add_timeline_routes, add_lane_routes, add_chart_routes})
+    for (const auto add :
+         {add_about_routes, add_state_routes, add_ray_state_routes, add_log_routes,
+          add_cluster_routes, add_doctor_routes, add_report_routes, add_job_routes,
+          add_stack_routes, add_process_routes, add_sample_routes, add_ray_status_routes,
+          add_sql_routes, add_timeline_routes, add_lane_routes, add_chart_routes})
       add(routes);
     return routes;
   }();

@@ -68,10 +68,17 @@ class StateView {
     rayscope::scan_worker_samples(reader_, from_ms, to_ms, visit);
   }
 
-  // Asks one of the questions in sample_tables.h.
-  template <typename Question, typename... Arguments>
-  SampleTable samples(const Question& question, const Arguments&... arguments) {
-    return question(reader_, arguments...);
+  // sample_tables.h describes these four.
+  SampleTable process_series(std::string_view column, const std::string& id, std::int64_t from_ms,
+                             std::int64_t step_ms) {
+    return rayscope::process_series(reader_, column, id, from_ms, step_ms);
+  }
+  SampleTable processes_at(std::int64_t time_ms, std::string_view sort, std::int64_t limit) {
+    return rayscope::processes_at(reader_, time_ms, sort, limit);
+  }
+  SampleTable nodes_at(std::int64_t time_ms) { return rayscope::nodes_at(reader_, time_ms); }
+  SampleTable resources_at(std::int64_t time_ms) {
+    return rayscope::resources_at(reader_, time_ms);
   }
 
   // Reader describes these three.

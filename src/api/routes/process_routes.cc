@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::int64_t kLongestProfileSeconds = 600;
 constexpr Millis kProfileSlack = 20s;
+constexpr std::size_t kMaxFlameBoxes = 20'000;
 
 const std::vector<Parameter> kChoiceParameters = {
     {"job", "string", "The driver and the workers of this job."},
@@ -59,7 +60,8 @@ void write_stack_group(JsonWriter& out, const StackGroup& group) {
       .integer(std::ssize(group.processes))
       .key("label")
       .text(group.label);
-  out.key("doing").text(group.doing).key("processes").begin_array();
+  out.key("doing").text(group.doing).key("taken_ms").integer(group.taken_ms);
+  out.key("processes").begin_array();
   for (const ChosenProcess* process : group.processes) {
     out.begin_object()
         .key("node_id")
@@ -72,6 +74,8 @@ void write_stack_group(JsonWriter& out, const StackGroup& group) {
         .text(process->actor_id)
         .key("actor_name")
         .text(process->actor_name)
+        .key("worker_id")
+        .text(process->worker_id)
         .end_object();
   }
   out.end_array().key("threads").begin_array();
@@ -99,12 +103,14 @@ Result<HttpResponse> folded_stacks(const Call& call) {
   return finish_answer(out.end_array(), chosen.notes);
 }
 
-Result<HttpResponse> flame_graph(const Call& call) {
-  constexpr std::array<std::string_view, 2> kFormats = {"speedscope", "svg"};
-  const std::string format =
-      to_lower(call.text("format").empty() ? kFormats[0] : call.text("format"));
-  if (std::ranges::count(kFormats, format) == 0)
-    return invalid("{} is not a profile's format. {}", quote(format), suggest(format, kFormats));
+struct TakenProfile {
+  FlameGraph graph;
+  std::int64_t processes = 0;
+  std::int64_t seconds = 0;
+  Notes notes;
+};
+
+Result<TakenProfile> take_profile(const Call& call) {
   const Result<Millis> duration =
       parse_timeout(call.text("duration").empty() ? "10" : call.text("duration"));
   if (!duration || *duration > std::chrono::seconds(kLongestProfileSeconds))
@@ -112,6 +118,7 @@ Result<HttpResponse> flame_graph(const Call& call) {
                    quote(call.text("duration")));
   ProfileRequest request{.seconds = std::chrono::ceil<std::chrono::seconds>(*duration).count()};
   TRY_ASSIGN(request.idle_threads, call.flag("idle"));
+  TRY(call.state.check_has_processes());
   TRY_ASSIGN(auto chosen, chosen_by(call));
   request.processes = requests_for(chosen.content);
   const std::vector<ProcessProfile> profiles =
@@ -120,16 +127,50 @@ Result<HttpResponse> flame_graph(const Call& call) {
   for (std::size_t i = 0; i < profiles.size(); ++i)
     graph.add(chosen.content[i].label, profiles[i].samples);
   TRY(note_outcomes(chosen.content, profiles, !graph.empty(), chosen.notes));
+  return TakenProfile{std::move(graph), std::ssize(profiles), request.seconds,
+                      std::move(chosen.notes)};
+}
+
+Result<HttpResponse> profile_file(const Call& call) {
+  constexpr std::array<std::string_view, 2> kFormats = {"speedscope", "svg"};
+  const std::string format =
+      to_lower(call.text("format").empty() ? kFormats[0] : call.text("format"));
+  if (std::ranges::count(kFormats, format) == 0)
+    return invalid("{} is not a profile's format. {}", quote(format), suggest(format, kFormats));
+  TRY_ASSIGN(TakenProfile taken, take_profile(call));
+  const FlameGraph& graph = taken.graph;
   if (graph.empty())
-    chosen.notes.warnings.emplace_back(
+    taken.notes.warnings.emplace_back(
         "No Python code ran during the profile. --idle includes the threads that wait.");
-  const std::string title = fmt::format("{} processes for {}s, until {}", profiles.size(),
-                                        request.seconds, format_local_time(unix_ms()));
+  const std::string title = fmt::format("{} processes for {}s, until {}", taken.processes,
+                                        taken.seconds, format_local_time(unix_ms()));
   HttpResponse response =
-      streamed_answer(format == "svg" ? "image/svg+xml" : "application/json", chosen.notes);
+      streamed_answer(format == "svg" ? "image/svg+xml" : "application/json", taken.notes);
   response.stream = [body = format == "svg" ? graph.to_svg(title) : graph.to_speedscope(title)](
                         BodyStream& stream) { return stream.write(body); };
   return response;
+}
+
+Result<HttpResponse> flame_graph(const Call& call) {
+  TRY_ASSIGN(TakenProfile taken, take_profile(call));
+  std::vector<FlameBox> boxes = taken.graph.boxes();
+  const std::int64_t all_boxes = std::ssize(boxes);
+  const double total_ms = boxes.empty() ? 0 : boxes.back().end_ms;
+  keep_widest_boxes(boxes, kMaxFlameBoxes);
+  if (std::ssize(boxes) < all_boxes) {
+    taken.notes.warnings.push_back(fmt::format("The {} narrowest frames are left out.",
+                                               format_count(all_boxes - std::ssize(boxes))));
+  }
+  JsonWriter out;
+  out.begin_object().key("processes").integer(taken.processes).key("taken_ms").integer(unix_ms());
+  out.key("duration_ms").integer(taken.seconds * 1000).key("total_ms").number(total_ms);
+  out.key("boxes").begin_array();
+  for (const FlameBox& box : boxes) {
+    out.begin_object().key("name").text(*box.name);
+    out.key("depth").integer(static_cast<std::int64_t>(box.depth));
+    out.key("start_ms").number(box.start_ms).key("end_ms").number(box.end_ms).end_object();
+  }
+  return finish_answer(out.end_array(), taken.notes);
 }
 
 Result<HttpResponse> top(const Call& call) {
@@ -167,15 +208,19 @@ Result<HttpResponse> top(const Call& call) {
 
 void add_process_routes(std::vector<Route>& routes) {
   routes.push_back({"/api/v1/stacks",
-                    "The Python stacks of the chosen processes, or of all, with equal ones folded.",
+                    "The Python stacks of the chosen processes, or of all, with equal ones folded. "
+                    "A recording has those that its last check took.",
                     folded_stacks, kChoiceParameters});
   std::vector<Parameter> of_profile = kChoiceParameters;
   of_profile.insert(of_profile.end(),
                     {{"duration", "string", "Seconds, or a duration. 10 by default."},
-                     {"format", "string", "speedscope, the default, or svg."},
                      {"idle", "boolean", "Includes the threads that wait."}});
+  routes.push_back({"/api/v1/flame_graph",
+                    "A profile as /api/v1/profile takes it, as boxes to draw.", flame_graph,
+                    of_profile});
+  of_profile.push_back({"format", "string", "speedscope, the default, or svg."});
   routes.push_back({"/api/v1/profile", "One flame graph of the chosen processes, or of all.",
-                    flame_graph, of_profile});
+                    profile_file, of_profile});
   routes.push_back({"/api/v1/top",
                     "What the live processes use, added up by group.",
                     top,

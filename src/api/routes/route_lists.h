@@ -16,6 +16,7 @@ void add_report_routes(std::vector<Route>& routes);
 void add_job_routes(std::vector<Route>& routes);
 void add_stack_routes(std::vector<Route>& routes);
 void add_process_routes(std::vector<Route>& routes);
+void add_sample_routes(std::vector<Route>& routes);
 void add_ray_status_routes(std::vector<Route>& routes);
 void add_sql_routes(std::vector<Route>& routes);
 void add_timeline_routes(std::vector<Route>& routes);

@@ -44,10 +44,20 @@ std::string label_of_role(const WorkerRole& role) {
 }
 
 std::vector<ChosenProcess> matching_processes(StateView& view, const ProcessChoice& choice,
-                                              const std::optional<LibraryMembers>& members) {
+                                              const std::optional<LibraryMembers>& members,
+                                              bool is_recording) {
   std::vector<ChosenProcess> chosen;
   std::map<std::string, const WorkerRole*> by_worker;
   const WorkerRoles roles(view);
+  // The workers of a cluster that was stopped ended before its recording did.
+  std::set<const WorkerRole*> with_kept_stack;
+  if (is_recording) {
+    for (const Record& stack :
+         view.oldest({&spec_of(Resource::Stacks)}, {"node_id", "pid", "taken_ms"})) {
+      with_kept_stack.insert(
+          roles.find(stack.text("node_id"), stack.integer("pid"), 0, stack.integer("taken_ms")));
+    }
+  }
   const auto add = [&](const WorkerRole& role, std::int64_t pid, std::int64_t start_ms,
                        std::string label) {
     if (choice.pid != 0 && choice.pid != pid) return;
@@ -55,10 +65,12 @@ std::vector<ChosenProcess> matching_processes(StateView& view, const ProcessChoi
         {{.node_id = role.node_id, .pid = pid, .started_by_ms = start_ms, .may_pause = true},
          std::move(label),
          role.actor_id,
-         role.actor_name});
+         role.actor_name,
+         role.worker_id});
   };
   for (const auto& [key, role] : roles.by_node_and_pid()) {
-    if (!role.is_live || !is_chosen(choice, role) || !is_member(members, role)) continue;
+    if (!role.is_live && !with_kept_stack.contains(&role)) continue;
+    if (!is_chosen(choice, role) || !is_member(members, role)) continue;
     by_worker[role.worker_id] = &role;
     add(role, role.pid, role.start_ms, label_of_role(role));
   }
@@ -85,7 +97,7 @@ Result<Answer<std::vector<ChosenProcess>>> choose_processes(StateService& state,
                                                             const ProcessChoice& choice,
                                                             Deadline deadline) {
   using enum Resource;
-  TRY(state.check_has_processes());
+  const bool is_recording = !state.is_live();
   ProcessChoice resolved = choice;
   for (const auto& [resource, typed] : {std::pair(Jobs, &resolved.job),
                                         {Jobs, &resolved.driver},
@@ -104,10 +116,15 @@ Result<Answer<std::vector<ChosenProcess>>> choose_processes(StateService& state,
                                               sooner(deadline, time_left(deadline) / 3)));
   answer.notes.unreachable = notes.unreachable;
   TRY(state.read(deadline, [&](StateView& view) {
-    answer.content = matching_processes(view, resolved, members);
+    answer.content = matching_processes(view, resolved, members, is_recording);
   }));
   if (!answer.content.empty()) return answer;
   if (notes.partial()) return Error{ErrorKind::Unavailable, notes.unreachable.front()};
+  if (is_recording) {
+    return Error{
+        ErrorKind::NotFound,
+        "a recording has only the stacks of its last check, and no such process ran then."};
+  }
   return Error{ErrorKind::NotFound,
                "no live process matches. `rayscope list processes` shows them."};
 }

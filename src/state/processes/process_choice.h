@@ -22,10 +22,11 @@ struct ChosenProcess {
   std::string label;  // its class, task or program, which processes that do the same work share
   std::string actor_id;
   std::string actor_name;
+  std::string worker_id;  // for a child, that of the worker above it
 };
 
-// The live Python processes that match: workers, drivers and their children. Fails if there are
-// none.
+// The live Python processes that match: workers, drivers and their children. In a recording they
+// are those that were live at its end, or whose stack it has. Fails if there are none.
 Result<Answer<std::vector<ChosenProcess>>> choose_processes(StateService& state,
                                                             const ProcessChoice& choice,
                                                             Deadline deadline);

@@ -11107,6 +11107,37 @@ export interface components {
                 start_ms: number;
                 wall_ms: number;
                 session_name: string;
+                wall_time: {
+                    /** @enum {string} */
+                    kind: "function" | "operator" | "node" | "retries" | "wait" | "no task";
+                    name: string;
+                    ms: number;
+                    /** @description Only for a slow node. */
+                    node_id: string | null;
+                }[];
+                work: {
+                    name: string;
+                    /** @enum {string} */
+                    kind: "function" | "operator";
+                    tasks: number;
+                    /** @description Finds its tasks among the job's; null for `(other tasks)`. */
+                    selected_by: {
+                        column: string;
+                        values: string[];
+                    } | null;
+                    retries: number;
+                    /** @description Without the time spent waiting for children. */
+                    ran_ms: number;
+                    median_ms: number | null;
+                    p95_ms: number | null;
+                    longest_ms: number;
+                    longest_task_id: string;
+                    at_a_time: number;
+                    waited_ms: components["schemas"]["Waits"];
+                    request: {
+                        [key: string]: number;
+                    };
+                }[];
             };
             b: {
                 job_id: string;
@@ -11117,6 +11148,37 @@ export interface components {
                 start_ms: number;
                 wall_ms: number;
                 session_name: string;
+                wall_time: {
+                    /** @enum {string} */
+                    kind: "function" | "operator" | "node" | "retries" | "wait" | "no task";
+                    name: string;
+                    ms: number;
+                    /** @description Only for a slow node. */
+                    node_id: string | null;
+                }[];
+                work: {
+                    name: string;
+                    /** @enum {string} */
+                    kind: "function" | "operator";
+                    tasks: number;
+                    /** @description Finds its tasks among the job's; null for `(other tasks)`. */
+                    selected_by: {
+                        column: string;
+                        values: string[];
+                    } | null;
+                    retries: number;
+                    /** @description Without the time spent waiting for children. */
+                    ran_ms: number;
+                    median_ms: number | null;
+                    p95_ms: number | null;
+                    longest_ms: number;
+                    longest_task_id: string;
+                    at_a_time: number;
+                    waited_ms: components["schemas"]["Waits"];
+                    request: {
+                        [key: string]: number;
+                    };
+                }[];
             };
             /**
              * @description Of b.

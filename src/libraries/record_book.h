@@ -23,7 +23,7 @@ class RecordBook {
                      const std::function<void(const std::string&, const Json&)>& visit) const;
 
   // Forgets the records that changed longest ago, until the rest fit the bound.
-  void trim(std::size_t max_bytes = 16U << 20U);
+  void trim(std::size_t max_bytes = 32U << 20U);
 
  private:
   struct Entry {

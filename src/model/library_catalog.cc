@@ -65,6 +65,13 @@ Columns step_columns() {
           {"checkpoint_ms", Time, "When it last reported a checkpoint.", kDetail}};
 }
 
+Columns history_columns() {
+  return {
+      {"history", Object,
+       "A sample of its reports: `steps` and `values` for `time_ms`, and for each of `metrics`.",
+       kDetail}};
+}
+
 // Adds these columns, and those that every such resource has.
 ResourceSpec complete(ResourceSpec spec, const std::vector<Columns>& parts) {
   for (const Columns& part : parts)
@@ -281,7 +288,7 @@ ResourceSpec ranks() {
                     {"RUNNING", "FINISHED", "FAILED", "STOPPED", "UNKNOWN"}},
                    {"wait_percent", Int,
                     "The share of its time that it usually spends in `report`."}}},
-      {place_columns(), step_columns(), error_columns("Why it failed.")});
+      {place_columns(), step_columns(), error_columns("Why it failed."), history_columns()});
 }
 
 ResourceSpec trials() {
@@ -305,10 +312,11 @@ ResourceSpec trials() {
                                {"params", Object, "The parameters that the search chose."},
                                {"iterations", Int, "How many results it has reported."},
                                {"metrics", Object, "Its own metrics in the last of them."},
+                               {"objective", Text, "The `metric` in its TuneConfig.", kDetail},
                                {"config", Object, "Its whole configuration.", kDetail},
                                {"failures", Int, "How many times it has failed.", kDetail},
                                {"last_report_ms", Time, "When it last reported.", kDetail}}},
-                  {place_columns(), error_columns("Its last exception.")});
+                  {place_columns(), error_columns("Its last exception."), history_columns()});
 }
 
 }  // namespace

@@ -56,7 +56,9 @@ void emit(YAML::Emitter& out, const Json& value) {
     }
     out << YAML::EndMap;
   } else if (value.is_array()) {
-    out << (elements(value).empty() ? YAML::Flow : YAML::Block) << YAML::BeginSeq;
+    const bool is_of_numbers = std::ranges::all_of(
+        elements(value), [](const Json& one) { return one.is_number() || one.is_null(); });
+    out << (is_of_numbers ? YAML::Flow : YAML::Block) << YAML::BeginSeq;
     for (const Json& element : elements(value)) emit(out, element);
     out << YAML::EndSeq;
   } else if (value.is_string()) {

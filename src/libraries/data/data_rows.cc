@@ -47,8 +47,10 @@ std::string_view data_state(Figure number) {
 // The plan lists each operator after its inputs, and only these kinds have several.
 std::size_t inputs_of(const std::string& name) {
   if (name == "Input") return 0;
-  if (name.starts_with("Zip") || name.starts_with("Join")) return 2;
-  if (!name.starts_with("UnionOperator(") && !name.starts_with("MixOperator(")) return 1;
+  if (name == "Zip" || name.starts_with("Join")) return 2;
+  if (!name.starts_with("UnionOperator(") && !name.starts_with("MixOperator(") &&
+      !name.starts_with("ZipOperator("))
+    return 1;
   std::size_t inputs = 1;
   int depth = 0;
   for (const char c : name) {

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
+#include "libraries/report_history.h"
 #include "libraries/train/python_repr.h"
 #include "model/traceback.h"
 
@@ -144,7 +145,9 @@ void read_rank_log(std::string_view lines, RecordBook& records) {
     }
     rank["step"] = step;
     rank["report_ms"] = entry.time_ms;
-    rank["metrics"] = parse_dict_repr(metrics);
+    boost::json::object reported = parse_dict_repr(metrics);
+    add_to_history(rank, step, entry.time_ms, reported);
+    rank["metrics"] = std::move(reported);
     if (checkpoint.empty()) return;
     rank["checkpoint"] = checkpoint;
     rank["checkpoint_ms"] = entry.time_ms;

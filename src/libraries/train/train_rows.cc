@@ -183,7 +183,7 @@ class RunRows {
     set_steps(row, *rank.logged);
     set_checkpoint(row, *rank.logged);
     set_error(row, rank.error);
-    return row.take();
+    return row.set("history", object_value(member(*rank.logged, "history"))).take();
   }
 
   const std::string& id_;

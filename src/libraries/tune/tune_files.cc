@@ -1,9 +1,12 @@
 #include "libraries/tune/tune_files.h"
 
+#include <re2/re2.h>
+
 #include <set>
 
 #include "base/counters.h"
 #include "base/text.h"
+#include "libraries/report_history.h"
 
 namespace rayscope {
 namespace {
@@ -12,6 +15,7 @@ constexpr std::int64_t kMaxStateBytes = 128 << 20;
 constexpr std::int64_t kMaxErrorBytes = 64 << 10;
 constexpr std::int64_t kResultBytes = 128 << 10;
 constexpr std::size_t kMaxObjectBytes = 8 << 10;
+constexpr std::int64_t kFarFutureSeconds = 100'000'000'000;
 // A worker enters its trial's folder a moment after making it.
 constexpr int kSearchesPerChange = 3;
 
@@ -40,7 +44,7 @@ boost::json::object readable_part(const Json& object,
   return kept;
 }
 
-void take_result(const Json& result, boost::json::object& trial) {
+boost::json::object own_metrics(const Json& result) {
   static const std::set<std::string_view> kFilledByTune = {"checkpoint_dir_name",
                                                            "config",
                                                            "date",
@@ -57,6 +61,13 @@ void take_result(const Json& result, boost::json::object& trial) {
                                                            "timestamp",
                                                            "training_iteration",
                                                            "trial_id"};
+  boost::json::object metrics = readable_part(result, kFilledByTune);
+  for (auto entry = metrics.begin(); entry != metrics.end();)
+    entry = entry->key().starts_with("config/") ? metrics.erase(entry) : std::next(entry);
+  return metrics;
+}
+
+void take_result(const Json& result, boost::json::object& trial) {
   const auto time = number_of(member(result, "timestamp"));
   const auto iterations = number_of(member(result, "training_iteration"));
   // A snapshot may be older than the last line of results.
@@ -68,10 +79,19 @@ void take_result(const Json& result, boost::json::object& trial) {
   trial["total_s"] = member(result, "time_total_s");
   trial["pid"] = member(result, "pid");
   trial["ip"] = member(result, "node_ip");
-  boost::json::object metrics = readable_part(result, kFilledByTune);
-  for (auto entry = metrics.begin(); entry != metrics.end();)
-    entry = entry->key().starts_with("config/") ? metrics.erase(entry) : std::next(entry);
-  trial["metrics"] = std::move(metrics);
+  trial["metrics"] = own_metrics(result);
+}
+
+// The `metric` of the experiment's TuneConfig. Its `mode` is only in a pickle.
+Json objective_in(std::string_view state) {
+  static const RE2 kMetric(R"re("_metric": ("(?:[^"\\]|\\.){1,200}"))re");
+  const std::size_t runner = state.rfind("\"runner_data\":");
+  std::string quoted;
+  if (runner == std::string_view::npos ||
+      !RE2::PartialMatch({state.data() + runner, state.size() - runner}, kMetric, &quoted))
+    return nullptr;
+  Result<Json> name = parse_json(quoted);
+  return name ? *std::move(name) : Json();
 }
 
 // Steps through the JSON texts inside a snapshot's "trial_data". A snapshot of thousands of trials
@@ -144,6 +164,7 @@ void TuneReader::read_state(const std::string& folder, std::string_view text, Re
   const std::size_t at = text.find(kTrials);
   text.remove_prefix(at == std::string_view::npos ? text.size() : at + kTrials.size());
   const std::string experiment = parent_of(folder);
+  const Json objective = objective_in(text);
   while (true) {
     const auto quoted_state = take_json_text(text);
     const auto quoted_run = take_json_text(text);
@@ -163,6 +184,7 @@ void TuneReader::read_state(const std::string& folder, std::string_view text, Re
     trial["experiment"] = valid_utf8(experiment.substr(experiment.rfind('/') + 1));
     trial["experiment_folder"] = valid_utf8(experiment);
     trial["folder"] = own_folder;
+    trial["objective"] = objective;
     trial["status"] = member(state, "status");
     trial["params"] = readable_part(member(state, "evaluated_params"));
     trial["config"] = readable_part(member(state, "config"));
@@ -173,10 +195,17 @@ void TuneReader::read_state(const std::string& folder, std::string_view text, Re
 }
 
 void TuneReader::read_results(std::string_view lines, RecordBook& records) {
-  lines = trim(lines);
-  const Result<Json> result = parse_json(lines.substr(lines.rfind('\n') + 1));
-  const std::string_view id = result ? text_of(member(*result, "trial_id")) : "";
-  if (!id.empty()) take_result(*result, records.edit(std::string(kTrialRecord).append(id)));
+  for (const std::string_view line : split(lines, '\n')) {
+    const Result<Json> result = parse_json(line);
+    const std::string_view id = result ? text_of(member(*result, "trial_id")) : "";
+    if (id.empty()) continue;
+    boost::json::object& trial = records.edit(std::string(kTrialRecord).append(id));
+    take_result(*result, trial);
+    const auto iteration = integer_of(member(*result, "training_iteration"));
+    const std::int64_t seconds = integer_of(member(*result, "timestamp")).value_or(0);
+    if (iteration && seconds >= 0 && seconds < kFarFutureSeconds)
+      add_to_history(trial, *iteration, seconds * 1000, own_metrics(*result));
+  }
 }
 
 // Until a trial has reported, only its worker's current folder says which actor is its.

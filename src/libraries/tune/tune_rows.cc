@@ -93,6 +93,8 @@ void add_trial_rows(const std::set<std::string>& ids,
         .set("params", object_value(member(trial, "params")))
         .set("iterations", count_value(number_of(member(trial, "iterations")).value_or(0)))
         .set("metrics", object_value(member(trial, "metrics")))
+        .set("objective", text_value(text_of(member(trial, "objective"))))
+        .set("history", object_value(member(trial, "history")))
         .set("config", object_value(member(trial, "config")))
         .set("failures", count_value(number_of(member(trial, "failures"))))
         .set("last_report_ms", time_value(report_ms))

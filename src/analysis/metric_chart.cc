@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::int64_t kMaxSeriesRead = 5000;
 constexpr std::size_t kMaxLines = 50;
+constexpr std::size_t kMaxLabelValues = 100;
 
 // What the series of one line add up to in one step.
 struct StepSum {
@@ -48,8 +49,9 @@ struct StepSum {
 
 class LineSum {
  public:
-  LineSum(const TimeAxis& axis, bool is_whole_life)
+  LineSum(const TimeAxis& axis, std::int64_t now_ms, bool is_whole_life)
       : period_(axis.period),
+        now_ms_(now_ms),
         step_ms_(axis.step_ms),
         is_whole_life_(is_whole_life),
         first_ms_(period_.from / step_ms_ * step_ms_),
@@ -73,7 +75,7 @@ class LineSum {
       // The newest counts have yet to be reported, and would read as a drop.
       const bool is_known = kind_ == MetricKind::Gauge ||
                             (step(i).from >= known_from_ms_ &&
-                             step(i).to <= period_.to - (is_live_ ? kReportIntervalMs : 0));
+                             step(i).to <= now_ms_ - (is_live_ ? kReportIntervalMs : 0));
       line.points.push_back(is_known ? steps_[i].figures(kind_, step(i))
                                      : MetricFigures{step(i).from});
     }
@@ -81,6 +83,8 @@ class LineSum {
   }
 
  private:
+  bool is_past() const { return period_.to < now_ms_; }
+
   Period step(std::size_t index) const {
     const std::int64_t from_ms = first_ms_ + static_cast<std::int64_t>(index) * step_ms_;
     return {std::max(from_ms, period_.from), std::min(from_ms + step_ms_, period_.to)};
@@ -94,6 +98,7 @@ class LineSum {
         reading = next->value;
       steps_[i].add_gauge(reading);
     }
+    if (is_past()) return overall_.add_gauge(reading);
     (series.live ? overall_ : last_gauges_).add_gauge(series.value);
   }
 
@@ -106,10 +111,9 @@ class LineSum {
                     .bucket_increases = series.buckets},
                    1);
     for (MetricSample sample : series.samples) {
+      const std::int64_t until_ms = is_past() ? period_.to : std::max(period_.to, sample.time_ms);
       if (!sample.increase) known_from_ms_ = std::max(known_from_ms_, sample.time_ms);
-      if (!is_whole_life_)
-        overall_.add(series, sample,
-                     sample.share_in(period_.from, std::max(period_.to, sample.time_ms)));
+      if (!is_whole_life_) overall_.add(series, sample, sample.share_in(period_.from, until_ms));
       // A report counts what happened since the one before, which may have been in another step.
       sample.span_ms = std::max(sample.span_ms, kReportIntervalMs);
       const std::int64_t begin_ms = std::max(first_ms_, sample.time_ms - sample.span_ms);
@@ -120,6 +124,7 @@ class LineSum {
   }
 
   const Period period_;
+  const std::int64_t now_ms_;
   const std::int64_t step_ms_;
   const bool is_whole_life_;
   const std::int64_t first_ms_;
@@ -158,14 +163,23 @@ bool is_place(std::string_view label) {
   return label == "node_id" || label == "worker_id";
 }
 
-Status check_labels(const MetricQuery& query, const Record& metric) {
+// `rest` is the start of the label's value, as JSON.
+Selection& with_label(Selection& selection, const std::string& label, const std::string& rest) {
+  return selection.where(
+      "labels", Operator::Matches,
+      "(?-i)[{,]" + RE2::QuoteMeta(JsonWriter().text(label).take() + ":" + rest));
+}
+
+Status check_labels(StateView& view, const MetricQuery& query, const Record& metric) {
   const Json own = metric.json("labels");
   std::vector<std::string_view> known = {"node_id", "worker_id"};
   for (const auto& entry : members(own)) known.push_back(entry.key());
   std::vector<std::string> used = query.by.value_or(std::vector<std::string>());
   for (const auto& [label, value] : query.labels) used.push_back(label);
   for (const std::string& label : used) {
-    if (std::ranges::count(known, label) == 0)
+    // An older series may have a label that the newest lacks.
+    Selection having = series_named(metric.text("name"));
+    if (std::ranges::count(known, label) == 0 && view.count(with_label(having, label, "")) == 0)
       return invalid("{} has no label {}. {}", metric.text("name"), quote(label),
                      suggest(label, known));
   }
@@ -178,9 +192,7 @@ Selection matching_series(const MetricQuery& query, const Record& metric) {
     if (is_place(label) && member(metric.json("labels"), label).is_null()) {
       selection.where(label, Operator::Matches, "^" + RE2::QuoteMeta(value));
     } else {
-      selection.where("labels", Operator::Matches,
-                      "(?-i)[{,]" + RE2::QuoteMeta(JsonWriter().text(label).take() + ":" +
-                                                   JsonWriter().text(value).take()));
+      with_label(selection, label, JsonWriter().text(value).take());
     }
   }
   return selection;
@@ -197,10 +209,21 @@ MetricLabels line_of(const RecordedSeries& series, const MetricQuery& query) {
   return labels;
 }
 
-Status draw_lines(StateView& view, const MetricQuery& query, Answer<MetricChart>& answer) {
+void note_labels(const RecordedSeries& series, MetricChart& chart) {
+  MetricLabels labels = series.labels;
+  labels.emplace("node_id", series.node_id);
+  labels.emplace("worker_id", series.worker_id);
+  for (const auto& [label, value] : labels) {
+    std::set<std::string>& values = chart.label_values[label];
+    if (values.size() < kMaxLabelValues) values.insert(value);
+  }
+}
+
+Status draw_lines(StateView& view, const MetricQuery& query, std::int64_t now_ms,
+                  Answer<MetricChart>& answer) {
   MetricChart& chart = answer.content;
   TRY_ASSIGN(const Record metric, find_metric(view, query.name));
-  TRY(check_labels(query, metric));
+  TRY(check_labels(view, query, metric));
   chart.name = metric.text("name");
   chart.type = metric.text("type");
   const Selection selection = matching_series(query, metric);
@@ -208,9 +231,11 @@ Status draw_lines(StateView& view, const MetricQuery& query, Answer<MetricChart>
   std::int64_t drawn = 0;
   view.scan_metrics(
       selection, kMaxSeriesRead, chart.axis.period.from, [&](const RecordedSeries& series) {
+        note_labels(series, chart);
         MetricLabels labels = line_of(series, query);
         if (sums.size() == kMaxLines && !sums.contains(labels)) return;
-        sums.try_emplace(std::move(labels), chart.axis, !query.last_ms).first->second.add(series);
+        sums.try_emplace(std::move(labels), chart.axis, now_ms, !query.last_ms && !query.period)
+            .first->second.add(series);
         ++drawn;
       });
   bool misses_a_start = false;
@@ -227,8 +252,7 @@ Status draw_lines(StateView& view, const MetricQuery& query, Answer<MetricChart>
   if (misses_a_start) {
     answer.notes.warnings.emplace_back(
         "Some series were counting before they were first read, so it is not known when those "
-        "counts "
-        "rose. A server records them from the start.");
+        "counts rose. A server records them from the start.");
   }
   return {};
 }
@@ -239,11 +263,19 @@ Result<Answer<MetricChart>> metric_chart(StateService& state, const MetricQuery&
                                          Deadline deadline) {
   Answer<MetricChart> answer;
   TRY_ASSIGN(answer.notes, state.refresh_patiently(Resource::Metrics, deadline));
-  TRY_ASSIGN(answer.content.axis, chart_axis(state, query.last_ms, deadline));
-  answer.content.axis.step_ms = std::max(answer.content.axis.step_ms, kReportIntervalMs);
+  TimeAxis& axis = answer.content.axis;
+  TRY_ASSIGN(axis, chart_axis(state, query.last_ms, deadline));
+  const Period life = axis.period;
+  if (query.period) {
+    const std::int64_t to = std::clamp(query.period->to, life.from + 1, life.to);
+    const Period period{std::clamp(query.period->from, life.from, to - 1), to};
+    TRY_ASSIGN(axis, chart_axis(state, static_cast<double>(period.length()), deadline));
+    axis.period = period;
+  }
+  axis.step_ms = std::max(axis.step_ms, kReportIntervalMs);
   Status drawn;
   TRY(state.read(std::max(deadline, after(1s)),
-                 [&](StateView& view) { drawn = draw_lines(view, query, answer); }));
+                 [&](StateView& view) { drawn = draw_lines(view, query, life.to, answer); }));
   if (!drawn && answer.notes.partial())
     return Error{ErrorKind::Unavailable, answer.notes.unreachable.front()};
   if (!drawn) return drawn.error();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "analysis/charts.h"
 #include "model/library_metrics.h"
 
@@ -15,6 +17,7 @@ struct MetricQuery {
   // own if there is none.
   std::optional<std::vector<std::string>> by;
   std::optional<double> last_ms;
+  std::optional<Period> period;  // in place of last_ms; it is cut to the cluster's life
 };
 
 // A figure is missing if it is not known, or does not apply to the metric's kind.
@@ -48,6 +51,8 @@ struct MetricChart {
   std::string type;
   TimeAxis axis;
   std::vector<MetricLine> lines;
+  // The values that each label has among the series that match, up to a bound.
+  std::map<std::string, std::set<std::string>> label_values;
 };
 
 Result<Answer<MetricChart>> metric_chart(StateService& state, const MetricQuery& query,

@@ -71,6 +71,14 @@ Result<MetricQuery> metric_query(const Call& call) {
   MetricQuery query{std::string(call.text("name"))};
   if (query.name.empty()) return invalid("name a metric. `rayscope metrics` lists them.");
   TRY_ASSIGN(query.last_ms, length_of(call));
+  if (!call.text("from").empty() || !call.text("to").empty()) {
+    constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
+    if (query.last_ms) return invalid("give either last, or from and to.");
+    Period& period = query.period.emplace();
+    TRY_ASSIGN(period.from, call.integer("from", 0, 0, kNever));
+    TRY_ASSIGN(period.to, call.integer("to", kNever, 0, kNever));
+    if (period.to <= period.from) return invalid("to must be after from.");
+  }
   for (const auto& [name, value] : call.query) {
     if (name == "by" && !query.by) query.by.emplace();
     for (const std::string_view label : split(name == "by" ? std::string_view(value) : "", ',')) {
@@ -96,12 +104,10 @@ Result<HttpResponse> metric_lines(const Call& call) {
   TRY_ASSIGN(const MetricQuery query, metric_query(call));
   TRY_ASSIGN(const auto chart, metric_chart(call.state, query, call.deadline));
   JsonWriter out = begin_chart(chart.content.axis);
-  out.key("name")
-      .text(chart.content.name)
-      .key("type")
-      .text(chart.content.type)
-      .key("lines")
-      .begin_array();
+  out.key("name").text(chart.content.name).key("type").text(chart.content.type);
+  out.key("label_values").begin_object();
+  for (const auto& [label, values] : chart.content.label_values) out.key(label).texts(values);
+  out.end_object().key("lines").begin_array();
   for (const MetricLine& line : chart.content.lines) {
     out.begin_object().key("labels").begin_object();
     for (const auto& [label, value] : line.labels) out.key(label).text(value);
@@ -131,6 +137,8 @@ void add_chart_routes(std::vector<Route>& routes) {
        metric_lines,
        {{"name", "string", "The metric. `ray_` in front and `_total` behind may be left out."},
         kLast,
+        {"from", "integer", "In place of `last`, the period's start in Unix milliseconds."},
+        {"to", "integer", "Its end; now by default."},
         {"by", "string",
          "The labels that tell lines apart, with commas between. All its own by default, and none "
          "if empty."},

@@ -92,8 +92,12 @@ void add_chart_schemas(ApiSchemas& api) {
       }));
   api.define_answer(
       "metric_chart", "MetricChart",
-      over_a_period(
-          {step, {"name", text()}, {"type", text()}, {"lines", array_of(metric_line())}}));
+      over_a_period({step,
+                     {"name", text()},
+                     {"type", text()},
+                     {"label_values", map_of(array_of(text())),
+                      "Up to 100 of each label's values among the series that match."},
+                     {"lines", array_of(metric_line())}}));
   api.define_answer(
       "timeline/lanes", "Lanes",
       over_a_period({

@@ -1,127 +1,112 @@
 import { useEffect, useRef, useState } from "react";
 import uPlot from "uplot";
 import type { Period } from "../api/types";
-import { formatClock, formatTick } from "../lib/format";
+import { formatClock, formatNumber } from "../lib/format";
 import { useObservable } from "../lib/observable";
-import { theme, themeValue } from "../lib/theme";
+import { theme } from "../lib/theme";
 import { useWidth } from "../lib/useWidth";
+import { type Line, type Plotted, plotOptions, SERIES_TONES } from "./ChartOptions";
 
-const HEIGHT = 130;
-const BYTE_STEPS = Array.from({ length: 50 }, (_, power) => 2 ** power);
+export type { Line };
 
-export interface Line {
-  label: string;
-  tone: string;
-  points: [timeMs: number, value: number | null][];
-}
-
-interface Props {
+interface Props extends Plotted {
   title: string;
-  period: Period;
-  lines: Line[];
-  format: (value: number) => string;
-  /** The y axis reaches at least this value. */
-  top?: number;
-  inBytes?: boolean;
+  /** Below the plot, many keys leave it level with its neighbours. */
+  legend?: "above" | "below" | "none";
+  /** What to say if no line has a value. */
+  whenEmpty?: string;
+  /** If this is given, dragging over the plot chooses a period. */
+  onZoom?: (period: Period) => void;
 }
 
-function plotOptions({
-  period,
-  lines,
-  format,
-  top = 1,
-  inBytes,
-}: Props): Omit<uPlot.Options, "width"> {
-  const axis = {
-    stroke: themeValue("muted"),
-    font: `11px ${themeValue("font")}`,
-    grid: { stroke: themeValue("line"), width: 1 },
-    ticks: { show: false },
-  };
+/** The look of one of many lines that have no colour of their own. The first 30 all differ. */
+export function seriesStyle(index: number): Pick<Line, "tone" | "dash"> {
   return {
-    height: HEIGHT,
-    ms: 1,
-    padding: [8, 18, 0, 0],
-    legend: { show: false },
-    cursor: { y: false, drag: { x: false }, sync: { key: "charts" } },
-    scales: {
-      x: { range: [period.from_ms, period.to_ms] },
-      y: { range: (_plot, _least, most) => [0, Math.max(top, most * 1.05)] },
-    },
-    axes: [
-      {
-        ...axis,
-        size: 24,
-        space: 70,
-        grid: { show: false },
-        values: (_plot, ticks, _axis, _space, step) => ticks.map((ms) => formatTick(ms, step)),
-      },
-      {
-        ...axis,
-        size: inBytes ? 66 : 46,
-        space: 24,
-        ...(inBytes && { incrs: BYTE_STEPS }),
-        values: (_plot, ticks) => ticks.map((value) => format(value).replace(".0 ", " ")),
-      },
-    ],
-    series: [
-      {},
-      ...lines.map(({ tone }, index) => ({
-        stroke: themeValue(tone),
-        fill: index === 0 ? `${themeValue(tone)}22` : undefined,
-        width: 1.5,
-        // A line that stays at zero is hidden, as it would only cover the first line.
-        show: index === 0 || lines[index]?.points.some(([, value]) => value) === true,
-        points: { show: lines[index]?.points.length === 1 },
-      })),
-    ],
+    tone: `series-${index % SERIES_TONES}`,
+    dash: ([undefined, "dashed", "dotted"] as const)[Math.floor(index / SERIES_TONES) % 3],
   };
+}
+
+export function keyClass({ tone, dash }: Pick<Line, "tone" | "dash">): string {
+  return `key ${tone} ${dash ?? ""}`.trim();
 }
 
 export function Chart(props: Props) {
-  const { title, lines, format } = props;
+  const { title, period, lines, format, height, legend = "above" } = props;
   const [box, width] = useWidth();
   const [pointedAt, setPointedAt] = useState<number>();
+  const [nearest, setNearest] = useState<number>();
   const themeName = useObservable(theme);
+  const plot = useRef<uPlot>(null);
   const latestProps = useRef(props);
   latestProps.current = props;
-  const content = JSON.stringify([props.period.to_ms, lines]);
+  const content = JSON.stringify([period?.from_ms, period?.to_ms, props.scale, lines]);
 
   useEffect(() => {
-    if (!box.current || width === 0) return;
     const drawn = latestProps.current;
+    if (!box.current || width === 0 || drawn.lines.length === 0) return;
     const data = uPlot.join(
-      drawn.lines.map(({ points }) => [points.map(([ms]) => ms), points.map(([, value]) => value)]),
+      drawn.lines.map(({ points }) => [points.map(([x]) => x), points.map(([, value]) => value)]),
     );
-    const setCursor = [({ cursor }: uPlot) => setPointedAt(data[0][cursor.idx ?? -1])];
-    const plot = new uPlot(
-      { ...plotOptions(drawn), width, hooks: { setCursor } },
-      data,
-      box.current,
-    );
-    return () => plot.destroy();
+    const zoom = (self: uPlot) => {
+      const at = (left: number) => Math.round(self.posToVal(left, "x"));
+      const { left, width } = self.select;
+      if (width > 0) latestProps.current.onZoom?.({ from_ms: at(left), to_ms: at(left + width) });
+    };
+    const hooks: uPlot.Hooks.Arrays = {
+      setCursor: [({ cursor }) => setPointedAt(data[0][cursor.idx ?? -1])],
+      setSeries: [(_self, series) => setNearest(series ? series - 1 : undefined)],
+      setSelect: [zoom],
+    };
+    const options = plotOptions(drawn, drawn.onZoom !== undefined);
+    const made = new uPlot({ ...options, width, hooks }, data, box.current);
+    plot.current = made;
+    return () => {
+      plot.current = null;
+      made.destroy();
+    };
   }, [box, width, content, themeName]);
 
   const reading = ({ points }: Line) => {
-    const point = points.findLast(([ms]) => pointedAt === undefined || ms <= pointedAt + 500);
-    return typeof point?.[1] === "number" ? format(point[1]) : "–";
+    const until = pointedAt === undefined ? Infinity : pointedAt + (period ? 500 : 0);
+    // A run that stopped at an earlier step has no value at this one.
+    const isOver = !period && pointedAt !== undefined && pointedAt > (points.at(-1)?.[0] ?? 0);
+    const value = points.findLast(([x]) => x <= until)?.[1];
+    return typeof value === "number" && !isOver ? format(value) : "–";
   };
+  const focus = (series: number | null) => {
+    if (legend === "below") plot.current?.setSeries(series, { focus: true });
+  };
+  const keys = lines.map((line, index) => (
+    <span
+      key={index}
+      className={keyClass(line)}
+      title={line.label}
+      aria-current={legend === "below" && index === nearest ? true : undefined}
+      onPointerEnter={() => focus(index + 1)}
+      onPointerLeave={() => focus(null)}
+    >
+      <span>{line.label}</span> <b>{reading(line)}</b>
+    </span>
+  ));
+  const pointed = (x: number) =>
+    period ? formatClock(x) : `${props.stepName ?? "step"} ${formatNumber(x)}`;
   const hasData = lines.some(({ points }) => points.some(([, value]) => value !== null));
   return (
     <figure className="chart" aria-label={title}>
       <figcaption>
         <h3>
-          {title} {pointedAt && <span className="muted">{formatClock(pointedAt)}</span>}
+          {title} {pointedAt !== undefined && <span className="muted">{pointed(pointedAt)}</span>}{" "}
+          {legend === "none" && keys[nearest ?? -1]}
         </h3>
-        {lines.map((line) => (
-          <span key={line.label} className={`key ${line.tone}`}>
-            {line.label} <b>{reading(line)}</b>
-          </span>
-        ))}
+        {legend === "above" && keys}
       </figcaption>
-      <div ref={box} className="plot">
-        {!hasData && <span className="muted">No samples in this period</span>}
+      <div ref={box} className="plot" style={{ height }}>
+        {!hasData && (
+          <span className="muted">{props.whenEmpty ?? "No samples in this period"}</span>
+        )}
       </div>
+      {legend === "below" && <div className="legend">{keys}</div>}
     </figure>
   );
 }

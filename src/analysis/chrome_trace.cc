@@ -57,6 +57,7 @@ std::string worker_name(const Record& task, const Json& profile) {
   const std::string id = task.has("worker_id")
                              ? task.text("worker_id")
                              : std::string(text_of(member(profile, "component_id")));
+  if (id.empty() && !task.has("actor_id") && task.text("type") != "DRIVER_TASK") return "no worker";
   return (task.text("type") == "DRIVER_TASK" ? "driver:" : "worker:") +
          (id.empty() ? "of actor " + task.text("actor_id") : id);
 }
@@ -64,21 +65,31 @@ std::string worker_name(const Record& task, const Json& profile) {
 }  // namespace
 
 std::vector<const Column*> ChromeTrace::columns() {
-  return columns_named(
-      spec_of(Resource::Tasks),
-      {"task_id", "attempt_number", "name", "func_or_class_name", "type", "state", "job_id",
-       "actor_id", "node_id", "worker_id", "start_time_ms", "duration_ms", "profiling_data"});
+  return columns_named(spec_of(Resource::Tasks),
+                       {"task_id", "attempt_number", "name", "func_or_class_name", "type", "state",
+                        "job_id", "actor_id", "node_id", "worker_id", "creation_time_ms",
+                        "start_time_ms", "end_time_ms", "duration_ms", "profiling_data"});
 }
 
 void ChromeTrace::add(const Record& task) {
   const Json profile = task.json("profiling_data");
   const std::vector<Span> spans = spans_of(task, profile);
-  if (spans.empty()) return;
+  if (spans.empty() && task.text("type") == "DRIVER_TASK") return;
   const std::int64_t pid =
       pid_of(task.has("node_id") ? node_ips_[task.text("node_id")]
                                  : std::string(text_of(member(profile, "node_ip_address"))));
   const std::string name = worker_name(task, profile);
   Worker& worker = workers_[{pid, name}];
+  if (spans.empty()) {
+    if (!worker.marks) {
+      worker.marks = {pid, next_tid_++};
+      write_name(*worker.marks, "thread_name", name + " (no start)");
+    }
+    std::int64_t ms = task.integer(task.has("end_time_ms") ? "end_time_ms" : "creation_time_ms");
+    if (ms == 0) ms = now_ms_;
+    const auto at = static_cast<double>(ms);
+    return write_span(*worker.marks, "no_start", task.text("name"), interval_of(at, at), task);
+  }
   std::vector<Interval> times(spans.size());
   std::ranges::transform(spans, times.begin(), &Span::time_us);
   const std::vector<std::size_t> lanes = worker.lanes.place(times);
@@ -88,16 +99,21 @@ void ChromeTrace::add(const Record& task) {
       write_name(worker.threads.back(), "thread_name",
                  lanes[i] == 0 ? name : fmt::format("{} ({})", name, lanes[i] + 1));
     }
-    JsonWriter out = begin(worker.threads[lanes[i]], "X", spans[i].name);
-    out.key("cat").text(spans[i].kind);
-    out.key("ts").integer(times[i].start).key("dur").integer(times[i].end - times[i].start);
-    out.key("args").begin_object();
-    for (const char* column :
-         {"task_id", "attempt_number", "job_id", "actor_id", "func_or_class_name", "state"}) {
-      write_value(out.key(column), spec_of(Resource::Tasks).column(column), task.value(column));
-    }
-    finish(out);
+    write_span(worker.threads[lanes[i]], spans[i].kind, spans[i].name, times[i], task);
   }
+}
+
+void ChromeTrace::write_span(const Thread& thread, std::string_view kind, std::string_view name,
+                             Interval time_us, const Record& task) {
+  JsonWriter out = begin(thread, "X", name);
+  out.key("cat").text(kind);
+  out.key("ts").integer(time_us.start).key("dur").integer(time_us.end - time_us.start);
+  out.key("args").begin_object();
+  for (const char* column :
+       {"task_id", "attempt_number", "job_id", "actor_id", "func_or_class_name", "state"}) {
+    write_value(out.key(column), spec_of(Resource::Tasks).column(column), task.value(column));
+  }
+  finish(out);
 }
 
 std::int64_t ChromeTrace::pid_of(const std::string& ip) {

@@ -1,9 +1,18 @@
 #pragma once
 
+#include "analysis/period.h"
 #include "model/log.h"
 #include "state/state_service.h"
 
 namespace rayscope {
+
+// As the end of a period, this stands for the end of the last task.
+inline constexpr std::int64_t kFarFuture = std::int64_t{1} << 50;
+inline constexpr Period kAllTime{0, kFarFuture};
+
+// Selections that do not overlap, of the attempts that ran or ended in the period. An attempt may
+// end without a start: it was cancelled first, or its worker died before it could report one.
+std::vector<Selection> attempts_in(const Selection& tasks, Period period);
 
 // Goes through the tasks of a query, newest first and a page at a time, so that neither memory nor
 // the length of a read grows with their number.
@@ -37,9 +46,12 @@ class TaskPages {
   Answer<Page> first_;
 };
 
-// Opens the tasks for write_timeline().
-Result<TaskPages> open_timeline(StateService& state, Selection tasks, Deadline deadline);
+// Opens the tasks for write_timeline(): the attempts in the period, and those that were submitted
+// in it and have yet to start.
+Result<std::vector<TaskPages>> open_timeline(StateService& state, const Selection& tasks,
+                                             Period period, Deadline deadline);
 // Writes them as a Chrome trace, which is one JSON array.
-Status write_timeline(StateService& state, const TaskPages& tasks, const ByteSink& sink);
+Status write_timeline(StateService& state, const std::vector<TaskPages>& parts,
+                      const ByteSink& sink);
 
 }  // namespace rayscope

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <unordered_map>
 
 #include "base/units.h"
@@ -12,17 +13,15 @@ namespace {
 constexpr std::int64_t kMostDrawnSingly = 3000;
 constexpr std::size_t kMaxLanes = 200;
 
-// Calls `visit` with each attempt that ran in the period, and the time during which it did.
+// Calls `visit` with each attempt that ran or ended in the period, and the time in which it ran.
 template <typename Visit>
-void scan_period(StateView& view, Selection tasks, Period period, const Visit& visit) {
-  tasks.where("start_time_ms", Operator::LessOrEqual, period.to);
-  for (const Selection& part :
-       {Selection(tasks).where("live", Operator::Equal, 1),
-        Selection(tasks).where("end_time_ms", Operator::GreaterOrEqual, period.from)}) {
+void scan_period(StateView& view, const Selection& tasks, Period period, const Visit& visit) {
+  for (const Selection& part : attempts_in(tasks, period)) {
     view.scan_runs(part, [&](const TaskRun& run) {
       const std::int64_t end = run.steps.ended != 0 ? run.steps.ended : view.now_ms();
-      const Period time{run.steps.started, std::max(run.steps.started, end)};
-      if (run.type != TaskRun::Type::Driver && time.to >= period.from) visit(run, time);
+      const std::int64_t start = run.steps.started != 0 ? run.steps.started : end;
+      const Period time{start, std::max(start, end)};
+      if (time.to >= period.from) visit(run, time);
     });
   }
 }
@@ -35,6 +34,7 @@ struct WorkerCount {
 struct LaneCounts {
   std::unordered_map<TextId, WorkerCount> by_worker;
   std::int64_t tasks = 0;
+  std::int64_t without_start = 0;
   Period seen{kFarFuture, 0};
   std::vector<std::int64_t> positions;  // of the first few tasks
 };
@@ -45,11 +45,32 @@ LaneCounts count_by_worker(StateView& view, const Selection& tasks, Period perio
     WorkerCount& worker = counts.by_worker[run.worker];
     if (run.worker != 0 && run.node != 0) worker.node = run.node;
     ++worker.tasks;
+    if (run.steps.started == 0) ++counts.without_start;
     if (++counts.tasks <= kMostDrawnSingly) counts.positions.push_back(run.position);
     counts.seen = {std::min(counts.seen.from, time.from), std::max(counts.seen.to, time.to)};
   });
   if (counts.tasks == 0) counts.seen = {view.now_ms(), view.now_ms()};
   return counts;
+}
+
+void note_missing_starts(StateView& view, const Selection& tasks, const LaneCounts& counts,
+                         Notes& notes) {
+  const auto tasks_text = [](std::int64_t count) {
+    return fmt::format("{} {}", format_count(count), count == 1 ? "task" : "tasks");
+  };
+  if (counts.without_start > 0) {
+    notes.warnings.push_back(fmt::format(
+        "Only the end is marked for {} with no reported start. A worker that dies or is stopped "
+        "loses its last second of events, and a task may fail before it runs.",
+        tasks_text(counts.without_start)));
+  }
+  Selection live = Selection(tasks).where("live", Operator::Equal, 1);
+  std::int64_t waiting = view.count(live);
+  waiting -= view.count(live.where("start_time_ms", Operator::LessOrEqual, kFarFuture));
+  if (waiting > 0) {
+    notes.warnings.push_back(
+        fmt::format("Not drawn: {} that had neither started nor ended.", tasks_text(waiting)));
+  }
 }
 
 // The lanes of the busiest workers, without their spans or buckets.
@@ -59,9 +80,12 @@ std::map<TextId, WorkerLane> busiest_lanes(StateView& view, const LaneCounts& co
   for (const auto& [worker, count] : counts.by_worker) by_size.emplace_back(-count.tasks, worker);
   std::ranges::sort(by_size);
   if (by_size.size() > kMaxLanes) {
+    std::int64_t left_out = 0;
+    for (const auto& [size, worker] : by_size | std::views::drop(kMaxLanes)) left_out -= size;
     notes.warnings.push_back(fmt::format(
-        "Only the {} workers with the most tasks are shown, of {}. Filter by node, job or name.",
-        kMaxLanes, format_count(std::ssize(by_size))));
+        "Only the {} workers with the most tasks are shown, of {}, which leaves out {} of the "
+        "tasks. Filter by node, job or name.",
+        kMaxLanes, format_count(std::ssize(by_size)), format_count(left_out)));
     by_size.resize(kMaxLanes);
   }
   std::map<TextId, WorkerLane> lanes;
@@ -80,11 +104,12 @@ void add_spans(StateView& view, std::vector<std::int64_t> positions,
   for (const auto& [position, task] :
        view.at_positions({&spec_of(Resource::Tasks)},
                          {"worker_id", "task_id", "attempt_number", "name", "state",
-                          "start_time_ms", "duration_ms"},
+                          "start_time_ms", "end_time_ms", "duration_ms"},
                          positions)) {
     const auto lane = by_id.find(task.text("worker_id"));
     if (lane == by_id.end()) continue;
-    const std::int64_t start = task.integer("start_time_ms");
+    const std::int64_t start =
+        task.integer(task.has("start_time_ms") ? "start_time_ms" : "end_time_ms");
     lane->second->spans.push_back({task.text("task_id"),
                                    task.integer("attempt_number"),
                                    task.text("name"),
@@ -160,6 +185,7 @@ Result<Answer<WorkerLanes>> worker_lanes(StateService& state, const Selection& t
   TRY(state.read(std::max(deadline, after(1s)), [&](StateView& view) {
     view.note_retired_tasks(answer.notes);
     const LaneCounts counts = count_by_worker(view, tasks, options.period);
+    note_missing_starts(view, tasks, counts, answer.notes);
     Period period = options.period;
     if (period.from == 0) period.from = std::min(counts.seen.from, period.to - 1);
     if (period.to == kFarFuture) period.to = std::max(counts.seen.to, period.from + 1);

@@ -2,16 +2,12 @@
 
 // The tasks of a period by worker: each task if there are few, or else how busy each worker was.
 
-#include "analysis/period.h"
-#include "state/state_service.h"
+#include "analysis/timeline.h"
 
 namespace rayscope {
 
-// As the end of a period, this stands for the end of the last task.
-inline constexpr std::int64_t kFarFuture = std::int64_t{1} << 50;
-
 struct LaneOptions {
-  Period period{0, kFarFuture};  // a `from` of 0 stands for the start of the first task
+  Period period = kAllTime;  // a `from` of 0 stands for the start of the first task
   std::int64_t buckets = 300;
 };
 
@@ -20,7 +16,7 @@ struct TaskSpan {
   std::int64_t attempt = 0;
   std::string name;
   std::string state;
-  Period time;
+  Period time;  // only the moment of its end, if it has no start
 };
 
 // Each vector has an entry for each bucket of time.
@@ -46,6 +42,7 @@ struct WorkerLanes {
   std::vector<WorkerLane> lanes;  // of the busiest workers, ordered by node
 };
 
+// Each of `tasks` in the period is either in a lane, or counted in a warning.
 // `tasks` must have been through StateService::prepare_tasks().
 Result<Answer<WorkerLanes>> worker_lanes(StateService& state, const Selection& tasks,
                                          const LaneOptions& options, Deadline deadline);

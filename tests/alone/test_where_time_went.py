@@ -191,8 +191,9 @@ def test_the_time_of_train_and_serve_is_not_lost_to_the_driver(sandbox):
         assert parts["Train or Serve"] >= 5000
 
     call = "serve.get_app_handle('nap').remote(2).result()"
-    (loss,) = report_on(cluster, run_job(cluster, call, prelude)[0])["losses"]
-    assert "Calls to Serve's replicas would not be seen" in loss["summary"]
+    report = report_on(cluster, run_job(cluster, call, prelude)[0])
+    parts = {part["name"]: part["ms"] for part in report["wall_time"]}
+    assert parts["driver or Serve"] >= 2000 and report["losses"] == []
 
 
 def test_tiny_tasks(cluster):

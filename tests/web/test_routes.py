@@ -4,7 +4,7 @@ import pytest
 
 
 def test_buckets_add_up_to_the_tasks_in_them(scene):
-    ended = scene.get("tasks", filter=["live=false", "start_time>0"], detail=True, limit=10_000)
+    ended = scene.get("tasks", filter="live=false", detail=True, limit=10_000)
     tasks = ended.json()["rows"]
     answer = scene.get("timeline/lanes", filter="live=false", buckets=50).json()
     assert answer["aggregated"]
@@ -16,7 +16,7 @@ def test_buckets_add_up_to_the_tasks_in_them(scene):
     assert total("ended") == answer["tasks"] == len(tasks)
     assert total("failed") == 3
     bucket_ms = (answer["to_ms"] - answer["from_ms"]) / 50
-    ran_ms = sum(task["duration_ms"] for task in tasks)
+    ran_ms = sum(task["duration_ms"] or 0 for task in tasks)
     assert total("running") * bucket_ms == pytest.approx(ran_ms, rel=0.02)
 
 
@@ -39,6 +39,7 @@ def test_throughput_counts_each_ended_task_once(scene):
     ("path", "params", "said"),
     [
         ("timeline/lanes", {"from": 5, "to": 5}, "must be before"),
+        ("timeline", {"from": 5, "to": 5}, "must be before"),
         ("timeline/lanes", {"filter": "nmae=x"}, "Did you mean 'name'"),
         ("samples", {"last": "soon"}, "a duration such as 15m"),
         ("logs/window", {"file": "raylet.out", "start": 0, "line": 1}, "not both"),

@@ -200,6 +200,13 @@ Json side_of(const Json& report) {
   boost::json::object side = {{"session_name", member(member(report, "cluster"), "session_name")}};
   for (const char* key : {"job_id", "name", "status", "live", "start_ms", "wall_ms"})
     side[key] = member(job, key);
+  side["wall_time"] = member(report, "wall_time");
+  boost::json::array all_work = elements(member(report, "work"));
+  // An environment may hold secrets.
+  for (Json& work : all_work) {
+    if (work.is_object()) work.get_object().erase("runtime_env");
+  }
+  side["work"] = std::move(all_work);
   return side;
 }
 

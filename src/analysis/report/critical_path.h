@@ -13,13 +13,14 @@ class CriticalPath {
   explicit CriticalPath(const TickGrid& grid) : grid_(grid), last_to_end_(grid.size() + 1) {}
 
   void add(const JobTask& task);
-  // Sets the report's critical_path and after_path_ms.
+  // Sets the report's critical_path, after_path_ms and path_tasks, but for their ids.
   void fill_in(JobReport& report) const;
 
  private:
   struct Task {
     std::size_t work = 0;
     std::int64_t ready_ms = 0;
+    std::int64_t position = 0;
     Period running;  // `to` is 0 if there is no task
   };
 

@@ -1,6 +1,7 @@
 #include "analysis/report/job_report.h"
 
 #include "analysis/report/critical_path.h"
+#include "analysis/report/kept_reports.h"
 #include "analysis/report/losses.h"
 #include "analysis/report/resource_use.h"
 #include "analysis/report/wall_time.h"
@@ -40,7 +41,7 @@ Result<Record> find_job(StateService& state, std::string_view job, Deadline dead
     }
   }));
   if (latest) return *latest;
-  return fail(ErrorKind::NotFound, "no job has run a task. `rayscope list jobs` shows the jobs.");
+  return fail(ErrorKind::NotFound, "no job has run a task.");
 }
 
 JobReport start_report(const Record& job, std::int64_t now_ms) {
@@ -108,13 +109,30 @@ void read_details_of_work(StateView& view, JobReport& report) {
     by_longest[position]->longest_task_id = task.text("task_id");
 }
 
+void read_ids_of_path(StateView& view, JobReport& report) {
+  std::set<std::int64_t> distinct;
+  for (const PathTask& task : report.path_tasks) distinct.insert(task.position);
+  std::map<std::int64_t, Record> rows;
+  for (auto& [position, row] :
+       view.at_positions({&spec_of(Resource::Tasks)}, {"task_id", "attempt_number", "worker_id"},
+                         std::vector(distinct.begin(), distinct.end())))
+    rows.emplace(position, std::move(row));
+  for (PathTask& task : report.path_tasks) {
+    const auto row = rows.find(task.position);
+    if (row == rows.end()) continue;
+    task.task_id = row->second.text("task_id");
+    task.attempt = row->second.integer("attempt_number");
+    task.worker_id = row->second.text("worker_id");
+  }
+}
+
 // Retention and the GCS both give up the tasks that finished first. So the time until the first of
 // those that are left is not shared out, as it would look idle.
 Period recorded_period(StateView& view, const JobTasks& tasks, const JobReport& report,
-                       Notes& notes) {
+                       const Notes& of_sources, Notes& notes) {
   const std::int64_t retired = view.count_retired(tasks_of(report.job_id));
   const bool has_seen_nothing = report.work.empty() && tasks.driver_start_ms() == 0;
-  if (retired == 0 && !notes.lost.contains("tasks_evicted_by_gcs") && !has_seen_nothing)
+  if (retired == 0 && !of_sources.lost.contains("tasks_evicted_by_gcs") && !has_seen_nothing)
     return report.period;
   const std::int64_t from_ms =
       tasks.first_finish_ms() != 0 ? tasks.first_finish_ms() : report.period.to;
@@ -122,18 +140,19 @@ Period recorded_period(StateView& view, const JobTasks& tasks, const JobReport& 
     notes.lost["task_details_retired"] = retired;
     notes.warnings.push_back(fmt::format(
         "Retention has deleted the job's {} oldest tasks, so their time is not explained. "
-        "`rayscope summary tasks --job {}` still has their totals.",
-        format_count(retired), report.job_id));
+        "A summary of its tasks still has their totals.",
+        format_count(retired)));
   }
   return {std::clamp(from_ms, report.period.from, report.period.to), report.period.to};
 }
 
-JobReport analyse(StateView& view, const Record& job, Notes& notes) {
-  JobReport report = start_report(job, view.now_ms());
-  report.may_lack_tasks = !notes.lost.empty();
+// `report` is what start_report() gives. The answer's notes are only those of the analysis.
+Answer<JobReport> analyse(StateView& view, JobReport report, const Notes& of_sources) {
+  Notes notes;
+  report.may_lack_tasks = !of_sources.lost.empty();
   read_cluster(view, report);
   JobTasks tasks(view, report);
-  const TickGrid grid(recorded_period(view, tasks, report, notes));
+  const TickGrid grid(recorded_period(view, tasks, report, of_sources, notes));
   report.tick_ms = grid.tick_ms();
   report.delay(Delay::Unrecorded) = static_cast<double>(grid.period().from - report.period.from);
   if (tasks.has_too_many_parents()) {
@@ -155,8 +174,9 @@ JobReport analyse(StateView& view, const Record& job, Notes& notes) {
   path.fill_in(report);
   uses.fill_in();
   read_details_of_work(view, report);
+  read_ids_of_path(view, report);
   report.losses = find_losses(report);
-  return report;
+  return {std::move(report), std::move(notes)};
 }
 
 }  // namespace
@@ -177,8 +197,22 @@ Result<Answer<JobReport>> report_job(StateService& state, std::string_view job, 
         (of_nodes ? of_nodes->unreachable.front() : of_nodes.error().message));
   }
   TRY_ASSIGN(const Record row, find_job(state, job, deadline));
-  TRY(state.read(std::max(deadline, after(1s)),
-                 [&](StateView& view) { answer.content = analyse(view, row, answer.notes); }));
+  static KeptReports kept;
+  const bool is_fixed = state.has_ended();
+  TRY(state.read(std::max(deadline, after(1s)), [&](StateView& view) {
+    const JobReport begun = start_report(row, view.now_ms());
+    const auto basis = is_fixed ? basis_in_recording(state, view, begun)
+                                : basis_of_ended_job(state, view, begun, answer.notes);
+    std::optional<Answer<JobReport>> made = basis ? kept.find(*basis) : std::nullopt;
+    if (!made) {
+      made = analyse(view, begun, answer.notes);
+      if (basis) kept.keep(*basis, *made);
+    }
+    answer.content = std::move(made->content);
+    // The job's own count of deleted tasks replaces that of the whole cluster.
+    for (const auto& [kind, count] : made->notes.lost) answer.notes.lost.erase(kind);
+    answer.notes.add(made->notes);
+  }));
   return answer;
 }
 

@@ -16,7 +16,9 @@ enum class Delay : std::uint8_t {
   Arguments,
   Driver,  // no task ran or waited
   JobStart,
-  Library,  // Train or Serve worked, which leaves no task events
+  Library,        // Train or Serve worked, which leaves no task events
+  DriverOrServe,  // as Driver, while another job's replicas were alive, which the job may have
+                  // called
   Unrecorded,
 };
 inline constexpr std::size_t kDelays = static_cast<std::size_t>(Delay::Unrecorded) + 1;
@@ -25,6 +27,10 @@ inline constexpr std::size_t kDelays = static_cast<std::size_t>(Delay::Unrecorde
 struct Work {
   std::string name;
   std::string function;
+  // What its tasks are called, which selects them. For some, only their functions do.
+  std::set<std::string> task_names;
+  std::set<std::string> functions;
+  bool has_unlisted_names = false;
   bool is_operator = false;
   bool is_of_actors = false;
   Amounts request;   // of its first task, or of that one's actor
@@ -42,7 +48,7 @@ struct Work {
   double retried_ms = 0;  // in attempts that failed and were tried again
   double waiting_for_room_ms = 0;
   double scheduling_ms = 0;
-  bool lacked_a_node = false;  // some waited while no node was large enough
+  double lacking_a_node_ms = 0;  // the part of waiting_for_room_ms with no node large enough
   // The part of `running_ms` for which the rest of the cluster stood idle.
   double alone_ms = 0;
   double outliers_alone_ms = 0;  // the same for its unusually long tasks, which alone_ms leaves out
@@ -87,12 +93,24 @@ struct PathStep {
   std::int64_t ran_ms = 0;
 };
 
+// A task on the critical path. A parent may be on it twice: before and after its children.
+struct PathTask {
+  std::size_t work = 0;
+  std::int64_t position = 0;
+  std::int64_t ready_ms = 0;
+  Period running;
+  std::string task_id;
+  std::int64_t attempt = 0;
+  std::string worker_id;
+};
+
 struct Loss {
   std::string_view code;
   std::string subject;
   double lost_ms = 0;
   std::string summary;
   std::string advice;
+  std::string command_hint;  // a sentence that names a command, for the readers who have no links
 };
 
 struct CompetingJob {
@@ -111,7 +129,6 @@ struct JobReport {
   std::int64_t tick_ms = 1;
   std::int64_t bookkeeping_tasks = 0;
   bool may_lack_tasks = false;
-  bool may_call_replicas = false;  // those of another job were alive
 
   Amounts cluster;                                  // what the nodes had that were alive meanwhile
   std::map<std::string, std::string> node_names;    // by id
@@ -123,6 +140,7 @@ struct JobReport {
   std::vector<SlowNode> slow_nodes;
   std::vector<Reserved> reserved;
   std::vector<PathStep> critical_path;
+  std::vector<PathTask> path_tasks;  // the longest of them, in the order of time
   std::int64_t after_path_ms = 0;
   std::vector<Loss> losses;  // largest first
 

@@ -102,6 +102,15 @@ std::optional<OwnCode> own_code_of(const Record& task) {
   return std::nullopt;
 }
 
+std::array<Selection, 2> tasks_of_other_jobs(const JobReport& report) {
+  Selection others{&spec_of(Resource::Tasks)};
+  others.where("start_time_ms", Operator::LessOrEqual, report.period.to)
+      .where("job_id", Operator::NotEqual, report.job_id)
+      .where("type", Operator::Equal, "NORMAL_TASK");
+  return {Selection(others).where("live", Operator::Equal, 1),
+          Selection(others).where("end_time_ms", Operator::GreaterOrEqual, report.period.from)};
+}
+
 JobTasks::JobTasks(StateView& view, JobReport& report)
     : view_(view), report_(report), tasks_{&spec_of(Resource::Tasks)} {
   tasks_.where("job_id", Operator::Equal, report.job_id);
@@ -170,12 +179,12 @@ void JobTasks::add(const TaskRun& run) {
     driver_start_ms_ = run.steps.started;
     return;
   }
-  const std::optional<std::size_t> index = work_of(run);
-  if (!index) {
+  const std::size_t index = work_of(run);
+  if (index == kBookkeeping) {
     ++report_.bookkeeping_tasks;
     return;
   }
-  Work& work = report_.work[*index];
+  Work& work = report_.work[index];
   ++work.tasks;
   work.retries += run.was_retried ? 1 : 0;
   if (run.steps.ended != 0 && !run.has_failed)
@@ -219,23 +228,36 @@ std::string JobTasks::worker_id_of(const FirstUse& first) const {
   return actor != actors_.end() ? actor->second.worker_id : id;
 }
 
-// Nothing for a library's calls for its own ends.
-std::optional<std::size_t> JobTasks::work_of(const TaskRun& run) {
+// This runs three times for each task, so all that is rare is in first_work_of().
+std::size_t JobTasks::work_of(const TaskRun& run) {
+  if (const auto function = functions_.find(run.function); function != functions_.end()) {
+    const auto& [work, by_name] = function->second;
+    if (work) return *work;
+    if (const auto known = by_name.find(run.name); known != by_name.end()) return known->second;
+  }
+  return first_work_of(run);
+}
+
+std::size_t JobTasks::first_work_of(const TaskRun& run) {
   const auto [entry, is_new] = functions_.try_emplace(run.function);
   Function& function = entry->second;
   if (is_new) {
     const std::string name = view_.text(run.function);
-    function.is_bookkeeping =
-        bookkeeping_.has_task(report_.job_id, name) || name.starts_with(kServeControllerClass);
-    if (!function.is_bookkeeping && functions_of_many_names_.contains(name))
-      function.work = work_named(name, run);
+    if (bookkeeping_.has_task(report_.job_id, name) || name.starts_with(kServeControllerClass))
+      return *(function.work = kBookkeeping);
+    if (functions_of_many_names_.contains(name)) return *(function.work = work_of_function(run));
   }
-  if (function.is_bookkeeping || function.work) return function.work;
-  if (const auto known = function.by_name.find(run.name); known != function.by_name.end())
-    return known->second;
-  if (std::ssize(function.by_name) > kMostNamesOfAFunction)
-    return work_named(view_.text(run.function), run);
-  return function.by_name[run.name] = work_named(view_.text(run.name), run);
+  if (std::ssize(function.by_name) > kMostNamesOfAFunction) return work_of_function(run);
+  const std::string name = view_.text(run.name);
+  const std::size_t index = function.by_name[run.name] = work_named(name, run);
+  if (Work& work = report_.work[index]; work.name != kOtherWork) work.task_names.insert(name);
+  return index;
+}
+
+std::size_t JobTasks::work_of_function(const TaskRun& run) {
+  const std::size_t index = work_named(view_.text(run.function), run);
+  report_.work[index].has_unlisted_names = true;
+  return index;
 }
 
 std::size_t JobTasks::work_named(const std::string& task_name, const TaskRun& run) {
@@ -257,6 +279,7 @@ std::size_t JobTasks::work_named(const std::string& task_name, const TaskRun& ru
                             .runtime_env = runtime_env_in(view_.text(run.runtime_env)),
                             .share = request_of(run).share});
   }
+  if (name != kOtherWork) report_.work[entry->second].functions.insert(view_.text(run.function));
   return entry->second;
 }
 
@@ -286,10 +309,11 @@ Period JobTasks::running_period(const TaskRun& run) const {
 
 void JobTasks::scan(const std::function<void(const JobTask&)>& visit) {
   view_.scan_runs(tasks_, [&](const TaskRun& run) {
-    const auto work = run.type != TaskRun::Type::Driver ? work_of(run) : std::nullopt;
-    if (!work) return;
+    if (run.type == TaskRun::Type::Driver) return;
+    const std::size_t work = work_of(run);
+    if (work == kBookkeeping) return;
     const Request& request = request_of(run);
-    JobTask task{run, *work, request.share, request.first_node_ms, {}, running_period(run)};
+    JobTask task{run, work, request.share, request.first_node_ms, {}, running_period(run)};
     TaskSteps steps = run.steps;
     steps.ended = task.running.to;
     steps.started = start_of(run);
@@ -304,13 +328,7 @@ void JobTasks::scan(const std::function<void(const JobTask&)>& visit) {
 }
 
 void JobTasks::scan_others(const std::function<void(const TaskRun&, Period, double)>& visit) {
-  Selection others{&spec_of(Resource::Tasks)};
-  others.where("start_time_ms", Operator::LessOrEqual, report_.period.to)
-      .where("job_id", Operator::NotEqual, report_.job_id)
-      .where("type", Operator::Equal, "NORMAL_TASK");
-  for (const Selection& part :
-       {Selection(others).where("live", Operator::Equal, 1),
-        Selection(others).where("end_time_ms", Operator::GreaterOrEqual, report_.period.from)}) {
+  for (const Selection& part : tasks_of_other_jobs(report_)) {
     view_.scan_runs(part, [&](const TaskRun& run) {
       const Request& request = request_of(run);
       if (!request.amounts.empty()) visit(run, running_period(run), request.share);

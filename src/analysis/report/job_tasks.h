@@ -21,6 +21,9 @@ struct OwnCode {
 // `task` must have the column profiling_data.
 std::optional<OwnCode> own_code_of(const Record& task);
 
+// Those that ran in the report's period: the live ones, and the ended ones.
+std::array<Selection, 2> tasks_of_other_jobs(const JobReport& report);
+
 // An actor of any job, as far as the report needs it.
 struct ActorLife {
   std::string class_name;
@@ -40,6 +43,8 @@ struct JobTask {
   Period running;
   // The part of `running` in which it only waited for the tasks that it had submitted.
   Period blocked;
+
+  Period without_node() const { return {ready.from, std::min(ready.to, first_node_ms)}; }
 
   // Calls `visit` with the parts of `running` before and after `blocked`.
   template <typename Visit>
@@ -85,9 +90,10 @@ class JobTasks {
   bool has_too_many_parents() const { return has_too_many_parents_; }
 
  private:
+  static constexpr std::size_t kBookkeeping = SIZE_MAX;  // in place of a work's index
+
   struct Function {
-    bool is_bookkeeping = false;
-    std::optional<std::size_t> work;                         // if its tasks have too many names
+    std::optional<std::size_t> work;  // if it is bookkeeping, or its tasks have too many names
     boost::unordered_flat_map<TextId, std::size_t> by_name;  // otherwise
   };
   struct Request {
@@ -105,7 +111,9 @@ class JobTasks {
   void read_warm_ups();
   void add(const TaskRun& run);
   void note_first_uses(const TaskRun& run);
-  std::optional<std::size_t> work_of(const TaskRun& run);
+  std::size_t work_of(const TaskRun& run);
+  std::size_t first_work_of(const TaskRun& run);
+  std::size_t work_of_function(const TaskRun& run);
   std::size_t work_named(const std::string& name, const TaskRun& run);
   const Request& request_of(const TaskRun& run);  // valid until the next call
   Period running_period(const TaskRun& run) const;

@@ -66,8 +66,8 @@ void add_skew(const Work& work, Losses& losses) {
                    "longest {}.",
                    format_count(work.outliers), count_of(work.tasks, "task"), work.name,
                    duration_text(work.times.quantile_ms(0.5)), duration_text(work.longest_ms)),
-       fmt::format("Split its largest keys or inputs, or submit them first. The longest is "
-                   "`rayscope get task {}`.",
+       "Split its largest keys or inputs, or submit them first.",
+       fmt::format("The longest is `rayscope get task {}`.",
                    short_id(Resource::Tasks, work.longest_task_id))});
 }
 
@@ -92,12 +92,12 @@ void add_oversized_request(const JobReport& report, const Reserved& reserved, Lo
 }
 
 void add_lack_of_room(const JobReport& report, Losses& losses) {
-  const auto longest = std::ranges::max_element(report.work, {}, &Work::waiting_for_room_ms);
-  if (longest != report.work.end() && longest->lacked_a_node) {
-    return losses.push_back(
-        {"no-room", longest->name, report.delay(Delay::Resources),
-         fmt::format("{} waited for a node that has {}.", longest->name,
-                     format_amounts(longest->request)),
+  double with_nodes_ms = report.delay(Delay::Resources);
+  for (const Work& work : report.work) {
+    with_nodes_ms -= work.lacking_a_node_ms;
+    losses.push_back(
+        {"no-room", work.name, work.lacking_a_node_ms,
+         fmt::format("{} waited for a node that has {}.", work.name, format_amounts(work.request)),
          "Correct the request, or have such a node running before the job needs it."});
   }
   std::vector<std::string> holders;
@@ -110,7 +110,7 @@ void add_lack_of_room(const JobReport& report, Losses& losses) {
     }
   }
   losses.push_back(
-      {"no-room", "", report.delay(Delay::Resources),
+      {"no-room", "", with_nodes_ms,
        fmt::format(
            "Tasks waited for resources that the job's tasks were not using: {}.",
            holders.empty() ? "what was free did not fit their requests" : join(holders, "; ")),
@@ -141,10 +141,10 @@ void add_delays(const JobReport& report, double scheduling_of_tiny_ms, Losses& l
   losses.push_back(
       {"driver-only", "", report.delay(Delay::Driver),
        fmt::format(
-           "No task was seen to run or wait, which leaves the driver and actors' own threads.{}{}",
-           report.may_lack_tasks ? " Tasks that are missing may have run then." : "",
-           report.may_call_replicas ? " Calls to Serve's replicas would not be seen." : ""),
-       "Move the driver's work into tasks. `rayscope profile` shows what it does while it runs."});
+           "No task was seen to run or wait, which leaves the driver and actors' own threads.{}",
+           report.may_lack_tasks ? " Tasks that are missing may have run then." : ""),
+       "Move the driver's work into tasks.",
+       "`rayscope profile` shows what it does while it runs."});
   add_lack_of_room(report, losses);
 }
 
@@ -169,6 +169,7 @@ std::vector<Loss> find_losses(const JobReport& report) {
     losses.push_back({"retries", work.name, work.retried_ms,
                       fmt::format("{} of {} failed and had to be run again.",
                                   count_of(work.retries, "attempt"), work.name),
+                      "Mend what makes them fail.",
                       fmt::format("`rayscope summary tasks --job {} -f retried=true --by "
                                   "error_type` says why.",
                                   report.job_id)});
@@ -183,6 +184,7 @@ std::vector<Loss> find_losses(const JobReport& report) {
          fmt::format("On node {}, the median task of {} took {}, against {} elsewhere.", id,
                      report.work[node.work].name, duration_text(node.median_ms),
                      duration_text(node.others_median_ms)),
+         "Take other load off that node, or replace it.",
          fmt::format("`rayscope list processes -f node={}` shows what else it runs.", id)});
   }
   add_delays(report, scheduling_of_tiny_ms, losses);

@@ -23,6 +23,7 @@ constexpr std::array<DelayName, kDelays> kDelayNames = {{{"wait", "resources"},
                                                          {"no task", "driver only"},
                                                          {"no task", "job start"},
                                                          {"no task", "Train or Serve"},
+                                                         {"no task", "driver or Serve"},
                                                          {"no task", "not recorded"}}};
 
 std::int64_t whole_ms(double ms) {
@@ -65,7 +66,9 @@ array wall_time_json(const JobReport& report) {
     parts[{kind_of(work), work.name}] += work.running_ms;
     parts[{"retries", work.name}] += work.retried_ms;
   }
+  std::map<std::string, std::string> node_ids;  // by label
   for (const SlowNode& node : report.slow_nodes) {
+    node_ids[node_label(report, node.node_id)] = node.node_id;
     const Work& work = report.work[node.work];
     parts[{kind_of(work), work.name}] -= node.lost_ms;
     parts[{"node", node_label(report, node.node_id)}] += node.lost_ms;
@@ -78,10 +81,20 @@ array wall_time_json(const JobReport& report) {
   std::ranges::stable_sort(sorted, std::greater(), [](const auto& part) { return part.second; });
   array json;
   for (const auto& [key, ms] : sorted) {
-    if (whole_ms(ms) > 0)
-      json.push_back({{"kind", key.first}, {"name", key.second}, {"ms", whole_ms(ms)}});
+    if (whole_ms(ms) <= 0) continue;
+    json.push_back({{"kind", key.first},
+                    {"name", key.second},
+                    {"ms", whole_ms(ms)},
+                    {"node_id", key.first == "node" ? Json(node_ids[key.second]) : Json()}});
   }
   return json;
+}
+
+Json selector_json(const Work& work) {
+  const std::set<std::string>& values = work.has_unlisted_names ? work.functions : work.task_names;
+  if (values.empty()) return nullptr;
+  return object{{"column", work.has_unlisted_names ? "func_or_class_name" : "name"},
+                {"values", array(values.begin(), values.end())}};
 }
 
 array work_json(const JobReport& report) {
@@ -96,6 +109,7 @@ array work_json(const JobReport& report) {
     json.push_back({{"name", work->name},
                     {"kind", kind_of(*work)},
                     {"tasks", work->tasks},
+                    {"selected_by", selector_json(*work)},
                     {"retries", work->retries},
                     {"ran_ms", whole_ms(work->task_ms)},
                     {"median_ms", or_null(work->times.quantile_ms(0.5))},
@@ -127,14 +141,31 @@ array reserved_json(const JobReport& report) {
 
 }  // namespace
 
+array path_tasks_json(const JobReport& report) {
+  array json;
+  for (const PathTask& task : report.path_tasks) {
+    json.push_back({{"name", report.work[task.work].name},
+                    {"task_id", task.task_id},
+                    {"attempt_number", task.attempt},
+                    {"worker_id", task.worker_id},
+                    {"ready_ms", task.ready_ms},
+                    {"start_ms", task.running.from},
+                    {"end_ms", task.running.to}});
+  }
+  return json;
+}
+
 object report_json(const JobReport& report, const ClusterIdentity& cluster) {
   array losses;
   for (const Loss& loss : report.losses) {
-    losses.push_back({{"code", loss.code},
-                      {"subject", loss.subject},
-                      {"lost_ms", whole_ms(loss.lost_ms)},
-                      {"summary", loss.summary},
-                      {"advice", loss.advice}});
+    losses.push_back(
+        {{"code", loss.code},
+         {"subject", loss.subject},
+         {"lost_ms", whole_ms(loss.lost_ms)},
+         {"summary", loss.summary},
+         {"remedy", loss.advice},
+         {"advice",
+          loss.command_hint.empty() ? loss.advice : loss.advice + " " + loss.command_hint}});
   }
   array path;
   for (const PathStep& step : report.critical_path) {

@@ -61,12 +61,19 @@ std::vector<SlowNode> find_slow_nodes(StateView& view, const WorkOnNodes& on_nod
 // For each tick, the milliseconds that go to a task for each whole cluster that it holds or wants.
 struct WallTime::Weights {
   explicit Weights(const TickGrid& grid)
-      : running(grid), busy(grid), alone(grid), no_room(grid), scheduling(grid), blocked(grid) {}
+      : running(grid),
+        busy(grid),
+        alone(grid),
+        no_room(grid),
+        no_node(grid),
+        scheduling(grid),
+        blocked(grid) {}
 
   TickSums running;
   TickSums busy;
   TickSums alone;
   TickSums no_room;
+  TickSums no_node;  // for a task that no node is large enough for
   TickSums scheduling;
   TickSums blocked;  // for each parent
 };
@@ -87,10 +94,7 @@ void WallTime::add(const JobTask& task) {
   (is_call ? queued_calls_ : ready_tasks_).add(task.ready, 1);
   if (is_call) return;
   ready_.add(task.ready, task.share);
-  const Period without_node{task.ready.from, std::min(task.ready.to, task.first_node_ms)};
-  if (without_node.length() <= 0) return;
-  lacking_a_node_.add(without_node, task.share);
-  report_.work[task.work].lacked_a_node = true;
+  lacking_a_node_.add(task.without_node(), task.share);
 }
 
 void WallTime::add_surroundings() {
@@ -188,7 +192,7 @@ void WallTime::add_libraries() {
     const bool is_replica = actor.class_name.starts_with(kReplicaClassPrefix);
     // Every replica belongs to the job that started Serve, whichever job deployed or calls it.
     if (actor.job_id != report_.job_id) {
-      report_.may_call_replicas = report_.may_call_replicas || is_replica;
+      if (is_replica) others_replicas_.add(actor.life, 1);
     } else if (is_replica || actor.class_name == kRankClass) {
       libraries_.add(actor.life, 1);
     }
@@ -200,7 +204,8 @@ Delay WallTime::cause_of_idleness(std::size_t tick) const {
   if (libraries_[tick] > 0) return Delay::Library;
   if (queued_calls_[tick] > 0) return Delay::Scheduling;
   if (lacking_arguments_[tick] > 0) return Delay::Arguments;
-  if (tick >= grid_.tick_at(tasks_.driver_start_ms())) return Delay::Driver;
+  if (tick >= grid_.tick_at(tasks_.driver_start_ms()))
+    return others_replicas_[tick] > 0 ? Delay::DriverOrServe : Delay::Driver;
   return setting_up_[tick] > 0 ? Delay::Environment : Delay::JobStart;
 }
 
@@ -238,12 +243,15 @@ void WallTime::weigh(std::size_t tick, Weights& weights) {
   weights.busy.push_back(each(1, running));
   weights.alone.push_back(each(is_alone ? std::max(0.0, 1 - taken - stalled) : 0, running));
   weights.no_room.push_back(each(stalled * (1 - fits), ready));
+  weights.no_node.push_back(each(stalled, ready));
   weights.scheduling.push_back(each(cause == Delay::Scheduling ? stalled * fits : 0, ready));
 
   const bool is_idle = running == 0 && ready == 0;
   const Delay idle_for = cause_of_idleness(tick);
   // Between its children, a parent does what a driver would.
-  const bool is_parents = is_idle && idle_for == Delay::Driver && blocked_parents_[tick] > 0;
+  const bool is_parents = is_idle &&
+                          (idle_for == Delay::Driver || idle_for == Delay::DriverOrServe) &&
+                          blocked_parents_[tick] > 0;
   weights.blocked.push_back(is_parents ? each(1, blocked_parents_[tick]) : 0);
   if (is_idle && !is_parents) report_.delay(idle_for) += length;
 }
@@ -255,7 +263,7 @@ void WallTime::share_out() {
   for (Level* level :
        {&capacity_, &running_, &running_functions_, &ready_, &lacking_a_node_, &held_by_actors_,
         &held_by_other_jobs_, &ready_tasks_, &queued_calls_, &lacking_arguments_, &blocked_parents_,
-        &setting_up_, &starting_workers_, &libraries_})
+        &setting_up_, &starting_workers_, &libraries_, &others_replicas_})
     level->finish();
   Weights weights(grid_);
   for (std::size_t tick = 0; tick < grid_.size(); ++tick) weigh(tick, weights);
@@ -276,6 +284,7 @@ void WallTime::share_out() {
     });
     if (task.run.type != TaskRun::Type::ActorCall) {
       work.waiting_for_room_ms += task.share * weights.no_room.over(task.ready);
+      work.lacking_a_node_ms += task.share * weights.no_node.over(task.without_node());
       work.scheduling_ms += task.share * weights.scheduling.over(task.ready);
     }
     if (task.run.was_retried) {

@@ -52,6 +52,7 @@ class WallTime {
   Level setting_up_{grid_};
   Level starting_workers_{grid_};
   Level libraries_{grid_};
+  Level others_replicas_{grid_};
 };
 
 }  // namespace rayscope

@@ -9,16 +9,19 @@
 namespace rayscope {
 namespace {
 
-Result<boost::json::object> report_on(const Call& call, std::string_view job, Notes& notes) {
+Result<boost::json::object> report_on(const Call& call, std::string_view job, Notes& notes,
+                                      bool with_path_tasks = false) {
   static AdmissionGate few_at_once(2, 16, 10s);  // each may read millions of tasks
   const AdmissionGate::Ticket ticket = few_at_once.enter(call.deadline);
   if (!ticket)
     return Error{ErrorKind::Overloaded, "other reports are being made. Try again shortly."};
   TRY_ASSIGN(Answer<JobReport> answer, report_job(call.state, job, call.deadline));
   for (Loss& loss : answer.content.losses)
-    loss.advice = with_history_option(call.state, loss.advice);
+    loss.command_hint = with_history_option(call.state, loss.command_hint);
   notes = std::move(answer.notes);
-  return report_json(answer.content, call.state.identity());
+  boost::json::object fields = report_json(answer.content, call.state.identity());
+  if (with_path_tasks) fields["path_tasks"] = path_tasks_json(answer.content);
+  return fields;
 }
 
 HttpResponse answer_with(const boost::json::object& fields, const Notes& notes) {
@@ -30,7 +33,8 @@ HttpResponse answer_with(const boost::json::object& fields, const Notes& notes) 
 
 Result<HttpResponse> report(const Call& call) {
   Notes notes;
-  TRY_ASSIGN(const auto fields, report_on(call, call.text("job"), notes));
+  TRY_ASSIGN(const bool with_path_tasks, call.flag("path_tasks"));
+  TRY_ASSIGN(const auto fields, report_on(call, call.text("job"), notes, with_path_tasks));
   return answer_with(fields, notes);
 }
 
@@ -53,10 +57,12 @@ Result<HttpResponse> diff(const Call& call) {
 }  // namespace
 
 void add_report_routes(std::vector<Route>& routes) {
-  routes.push_back({"/api/v1/report",
-                    "Where a job's wall time went, and what it lost most to.",
-                    report,
-                    {{"job", "string", "Its id or submission id; the latest job by default."}}});
+  routes.push_back(
+      {"/api/v1/report",
+       "Where a job's wall time went, and what it lost most to.",
+       report,
+       {{"job", "string", "Its id or submission id; the latest job by default."},
+        {"path_tasks", "boolean", "Whether to list the tasks on the critical path."}}});
   routes.push_back({"/api/v1/diff",
                     "Why one job took longer than another.",
                     diff,

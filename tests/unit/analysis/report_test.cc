@@ -101,6 +101,64 @@ TEST_F(Report, ATaskWaitsForResourcesUntilANodeThatFitsItJoins) {
   EXPECT_EQ(at(report, "/losses/0/summary"), R"("f waited for a node that has {CPU: 1, GPU: 1}.")");
 }
 
+TEST_F(Report, ANodeThatWasMissingBrieflyIsNotBlamedForTheWholeWait) {
+  add_job("01000000", 0, 9000);
+  add_row(Resource::Nodes, {{"node_id", node_id('2')},
+                            {"start_time_ms", kStart + 1000},
+                            {"resources_total", R"({"GPU":1})"}});
+  TaskUpdate rival = ran(1, kStart + 1000, kStart + 8000);
+  rival.text[TaskText::JobId] = "02000000";
+  TaskUpdate task = ran(2, kStart + 8000, kStart + 9000);
+  task.transitions[kSubmitted] = kStart;
+  task.text[TaskText::RequiredResources] = rival.text[TaskText::RequiredResources] = R"({"GPU":1})";
+  add_tasks({rival, task});
+  const Json report = get("/api/v1/report?job=01000000");
+  EXPECT_THAT(at(report, "/losses/0/summary"), testing::HasSubstr("job 02000000 held"));
+  EXPECT_EQ(at(report, "/losses/0/lost_ms"), "7000");
+  EXPECT_EQ(at(report, "/losses/1/summary"), R"("f waited for a node that has {GPU: 1}.")");
+  EXPECT_EQ(at(report, "/losses/1/lost_ms"), "1000");
+}
+
+TEST_F(Report, IdleTimeIsNoLossWhileAnotherJobsReplicaMayHaveBeenCalled) {
+  add_job("01000000", 0, 10'000);
+  add_stage("01000000", "wide", 0, 1, 4, 1000);
+  add_row(Resource::Actors, {{"actor_id", std::string(32, 'a')},
+                             {"class_name", "ServeReplica:app:Model"},
+                             {"job_id", "02000000"},
+                             {"start_time_ms", kStart},
+                             {"end_time_ms", kStart + 7000}});
+  const Json report = get("/api/v1/report?job=01000000");
+  EXPECT_THAT(wall_time_in(report),
+              UnorderedElementsAre(Pair("wide", 1000), Pair("driver or Serve", 6000),
+                                   Pair("driver only", 3000)));
+  ASSERT_EQ(elements(member(report, "losses")).size(), 1);
+  EXPECT_EQ(at(report, "/losses/0/lost_ms"), "3000");
+}
+
+TEST_F(Report, TheReportOfAnEndedJobTakesInWhatArrivesLate) {
+  add_job("01000000", 0, 2000);
+  add_stage("01000000", "late", 1000, 1, 4, 1000, 0);
+  const auto wall_time = [&] { return wall_time_in(get("/api/v1/report?job=01000000")); };
+  const auto first = wall_time();
+  EXPECT_THAT(first, UnorderedElementsAre(Pair("late", 1000), Pair("scheduling", 1000)));
+  EXPECT_EQ(wall_time(), first);
+  add_stage("02000000", "rival", 0, 1, 4, 1000);
+  EXPECT_THAT(wall_time(), UnorderedElementsAre(Pair("late", 1000), Pair("resources", 1000)));
+  add_stage("01000000", "early", 0, 1, 4, 1000);
+  EXPECT_THAT(wall_time(), UnorderedElementsAre(Pair("late", 1000), Pair("early", 1000)));
+}
+
+TEST_F(Report, ListsTheLongestTasksOfALongPathOnRequest) {
+  add_job("01000000", 0, 9000);
+  add_stage("01000000", "short", 0, 1200, 1, 5);
+  add_stage("01000000", "long", 6000, 1, 1, 3000);
+  EXPECT_TRUE(member(get("/api/v1/report"), "path_tasks").is_null());
+  const Json report = get("/api/v1/report?path_tasks=true");
+  EXPECT_EQ(elements(member(report, "path_tasks")).size(), 1000);
+  EXPECT_EQ(at(report, "/path_tasks/999/task_id"), at(report, "/work/1/longest_task_id"));
+  EXPECT_EQ(at(report, "/path_tasks/999/start_ms"), std::to_string(kStart + 6000));
+}
+
 TEST_F(Report, TasksShorterThanATickStillGetTheirShare) {
   constexpr std::int64_t kHour = 3'600'000;
   add_job("01000000", 0, 4 * kHour);

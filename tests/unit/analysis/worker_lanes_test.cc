@@ -50,7 +50,27 @@ TEST_F(Lanes, OnlyTheBusiestWorkersAreShownButAllAreCounted) {
   EXPECT_EQ(answer.content.tasks, 252);
   ASSERT_EQ(answer.content.lanes.size(), 200);
   EXPECT_EQ(answer.content.lanes.back().tasks, 2);
-  EXPECT_THAT(answer.notes.warnings, testing::ElementsAre(testing::HasSubstr("of 251")));
+  EXPECT_THAT(answer.notes.warnings,
+              testing::ElementsAre(testing::HasSubstr("of 251, which leaves out 51 of")));
+}
+
+TEST_F(Lanes, ATaskWithoutAStartIsMarkedAtItsEndOrCounted) {
+  std::vector<TaskUpdate> tasks = {ran(1, 1000, 2000, kFailed), sample_task(2, kSubmitted, 1500)};
+  tasks[0].transitions[kRunning] = 0;
+  add_tasks(tasks);
+  const auto notes = testing::ElementsAre(testing::HasSubstr("end is marked for 1 task "),
+                                          testing::HasSubstr("Not drawn: 1 task "));
+  const Answer<WorkerLanes> few = lanes({});
+  EXPECT_THAT(few.content.lanes.at(0).spans.at(0).time, testing::FieldsAre(2000, 2000));
+  EXPECT_THAT(few.notes.warnings, notes);
+  EXPECT_EQ(lanes({.period = {1000, 1999}}).content.tasks, 0);
+
+  tasks.clear();
+  for (int i = 0; i < 3000; ++i) tasks.push_back(ran(i + 3, 1000 + i, 1001 + i));
+  add_tasks(tasks);
+  const Answer<WorkerLanes> many = lanes({.buckets = 2});
+  EXPECT_THAT(many.content.lanes.at(0).buckets.failed, testing::ElementsAre(1, 0));
+  EXPECT_THAT(many.notes.warnings, notes);
 }
 
 }  // namespace

@@ -5,91 +5,101 @@ import { formatBytes, formatNumber } from "../lib/format";
 import { useRoute, withQuery } from "../lib/route";
 import { Answered } from "./Answered";
 import { Chart, type Line } from "./Chart";
+import { FindingStrip } from "./FindingStrip";
 import { Panel } from "./Panel";
+import { sampledLine } from "./sampledLine";
 import { Tabs } from "./Tabs";
 
 const PERIODS = ["5m", "1h", "6h", "all"];
 
-function line<T extends { time_ms: number }>(
-  label: string,
-  tone: string,
-  samples: T[],
-  read: (sample: T) => number | null,
-): Line {
-  return { label, tone, points: samples.map((sample) => [sample.time_ms, read(sample)]) };
+export function formatPercent(value: number): string {
+  return `${Math.round(value)}%`;
+}
+
+/** The period that the address asks for, as the routes take it, and the tabs that change it. */
+export function usePeriod() {
+  const route = useRoute();
+  const chosen = route.get("last") || "1h";
+  const choices = PERIODS.map((name) => {
+    return { name, link: route.with({ last: name }), isCurrent: name === chosen };
+  });
+  return {
+    last: chosen === "all" ? undefined : chosen,
+    tabs: <Tabs label="Period" choices={choices} />,
+  };
 }
 
 function ThroughputChart({ answer }: { answer: Throughput }) {
   // On a live cluster the last step is still filling, so drawing it would suggest a drop.
   const steps = useCluster().server.has_ended ? answer.points : answer.points.slice(0, -1);
-  const points = steps.map((point) => {
-    return { ...point, time_ms: Math.min(point.time_ms + answer.step_ms, answer.to_ms) };
+  const line = (label: "finished" | "failed", tone: string): Line => ({
+    label,
+    tone,
+    points: steps.map((step) => [
+      Math.min(step.time_ms + answer.step_ms, answer.to_ms),
+      step[label] / (answer.step_ms / 1000),
+    ]),
   });
-  const seconds = answer.step_ms / 1000;
   return (
     <Chart
       title="Tasks a second"
       period={answer}
       format={formatNumber}
-      lines={[
-        line("finished", "done", points, ({ finished }) => finished / seconds),
-        line("failed", "bad", points, ({ failed }) => failed / seconds),
-      ]}
+      lines={[line("finished", "done"), line("failed", "bad")]}
     />
   );
 }
 
-function SampleCharts({ answer }: { answer: Samples }) {
+function SampleCharts({ answer, live }: { answer: Samples; live: boolean }) {
   const { nodes, resources } = answer;
-  const share = (part: number | null, whole: number | null) =>
-    whole ? (100 * (part ?? 0)) / whole : null;
-  const cpu = [
-    line("busy", "active", nodes, (sample) => sample.cpu_percent),
-    line("held", "waiting", resources, (sample) => share(sample.cpu_held, sample.cpu_total)),
-  ];
-  const gpu = resources.some((sample) => sample.gpu_total)
-    ? [line("GPU held", "done", resources, (sample) => share(sample.gpu_held, sample.gpu_total))]
-    : [];
-  const memory = [
-    line("used", "active", nodes, (sample) => sample.memory_used),
-    line("total", "quiet", nodes, (sample) => sample.memory_total),
-  ];
+  const sampling = { ...answer, live };
+  const used = (label: string, tone: string, figure: keyof (typeof nodes)[number]) =>
+    sampledLine(label, tone, nodes, (sample) => sample[figure], sampling);
+  const held = (label: string, tone: string, kind: "cpu" | "gpu") => {
+    const share = (sample: (typeof resources)[number]) => {
+      const [part, whole] = [sample[`${kind}_held`], sample[`${kind}_total`]];
+      return whole && part !== null ? (100 * part) / whole : null;
+    };
+    return sampledLine(label, tone, resources, share, sampling);
+  };
+  const cpu = [used("busy", "active", "cpu_percent"), held("held", "waiting", "cpu")];
+  if (resources.some((sample) => sample.gpu_total)) cpu.push(held("GPU held", "done", "gpu"));
+  const memory = [used("used", "active", "memory_used"), used("total", "quiet", "memory_total")];
   const store = [
-    line("used", "active", nodes, (sample) => sample.object_store_used),
-    line("spilled", "waiting", nodes, (sample) => sample.spilled_bytes),
+    used("used", "active", "object_store_used"),
+    used("spilled", "waiting", "spilled_bytes"),
   ];
-  const percent = (value: number) => `${Math.round(value)}%`;
   const bytes = { period: answer, format: formatBytes, inBytes: true, top: 2 ** 20 };
   return (
     <>
-      <Chart title="CPU" period={answer} format={percent} top={100} lines={[...cpu, ...gpu]} />
+      <Chart title="CPU" period={answer} format={formatPercent} top={100} lines={cpu} />
       <Chart title="Memory" lines={memory} {...bytes} />
       <Chart title="Object store" lines={store} {...bytes} />
     </>
   );
 }
 
-/** The charts of the whole cluster, or of one node. */
+/** The charts of the whole cluster, or of one node, below the findings of the whole cluster. */
 export function Charts({ node }: { node?: string }) {
-  const route = useRoute();
-  const chosen = route.get("last") || "1h";
-  const last = chosen === "all" ? undefined : chosen;
+  const { last, tabs } = usePeriod();
   const kept = { keepsPrevious: true };
   const filter = node && `node_id=${node}`;
   const throughput = useAnswer("throughput", { last, filter }, kept);
   const samples = useAnswer("samples", { last, node }, kept);
-  const choices = PERIODS.map((name) => {
-    return { name, link: route.with({ last: name }), isCurrent: name === chosen };
-  });
+  const itself = useAnswer("nodes/{id}", { name_or_id: node }, { enabled: !!node });
+  const live = itself.answer?.rows[0]?.live !== false;
   return (
     <Panel
       title="Over time"
-      actions={<Tabs label="Period" choices={choices} />}
+      actions={tabs}
       command={{ words: ["api", withQuery("samples", { last, node })] }}
     >
+      <FindingStrip period={samples.answer ?? throughput.answer} />
       <div className="charts">
         <Answered request={throughput}>{(answer) => <ThroughputChart answer={answer} />}</Answered>
-        <Answered request={samples}>{(answer) => <SampleCharts answer={answer} />}</Answered>
+        <Answered request={itself.isLoading ? { ...samples, answer: undefined } : samples}>
+          {(answer) => <SampleCharts {...{ answer, live }} />}
+        </Answered>
       </div>
     </Panel>
   );

@@ -6,12 +6,14 @@
 #include <set>
 
 #include "base/text.h"
+#include "logs/log_cuts.h"
 
 namespace rayscope {
 namespace {
 
 constexpr std::size_t kLongestLine = 8U << 20U;  // a longer one is searched in pieces
 constexpr std::size_t kLongestShown = 1600;
+constexpr std::int64_t kCheckedLengths = 256;
 
 class FileSearch {
  public:
@@ -26,6 +28,12 @@ class FileSearch {
     pending_ += data.substr(whole);
   }
 
+  void skip_gap(std::int64_t bytes) {
+    finish();
+    offset_ += bytes;
+    can_count_lines_ = false;
+  }
+
   // The pattern runs over many lines at once, which is far faster than line by line.
   void finish() {
     std::string_view rest = pending_;
@@ -37,7 +45,7 @@ class FileSearch {
       if (start == rest.size()) break;
       const std::size_t end = std::min(rest.find('\n', at), rest.size());
       skip(rest, start);
-      keep(rest.substr(0, end - start), at - start);
+      keep(rest.substr(0, end - start), at - start, hit.size());
       skip(rest, std::min(end - start + 1, rest.size()));
     }
     skip(rest, rest.size());
@@ -47,18 +55,32 @@ class FileSearch {
  private:
   void skip(std::string_view& rest, std::size_t count) {
     line_number_ += std::ranges::count(rest.substr(0, count), '\n');
+    offset_ += static_cast<std::int64_t>(count);
     rest.remove_prefix(count);
   }
 
-  void keep(std::string_view line, std::size_t at) {
+  void keep(std::string_view line, std::size_t at, std::size_t length) {
     matches_.capped = std::ssize(matches_.found) >= max_matches_;
     if (matches_.capped) return;
-    const std::size_t from =
-        line.size() > kLongestShown && at > kLongestShown / 4 ? at - kLongestShown / 4 : 0;
-    const std::string_view shown = line.substr(from, kLongestShown);
-    matches_.found.push_back({file_, line_number_,
-                              fmt::format("{}{}{}", from > 0 ? "…" : "", shown,
-                                          from + shown.size() < line.size() ? "…" : "")});
+    const auto end_of_update = [&] { return std::min(line.find('\r', at + length), line.size()); };
+    for (re2::StringPiece later; end_of_update() + 1 < line.size() &&
+                                 pattern_.Match({line.data(), line.size()}, end_of_update() + 1,
+                                                line.size(), RE2::UNANCHORED, &later, 1);) {
+      at = later.data() - line.data();
+      length = later.size();
+    }
+    const std::size_t start = at == 0 ? 0 : line.rfind('\r', at - 1) + 1;
+    const std::size_t end = end_of_update();
+    const bool cuts_start = end - start > kLongestShown && at - start > kLongestShown / 4;
+    const std::size_t from = cuts_start ? next_character(line, at - kLongestShown / 4) : start;
+    const std::size_t to = next_character(line, std::min(end, from + kLongestShown));
+    const std::string_view shown = line.substr(from, to - from);
+    matches_.found.push_back(
+        {.file = file_,
+         .line_number = can_count_lines_ ? line_number_ : 0,
+         .text = fmt::format("{}{}{}", cuts_start ? "…" : "", shown, to < end ? "…" : ""),
+         .offset = offset_ + static_cast<std::int64_t>(from),
+         .check = match_check(shown)});
   }
 
   const RE2& pattern_;
@@ -67,9 +89,20 @@ class FileSearch {
   LogMatches& matches_;
   std::string pending_;
   std::int64_t line_number_ = 1;
+  std::int64_t offset_ = 0;
+  bool can_count_lines_ = true;
 };
 
 }  // namespace
+
+std::int64_t match_check(std::string_view text) {
+  text = text.substr(0, kCheckedLengths - 1);
+  return static_cast<std::uint32_t>(stable_hash(text)) * kCheckedLengths + std::ssize(text);
+}
+
+bool starts_with_match(std::string_view bytes, std::int64_t check) {
+  return match_check(bytes.substr(0, check % kCheckedLengths)) == check;
+}
 
 Result<LogMatches> search_logs(const LogSearch& search, const std::vector<std::string>& files,
                                const ReadWholeLog& read, Deadline deadline) {
@@ -86,11 +119,12 @@ Result<LogMatches> search_logs(const LogSearch& search, const std::vector<std::s
     FileSearch in_file(pattern, std::min(search.max_matches, kMaxLogMatches), file, matches);
     const auto should_continue = [&] { return !matches.capped && Clock::now() < deadline; };
     const Error stop{ErrorKind::Timeout, "the search has ended"};
-    const Status status =
-        !should_continue() ? stop : read(file, [&](std::string_view data) -> Status {
-          in_file.feed(data);
-          return should_continue() ? Status() : stop;
-        });
+    const auto feed = [&](std::string_view data) -> Status {
+      in_file.feed(data);
+      return should_continue() ? Status() : stop;
+    };
+    const auto skip_gap = [&](std::int64_t bytes) { in_file.skip_gap(bytes); };
+    const Status status = should_continue() ? read(file, feed, skip_gap) : stop;
     if (status) in_file.finish();
     if (!status && !matches.capped && status.error().kind != ErrorKind::NotFound)
       ++matches.unsearched_files;

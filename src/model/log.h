@@ -16,6 +16,8 @@ inline constexpr std::string_view kUnregisteredHead = "head";
 // Overwrites the secrets in a text without changing its length.
 using LogMask = std::function<void(std::string&)>;
 using ByteSink = std::function<Status(std::string_view)>;
+// Is told how many bytes a recording lacks between those that a ByteSink gets.
+using GapSink = std::function<void(std::int64_t)>;
 
 struct LogRange {
   std::string file;         // relative to the log folder
@@ -34,8 +36,10 @@ struct LogSearch {
 
 struct LogMatch {
   std::string file;
-  std::int64_t line_number = 0;
+  std::int64_t line_number = 0;  // 0 after a gap, as the lines in that cannot be counted
   std::string text;
+  std::int64_t offset = 0;  // of the text in the file
+  std::int64_t check = 0;   // the text's match_check()
   std::string node_id;
 };
 

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "doctor/evidence/error_text.h"
 #include "fuzz/targets.h"
+#include "logs/log_cuts.h"
 #include "metrics/accelerators/collector.h"
 #include "metrics/node_stats.h"
 #include "model/secrets.h"
@@ -52,6 +53,20 @@ void log_text(std::string_view input) {
   first_sentence(input);
   require(last_lines(input, 3).size() <= 3, "no more lines than were asked for");
   event_row(input, "node", {});
+}
+
+void log_cuts(std::string_view input) {
+  constexpr std::size_t kRoom = 8;
+  const std::string text = valid_utf8(input);
+  for (const bool is_cut : {false, true}) {
+    require(leading_lines(input, kRoom, is_cut).length <= input.size() &&
+                trailing_lines(input, kRoom, is_cut).length <= input.size(),
+            "a cut lies inside the bytes");
+    const std::string start = text.substr(0, leading_lines(text, kRoom, is_cut).length);
+    const std::string end = text.substr(text.size() - trailing_lines(text, kRoom, is_cut).length);
+    require(text.empty() || (!start.empty() && !end.empty()), "a cut takes something");
+    require(valid_utf8(start) == start && valid_utf8(end) == end, "a cut breaks no character");
+  }
 }
 
 void secrets(std::string_view input) {
@@ -109,6 +124,7 @@ std::vector<Target> text_targets() {
         R"(ray_tasks{Name="f",State="RUNNING_IN_RAY_GET"} 1)",
         "ERROR: No matching distribution found for nothing",
         R"({"event_id": "1", "severity": "INFO", "timestamp": 1700000000, "message": "m"})"}},
+      {"log_cuts", log_cuts, {"a\r\nb\n", "\r1%█\r2%██\x1b[A\nend", "✓✓✓😀😀é✓✓✓"}},
       {"secrets",
        secrets,
        {"plain", "a\\\"b'c\\", R"(env_vars={'A': "x", B: y, **z})",

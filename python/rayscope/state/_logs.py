@@ -14,7 +14,7 @@ from rayscope.state._transport import DEFAULT_TIMEOUT, Connection
 class LogMatch(Record):
     node_id: str
     file: str
-    line_number: int
+    line_number: int | None  # None after a gap in a recording
     text: str
 
 
@@ -99,11 +99,12 @@ def grep_logs(
     actor_id: str | None = None,
     glob_filter: str | None = None,
     ignore_case: bool = False,
+    literal: bool = False,
     limit: int = 1000,
     timeout: float = DEFAULT_TIMEOUT,
     raise_on_missing_output: bool = True,
 ) -> list[LogMatch]:
-    """The lines that match a regular expression, on every node."""
+    """The lines that match a regular expression, or with `literal` a text, on every node."""
     query = {
         "pattern": pattern,
         "node": node_id,
@@ -111,6 +112,7 @@ def grep_logs(
         "actor": actor_id,
         "glob": glob_filter,
         "ignore_case": ignore_case,
+        "literal": literal,
         "limit": limit,
     }
     answer = Connection(address, timeout).ask(

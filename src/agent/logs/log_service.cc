@@ -114,7 +114,8 @@ void serve_logs(RpcServer& server, const LogFolder& folder) {
         TRY_ASSIGN(const auto files, expand_globs(search.globs, [&](std::string_view glob) {
                      return folder.find(glob);
                    }));
-        const auto read = [&](const std::string& name, const ByteSink& sink) -> Status {
+        const auto read = [&](const std::string& name, const ByteSink& sink,
+                              const GapSink&) -> Status {
           TRY_ASSIGN(const LogFile file, folder.open(name));
           return file.copy(0, file.size(), sink);
         };

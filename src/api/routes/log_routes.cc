@@ -155,34 +155,53 @@ Result<HttpResponse> read(const Call& call) {
 Result<LogWindow> chosen_window(const Call& call, LogWindows windows) {
   constexpr std::int64_t kFarthest = std::int64_t{1} << 50;
   std::string_view way;
-  for (const std::string_view name : {"start", "near", "end", "line"}) {
+  for (const std::string_view name : {"start", "near", "end", "line", "at"}) {
     if (!find_field(call.query, name)) continue;
     if (!way.empty()) return invalid("give {} or {}, not both.", way, name);
     way = name;
   }
   if (way.empty()) return windows.last();
-  TRY_ASSIGN(const std::int64_t at, call.integer(way, 0, way == "line" ? 1 : 0, kFarthest));
-  if (way == "line") return windows.starting_at_line(at);
-  return way == "end" ? windows.ending_at(at) : windows.starting_at(at, way == "near");
+  LogPlace place{.part = std::string(call.text("part"))};
+  TRY_ASSIGN(place.position, call.integer(way, 0, way == "line" ? 1 : 0, kFarthest));
+  if (!call.text("check").empty()) {
+    TRY_ASSIGN(place.check, call.integer("check", 0, 0, kFarthest));
+  }
+  if (way == "line") return windows.starting_at_line(place.position);
+  if (way == "near") return windows.starting_near(place.position);
+  if (way == "at") return windows.starting_at_match(place.position, place.check);
+  return way == "end" ? windows.ending_at(place) : windows.starting_at(place);
 }
 
 Result<HttpResponse> window(const Call& call) {
   TRY_ASSIGN(LogRequest request, named_log(call));
   request.with_backups = false;  // positions, and the line numbers of a search, are of one file
+  request.suggests_flags = false;
   LogFinder finder(call.state, call.deadline);
   TRY_ASSIGN(const auto parts, finder.locate(request));
   TRY_ASSIGN(const LogWindow found, chosen_window(call, {call.state.logs(), parts, call.deadline}));
   JsonWriter out;
   out.begin_object().key("text").text(found.text).key("start").integer(found.start);
   out.key("end").integer(found.end).key("size").integer(found.size);
+  out.key("part").text(found.part).key("part_start").integer(found.part_start);
+  out.key("start_check").integer(found.start_check).key("end_check").integer(found.end_check);
+  out.key("gap").boolean(found.is_gap).key("last").boolean(found.is_last);
+  out.key("displaced").boolean(found.is_displaced);
   return finish_answer(out.key("out_of_reach").boolean(found.is_out_of_reach), finder.notes());
 }
 
-Result<HttpResponse> grep(const Call& call) {
-  if (call.text("pattern").empty()) return invalid("give a regular expression to search for.");
+Result<std::string> pattern_to_find(const Call& call) {
+  const std::string typed(call.text("pattern"));
+  if (typed.empty()) return invalid("give a regular expression to search for.");
   TRY_ASSIGN(const bool any_case, call.flag("ignore_case"));
-  LogSearch search{fmt::format("{}{}", any_case ? "(?i)" : "", call.text("pattern")),
-                   {std::string(call.text("glob").empty() ? "**/*" : call.text("glob"))}};
+  TRY_ASSIGN(const bool is_literal, call.flag("literal"));
+  // Checked alone, so that an error quotes only what was typed.
+  if (!is_literal) TRY(search_logs({typed}, {}, {}, call.deadline));
+  return (any_case ? "(?i)" : "") + (is_literal ? RE2::QuoteMeta(typed) : typed);
+}
+
+Result<HttpResponse> grep(const Call& call) {
+  LogSearch search{.globs = {std::string(call.text("glob").empty() ? "**/*" : call.text("glob"))}};
+  TRY_ASSIGN(search.pattern, pattern_to_find(call));
   TRY_ASSIGN(search.max_matches, call.integer("limit", 1000, 1, kMaxLogMatches));
   LogFinder finder(call.state, call.deadline);
   TRY_ASSIGN(const LogMatches matches, finder.search({.node = std::string(call.text("node")),
@@ -193,7 +212,10 @@ Result<HttpResponse> grep(const Call& call) {
   out.begin_object().key("matches").begin_array();
   for (const LogMatch& match : matches.found) {
     out.begin_object().key("node_id").text(match.node_id).key("file").text(match.file);
-    out.key("line_number").integer(match.line_number).key("text").text(match.text).end_object();
+    out.key("line_number");
+    match.line_number > 0 ? out.integer(match.line_number) : out.null();
+    out.key("text").text(match.text).key("offset").integer(match.offset);
+    out.key("check").integer(match.check).end_object();
   }
   return finish_answer(out.end_array().key("capped").boolean(matches.capped), finder.notes());
 }
@@ -278,12 +300,19 @@ void add_log_routes(std::vector<Route>& routes) {
        naming_a_log({{"start", "integer", "From this byte: the `end` of the window before."},
                      {"end", "integer", "Up to this byte: the `start` of the window after."},
                      {"near", "integer", "From the first line that starts at or after this byte."},
-                     {"line", "integer", "From this line, as a search numbers them."}})});
+                     {"line", "integer", "From this line, as a search numbers them."},
+                     {"at", "integer", "From this byte: the `offset` of a search's match."},
+                     {"part", "string",
+                      "The `part` of the window before or after. `start` and `end` then count from "
+                      "its `part_start`, which may have moved since."},
+                     {"check", "integer",
+                      "That window's `end_check` or `start_check`, or the match's `check`."}})});
   routes.push_back({"/api/v1/logs/grep",
                     "Searches the logs of every node.",
                     grep,
                     {{"pattern", "string", "A regular expression, in RE2's syntax."},
                      {"ignore_case", "boolean", "Matches in any letter case."},
+                     {"literal", "boolean", "Takes the pattern as plain text."},
                      kNode,
                      kActor,
                      kJob,

@@ -131,18 +131,21 @@ Result<int> grep(const ApiClient& client, const Arguments& arguments, const std:
   for (const char* name : {"job", "actor", "glob", "limit"})
     pass_on(arguments, query, fmt::format("--{}", name).c_str(), name);
   pass_on(arguments, query, "--ignore-case", "ignore_case");
+  pass_on(arguments, query, "--fixed-strings", "literal");
   TRY_ASSIGN(const Json answer, client.get("/api/v1/logs/grep", query));
   const Json& matches = member(answer, "matches");
   if (format != Format::Table)
     print_out(objects_in(format, elements(matches), {"node_id", "file", "line_number", "text"}));
   for (const Json& match : format == Format::Table ? elements(matches) : boost::json::array()) {
+    const Json& line = member(match, "line_number");
     print_out(printable(fmt::format(
                   "{} {}:{}: {}", short_id(Resource::Nodes, text_of(member(match, "node_id"))),
-                  text_of(member(match, "file")), to_json(member(match, "line_number")),
+                  text_of(member(match, "file")), line.is_null() ? "?" : to_json(line),
                   text_of(member(match, "text")))) +
               "\n");
   }
   print_notes(answer);
+  if (member(answer, "capped") == true) print_note("note", "--limit takes up to 10,000.");
   return elements(matches).empty() ? 1 : 0;
 }
 
@@ -216,6 +219,7 @@ std::vector<Command> logs_commands() {
             {"--actor", "grep: only this actor's files."},
             {"--glob", "grep: only the files that match."},
             {"--ignore-case,-i", "grep: match in any letter case.", Kind::Flag},
+            {"--fixed-strings,-F", "grep: take the pattern as plain text.", Kind::Flag},
             {"--limit", "grep: the most matches. 1000 by default, at most 10000."},
             {"--format", "For lists and matches: table, json, yaml, csv or jsonl."}}),
        logs}};

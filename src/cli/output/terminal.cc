@@ -95,7 +95,11 @@ Status print_bytes(std::string_view bytes) {
   static std::string carried;
   std::string text = whole_characters(carried, bytes);
   RE2::GlobalReplace(&text, kColourOrReturn, "\\1");
-  print_out(printable(text, true));
+  // A carriage return can only redraw its own line, which is how a progress bar is meant to show.
+  std::vector<std::string> updates;
+  for (const std::string_view update : split(text, '\r'))
+    updates.push_back(printable(update, true));
+  print_out(join(updates, "\r"));
   return {};
 }
 

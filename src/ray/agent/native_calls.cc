@@ -137,6 +137,8 @@ void serve_log_search(RpcServer& server,
           sent.set_file(match.file);
           sent.set_line_number(match.line_number);
           sent.set_text(match.text);
+          sent.set_offset(match.offset);
+          sent.set_check(match.check);
         }
         reply.set_capped(matches.capped);
         reply.set_unsearched_files(matches.unsearched_files);
@@ -154,8 +156,10 @@ Result<LogMatches> search_on_agent(const RpcChannel& agent, const LogSearch& sea
   wire::SearchLogsReply reply;
   TRY(agent.call(kSearchLogs, request, reply, deadline));
   LogMatches matches{.capped = reply.capped(), .unsearched_files = reply.unsearched_files()};
-  for (const auto& match : reply.matches())
-    matches.found.push_back({match.file(), match.line_number(), match.text()});
+  for (const auto& match : reply.matches()) {
+    matches.found.push_back(
+        {match.file(), match.line_number(), match.text(), match.offset(), match.check()});
+  }
   return matches;
 }
 

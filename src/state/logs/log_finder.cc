@@ -125,12 +125,12 @@ Result<LogMatches> LogFinder::search(const LogRequest& where, LogSearch search) 
           .push_back(matches.error().message);
     if (matches->unsearched_files > 0) {
       notes_.unreachable.push_back(fmt::format(
-          "{} files of {} were not searched to their end. Raise --timeout, or narrow the search.",
+          "{} files of {} were not searched to their end before the timeout. Narrow the search.",
           format_count(matches->unsearched_files), describe_node(asked[i])));
     }
     all.capped = all.capped || matches->capped;
     for (LogMatch& match : matches->found) {
-      if (is_unique_in_cluster(match.file) && !seen.emplace(match.file, match.line_number).second)
+      if (is_unique_in_cluster(match.file) && !seen.emplace(match.file, match.offset).second)
         continue;
       if (std::ssize(all.found) == search.max_matches) {
         all.capped = true;
@@ -142,9 +142,9 @@ Result<LogMatches> LogFinder::search(const LogRequest& where, LogSearch search) 
   std::ranges::stable_sort(
       all.found, {}, [](const LogMatch& match) { return std::tie(match.file, match.node_id); });
   if (all.capped)
-    notes_.warnings.push_back(fmt::format(
-        "There are more than {} matches. Narrow the search, or raise --limit, up to {}.",
-        format_count(search.max_matches), format_count(kMaxLogMatches)));
+    notes_.warnings.push_back(
+        fmt::format("The search stopped at its limit of {} matches, and there are more.",
+                    format_count(search.max_matches)));
   return all;
 }
 
@@ -184,7 +184,7 @@ Result<Parts> LogFinder::locate(const LogRequest& request) {
 Result<Parts> LogFinder::find_parts(const LogRequest& request) {
   if (!request.name.empty()) return of_library_thing(request);
   if (!request.task.empty()) return of_task(request);
-  if (!request.job.empty()) return of_job(request.job);
+  if (!request.job.empty()) return of_job(request);
   std::vector<Worker> workers;
   if (!request.actor.empty()) {
     TRY_ASSIGN(workers, lives_of_actor(request.actor));
@@ -192,9 +192,8 @@ Result<Parts> LogFinder::find_parts(const LogRequest& request) {
       notes_.warnings.emplace_back("The actor has not had a worker, so it has no log.");
     if (workers.size() > 1)
       notes_.warnings.push_back(
-          fmt::format("The actor has had {} lives. Their logs follow each other, oldest first, and "
-                      "--tail counts in each.",
-                      workers.size()));
+          fmt::format("The actor has had {} lives. Their logs follow each other, oldest first{}.",
+                      workers.size(), request.tail >= 0 ? ", and --tail counts in each" : ""));
     return of_workers(workers, request.err);
   }
   if (request.pid) {
@@ -347,8 +346,8 @@ Result<Parts> LogFinder::of_task(const LogRequest& request) {
                 *request.attempt, attempts.back().integer("attempt_number"));
   if (!request.attempt && attempts.size() > 1) {
     notes_.warnings.push_back(
-        fmt::format("This is attempt {}, the latest. --attempt 0 shows the first.",
-                    task->integer("attempt_number")));
+        fmt::format("This is attempt {}, the latest.{}", task->integer("attempt_number"),
+                    request.suggests_flags ? " --attempt 0 shows the first." : ""));
   }
   std::vector<Worker> workers;
   if (task->has("worker_id")) {
@@ -383,10 +382,10 @@ Result<Parts> LogFinder::of_task(const LogRequest& request) {
   return parts;
 }
 
-Result<Parts> LogFinder::of_job(const std::string& typed) {
-  TRY_ASSIGN(
-      const Records rows,
-      state_.find(Resource::Jobs, typed, {"job_id", "submission_id", "driver_node_id"}, deadline_));
+Result<Parts> LogFinder::of_job(const LogRequest& request) {
+  TRY_ASSIGN(const Records rows,
+             state_.find(Resource::Jobs, request.job, {"job_id", "submission_id", "driver_node_id"},
+                         deadline_));
   const Record& job = rows.front();
   const bool is_submitted = job.has("submission_id");
   std::string node_id = job.text("driver_node_id");
@@ -401,11 +400,14 @@ Result<Parts> LogFinder::of_job(const std::string& typed) {
       files(node, escape_glob(is_submitted ? job_log_name(job.text("submission_id"))
                                            : fmt::format("driver-{}.err", job.text("job_id")))));
   if (parts.empty()) {
+    const std::string search =
+        request.suggests_flags ? fmt::format("`rayscope logs grep . --job {}`", job.text("job_id"))
+                               : "A search of its logs";
     notes_.warnings.push_back(
         is_submitted ? "The job has written no log yet."
                      : fmt::format("The driver was started directly, so its output went to its own "
-                                   "terminal. `rayscope logs grep . --job {}` shows its workers'.",
-                                   job.text("job_id")));
+                                   "terminal. {} shows its workers'.",
+                                   search));
   }
   return parts;
 }

@@ -21,7 +21,8 @@ struct LogRequest {
   std::int32_t tail = -1;
   std::int64_t since_ms = 0;
   bool follow = false;
-  bool with_backups = true;  // includes the older files of a rotated log
+  bool with_backups = true;    // includes the older files of a rotated log
+  bool suggests_flags = true;  // whether a warning may say what to pass to the CLI
 };
 
 // Finds the files that answer a question about logs, and collects the warnings about them.
@@ -57,7 +58,7 @@ class LogFinder {
   Result<std::vector<LogPart>> of_task(const LogRequest& request);
   // This one is in library_logs.cc.
   Result<std::vector<LogPart>> of_library_thing(const LogRequest& request);
-  Result<std::vector<LogPart>> of_job(const std::string& typed);
+  Result<std::vector<LogPart>> of_job(const LogRequest& request);
   Result<std::vector<Worker>> workers_with_pid(const LogRequest& request);
   Result<std::vector<std::string>> prestarted_workers_of(const std::string& job_id,
                                                          const std::string& node);

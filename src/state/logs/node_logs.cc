@@ -35,7 +35,7 @@ Result<LogMatches> search_with_agent(const LogClient& agent, const LogSearch& se
              }));
   return search_logs(
       search, files,
-      [&](const std::string& file, const ByteSink& sink) {
+      [&](const std::string& file, const ByteSink& sink, const GapSink&) {
         return agent.read({file}, deadline, sink);
       },
       deadline);
@@ -56,6 +56,22 @@ Status read_from_agent(const LogClient& agent, const LogRange& range, Millis pat
   return agent.read(range, after(24h * 365), deliver, [&] {
     return (cancelled && cancelled()) || (!range.follow && Clock::now() > silent_until);
   });
+}
+
+// Without a mark, the half lines on either side of a gap would read as one that was never written.
+Status read_marking_gaps(LogArchive archive, const LogPart& part, Millis patience,
+                         const ByteSink& sink) {
+  std::optional<char> last;
+  std::int64_t missing = 0;
+  const auto deliver = [&](std::string_view bytes) -> Status {
+    if (const auto size = static_cast<double>(std::exchange(missing, 0)); size > 0 && last)
+      TRY(sink(
+          fmt::format("{}:gap:{} not recorded\n", last == '\n' ? "" : "\n", format_size(size))));
+    if (!bytes.empty()) last = bytes.back();
+    return sink(bytes);
+  };
+  return archive.read(part.node.id, part.range, patience, deliver,
+                      [&](std::int64_t bytes) { missing = bytes; });
 }
 
 }  // namespace
@@ -110,9 +126,10 @@ Result<LogMatches> NodeLogs::search(const NodeInfo& node, const LogSearch& searc
   TRY_ASSIGN(const auto files, expand_globs(search.globs, [&](std::string_view glob) {
                return matching(names, glob);
              }));
-  const auto read_whole = [&](const std::string& file, const ByteSink& sink) -> Status {
+  const auto read_whole = [&](const std::string& file, const ByteSink& sink,
+                              const GapSink& on_gap) -> Status {
     TRY(note_gaps({node, {file}, true}, deadline, notes));
-    return LogArchive(store_).read(node.id, {file}, time_left(deadline), sink);
+    return LogArchive(store_).read(node.id, {file}, time_left(deadline), sink, on_gap);
   };
   return search_logs(search, files, read_whole, deadline);
 }
@@ -196,7 +213,7 @@ Status NodeLogs::read(const LogPart& part, Millis patience, const ByteSink& sink
                       const std::function<bool()>& cancelled) const {
   const LogRange& range = part.range;
   if ((range.end && range.end <= range.start) || (range.lines == 0 && !range.follow)) return {};
-  if (part.recorded) return LogArchive(store_).read(part.node.id, range, patience, sink);
+  if (part.recorded) return read_marking_gaps(LogArchive(store_), part, patience, sink);
 
   TRY_ASSIGN(const auto agent, sources_.connect_to_logs(part.node.id, after(patience)));
   const auto read_file = [&](const LogRange& file, const ByteSink& take) {
@@ -216,15 +233,6 @@ Result<NodeLogs::SizeProbe> NodeLogs::probe_size(const LogPart& part, Millis pat
 
 Result<std::vector<std::string>> NodeLogs::recorded_nodes(Deadline deadline) const {
   return LogArchive(store_).node_ids(std::max(deadline, after(1s)));
-}
-
-Result<std::int64_t> NodeLogs::recorded_size(const LogPart& part, Deadline deadline) const {
-  return LogArchive(store_).stored_bytes(part.node.id, part.range, deadline);
-}
-
-Result<std::string> NodeLogs::recorded_slice(const LogPart& part, std::int64_t from,
-                                             std::int64_t to, Deadline deadline) const {
-  return LogArchive(store_).slice(part.node.id, part.range, from, to, deadline);
 }
 
 }  // namespace rayscope

@@ -43,6 +43,7 @@ class NodeLogs {
   Status note_gaps(const LogPart& part, Deadline deadline, Notes& notes) const;
 
   // `patience` is the longest pause in the data, so a read may take as long as it makes progress.
+  // A line that starts with :gap: stands for what a recording lacks between two others.
   Status read(const LogPart& part, Millis patience, const ByteSink& sink,
               const std::function<bool()>& cancelled = {}) const;
 
@@ -50,10 +51,7 @@ class NodeLogs {
   Result<SizeProbe> probe_size(const LogPart& part, Millis patience) const;
 
   Result<std::vector<std::string>> recorded_nodes(Deadline deadline) const;
-  // These two are for a recorded part, and count in the bytes that read() gives for it.
-  Result<std::int64_t> recorded_size(const LogPart& part, Deadline deadline) const;
-  Result<std::string> recorded_slice(const LogPart& part, std::int64_t from, std::int64_t to,
-                                     Deadline deadline) const;
+  Store& store() const { return store_; }
 
  private:
   bool can_ask(const NodeInfo& node) const { return node.alive && sources_.is_live(); }

@@ -192,9 +192,9 @@ Result<std::vector<std::pair<std::int64_t, std::int64_t>>> LogArchive::bytes_bef
   return files;
 }
 
-Result<LogArchive::Plan> LogArchive::plan(const std::string& node_id, const LogRange& range,
-                                          Deadline deadline) {
-  Plan plan;
+Result<std::vector<RecordedFile>> LogArchive::files(const std::string& node_id,
+                                                    const LogRange& range, Deadline deadline) {
+  std::vector<RecordedFile> found;
   TRY(store_.read(deadline, [&](Reader& reader) {
     // An offset refers to one file on the node. If the log was rotated, take the latest file that
     // is long enough.
@@ -213,7 +213,7 @@ Result<LogArchive::Plan> LogArchive::plan(const std::string& node_id, const LogR
       const std::int64_t end =
           std::min(range.end.value_or(std::numeric_limits<std::int64_t>::max()),
                    files.getColumn("size").getInt64());
-      plan.missing += std::max<std::int64_t>(0, end - start);
+      RecordedFile& file = found.emplace_back(std::max<std::int64_t>(0, end - start));
       SQLite::Statement& chunks = reader.connection().prepared(
           "SELECT id, offset, size FROM log_chunks WHERE file = ? AND offset + size > ? AND offset "
           "< ? ORDER BY offset");
@@ -221,20 +221,24 @@ Result<LogArchive::Plan> LogArchive::plan(const std::string& node_id, const LogR
       while (start < end && chunks.executeStep()) {
         const std::int64_t offset = chunks.getColumn("offset").getInt64();
         const std::int64_t size = chunks.getColumn("size").getInt64();
-        const Piece& piece = plan.pieces.emplace_back(chunks.getColumn("id").getInt64(), size,
-                                                      std::max(start, offset) - offset,
-                                                      std::min(end - offset, size));
-        plan.missing -= piece.to - piece.from;
+        file.pieces.emplace_back(chunks.getColumn("id").getInt64(), size,
+                                 std::max(start, offset) - offset, std::min(end - offset, size),
+                                 std::max(start, offset) - start);
       }
     }
   }));
-  return plan;
+  return found;
 }
 
 Result<std::int64_t> LogArchive::missing_bytes(const std::string& node_id, const LogRange& range,
                                                Deadline deadline) {
-  TRY_ASSIGN(const Plan planned, plan(node_id, range, deadline));
-  return planned.missing;
+  TRY_ASSIGN(const auto found, files(node_id, range, deadline));
+  std::int64_t missing = 0;
+  for (const RecordedFile& file : found) {
+    missing += file.size;
+    for (const Piece& piece : file.pieces) missing -= piece.to - piece.from;
+  }
+  return missing;
 }
 
 Result<std::string> LogArchive::load(const Piece& piece, Millis timeout) {
@@ -242,17 +246,18 @@ Result<std::string> LogArchive::load(const Piece& piece, Millis timeout) {
   TRY(store_.read(after(timeout), [&](Reader& reader) {
     SQLite::Statement& find =
         reader.connection().prepared("SELECT packed FROM log_chunks WHERE id = ?");
-    find.bind(1, piece.id);
+    find.bind(1, piece.chunk_id);
     if (find.executeStep()) packed = find.getColumn(0).getString();
   }));
   if (!packed)
     return Error{ErrorKind::Unavailable,
                  "retention deleted part of the log while it was being read."};
-  TRY_ASSIGN(const std::string bytes, decompress(*packed, piece.size));
+  TRY_ASSIGN(const std::string bytes, decompress(*packed, piece.chunk_size));
   return bytes.substr(piece.from, piece.to - piece.from);
 }
 
-Status LogArchive::keep_last_lines(std::vector<Piece>& pieces, std::int64_t lines, Millis timeout) {
+Result<std::int64_t> LogArchive::keep_last_lines(std::vector<Piece>& pieces, std::int64_t lines,
+                                                 Millis timeout) {
   if (lines == 0) pieces.clear();
   for (auto piece = pieces.rbegin(); piece != pieces.rend(); ++piece) {
     TRY_ASSIGN(const std::string bytes, load(*piece, timeout));
@@ -260,42 +265,43 @@ Status LogArchive::keep_last_lines(std::vector<Piece>& pieces, std::int64_t line
     for (std::int64_t at = std::ssize(bytes) - (piece == pieces.rbegin() ? 2 : 1); at >= 0; --at) {
       if (bytes[at] != '\n' || --lines > 0) continue;
       piece->from += at + 1;
+      piece->position += at + 1;
       pieces.erase(pieces.begin(), std::prev(piece.base()));
-      return {};
+      return pieces.front().position;
     }
   }
-  return {};
+  return 0;
 }
 
-Result<std::int64_t> LogArchive::stored_bytes(const std::string& node_id, const LogRange& range,
-                                              Deadline deadline) {
-  TRY_ASSIGN(const Plan planned, plan(node_id, range, deadline));
-  std::int64_t size = 0;
-  for (const Piece& piece : planned.pieces) size += piece.to - piece.from;
-  return size;
-}
-
-Result<std::string> LogArchive::slice(const std::string& node_id, const LogRange& range,
-                                      std::int64_t from, std::int64_t to, Deadline deadline) {
-  TRY_ASSIGN(const Plan planned, plan(node_id, range, deadline));
-  std::string bytes;
-  std::int64_t passed = 0;
-  for (const Piece& piece : planned.pieces) {
-    const Piece wanted{piece.id, piece.size, piece.from + std::max<std::int64_t>(0, from - passed),
-                       std::min(piece.to, piece.from + to - passed)};
-    passed += piece.to - piece.from;
-    if (wanted.from >= wanted.to) continue;
-    TRY_ASSIGN(const std::string part, load(wanted, time_left(deadline)));
-    bytes += part;
+Result<std::string> LogArchive::slice(const RecordedFile& file, std::int64_t from, std::int64_t to,
+                                      Deadline deadline) {
+  std::string bytes(std::max<std::int64_t>(0, std::min(to, file.size) - from), '\0');
+  for (const Piece& piece : file.pieces) {
+    const std::int64_t first = std::max(from, piece.position);
+    const std::int64_t count = std::min(to, piece.end()) - first;
+    if (count <= 0) continue;
+    TRY_ASSIGN(const std::string stored, load(piece, time_left(deadline)));
+    bytes.replace(first - from, count, stored, first - piece.position, count);
   }
   return bytes;
 }
 
 Status LogArchive::read(const std::string& node_id, const LogRange& range, Millis timeout,
-                        const ByteSink& sink) {
-  TRY_ASSIGN(Plan planned, plan(node_id, range, after(timeout)));
-  if (range.lines >= 0) TRY(keep_last_lines(planned.pieces, range.lines, timeout));
-  for (const Piece& piece : planned.pieces) {
+                        const ByteSink& sink, const GapSink& on_gap) {
+  TRY_ASSIGN(const auto found, files(node_id, range, after(timeout)));
+  RecordedFile joined;
+  for (const RecordedFile& file : found) {
+    for (const Piece& piece : file.pieces)
+      joined.pieces.emplace_back(piece).position += joined.size;
+    joined.size += file.size;
+  }
+  std::int64_t position = 0;
+  if (range.lines >= 0) {
+    TRY_ASSIGN(position, keep_last_lines(joined.pieces, range.lines, timeout));
+  }
+  for (const Piece& piece : joined.pieces) {
+    if (on_gap && piece.position > position) on_gap(piece.position - position);
+    position = piece.end();
     TRY_ASSIGN(const std::string bytes, load(piece, timeout));
     TRY(sink(bytes));
   }

@@ -5,6 +5,22 @@
 
 namespace rayscope {
 
+// What a recording has of a range of one file.
+struct RecordedFile {
+  struct Piece {
+    std::int64_t chunk_id = 0;
+    std::int64_t chunk_size = 0;
+    std::int64_t from = 0;  // the part of the chunk that is wanted
+    std::int64_t to = 0;
+    std::int64_t position = 0;  // of that part in the range
+
+    std::int64_t end() const { return position + to - from; }
+  };
+
+  std::int64_t size = 0;  // of the range, with its gaps
+  std::vector<Piece> pieces;
+};
+
 // The logs in a recording. They are rows of the same database, so that a chunk and its offset are
 // stored together or not at all. A file that was rotated or truncated reads as one file.
 class LogArchive {
@@ -38,28 +54,21 @@ class LogArchive {
                                      Deadline deadline);
   // Holds no read open while the sink works. `timeout` is for each step.
   Status read(const std::string& node_id, const LogRange& range, Millis timeout,
-              const ByteSink& sink);
-  // These two give random access. Their sizes and positions count the bytes that read() returns.
-  Result<std::int64_t> stored_bytes(const std::string& node_id, const LogRange& range,
-                                    Deadline deadline);
-  Result<std::string> slice(const std::string& node_id, const LogRange& range, std::int64_t from,
-                            std::int64_t to, Deadline deadline);
+              const ByteSink& sink, const GapSink& on_gap = {});
+  // These two give random access: to each file that has had the name, oldest first. A slice has
+  // zeros where the file has gaps.
+  Result<std::vector<RecordedFile>> files(const std::string& node_id, const LogRange& range,
+                                          Deadline deadline);
+  Result<std::string> slice(const RecordedFile& file, std::int64_t from, std::int64_t to,
+                            Deadline deadline);
 
  private:
-  struct Piece {
-    std::int64_t id = 0;
-    std::int64_t size = 0;
-    std::int64_t from = 0;  // the part of the chunk that is wanted
-    std::int64_t to = 0;
-  };
-  struct Plan {
-    std::vector<Piece> pieces;
-    std::int64_t missing = 0;
-  };
+  using Piece = RecordedFile::Piece;
 
-  Result<Plan> plan(const std::string& node_id, const LogRange& range, Deadline deadline);
   Result<std::string> load(const Piece& piece, Millis timeout);
-  Status keep_last_lines(std::vector<Piece>& pieces, std::int64_t lines, Millis timeout);
+  // Returns the position at which the last lines start.
+  Result<std::int64_t> keep_last_lines(std::vector<Piece>& pieces, std::int64_t lines,
+                                       Millis timeout);
 
   Store& store_;
 };

@@ -11,7 +11,7 @@ using testing::ElementsAre;
 
 std::vector<std::string> grep(const std::string& pattern, std::string_view text,
                               std::size_t block) {
-  const auto read = [&](const std::string&, const ByteSink& sink) -> Status {
+  const auto read = [&](const std::string&, const ByteSink& sink, const GapSink&) -> Status {
     for (std::size_t at = 0; at < text.size(); at += block) TRY(sink(text.substr(at, block)));
     return {};
   };
@@ -35,6 +35,13 @@ TEST(LogSearch, ShowsThePartOfALongLineThatMatches) {
       grep("needle", std::string(3'000'000, 'x') + "needle" + std::string(9000, 'y'), 65536);
   EXPECT_THAT(lines, ElementsAre(testing::AllOf(testing::HasSubstr("xneedley"),
                                                 testing::SizeIs(testing::Lt(2000)))));
+}
+
+TEST(LogSearch, ShowsTheLastUpdateOfABarThatMatches) {
+  const std::string_view bar = "a\n\rstep 1\rstep 2\rdone\r\n";
+  EXPECT_THAT(grep("step", bar, 3), ElementsAre("2:step 2"));
+  EXPECT_THAT(grep("1", bar, 3), ElementsAre("2:step 1"));
+  EXPECT_THAT(grep("x*", bar, 3), ElementsAre("1:a", "2:done"));
 }
 
 TEST(Glob, MatchesNamesAsOnADisk) {

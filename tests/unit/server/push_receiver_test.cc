@@ -82,9 +82,9 @@ TEST_F(Pushes, LogsAreRecordedWithoutTheToken) {
   const auto receipt = receiver.take_logs("folder", {chunk_of("raylet.out", line)});
   ASSERT_TRUE(receipt);
   EXPECT_THAT(receipt->next_offsets, testing::ElementsAre(line.size()));
-  const std::string recorded =
-      *LogArchive(cluster.store())
-           .slice(hello.node_id, {"raylet.out"}, 0, std::ssize(line), after(1min));
+  LogArchive archive(cluster.store());
+  const RecordedFile file = archive.files(hello.node_id, {"raylet.out"}, after(1min))->front();
+  const std::string recorded = *archive.slice(file, 0, file.size, after(1min));
   EXPECT_THAT(recorded, testing::StartsWith("using "));
   EXPECT_THAT(recorded, testing::Not(testing::HasSubstr("clusters-token")));
 }

@@ -60,9 +60,15 @@ def test_a_long_log_is_read_a_piece_at_a_time(ui, scene, long_log, node):
     ui.page.get_by_label("Place in the log").fill("500")
     expect(log).to_contain_text(numbered(LINES // 2 + 10))
     last = shown_numbers(ui)[-1]
-    log.press("End")
+    log.evaluate("log => log.scrollTop = log.scrollHeight")
     expect(log).to_contain_text(numbered(last + 1))
     shown_numbers(ui)
+
+    for key, number in [("Home", 1), ("End", LINES)]:
+        log.press(key)
+        expect(log).to_contain_text(numbered(number))
+        expect(ui.page.get_by_label("Follow")).to_be_checked(checked=key == "End")
+        shown_numbers(ui)
 
 
 def test_a_search_of_all_nodes_leads_to_the_line_and_its_file(ui, scene, long_log):
@@ -77,6 +83,8 @@ def test_a_search_of_all_nodes_leads_to_the_line_and_its_file(ui, scene, long_lo
     expect(ui.page.get_by_role("log")).to_contain_text(numbered(123455))
     expect(ui.page.locator("mark")).to_have_text(numbered(123456))
     expect(ui.page.locator("mark")).to_be_in_viewport()
+    ui.open("logs", file=long_log.name, line=234567)
+    expect(ui.page.locator("mark")).to_have_text(numbered(234567))
     assert ui.run_command(long_log.name).endswith(numbered(LINES))
     with ui.page.expect_download() as download:
         ui.page.get_by_role("button", name="Download").click()

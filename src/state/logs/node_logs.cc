@@ -197,15 +197,16 @@ Status NodeLogs::note_gaps(const LogPart& part, Deadline deadline, Notes& notes)
   TRY_ASSIGN(const auto sizes, archive.sizes(part.node.id, part.range.file, deadline));
   if (std::ranges::count(sizes, kLogServiceReach) > 0) {
     notes.warnings.push_back(fmt::format(
-        "{} lacks its end: Ray's own agent gives only a file's first 2 GiB.", part.range.file));
+        "The recording of {} lacks its end: Ray's own agent gives only a file's first 2 GiB.",
+        part.range.file));
   }
   TRY_ASSIGN(const std::int64_t missing, archive.missing_bytes(part.node.id, part.range, deadline));
   if (missing == 0) return {};
   notes.lost["log_bytes_not_recorded"] += missing;
-  notes.warnings.push_back(
-      fmt::format("{} has a gap of {}: that was written faster than it could be recorded, or "
-                  "deleted by retention.",
-                  part.range.file, format_size(static_cast<double>(missing))));
+  notes.warnings.push_back(fmt::format(
+      "The recording of {} has a gap of {}: that was written faster than it could be recorded, or "
+      "deleted by retention.",
+      part.range.file, format_size(static_cast<double>(missing))));
   return {};
 }
 

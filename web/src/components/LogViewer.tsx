@@ -1,147 +1,159 @@
-import { memo, useEffect, useState } from "react";
+import { type KeyboardEvent, useEffect, useState } from "react";
 import { download } from "../api/client";
 import type { Query } from "../api/types";
 import { isPaused } from "../api/useAnswer";
 import { useCluster } from "../lib/cluster";
-import { formatBytes, withoutColors } from "../lib/format";
-import { useObservable } from "../lib/observable";
+import { formatBytes } from "../lib/format";
+import { storedSetting, useObservable } from "../lib/observable";
 import { AnswerNotes, Empty, Failure, Note, Skeleton } from "./Answered";
-import { type Chunk, LogScroller } from "./LogScroller";
+import { LogLines } from "./LogLines";
+import { LogScroller } from "./LogScroller";
 
 const FOLLOW_MS = 1000;
 const SLIDER_STEPS = 1000;
-const NOTABLE_LINE = /^(:\w+:.*|.*(?:\bERROR\b|Error:|\bWARNING\b|Traceback \().*)$/m;
+const DISPLACEMENTS = {
+  rewritten: "The file was rotated or rewritten, and is shown anew.",
+  "lost in a gap": "The link’s line cannot be found, because the recording has a gap here.",
+  gone: "The link’s line is not there. The file has changed, or was not recorded that far.",
+};
 
-function toneOfLine(line: string): string {
-  return /^:\w+:/.test(line) ? "quiet" : line.includes("WARNING") ? "waiting" : "bad";
+const unwrapped = storedSetting("unwrapped logs");
+
+/** A line to mark: by its byte and check from a search, or else by its number. */
+export interface LogLink {
+  line?: number;
+  at?: number;
+  check?: number;
 }
-
-// Consecutive plain lines share one text node, which keeps layout fast and text selectable.
-const ChunkText = memo(function ChunkText({
-  chunk,
-  isMarked,
-}: {
-  chunk: Chunk;
-  isMarked: boolean;
-}) {
-  const text = withoutColors(chunk.text);
-  const marked = isMarked ? (text.split("\n", 1)[0] ?? "") : "";
-  return (
-    <div data-start={chunk.start}>
-      {marked && <mark>{marked}</mark>}
-      {text
-        .slice(marked.length)
-        .split(NOTABLE_LINE)
-        .map((part, index) =>
-          index % 2 ? (
-            <span key={index} className={toneOfLine(part)}>
-              {part}
-            </span>
-          ) : (
-            part
-          ),
-        )}
-    </div>
-  );
-});
 
 interface Props {
   /** The parameters that name the log. Give the viewer a `key` that changes with them. */
   source: Query<"logs/read" | "logs/window">;
   fileName: string;
   isLive: boolean;
-  line?: number;
+  link?: LogLink;
+  /** Gives the log the keyboard once it shows, unless a field has it. */
+  takesFocus?: boolean;
 }
 
-export function LogViewer({ source, fileName, isLive, line }: Props) {
+export function LogViewer({ source, fileName, isLive, link = {}, takesFocus = false }: Props) {
   const canGrow = !useCluster().server.has_ended;
-  const [scroller] = useState(() => new LogScroller(source));
-  const { chunks, latest, error, markedAt, wasTruncated } = useObservable(scroller.shown);
-  const [follows, setFollows] = useState(canGrow && isLive && line === undefined);
-  const [wraps, setWraps] = useState(false);
-  const [position, setPosition] = useState(SLIDER_STEPS);
-  const size = latest?.size ?? 0;
+  const [scroller] = useState(() => new LogScroller(source, canGrow && isLive ? "on" : "off"));
+  const { pieces, following, latest, error, displaced, hasStalled } = useObservable(scroller.shown);
+  const wraps = !useObservable(unwrapped);
+  const [step, setStep] = useState(SLIDER_STEPS);
+  const { line, at, check } = link;
+  const [size, hasLines] = [latest?.size ?? 0, pieces.length > 0];
 
   useEffect(() => {
-    scroller.jump({ line });
+    scroller.jump(at !== undefined ? { at, check } : line !== undefined ? { line } : undefined);
     return () => scroller.stop();
-  }, [scroller, line]);
+  }, [scroller, line, at, check]);
 
   useEffect(() => {
-    if (!follows) return;
+    if (!canGrow) return;
     const timer = setInterval(() => {
       if (!document.hidden && !isPaused.get()) scroller.follow();
     }, FOLLOW_MS);
     return () => clearInterval(timer);
-  }, [scroller, follows]);
+  }, [scroller, canGrow]);
 
-  const onScroll = ({ scrollTop, scrollHeight, clientHeight }: HTMLElement) => {
-    const [start, end] = [chunks[0]?.start ?? 0, chunks.at(-1)?.end ?? 0];
-    const at = start + ((end - start) * scrollTop) / (scrollHeight - clientHeight || 1);
-    setPosition(Math.round((SLIDER_STEPS * at) / (size || 1)));
-    if (scroller.distanceToEnd() > clientHeight / 4 && end === size) setFollows(false);
-    scroller.fill();
+  useEffect(() => {
+    if (takesFocus && hasLines && !document.activeElement?.matches("input"))
+      scroller.element?.focus({ preventScroll: true });
+  }, [scroller, takesFocus, hasLines]);
+
+  const moveTo = (chosen: number) => {
+    setStep(chosen);
+    scroller.jump(
+      chosen < SLIDER_STEPS ? { near: Math.floor((size * chosen) / SLIDER_STEPS) } : undefined,
+    );
   };
-  const moveTo = (step: number) => {
-    setPosition(step);
-    if (step < SLIDER_STEPS) setFollows(false);
-    scroller.jump(step < SLIDER_STEPS ? { near: Math.floor((size * step) / SLIDER_STEPS) } : {});
+  const onScroll = () => {
+    setStep(Math.round((SLIDER_STEPS * scroller.position()) / (size || 1)));
+    scroller.onScroll();
   };
-  const toggleFollowing = () => {
-    setFollows(!follows);
-    if (!follows) moveTo(SLIDER_STEPS);
+  // A smooth scroll has hardly begun when the next lines would cut it short.
+  const onMoveUp = () => {
+    if (scroller.element?.scrollTop) scroller.pause();
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.key === "ArrowUp" || event.key === "PageUp") onMoveUp();
+    if ((event.key !== "Home" && event.key !== "End") || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    moveTo(event.key === "Home" ? 0 : SLIDER_STEPS);
   };
 
   return (
     <div className="log-viewer">
       {latest && <AnswerNotes notes={latest} />}
-      {wasTruncated && <Note mark="Note">The log was rotated or cut, and is shown anew.</Note>}
+      {displaced && <Note mark="Note">{DISPLACEMENTS[displaced]}</Note>}
       {latest?.out_of_reach && (
         <Note mark="Partial">
           These are the last lines. Ray’s log service seeks only in the first 2 GiB, which the
           slider covers. The download has everything.
         </Note>
       )}
-      {error && <Failure error={error} retry={() => scroller.jump()} />}
+      {hasStalled && !error && (
+        <Note mark="Partial">
+          A progress bar takes up much of the log here.{" "}
+          <button onClick={() => scroller.loadMore()}>Load more</button>
+        </Note>
+      )}
+      {error && <Failure error={error} retry={() => scroller.retry()} />}
       {!latest && !error && <Skeleton />}
-      {latest && chunks.length === 0 && <Empty>This log is empty.</Empty>}
+      {latest && !hasLines && <Empty>This log is empty.</Empty>}
       <pre
         className={wraps ? "log wraps" : "log"}
         role="log"
         aria-live="off"
         aria-label={fileName}
         tabIndex={0}
-        hidden={chunks.length === 0}
+        hidden={!hasLines}
         ref={(element) => {
           scroller.element = element;
         }}
-        onScroll={({ currentTarget }) => onScroll(currentTarget)}
+        onScroll={onScroll}
+        onWheel={({ deltaX, deltaY }) => deltaY < -Math.abs(deltaX) && onMoveUp()}
+        onKeyDown={onKeyDown}
       >
-        {chunks.map((chunk) => (
-          <ChunkText key={chunk.start} chunk={chunk} isMarked={chunk.start === markedAt} />
-        ))}
+        <LogLines pieces={pieces} />
       </pre>
-      <div className="toolbar">
+      <div className="toolbar log-controls">
         {canGrow && (
           <label>
-            <input type="checkbox" checked={follows} onChange={toggleFollowing} /> Follow
+            <input
+              type="checkbox"
+              checked={following === "on"}
+              onChange={({ target }) => scroller.setFollowing(target.checked)}
+            />{" "}
+            Follow
           </label>
         )}
         <label>
-          <input type="checkbox" checked={wraps} onChange={() => setWraps(!wraps)} /> Wrap
+          <input
+            type="checkbox"
+            checked={wraps}
+            onChange={() => unwrapped.set(wraps ? "yes" : "")}
+          />{" "}
+          Wrap
         </label>
-        <span className="grow">
-          {size > 4096 && (
-            <input
-              type="range"
-              aria-label="Place in the log"
-              max={SLIDER_STEPS}
-              value={position}
-              onChange={(event) => moveTo(event.target.valueAsNumber)}
-            />
-          )}
+        <span className="log-place" hidden={size < 2048}>
+          <button title="Home" onClick={() => moveTo(0)}>
+            Start
+          </button>
+          <input
+            type="range"
+            aria-label="Place in the log"
+            max={SLIDER_STEPS}
+            value={step}
+            onChange={(event) => moveTo(event.target.valueAsNumber)}
+          />
+          <button title="End" onClick={() => moveTo(SLIDER_STEPS)}>
+            End
+          </button>
         </span>
-        <span className="muted">
+        <span className="muted log-size">
           {latest?.out_of_reach && "over "}
           {latest && formatBytes(size)}
         </span>

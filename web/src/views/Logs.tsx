@@ -1,15 +1,19 @@
-import type { LogFiles, LogMatches } from "../api/types";
-import { useAnswer } from "../api/useAnswer";
+import { useState } from "react";
+import { fetchAnswer } from "../api/client";
+import type { LogFiles, LogMatches, Query } from "../api/types";
+import { useLoaded } from "../api/useAnswer";
 import { Answered, Empty } from "../components/Answered";
-import { LogViewer } from "../components/LogViewer";
+import { shortFileName } from "../components/LogLines";
+import { type LogSearch, LogSearchForm } from "../components/LogSearchForm";
+import { draw } from "../components/LogTerminal";
+import { type LogLink, LogViewer } from "../components/LogViewer";
 import { pageOf, Pager, usePageNumber } from "../components/Pager";
 import { Panel } from "../components/Panel";
 import { Table } from "../components/Table";
-import { TextForm } from "../components/TextForm";
 import { IdLink } from "../components/Value";
 import { useShortId } from "../lib/cluster";
-import { countOf, formatNumber, withoutColors, words } from "../lib/format";
-import { go, type Route, useRoute, viewLink } from "../lib/route";
+import { countOf, formatNumber, words } from "../lib/format";
+import { go, type Route, useRoute, viewLink, withQuery } from "../lib/route";
 
 const PAGE_ROWS = 50;
 // The parameters that narrow a search, and the CLI's flag for each.
@@ -25,26 +29,35 @@ function useScopeFlags(route: Route): (names: string[]) => string[] {
     );
 }
 
-function FileLink({ node, file, line }: { node: string; file: string; line?: number }) {
+/** Logs grow, so each `round` of the same question asks again. */
+function useRound<P extends "logs" | "logs/grep">(path: P, query: Query<P>, round: number) {
+  const key = `${withQuery(path, query)} ${round}`;
+  return useLoaded(key, (signal) => fetchAnswer(path, query, signal), { refresh: "never" });
+}
+
+interface ListProps {
+  route: Route;
+  round: number;
+}
+
+function FileLink({ node, file, link }: { node: string; file: string; link?: LogLink }) {
   return (
-    <a className="id" href={viewLink("logs", { node, file, line })} title={file}>
-      {file.replace(/([0-9a-f]{8})[0-9a-f]{48}/, "$1…")}
-      {line && `:${line}`}
+    <a className="id" href={viewLink("logs", { node, file, ...link })} title={file}>
+      {shortFileName(file)}
+      {link?.line && `:${link.line}`}
     </a>
   );
 }
 
-function Matches({ route }: { route: Route }) {
+function Matches({ route, round }: ListProps) {
   const number = usePageNumber();
-  const request = useAnswer(
-    "logs/grep",
-    {
-      ...Object.fromEntries(SCOPE_NAMES.map((name) => [name, route.get(name)])),
-      pattern: route.get("grep"),
-      ignore_case: !route.get("case"),
-    },
-    { refresh: "never" },
-  );
+  const query = {
+    ...Object.fromEntries(SCOPE_NAMES.map((name) => [name, route.get(name)])),
+    pattern: route.get("grep"),
+    literal: route.get("plain") !== "",
+    ignore_case: !route.get("case"),
+  };
+  const request = useRound("logs/grep", query, round);
   const show = ({ matches }: LogMatches) =>
     matches.length === 0 ? (
       <Empty>No line matches.</Empty>
@@ -52,7 +65,6 @@ function Matches({ route }: { route: Route }) {
       <>
         <p className="toolbar tally">
           <strong role="status">{countOf(matches.length, "match", "matches")}</strong>
-          <button onClick={request.refetch}>Search again</button>
         </p>
         <Table
           label="Matches"
@@ -62,13 +74,19 @@ function Matches({ route }: { route: Route }) {
             {
               id: "file",
               heading: "file",
-              cell: (m) => <FileLink node={m.node_id} file={m.file} line={m.line_number} />,
+              cell: (m) => (
+                <FileLink
+                  node={m.node_id}
+                  file={m.file}
+                  link={{ line: m.line_number ?? undefined, at: m.offset, check: m.check }}
+                />
+              ),
             },
             {
               id: "text",
               heading: "line",
               className: "long id",
-              cell: (m) => withoutColors(m.text),
+              cell: (m) => draw(m.text),
             },
           ]}
         />
@@ -78,11 +96,10 @@ function Matches({ route }: { route: Route }) {
   return <Answered request={request}>{show}</Answered>;
 }
 
-function Files({ route }: { route: Route }) {
+function Files({ route, round }: ListProps) {
   const number = usePageNumber();
   const shortId = useShortId();
-  const query = { node: route.get("node"), glob: route.get("glob") };
-  const request = useAnswer("logs", query, { refresh: "never" });
+  const request = useRound("logs", { node: route.get("node"), glob: route.get("glob") }, round);
   const show = ({ nodes }: LogFiles) => {
     const files = nodes.flatMap((node) =>
       Object.entries(node.files).flatMap(([kind, names]) =>
@@ -155,85 +172,72 @@ function OneFile({ route }: { route: Route }) {
               node <IdLink view="nodes" id={node} />
             </span>
           )}
-          {line && <span className="muted">Opened at line {formatNumber(line)}</span>}
+          {line && <span className="muted">Linked to line {formatNumber(line)}</span>}
           <a href={viewLink("logs", { node, glob: literalGlob(file) })}>Search this file</a>
         </p>
         <LogViewer
           key={`${node} ${file}`}
           source={{ node, file }}
           fileName={file}
-          line={line}
+          link={{ line, at: route.integer("at"), check: route.integer("check") }}
           isLive
+          takesFocus
         />
       </Panel>
     </div>
   );
 }
 
-export function Logs() {
-  const route = useRoute();
+function AllFiles({ route }: { route: Route }) {
   const shortId = useShortId();
   const scopeFlags = useScopeFlags(route);
-  if (route.get("file")) return <OneFile route={route} />;
-  const [pattern, glob, matchesCase] = [
-    route.get("grep"),
-    route.get("glob"),
-    route.get("case") !== "",
-  ];
-  const change = (name: string, value: string | boolean) =>
-    go(route.with({ [name]: value, page: null }));
-  const owners = ["node", "job", "actor"].filter((name) => route.get(name));
-  const command = pattern
-    ? {
-        words: ["logs", "grep", ...(matchesCase ? [] : ["-i"]), ...scopeFlags(SCOPE_NAMES)],
-        last: pattern,
-      }
-    : { words: ["logs", "cluster", ...scopeFlags(["node"])], last: glob || undefined };
+  const [round, setRound] = useState(0);
+  const applied: LogSearch = {
+    grep: route.get("grep"),
+    glob: route.get("glob"),
+    case: route.get("case") !== "",
+    plain: route.get("plain") !== "",
+  };
   const listsFiles = !route.get("job") && !route.get("actor");
+  const search = (wanted: LogSearch) => {
+    if (JSON.stringify(wanted) === JSON.stringify(applied)) setRound(round + 1);
+    go(route.with({ ...wanted, page: null }));
+  };
+  const owners = ["node", "job", "actor"].filter((name) => route.get(name));
+  const options = [...(applied.case ? [] : ["-i"]), ...(applied.plain ? ["-F"] : [])];
+  const command = applied.grep
+    ? { words: ["logs", "grep", ...options, ...scopeFlags(SCOPE_NAMES)], last: applied.grep }
+    : { words: ["logs", "cluster", ...scopeFlags(["node"])], last: applied.glob || undefined };
   return (
     <Panel title="Logs" command={command}>
-      <div className="log-search">
-        <TextForm
-          key={pattern}
-          label="Search the logs with a regular expression"
-          initial={pattern}
-          onSubmit={(text) => change("grep", text)}
-        >
-          <label>
-            <input
-              type="checkbox"
-              checked={matchesCase}
-              onChange={() => change("case", !matchesCase)}
-            />{" "}
-            Match case
-          </label>
-          <button className="primary">Search</button>
-        </TextForm>
-        {listsFiles && (
-          <TextForm
-            key={`glob ${glob}`}
-            label="Only files like worker-*.err"
-            initial={glob}
-            onSubmit={(text) => change("glob", text.trim())}
-          />
-        )}
-      </div>
+      <LogSearchForm applied={applied} takesGlob={listsFiles} onSearch={search} />
       {owners.length > 0 && (
         <p className="toolbar">
           {owners.map((name) => (
-            <button key={name} title="Search without this limit" onClick={() => change(name, "")}>
+            <button
+              key={name}
+              title="Search without this limit"
+              onClick={() => go(route.with({ [name]: null, page: null }))}
+            >
               Only {name} {shortId(`${name}s`, route.get(name))} ×
             </button>
           ))}
         </p>
       )}
-      {pattern ? (
-        <Matches route={route} />
-      ) : listsFiles ? (
-        <Files route={route} />
-      ) : (
-        <Empty>Type what to search for.</Empty>
-      )}
+      <div className="log-rows">
+        {applied.grep ? (
+          <Matches route={route} round={round} />
+        ) : listsFiles ? (
+          <Files route={route} round={round} />
+        ) : (
+          <Empty>Type what to search for.</Empty>
+        )}
+      </div>
     </Panel>
   );
+}
+
+export function Logs() {
+  const route = useRoute();
+  return route.get("file") ? <OneFile route={route} /> : <AllFiles route={route} />;
 }

@@ -46,7 +46,7 @@ export function OwnLog({ resource, id, row }: DetailProps) {
     >
       {/* The key reloads the log when Ray reports where the task's output lies in the file. */}
       <LogViewer
-        key={JSON.stringify([source, row.task_log_info, row.worker_id])}
+        key={JSON.stringify([source, kind === "task" && [row.task_log_info, row.worker_id]])}
         source={source}
         fileName={`${kind}-${short}.${stream}`}
         isLive={row.live === true}

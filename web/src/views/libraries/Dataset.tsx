@@ -11,7 +11,7 @@ import type { DetailProps } from "../detail/props";
 import { Graph, type GraphNode } from "./Graph";
 import { MetricFigure, OverTime, useSpan } from "./OverTime";
 import { commandOf, type MetricChart, pointsOf, useMetric } from "./metricLines";
-import { formatFigure, orMissing } from "./numbers";
+import { formatRate, orMissing } from "./numbers";
 import { CutNote, Figures, Share } from "./parts";
 import { type RowOf, useRows } from "./rows";
 
@@ -40,7 +40,7 @@ function factsOf(operator: Operator): string[] {
   const { live, row_rate, running_tasks, actors, pending_actors, failed_tasks } = operator;
   return [
     operator.is_shuffling ? "Shuffling" : outputOf(operator),
-    row_rate ? `${formatFigure(row_rate)} rows/s` : "",
+    row_rate ? `${formatRate(row_rate)} rows/s` : "",
     live && running_tasks ? countOf(running_tasks, "task") : "",
     actors ? `${countOf(actors, "actor")}, ${orMissing(operator.pool_percent)}% busy` : "",
     pending_actors ? `${countOf(pending_actors, "actor")} starting` : "",
@@ -124,7 +124,7 @@ function Progress({ row }: { row: Row }) {
       figures={[
         { label: "Rows", value: orMissing(row.rows), more: total(row.total_rows) },
         { label: "Blocks", value: orMissing(row.blocks), more: total(row.total_blocks) },
-        { label: "Rows a second", value: orMissing(row.row_rate, formatFigure) },
+        { label: "Rows/s", value: orMissing(row.row_rate, formatRate) },
         ...(row.live
           ? whileLive
           : [{ label: "Took", value: orMissing(row.duration_ms, formatDuration) }]),

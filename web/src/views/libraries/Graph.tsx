@@ -5,7 +5,9 @@ import { layOut, type PlacedEdge } from "./graphLayout";
 const GAP = 34;
 const MARGIN = 5;
 const NARROWEST_LANE = 166;
-const WIDEST_LANE = 400;
+const WIDEST_LANE = 440;
+// It has room for its name and its state on one line.
+const WIDE_CARD = 300;
 
 export interface GraphNode {
   id: string;
@@ -27,9 +29,9 @@ interface Props {
   roots: "top" | "bottom";
 }
 
-function heightOf(node: GraphNode | undefined, laneWidth: number): number {
+function heightOf(node: GraphNode | undefined, width: number): number {
   if (node?.isSmall) return 28;
-  return laneWidth < 300 ? 116 : 84;
+  return width < WIDE_CARD ? 128 : 84;
 }
 
 export function Graph({ label, nodes, roots }: Props) {
@@ -42,10 +44,24 @@ export function Graph({ label, nodes, roots }: Props) {
     const layer = places.get(id)?.layer ?? 0;
     return roots === "top" ? layer : layers - 1 - layer;
   };
+  // A row's cards grow into the lanes that it leaves free.
+  const rowWidths = Array.from({ length: layers }, (_, row) => {
+    const own = nodes
+      .filter(({ id }) => rowOf(id) === row)
+      .map(({ id }) => places.get(id)?.lane ?? 0);
+    const taken = [...own, ...edges.flatMap(({ lane }) => lane ?? [])].sort((a, b) => a - b);
+    const gaps = taken.slice(1).map((lane, index) => lane - (taken[index] ?? 0));
+    const toSides = own.map((lane) => 2 * Math.min(lane + 0.5, lanes - lane - 0.5));
+    return Math.max(
+      laneWidth,
+      Math.min(WIDEST_LANE, width, laneWidth * Math.min(...gaps, ...toSides)),
+    );
+  });
+  const widthOf = (id: string) => rowWidths[rowOf(id)] ?? laneWidth;
   const rowHeights = Array<number>(layers).fill(0);
   for (const node of nodes) {
     const row = rowOf(node.id);
-    rowHeights[row] = Math.max(rowHeights[row] ?? 0, heightOf(node, laneWidth));
+    rowHeights[row] = Math.max(rowHeights[row] ?? 0, heightOf(node, widthOf(node.id)));
   }
   const firstTop = nodes.some(({ id, inflow }) => inflow && rowOf(id) === 0) ? GAP : MARGIN;
   const rowTop = (row: number) =>
@@ -53,7 +69,7 @@ export function Graph({ label, nodes, roots }: Props) {
   const xOf = (lane: number) => (lane + 0.5) * laneWidth;
   const boxOf = (id: string) => {
     const row = rowOf(id);
-    const height = heightOf(byId.get(id), laneWidth);
+    const height = heightOf(byId.get(id), widthOf(id));
     const rowEnd = rowTop(row) + (rowHeights[row] ?? 0);
     const top = roots === "top" ? rowTop(row) : rowEnd - height;
     return { x: xOf(places.get(id)?.lane ?? 0), top, height, rowTop: rowTop(row), rowEnd };
@@ -78,7 +94,7 @@ export function Graph({ label, nodes, roots }: Props) {
   const size = { width: lanes * laneWidth, height: rowTop(layers) - GAP + MARGIN };
   return (
     <div ref={box} className="graph" role="group" aria-label={label}>
-      <div style={size} className={laneWidth < 300 ? "narrow" : undefined}>
+      <div style={size}>
         <svg {...size} aria-hidden>
           <marker
             id={arrow}
@@ -103,12 +119,12 @@ export function Graph({ label, nodes, roots }: Props) {
         </svg>
         {nodes.map(({ id, inflow, content }) => {
           const { x, top, height } = boxOf(id);
-          const left = x - laneWidth / 2 + MARGIN;
+          const left = x - widthOf(id) / 2 + MARGIN;
           return (
             <div
               key={id}
-              className="graph-node"
-              style={{ left, top, height, width: laneWidth - 2 * MARGIN }}
+              className={widthOf(id) < WIDE_CARD ? "graph-node narrow" : "graph-node"}
+              style={{ left, top, height, width: widthOf(id) - 2 * MARGIN }}
             >
               {inflow && <span className="inflow">{inflow}</span>}
               {content}

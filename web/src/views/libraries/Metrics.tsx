@@ -26,6 +26,8 @@ function MetricNames({ answer, search }: { answer: Summary; search: string }) {
   const wanted = search.toLowerCase().split(/\s+/);
   const found = all.filter(([name]) => wanted.every((word) => name.toLowerCase().includes(word)));
   const period = { last: route.get("last"), from: route.get("from"), to: route.get("to") };
+  const typed = route.get("name");
+  const spellings = [typed, `ray_${typed}`, `${typed}_total`, `ray_${typed}_total`];
   if (all.length === 0)
     return (
       <Empty>
@@ -47,7 +49,7 @@ function MetricNames({ answer, search }: { answer: Summary; search: string }) {
                   key={name}
                   href={viewLink("charts", { name, search, ...period })}
                   title={`${name}: ${Object.keys(state_counts).join(", ")}, ${countOf(count, "series", "series")}`}
-                  aria-current={name === route.get("name")}
+                  aria-current={spellings.includes(name)}
                 >
                   {name.replace(/^ray_((serve|data|train)_)?/, "")}
                 </a>

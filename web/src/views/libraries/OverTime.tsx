@@ -28,7 +28,7 @@ export function PeriodTabs() {
   const isZoomed = Boolean(route.integer("from") ?? route.integer("to"));
   const chosen = route.get("last") || "all";
   const choices = [...new Set([...PERIODS, chosen])].map((name) => {
-    const link = route.with({ last: name !== "all" && name, from: null, to: null });
+    const link = route.with({ last: name, from: null, to: null });
     return { name, link, isCurrent: !isZoomed && name === chosen };
   });
   return <Tabs label="Period" choices={choices} />;

@@ -11,7 +11,7 @@ import { formatNumber, textOf } from "../../lib/format";
 import { pageLink } from "../../lib/route";
 import type { DetailProps } from "../detail/props";
 import { Graph, type GraphNode } from "./Graph";
-import { formatFigure, formatLatency, formatPercent, orMissing } from "./numbers";
+import { formatRate, formatLatency, formatPercent, orMissing } from "./numbers";
 import { Compared, CutNote, type Figure, Figures, Share } from "./parts";
 import { type RowOf, useRows } from "./rows";
 import { ServeCharts } from "./ServeCharts";
@@ -30,16 +30,16 @@ function Traffic({ resource, id, row }: DetailProps) {
     },
   ];
   const figures: Figure[] = [
-    { label: "Requests a second", value: orMissing(row.request_rate, formatFigure) },
+    { label: "Requests/s", value: orMissing(row.request_rate, formatRate) },
     {
       label: "Errors",
       value: orMissing(row.error_percent, formatPercent),
       tone: row.error_percent ? "bad" : undefined,
     },
     {
-      label: "Latency, p50 and p99",
+      label: "Median latency",
       value: orMissing(row.p50_ms, formatLatency),
-      more: orMissing(row.p99_ms, formatLatency),
+      more: `p99 ${orMissing(row.p99_ms, formatLatency)}`,
     },
     { label: "In progress", value: orMissing(row.ongoing) },
     ...(resource.name === "replicas" ? [] : ofAllReplicas),
@@ -53,7 +53,9 @@ function Traffic({ resource, id, row }: DetailProps) {
       <p className="muted">
         {typeof row.requests === "number"
           ? `${formatNumber(row.requests)} requests have ended in all, and ${orMissing(row.errors)} of them failed. ` +
-            "The figures are of the last minute. Errors and latency are of all requests if that had none."
+            (row.request_rate === 0
+              ? "None ended in the last minute, so errors and latency are of them all."
+              : "The figures above are of the last minute.")
           : "No request has been reported."}
       </p>
       {statuses.length > 0 && (
@@ -93,14 +95,14 @@ function deploymentNodes(deployments: RowOf<"deployments">[], shownId: string): 
     const { replicas, target_replicas, request_rate, error_percent, p99_ms, queued } = one;
     const facts = [
       `${orMissing(replicas)} of ${orMissing(target_replicas)} replicas`,
-      typeof request_rate === "number" && `${formatFigure(request_rate)}/s`,
+      typeof request_rate === "number" && `${formatRate(request_rate)}/s`,
       typeof p99_ms === "number" && `p99 ${formatLatency(p99_ms)}`,
       error_percent && `${formatPercent(error_percent)} errors`,
     ]
       .filter(Boolean)
       .join(" · ");
     const share = target_replicas ? (replicas ?? 0) / target_replicas : undefined;
-    const hasFailed = one.state === "UNHEALTHY" || one.state === "DEPLOY_FAILED";
+    const hasFailed = one.last_state === "UNHEALTHY" || one.last_state === "DEPLOY_FAILED";
     return {
       id,
       children: deployments
@@ -137,7 +139,7 @@ function Replicas({ row }: { row: Row }) {
     const compared = (
       name: "request_rate" | "p99_ms",
       heading: string,
-      format: typeof formatFigure,
+      format: typeof formatRate,
     ) => {
       const most = Math.max(...rows.map((one) => one[name] ?? 0));
       const cell = (one: Row) => (
@@ -155,7 +157,7 @@ function Replicas({ row }: { row: Row }) {
         "state",
         "ongoing",
       ]),
-      compared("request_rate", "requests/s", formatFigure),
+      compared("request_rate", "requests/s", formatRate),
       compared("p99_ms", "p99", formatLatency),
       { id: "errors", heading: "errors", className: "number", cell: errors },
       ...rowColumns(resource, [

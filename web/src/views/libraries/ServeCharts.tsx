@@ -2,7 +2,7 @@ import type { Row } from "../../api/types";
 import { type Line, seriesStyle } from "../../components/Chart";
 import { formatNumber, textOf } from "../../lib/format";
 import { commandOf, type FigureName, type MetricChart, pointsOf, useMetric } from "./metricLines";
-import { formatFigure, formatLatency } from "./numbers";
+import { formatRate, formatLatency } from "./numbers";
 import { MetricFigure, OverTime, useSpan } from "./OverTime";
 
 interface Props {
@@ -62,7 +62,7 @@ export function ServeCharts({ row, application, deployments }: Props) {
           ...ofEach(chart, "p99", "p99", "bad"),
         ];
   const counts = { format: formatNumber, isWhole: true };
-  const rates = { format: formatFigure, top: 0 };
+  const rates = { format: formatRate, top: 0 };
   return (
     <OverTime command={commandOf(latencyQuery)}>
       <MetricFigure

@@ -11,7 +11,7 @@ import { formatNumber, textOf } from "../../lib/format";
 import { go, pageLink, useRoute } from "../../lib/route";
 import type { DetailProps } from "../detail/props";
 import { curveOf } from "./history";
-import { flattened, formatFigure, formatValue } from "./numbers";
+import { flattened, formatFigure, formatMetric, formatValue } from "./numbers";
 import { Compared, CutNote, ScaleTabs, useScale } from "./parts";
 import { oneOf, useRows } from "./rows";
 import { Scatter } from "./Scatter";
@@ -55,7 +55,7 @@ function metricColumn(trials: Trial[], name: string): Sortable<Trial> {
     const value = metrics.get(name);
     const share =
       typeof value === "number" && most > least ? (value - least) / (most - least) : undefined;
-    return <Compared share={share}>{formatValue(value)}</Compared>;
+    return <Compared share={share}>{formatMetric(value)}</Compared>;
   };
   return {
     id: `metrics.${name}`,
@@ -120,7 +120,7 @@ export function SweepPanels({ id, row }: DetailProps) {
   const { request, command } = useRows("trials", {
     filter,
     columns: COLUMNS,
-    sort: "start_time_ms,trial_id",
+    sort: "trial_id",
     limit: MAX_TRIALS,
   });
   const trials = (request.answer?.rows ?? []).map((one): Trial => {

@@ -7,6 +7,7 @@ import type { Line } from "../../components/Chart";
 import type { CommandWords } from "../../components/Panel";
 import { filterFlags } from "../../lib/filters";
 import { withQuery } from "../../lib/route";
+import { inNaturalOrder } from "./numbers";
 
 export type MetricChart = Answer<"metric_chart">;
 export type MetricLine = MetricChart["lines"][number];
@@ -55,7 +56,12 @@ export function useMetric(query: MetricQuery, enabled = true) {
   const params = paramsOf(query);
   const load = async (signal: AbortSignal): Promise<MetricChart | { missing: string }> => {
     try {
-      return await fetchAnswer("metric_chart", params, signal);
+      const chart = await fetchAnswer("metric_chart", params, signal);
+      const nameOf = ({ labels }: MetricLine) => Object.values(labels).join(" ");
+      return {
+        ...chart,
+        lines: chart.lines.toSorted((a, b) => inNaturalOrder(nameOf(a), nameOf(b))),
+      };
     } catch (error) {
       if (error instanceof ApiError && error.kind === "not_found")
         return { missing: error.message };

@@ -2,7 +2,7 @@ import type { Answer, ColumnName, ResourceName } from "../../api/types";
 import { type RequestState, useAnswer } from "../../api/useAnswer";
 import type { CommandWords } from "../../components/Panel";
 import { cliName } from "../../lib/cluster";
-import { filterFlags, filterValue } from "../../lib/filters";
+import { filterFlags } from "../../lib/filters";
 
 export type RowOf<R extends ResourceName> = Answer<R>["rows"][number];
 
@@ -28,6 +28,7 @@ export function useRows<R extends ResourceName>(resource: R, listing: Listing) {
   return { request: request as RequestState<Answer<R>>, command };
 }
 
+/** In a column of text, only a comma between quoted values means "or". */
 export function oneOf(column: ColumnName, values: string[]): string {
-  return `${column}=${values.map(filterValue).join()}`;
+  return `${column}=${values.map((value) => `"${value.replaceAll('"', '""')}"`).join()}`;
 }

@@ -2,19 +2,18 @@ import { pageOf, Pager, usePageNumber } from "../../components/Pager";
 import type { Sort, TableColumn } from "../../components/Table";
 import { textOf } from "../../lib/format";
 import { go, useRoute } from "../../lib/route";
+import { inNaturalOrder } from "./numbers";
 
 export interface Sortable<T> extends TableColumn<T> {
   value: (row: T) => unknown;
 }
-
-const alphabet = new Intl.Collator("en", { numeric: true });
 
 /** Numbers come before texts, such as "nan", and those before nothing, in either direction. */
 function compare(a: unknown, b: unknown, desc: boolean): number {
   const kindOf = (value: unknown) => (typeof value === "number" ? 0 : textOf(value) ? 1 : 2);
   if (kindOf(a) !== kindOf(b)) return kindOf(a) - kindOf(b);
   const order =
-    typeof a === "number" && typeof b === "number" ? a - b : alphabet.compare(textOf(a), textOf(b));
+    typeof a === "number" && typeof b === "number" ? a - b : inNaturalOrder(textOf(a), textOf(b));
   return desc ? -order : order;
 }
 

@@ -53,6 +53,7 @@ bool is_fact_metric(std::string_view family) {
                                                     "ray_data_num_pending_actors",
                                                     "ray_data_num_idle_actors",
                                                     "ray_data_spilled_bytes",
+                                                    "ray_data_iter_user_seconds",
                                                     "ray_serve_application_status",
                                                     "ray_serve_deployment_status",
                                                     "ray_serve_controller_num_control_loops",

@@ -84,6 +84,10 @@ class DatasetRows {
     for (std::int64_t i = 0; i < std::ssize(planned); ++i)
       stages_.try_emplace(i, Stage{std::string(text_of(planned[i]))});
     state_series_ = current(own, "ray_data_dataset_state");
+    for (const RecordedSeries* one : own) {
+      if (one->name == "ray_data_iter_user_seconds")
+        consumed_ms_ = std::max(consumed_ms_, one->changed_ms);
+    }
     read_life();
     if (is_live()) bottleneck_ = find_bottleneck();
   }
@@ -136,14 +140,30 @@ class DatasetRows {
     const auto polled = context_.polled_ms.find(reported.node_id);
     const std::int64_t silent_ms =
         polled != context_.polled_ms.end() ? polled->second - reported.reported_ms : 0;
-    if (is_live() && logged.empty() && silent_ms > kMissedReportMs) note_shuffle();
-    const bool is_silent = !reported.live || (silent_ms > kSilentExecutorMs && !is_in_shuffle_);
+    if (is_live() && logged.empty() && silent_ms > kMissedReportMs)
+      consumed_ms_ > reported.reported_ms + kMissedReportMs ? note_only_consumed() : note_shuffle();
+    const std::int64_t unheard_ms =
+        silent_ms - (is_only_consumed_ ? consumed_ms_ - reported.reported_ms : 0);
+    const bool is_silent = !reported.live || (unheard_ms > kSilentExecutorMs && !is_in_shuffle_);
     const bool has_lost_its_job =
         context_.ended_jobs.contains(job_id_) &&
         context_.ended_jobs.at(job_id_) < context_.now_ms - 2 * kReportIntervalMs;
     if (is_live() && (is_silent || has_lost_its_job || logged == "FAILED"))
       state_ = logged.empty() ? "ABANDONED" : logged;
-    if (end_ms_ == 0) end_ms_ = state_ == "ABANDONED" ? reported.reported_ms : reported.changed_ms;
+    if (end_ms_ == 0)
+      end_ms_ = state_ == "ABANDONED" ? std::max(reported.reported_ms, consumed_ms_)
+                                      : reported.changed_ms;
+  }
+
+  // An executor that has made its last block is silent until the consumer has read them all, so
+  // its last figures are out of date.
+  void note_only_consumed() {
+    is_only_consumed_ = true;
+    for (Stage& stage : stages_ | std::views::values) {
+      if (stage.has_finished()) continue;
+      stage.series.clear();
+      stage.inferred_state = "UNKNOWN";
+    }
   }
 
   // The executor does nothing else during a shuffle, so its last figures are out of date.
@@ -181,6 +201,7 @@ class DatasetRows {
   }
 
   bool waits_for_consumer() const {
+    if (is_only_consumed_) return true;
     return !stages_.empty() && stages_.rbegin()->second.count("num_external_outqueue_blocks") > 1;
   }
 
@@ -323,7 +344,7 @@ class DatasetRows {
       Figure left_ms;
       double queued = 0;
       double spilled = 0;
-      std::int64_t progressed_ms = 0;
+      std::int64_t progressed_ms = is_only_consumed_ ? consumed_ms_ : 0;
       for (const Stage& stage : stages_ | std::views::values) {
         left_ms = std::max(left_ms, time_left_ms(stage));
         queued += is_running(stage) ? stage.count("operator_queued_blocks") : 0;
@@ -354,6 +375,8 @@ class DatasetRows {
   std::map<std::int64_t, Stage> stages_;  // by position
   const RecordedSeries* state_series_ = nullptr;
   const Stage* bottleneck_ = nullptr;
+  std::int64_t consumed_ms_ = 0;  // when a consumer was last reported to have taken a batch
+  bool is_only_consumed_ = false;
   bool is_in_shuffle_ = false;
   const Stage* shuffle_ = nullptr;  // which one, if only one is left
   std::string_view state_;

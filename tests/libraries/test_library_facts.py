@@ -162,6 +162,8 @@ def test_a_run_has_its_steps_metrics_and_checkpoint(cluster):
     assert run["metrics"] == {"loss": 0.2, "note": "it's <b>"}
     assert run["checkpoint"] == cluster.run("checkpoint")
     assert run["step_time_ms"] >= 400
+    losses = settled(cluster, "rank", "bert/1", step=5)["history"]["metrics"]
+    assert losses == {"loss": {"steps": [1, 2, 3, 4, 5], "values": [1, 0.5, 0.333333, 0.25, 0.2]}}
     ranks = cluster.sandbox.rayscope_json("list", "ranks", "--sort=rank")
     assert [(one["rank"], one["step"], one["state"]) for one in ranks] == [
         (0, 5, "FINISHED"),

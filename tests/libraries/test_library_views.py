@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from harness import Sandbox, Server, may_lag, wait_for
 from harness.browser import chromium
+from harness.doctor import alarms
 from harness.libraries import library_stage
 from harness.native import NativeCluster
 from web.conftest import Ui
@@ -53,6 +54,12 @@ gateway = deploy(Gateway.bind(Model.bind()), "shop")
 for n in range(20):
     gateway.remote(n).result()
 
+def read_slowly():
+    for _ in named(ray.data.range(5000, override_num_blocks=5), "trickle").iter_batches(batch_size=1):
+        time.sleep(0.5)
+
+in_background(read_slowly)
+
 def embed(batch):
     time.sleep(3600)
 
@@ -63,13 +70,18 @@ zipped = column("a").zip(column("b"), column("c"))
 rows = zipped.union(column("a")).map_batches(embed, compute=ray.data.TaskPoolStrategy(size=1), batch_size=None)
 in_background(named(rows, "images").materialize)
 
+has_failed = tempfile.mkdtemp() + "/has_failed"
+
 def loop():
+    if own_rank() == 1 and not os.path.exists(has_failed):
+        open(has_failed, "w").close()
+        raise OSError("the disk is full")
     for step in range(1, 5):
         rare = {{"eval": {{"score": 7}}}} if step == 2 else {{}}
         train.report({{"loss": (own_rank() + 1) / step, **rare}})
     time.sleep(3600)
 
-in_background(trainer("bert", loop).fit)
+in_background(trainer("bert", loop, failure_config=train.FailureConfig(max_failures=1)).fit)
 
 def trial(config):
     for step in range(1, 301):
@@ -191,7 +203,7 @@ def test_a_dataset_is_a_graph_with_its_queue_and_bottleneck(ui, cluster):
 
 
 def check_deployment(ui):
-    expect(ui.panel("Traffic")).to_contain_text("20 requests have ended in all, and 4 of them")
+    expect(ui.panel("Traffic")).to_contain_text("20 requests ended in all, and 4 failed")
     ui.panel("Traffic").locator("summary", has_text="ValueError").click()
     expect(ui.panel("Traffic").locator(".raised").last).to_contain_text("no model for")
     expect(keys(ui, "Latency")).to_contain_text(["p50", "p95", "p99"])
@@ -203,7 +215,7 @@ def check_deployment(ui):
 def test_a_deployment_has_its_traffic_errors_and_replicas(ui, cluster):
     rows_of(cluster, "deployments", 2, "requests=20")
     ui.open("applications/shop")
-    expect(ui.panel("Traffic")).to_contain_text("20 requests have ended in all, and 0 of them")
+    expect(ui.panel("Traffic")).to_contain_text("20 requests ended in all, and 0 failed")
     expect(ui.page.locator(".graph path")).to_have_count(1)
     assert edges(ui) == [["shop/Gateway", "shop/Model"]]
     # The errors are Model's, and no caller of the application saw them.
@@ -217,7 +229,7 @@ def test_a_deployment_has_its_traffic_errors_and_replicas(ui, cluster):
 
     ui.cells("Replicas", 1).get_by_role("link").click()
     expect(chart(ui, "Replicas")).to_have_count(0)
-    expect(ui.panel("Traffic")).to_contain_text("20 requests have ended in all, and 4 of them")
+    expect(ui.panel("Traffic")).to_contain_text("20 requests ended in all, and 4 failed")
     expect(keys(ui, "Requests a second")).to_have_count(1)
 
 
@@ -240,6 +252,12 @@ def test_a_run_has_its_ranks_step_times_and_metrics(ui, cluster):
         {"steps": [1, 2, 3, 4], "values": [1, 0.5, 0.333333, 0.25]},
         {"steps": [1, 2, 3, 4], "values": [2, 1, 0.666667, 0.5]},
     ]
+
+    attempts = ui.page.get_by_role("navigation", name="Attempt")
+    attempts.get_by_role("link", name="1").click()
+    expect(ui.panel("Ranks").get_by_role("row", name="Rank 1")).to_contain_text("the disk is full")
+    expect(ui.panel("By step")).to_contain_text("No report has been recorded")
+    attempts.get_by_role("link", name="2").click()
 
     ui.panel("Ranks").get_by_role("button", name="loss").click()
     expect(ui.panel("Ranks").locator("th[aria-sort=ascending]")).to_have_text("loss")
@@ -278,6 +296,10 @@ def test_a_trial_is_compared_with_its_sweep(ui, cluster):
     expect(ui.panel("Sweep").locator("a[aria-current=true]")).to_have_text(best)
     ui.page.reload()
     check_sweep(ui, trials)
+    canvas = chart(ui, "loss by iteration").locator("canvas")
+    linear = canvas.evaluate("canvas => canvas.toDataURL()")
+    ui.panel("Comparison").get_by_role("link", name="log", exact=True).click()
+    wait_for(lambda: canvas.evaluate("canvas => canvas.toDataURL()") != linear)
     ui.page.get_by_label("Metric", exact=True).select_option("epoch")
     expect(keys(ui, "epoch by iteration")).to_contain_text([" 300"] * 3)
 
@@ -381,6 +403,24 @@ def test_a_series_has_its_chart_on_its_page(ui, cluster):
     expect(keys(ui, "sum")).to_have_text(["ray_balance -0.00025"])
     ui.page.get_by_role("link", name="All series of this metric").click()
     expect(keys(ui, "sum")).to_have_text([f"{MARKUP} -0.00025", "Ann 3"])
+
+
+def test_a_dataset_that_is_only_being_read_still_runs_and_blames_its_consumer(ui, cluster):
+    """Its executor is silent by then, as that of an abandoned dataset is."""
+    (dataset,) = rows_of(cluster, "datasets", 1, "name=trickle")
+    ui.open("datasets/trickle")
+
+    def progress_outlasts_the_executor():
+        (row,) = rows_of(cluster, "datasets", 1, "name=trickle")
+        (last,) = rows_of(
+            cluster, "metrics", 1, "name=ray_data_dataset_state", f"subject={dataset['dataset_id']}"
+        )
+        assert row["state"] == "RUNNING"
+        return row["progress_ms"] > last["reported_ms"] + 20_000
+
+    wait_for(progress_outlasts_the_executor, interval=1)
+    expect(ui.page.locator(".card", has_text="Bottleneck")).to_contain_text("Consumer")
+    assert alarms(cluster.sandbox.rayscope_json("explain", "dataset", "trickle")) == []
 
 
 def test_the_recording_shows_the_same_on_a_phone(cluster, browser):

@@ -5,14 +5,14 @@ import { formatClock, formatNumber } from "../lib/format";
 import { useObservable } from "../lib/observable";
 import { theme } from "../lib/theme";
 import { useWidth } from "../lib/useWidth";
-import { type Line, type Plotted, plotOptions, SERIES_TONES } from "./ChartOptions";
+import { type Line, plotData, type Plotted, plotOptions, SERIES_TONES } from "./ChartOptions";
 
 export type { Line };
 
 interface Props extends Plotted {
   title: string;
   /** Below the plot, many keys leave it level with its neighbours. */
-  legend?: "above" | "below" | "none";
+  legend?: "above" | "below";
   /** What to say if no line has a value. */
   whenEmpty?: string;
   /** If this is given, dragging over the plot chooses a period. */
@@ -45,9 +45,7 @@ export function Chart(props: Props) {
   useEffect(() => {
     const drawn = latestProps.current;
     if (!box.current || width === 0 || drawn.lines.length === 0) return;
-    const data = uPlot.join(
-      drawn.lines.map(({ points }) => [points.map(([x]) => x), points.map(([, value]) => value)]),
-    );
+    const data = plotData(drawn);
     const zoom = (self: uPlot) => {
       const at = (left: number) => Math.round(self.posToVal(left, "x"));
       const { left, width } = self.select;
@@ -96,8 +94,7 @@ export function Chart(props: Props) {
     <figure className="chart" aria-label={title}>
       <figcaption>
         <h3>
-          {title} {pointedAt !== undefined && <span className="muted">{pointed(pointedAt)}</span>}{" "}
-          {legend === "none" && keys[nearest ?? -1]}
+          {title} {pointedAt !== undefined && <span className="muted">{pointed(pointedAt)}</span>}
         </h3>
         {legend === "above" && keys}
       </figcaption>

@@ -1,6 +1,6 @@
 // How uPlot draws a chart's axes and lines.
 
-import type uPlot from "uplot";
+import uPlot from "uplot";
 import type { Period } from "../api/types";
 import { formatNumber, formatTick } from "../lib/format";
 import { themeValue } from "../lib/theme";
@@ -41,10 +41,24 @@ export interface Plotted {
   height?: number;
 }
 
-function yScale({ scale = "zero", top = 1, lines }: Plotted): uPlot.Scale {
-  const values = lines.flatMap(({ points }) => points.flatMap(([, value]) => value ?? []));
-  if (scale === "log" && values.length > 0 && values.every((value) => value > 0))
-    return { distr: 3 };
+function isLogarithmic({ scale, lines }: Plotted): boolean {
+  return (
+    scale === "log" && lines.every(({ points }) => points.every(([, value]) => (value ?? 1) > 0))
+  );
+}
+
+/** Logarithms are taken here, as uPlot's own axis misplaces its ticks at very large values. */
+export function plotData(plotted: Plotted): uPlot.AlignedData {
+  const scaled = isLogarithmic(plotted) ? Math.log10 : Number;
+  return uPlot.join(
+    plotted.lines.map(({ points }) => [
+      points.map(([x]) => x),
+      points.map(([, value]) => (value === null ? null : scaled(value))),
+    ]),
+  );
+}
+
+function yScale({ scale = "zero", top = 1 }: Plotted): uPlot.Scale {
   // uPlot's bounds are null if there is no value.
   const range = (_plot: uPlot, low: number | null, high: number | null): uPlot.Range.MinMax => {
     const [least, most] = [low ?? 0, high ?? 0];
@@ -95,9 +109,10 @@ export function plotOptions(plotted: Plotted, canZoom: boolean): Omit<uPlot.Opti
     time: false,
     range: (_plot, first, last) => (first < last ? [first, last] : [first - 1, last + 1]),
   };
+  const isLog = isLogarithmic(plotted);
   const isOfMany = lines.length > 1 && lines.some(({ tone }) => tone.startsWith("series-"));
-  const widthOf = (labels: (string | null)[] | null) =>
-    Math.max(0, ...(labels ?? []).map((label) => label?.length ?? 0)) * DIGIT_WIDTH;
+  const widthOf = (labels: string[] | null) =>
+    Math.max(0, ...(labels ?? []).map((label) => label.length)) * DIGIT_WIDTH;
   return {
     height,
     ms: 1,
@@ -127,9 +142,8 @@ export function plotOptions(plotted: Plotted, canZoom: boolean): Omit<uPlot.Opti
         space: 24,
         ...(inBytes && { incrs: BYTE_STEPS }),
         ...(isWhole && { incrs: WHOLE_STEPS }),
-        // A logarithmic axis leaves most of its ticks without a label.
-        values: (_plot, ticks: (number | null)[]) =>
-          ticks.map((value) => (value === null ? null : format(value).replace(".0 ", " "))),
+        ...(isLog && { incrs: [0.001, 0.01, 0.1, 0.5, ...WHOLE_STEPS] }),
+        values: (_plot, ticks) => ticks.map((y) => format(isLog ? 10 ** y : y).replace(".0 ", " ")),
       },
     ],
     series: [{}, ...lines.map((line, index) => seriesOf(line, index, plotted))],

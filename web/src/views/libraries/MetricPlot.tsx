@@ -132,7 +132,7 @@ export function LineTable({ chart }: { chart: MetricChart }) {
     heading: label,
     className: "own-name",
     cell: ({ labels }) =>
-      label in labels && (
+      Object.hasOwn(labels, label) && (
         <a
           href={route.with({ filter: [...route.all("filter"), `${label}=${labels[label]}`] })}
           title={labels[label]}

@@ -7,7 +7,7 @@ import { Traceback } from "../../components/Traceback";
 import { StateBadge } from "../../components/Value";
 import { cliName, useResource } from "../../lib/cluster";
 import { equals } from "../../lib/filters";
-import { formatNumber, textOf } from "../../lib/format";
+import { countOf, formatNumber, textOf } from "../../lib/format";
 import { pageLink } from "../../lib/route";
 import type { DetailProps } from "../detail/props";
 import { Graph, type GraphNode } from "./Graph";
@@ -25,7 +25,7 @@ function Traffic({ resource, id, row }: DetailProps) {
     {
       label: "Replicas",
       value: orMissing(row.replicas),
-      more: `of ${orMissing(row.target_replicas)}`,
+      more: typeof row.target_replicas === "number" ? `of ${row.target_replicas}` : undefined,
       tone: (row.replicas ?? 0) < (row.target_replicas ?? 0) ? "waiting" : undefined,
     },
   ];
@@ -52,7 +52,7 @@ function Traffic({ resource, id, row }: DetailProps) {
       <Figures figures={figures} />
       <p className="muted">
         {typeof row.requests === "number"
-          ? `${formatNumber(row.requests)} requests have ended in all, and ${orMissing(row.errors)} of them failed. ` +
+          ? `${countOf(row.requests, "request")} ended in all, and ${orMissing(row.errors)} failed.  ` +
             (row.request_rate === 0
               ? "None ended in the last minute, so errors and latency are of them all."
               : "The figures above are of the last minute.")
@@ -101,7 +101,10 @@ function deploymentNodes(deployments: RowOf<"deployments">[], shownId: string): 
     ]
       .filter(Boolean)
       .join(" · ");
-    const share = target_replicas ? (replicas ?? 0) / target_replicas : undefined;
+    const share =
+      typeof target_replicas === "number"
+        ? (replicas ?? 0) / Math.max(1, target_replicas)
+        : undefined;
     const hasFailed = one.last_state === "UNHEALTHY" || one.last_state === "DEPLOY_FAILED";
     return {
       id,

@@ -177,7 +177,12 @@ export function SweepPanels({ id, row }: DetailProps) {
     ...plain("iterations", "duration_ms"),
     ...(trials.some((trial) => trial.row.error) ? plain("error") : []),
   ];
-  const { rows, sort, onSort, pager } = useSortedPage(trials, columns, PAGE_TRIALS);
+  const { rows, sort, onSort, pager } = useSortedPage(
+    trials,
+    columns,
+    PAGE_TRIALS,
+    trials.find((trial) => trial.id === id),
+  );
   const drawn = [...new Set([...rows.map((trial) => trial.id), id])];
   const state_counts: Record<string, number> = {};
   for (const { row } of trials)
@@ -229,7 +234,7 @@ export function SweepPanels({ id, row }: DetailProps) {
             <ScaleTabs />
             {drawn.length < trials.length && (
               <span className="muted">
-                The lines are of this trial and the table’s page. The dots are of all{" "}
+                The lines are of the trials in the table. The dots are of all{" "}
                 {formatNumber(trials.length)}.
               </span>
             )}

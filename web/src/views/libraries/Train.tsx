@@ -185,7 +185,12 @@ export function TrainPanels({ id, row }: DetailProps) {
   });
   const ranks: Row[] = request.answer?.rows ?? [];
   const columns = useRankColumns(ranks, id);
-  const { rows, sort, onSort, pager } = useSortedPage(ranks, columns, PAGE_RANKS);
+  const { rows, sort, onSort, pager } = useSortedPage(
+    ranks,
+    columns,
+    PAGE_RANKS,
+    ranks.find(({ rank_id }) => rank_id === id),
+  );
   const rankIds = new Set([
     ...rows.map(({ rank_id }) => textOf(rank_id)),
     ...(row.rank_id ? [id] : []),

@@ -17,8 +17,11 @@ function compare(a: unknown, b: unknown, desc: boolean): number {
   return desc ? -order : order;
 }
 
-/** Sorts and pages rows as the address says. The server cannot sort by what is inside a column. */
-export function useSortedPage<T>(all: T[], columns: Sortable<T>[], size: number) {
+/**
+ * Sorts and pages rows as the address says, as the server cannot sort by what is inside a column.
+ * A page that lacks the row `pinned` begins with it.
+ */
+export function useSortedPage<T>(all: T[], columns: Sortable<T>[], size: number, pinned?: T) {
   const route = useRoute();
   const sort = route
     .all("sort")
@@ -36,8 +39,9 @@ export function useSortedPage<T>(all: T[], columns: Sortable<T>[], size: number)
     .map(({ row }) => row);
   const onSort = (next: Sort[]) =>
     go(route.with({ sort: next.map(({ id, desc }) => (desc ? `-${id}` : id)), page: null }));
+  const page = pageOf(sorted, usePageNumber(), size);
   return {
-    rows: pageOf(sorted, usePageNumber(), size),
+    rows: pinned && !page.includes(pinned) ? [pinned, ...page] : page,
     sort: keys.map(({ column, desc }) => ({ id: column.id, desc })),
     onSort,
     pager: <Pager count={all.length} size={size} />,

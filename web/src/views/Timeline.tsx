@@ -2,14 +2,20 @@ import { useCallback, useEffect, useMemo, useState } from "react";
 import { download } from "../api/client";
 import type { Lanes, Period } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
-import { Answered, Empty } from "../components/Answered";
+import { Answered, Empty, Failure, Note } from "../components/Answered";
 import { FilterBar } from "../components/FilterBar";
 import { LaneCanvas, zoomed } from "../components/LaneCanvas";
 import { Panel } from "../components/Panel";
+import { ALL_ATTEMPTS } from "../lib/attempts";
 import { useResource } from "../lib/cluster";
 import { filterFlags } from "../lib/filters";
-import { countOf, formatDuration, formatTime } from "../lib/format";
-import { goInPlace, useRoute, viewLink, withQuery } from "../lib/route";
+import { countOf, formatDuration, formatTime, words } from "../lib/format";
+import { go, goInPlace, useRoute, viewLink, withQuery } from "../lib/route";
+import { toneOf } from "../lib/states";
+import "../styles/report.css";
+import { CutPathNote } from "./report/CriticalPath";
+import { Freshness, useReport } from "./report/Freshness";
+import { JobChooser } from "./report/JobChooser";
 
 const DEBOUNCE_MS = 150;
 const MIN_PERIOD_MS = 10;
@@ -46,22 +52,45 @@ function useView(): [Period | null, (view: Period | null) => void] {
   return [moving ?? settled, setView];
 }
 
-function Legend({ aggregated }: { aggregated: boolean }) {
+function Legend({ lanes, hasPath }: { lanes: Lanes; hasPath: boolean }) {
+  const { aggregated } = lanes;
+  const spans = lanes.lanes.flatMap((lane) => ("spans" in lane ? lane.spans : []));
+  // Any other state that is drawn gets a key too, such as INTERRUPTED in a recording.
+  const others = spans.map(({ state }) => [toneOf(state), words(state).toLowerCase()] as const);
   const keys = aggregated
     ? { active: "how busy the worker was", bad: "a task failed" }
     : { done: "finished", bad: "failed", active: "running" };
+  const all = new Map(Object.entries(keys));
+  for (const [tone, label] of others) if (!all.has(tone)) all.set(tone, label);
+  if (hasPath) all.set("on-path", "on the critical path").set("waiting", "its tasks’ waits");
   return (
-    <p className="toolbar">
-      {Object.entries(keys).map(([tone, label]) => (
+    <p className="toolbar" role="group" aria-label="Key">
+      {[...all].map(([tone, label]) => (
         <span key={tone} className={`key ${tone}`}>
           {label}
         </span>
       ))}
-      <span className="muted">
+      <span className="muted mouse-hint">
         Drag to zoom in{aggregated ? ", until single tasks show" : "; click a task to open it"}.
         Keys: + − ← → 0
       </span>
+      <span className="muted touch-hint">
+        Pinch to zoom, drag to move, and tap {aggregated ? "to zoom in" : "a task to open it"}.
+      </span>
     </p>
+  );
+}
+
+/** What there is to say of the critical path, apart from drawing it. */
+function PathNotes({ request }: { request: ReturnType<typeof useReport> }) {
+  const { answer, error } = request;
+  if (!answer && error) return <Failure error={error} retry={request.refetch} />;
+  if (!answer) return <Note mark="Note">The critical path is being worked out.</Note>;
+  return (
+    <>
+      {error && <Note mark="Stale">The critical path is not up to date. {error.message}</Note>}
+      <CutPathNote report={answer} />
+    </>
   );
 }
 
@@ -75,20 +104,29 @@ export function Timeline() {
     { keepsPrevious: true },
   );
   const [chosen, setView] = useView();
+  const pathJob = route.get("path");
+  const report = useReport(pathJob, pathJob !== "");
+  const path = pathJob ? report.answer?.path_tasks : undefined;
   const show = (lanes: Lanes) => {
     const view = chosen ?? lanes;
-    const started = [`start_time_ms>=${lanes.from_ms}`, `start_time_ms<=${lanes.to_ms}`];
+    const started = chosen
+      ? [`start_time_ms>=${lanes.from_ms}`, `start_time_ms<=${lanes.to_ms}`]
+      : [];
     return (
       <>
         <div className="toolbar tally">
           <strong role="status">
             {countOf(lanes.tasks, "task")} on {countOf(lanes.workers, "worker")}
           </strong>
-          <span className="muted grow">
+          <span className="muted grow period">
             {formatDuration(view.to_ms - view.from_ms)} from {formatTime(view.from_ms)}
           </span>
-          <a href={viewLink("tasks", { filter: [...filters, ...started] })}>
-            Table of those that started here
+          <a
+            href={viewLink("tasks", {
+              filter: [...new Set([...filters, ...started, ALL_ATTEMPTS])],
+            })}
+          >
+            {chosen ? "Table of those that started here" : "Table"}
           </a>
           <button onClick={() => setView(zoomed(view, 0.5))}>Zoom in</button>
           <button onClick={() => setView(zoomed(view, 2))}>Zoom out</button>
@@ -96,24 +134,35 @@ export function Timeline() {
             Everything
           </button>
         </div>
-        <LaneCanvas lanes={lanes} view={view} onView={setView} />
+        <LaneCanvas lanes={lanes} path={path} view={view} onView={setView} />
         {lanes.tasks === 0 && <Empty>No such task ran{chosen && " in this period"}.</Empty>}
-        <Legend aggregated={lanes.aggregated} />
+        <Legend lanes={lanes} hasPath={path !== undefined} />
       </>
     );
   };
-  const words =
+  const zoom = chosen && { from: Math.floor(chosen.from_ms), to: Math.ceil(chosen.to_ms) };
+  const save = () => download("timeline", { filter: filters, from, to, ...zoom }, "trace.json");
+  const command =
     (from ?? to) === undefined
       ? ["timeline", ...filterFlags(filters), "-o", "trace.json"]
       : ["api", withQuery("timeline/lanes", { filter: filters, from, to })];
   return (
-    <Panel title="Timeline" command={{ words }}>
+    <Panel title="Timeline" command={{ words: command }}>
       <div className="toolbar">
         <FilterBar resource={useResource("tasks")} />
-        <button onClick={() => download("timeline", { filter: filters }, "trace.json")}>
-          Download for Perfetto
-        </button>
+        <button onClick={save}>Download {chosen && "this period "}for Perfetto</button>
       </div>
+      <div className="toolbar">
+        <JobChooser
+          label="Critical path"
+          none="None"
+          job={pathJob}
+          onChoose={(job) => go(route.with({ path: job }))}
+        />
+        {pathJob && <a href={viewLink("report", { job: pathJob })}>Its report</a>}
+        {pathJob && <Freshness request={report} />}
+      </div>
+      {pathJob && <PathNotes request={report} />}
       <Answered request={request}>{show}</Answered>
     </Panel>
   );

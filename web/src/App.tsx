@@ -1,28 +1,38 @@
-import { useEffect, useMemo, useRef } from "react";
-import { tokenIsRefused } from "./api/client";
+import { type ComponentType, useEffect, useMemo, useRef } from "react";
+import { token, tokenIsRefused } from "./api/client";
 import { useAnswer } from "./api/useAnswer";
+import { useHeartbeat } from "./api/useHeartbeat";
 import { Empty, Failure, Skeleton } from "./components/Answered";
-import { Header, Sidebar } from "./components/Navigation";
 import { ErrorBoundary } from "./components/ErrorBoundary";
+import { Header, Sidebar, titleOf } from "./components/Navigation";
+import { OutageNotice } from "./components/OutageNotice";
 import { ClusterContext, useCluster, useShortId } from "./lib/cluster";
-import { capitalized, formatClock, words } from "./lib/format";
-import { useRoute } from "./lib/route";
 import { useObservable } from "./lib/observable";
+import { useRoute } from "./lib/route";
+import { useScrollPlace } from "./lib/useScrollPlace";
+import { Detail } from "./views/Detail";
 import { Find } from "./views/Find";
+import { Metrics } from "./views/libraries/Metrics";
 import { Logs } from "./views/Logs";
+import { Moment } from "./views/Moment";
 import { Overview } from "./views/Overview";
+import { Compare } from "./views/report/Compare";
+import { Report } from "./views/report/Report";
 import { ResourceList } from "./views/ResourceList";
 import { Sql } from "./views/Sql";
-import { Detail } from "./views/Detail";
 import { Timeline } from "./views/Timeline";
 import { TokenPrompt } from "./views/TokenPrompt";
 
-const VIEWS = new Map([
+const VIEWS = new Map<string, ComponentType>([
   ["", Overview],
   ["timeline", Timeline],
   ["logs", Logs],
   ["sql", Sql],
   ["find", Find],
+  ["charts", Metrics],
+  ["moment", Moment],
+  ["report", Report],
+  ["diff", Compare],
 ]);
 
 function View() {
@@ -44,14 +54,11 @@ function Main() {
   const shortId = useShortId()(view, id);
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
-    const name = view === "sql" ? "SQL" : capitalized(words(view || "overview"));
-    document.title = [shortId, name, "rayscope"].filter(Boolean).join(" · ");
+    document.title = [shortId, titleOf(view), "rayscope"].filter(Boolean).join(" · ");
   }, [view, shortId]);
-  useEffect(() => {
-    // Move the keyboard's focus to the top of the new view, as a page load would.
-    main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }, [view, id]);
+  // Move the keyboard's focus to the top of the new view, as a page load would.
+  useEffect(() => main.current?.focus({ preventScroll: true }), [view, id]);
+  useScrollPlace();
   return (
     <main ref={main} tabIndex={-1}>
       <ErrorBoundary key={`${view}/${id}`}>
@@ -62,33 +69,25 @@ function Main() {
 }
 
 function Connected() {
-  const server = useAnswer("server", {}, { refresh: "always" });
-  const catalog = useAnswer("openapi.json", {}, { refresh: "never" });
+  const { server, outage } = useHeartbeat();
+  const catalog = useAnswer("openapi.json", {}, { refresh: "once" });
   const resources = catalog.answer?.["x-catalog"].resources;
+  const silent = outage?.of;
   const cluster = useMemo(
-    () => server.answer && resources && { server: server.answer, resources },
-    [server.answer, resources],
+    () => server && resources && { server, resources, silent },
+    [server, resources, silent],
   );
+  const notice = outage && <OutageNotice outage={outage} />;
   if (!cluster) {
-    const failed = [server, catalog].find(({ error }) => error);
-    return (
-      <div className="alone">
-        {failed?.error ? <Failure error={failed.error} retry={failed.refetch} /> : <Skeleton />}
-      </div>
-    );
+    const failure = catalog.error && <Failure error={catalog.error} retry={catalog.refetch} />;
+    return <div className="alone">{notice ?? failure ?? <Skeleton />}</div>;
   }
   return (
     <ClusterContext value={cluster}>
       <div className="layout">
         <Sidebar />
-        <Header isGone={server.error !== null} />
-        {server.error && (
-          <p className="banner" role="alert">
-            <strong>{server.error.message}</strong> This is what it said up to{" "}
-            {formatClock(server.answeredAt)}; the page goes on by itself when it is back. If the
-            cluster is gone, <code>rayscope serve --history latest</code> opens its recording.
-          </p>
-        )}
+        <Header />
+        {notice}
         <Main />
       </div>
     </ClusterContext>
@@ -96,5 +95,6 @@ function Connected() {
 }
 
 export function App() {
-  return useObservable(tokenIsRefused) ? <TokenPrompt /> : <Connected />;
+  const given = useObservable(token);
+  return useObservable(tokenIsRefused) ? <TokenPrompt /> : <Connected key={given} />;
 }

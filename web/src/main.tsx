@@ -7,6 +7,7 @@ import "./styles/views.css";
 import "./styles/charts.css";
 import "./styles/logs.css";
 import "./styles/timeline.css";
+import "./styles/phone.css";
 // After the shared styles, so that a view's own styles win.
 import { queryClient } from "./api/useAnswer";
 import { App } from "./App";

@@ -1,6 +1,7 @@
 import { capitalized } from "../lib/format";
 import { withQuery } from "../lib/route";
 import { storedSetting, Observable } from "../lib/observable";
+import { inTurn } from "./turns";
 import type { Answer, ErrorAnswer, JsonPath, Path, Query } from "./types";
 
 // The server answers with its own timeout error after 30 s, so a longer wait is a network fault.
@@ -46,7 +47,7 @@ export async function fetchAnswer<P extends JsonPath>(
 ): Promise<Answer<P>> {
   const sentToken = token.get();
   const timeout = AbortSignal.timeout(TIMEOUT_MS);
-  try {
+  const ask = async () => {
     const response = await fetch(withQuery(`api/v1/${path.replace("{id}", "-")}`, params), {
       // The standard Authorization header stays free for a proxy's own login.
       headers: sentToken ? { "X-Ray-Authorization": `Bearer ${sentToken}` } : {},
@@ -55,6 +56,9 @@ export async function fetchAnswer<P extends JsonPath>(
     });
     if (!response.ok) throw await errorIn(response, sentToken);
     return (await response.json()) as Answer<P>;
+  };
+  try {
+    return await (path === "server" ? ask() : inTurn(ask));
   } catch (error) {
     if (error instanceof ApiError || signal?.aborted) throw error;
     throw new ApiError("gone", "The server does not answer.");

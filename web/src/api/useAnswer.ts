@@ -3,7 +3,7 @@ import { useContext } from "react";
 import { ClusterContext } from "../lib/cluster";
 import { withQuery } from "../lib/route";
 import { useObservable, Observable } from "../lib/observable";
-import { ApiError, fetchAnswer, type ErrorKind } from "./client";
+import { ApiError, fetchAnswer, type ErrorKind, token, tokenIsRefused } from "./client";
 import type { Answer, JsonPath, Query } from "./types";
 
 const REFRESH_MS = 4000;
@@ -20,6 +20,16 @@ export const queryClient = new QueryClient({
   },
 });
 
+// The token may change in another tab. What was read with the old one is forgotten.
+token.subscribe(() => {
+  queryClient.clear();
+  tokenIsRefused.set(false);
+});
+
+export function refreshLiveAnswers(): void {
+  void queryClient.refetchQueries({ type: "active", predicate: ({ meta }) => !!meta?.repeats });
+}
+
 export interface RequestState<T> {
   answer: T | undefined;
   answeredAt: number;
@@ -31,8 +41,11 @@ export interface RequestState<T> {
 
 interface Options {
   enabled?: boolean;
-  /** Unlike "always", "live" stops while the page is paused or after the cluster has ended. */
-  refresh?: "live" | "always" | "never";
+  /**
+   * "live" repeats the request, except while the page is paused or after the cluster has ended.
+   * "once" repeats it only after a failure that may pass.
+   */
+  refresh?: "live" | "once" | "never";
   /** Keeps showing the previous answer while a changed request loads. */
   keepsPrevious?: boolean;
 }
@@ -43,11 +56,13 @@ export function useLoaded<T>(
   { enabled = true, refresh = "live", keepsPrevious = false }: Options = {},
 ): RequestState<T> {
   const paused = useObservable(isPaused);
-  const hasEnded = useContext(ClusterContext)?.server.has_ended ?? false;
-  const repeats = refresh === "always" || (refresh === "live" && !paused && !hasEnded);
+  const cluster = useContext(ClusterContext);
+  const hasEnded = cluster?.server.has_ended ?? false;
+  const repeats = refresh === "live" && !paused && !hasEnded;
   const query = useQuery({
     queryKey: [key],
     enabled,
+    meta: { repeats },
     queryFn: async ({ signal }) => {
       const began = performance.now();
       const answer = await load(signal);
@@ -58,7 +73,9 @@ export function useLoaded<T>(
       const isTransient = error instanceof ApiError && TRANSIENT_ERRORS.includes(error.kind);
       if (error)
         return refresh !== "never" && (isTransient || (repeats && data)) ? REFRESH_MS : false;
-      return repeats && Math.max(REFRESH_MS, (data?.tookMs ?? 0) * WAIT_PER_REQUEST_TIME);
+      // In an outage, a request is slow because it waits, and not because it is costly.
+      const costMs = cluster?.silent ? 0 : (data?.tookMs ?? 0);
+      return repeats && Math.max(REFRESH_MS, costMs * WAIT_PER_REQUEST_TIME);
     },
   });
   return {

@@ -49,23 +49,32 @@ export function Note({ mark, children }: { mark: string; children: ReactNode }) 
   );
 }
 
+/** Whether the notice at the top of the page already says it. */
+export function useIsAboutOutage(): (message: string) => boolean {
+  const { silent } = useCluster();
+  return (message) => silent === "server" || (silent === "gcs" && /\bGCS\b/.test(message));
+}
+
 export function AnswerNotes({ notes }: { notes: Partial<Notes> }) {
-  const { has_ended } = useCluster().server;
+  const { server, silent } = useCluster();
+  const isAboutOutage = useIsAboutOutage();
   const { age_ms = 0, partial = false, warnings = [], lost = {} } = notes;
   const losses = Object.entries(lost).filter(([, count]) => count > 0);
   return (
     <>
-      {warnings.map((warning, index) => (
-        <Note key={index} mark={partial ? "Partial" : "Note"}>
-          <Sentence text={capitalized(warning)} />
-        </Note>
-      ))}
+      {warnings
+        .filter((warning) => silent !== "gcs" || !isAboutOutage(warning))
+        .map((warning, index) => (
+          <Note key={index} mark={partial ? "Partial" : "Note"}>
+            <Sentence text={capitalized(warning)} />
+          </Note>
+        ))}
       {losses.length > 0 && (
         <Note mark="Lost">
           {losses.map(([kind, count]) => `${words(kind)}: ${formatNumber(count)}`).join("; ")}
         </Note>
       )}
-      {age_ms > STALE_MS && !has_ended && (
+      {age_ms > STALE_MS && !server.has_ended && !silent && (
         <Note mark="Stale">This was read from the cluster {formatDuration(age_ms)} ago.</Note>
       )}
     </>
@@ -79,10 +88,12 @@ interface Props<T> {
 
 export function Answered<T extends object>({ request, children }: Props<T>) {
   const { answer, error } = request;
+  const isExplained = useIsAboutOutage()(error?.message ?? "");
+  if (!answer && error && isExplained) return <Empty>This cannot be read for now.</Empty>;
   if (!answer) return error ? <Failure error={error} retry={request.refetch} /> : <Skeleton />;
   return (
     <div className="answer" aria-busy={request.isLoading}>
-      {error && (
+      {error && !isExplained && (
         <Note mark="Stale">
           As of {formatClock(request.answeredAt)}. {error.message}
         </Note>

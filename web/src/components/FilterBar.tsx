@@ -1,6 +1,7 @@
 import { type KeyboardEvent, useId, useState } from "react";
 import type { Resource } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
+import { useCluster } from "../lib/cluster";
 import { columnToList, suggest, type Suggestion } from "../lib/filters";
 import { go, useRoute } from "../lib/route";
 import { largestFirst } from "./Groups";
@@ -8,20 +9,23 @@ import { largestFirst } from "./Groups";
 const MAX_SUGGESTED = 10;
 
 function useSuggestions(resource: Resource, typed: string): Suggestion[] {
+  const { has_ended, time_ms } = useCluster().server;
   const by = columnToList(resource, typed);
   const { answer } = useAnswer(
     `${resource.name}/summary`,
     { by },
-    { enabled: by !== undefined, refresh: "never" },
+    { enabled: by !== undefined, refresh: "once" },
   );
   const seen = answer && by ? largestFirst(answer).map(([key]) => key) : [];
-  return suggest(resource, typed, seen).slice(0, MAX_SUGGESTED);
+  return suggest(resource, typed, seen, has_ended ? time_ms : undefined).slice(0, MAX_SUGGESTED);
 }
 
 /** Edits the URL's `filter` parameters, which have the CLI's filter syntax. */
 export function FilterBar({ resource }: { resource: Resource }) {
   const route = useRoute();
-  const filters = route.all("filter");
+  // A filter stays in force while it is edited, so that Escape has nothing to undo but the text.
+  const [edited, setEdited] = useState<string>();
+  const filters = route.all("filter").filter((filter) => filter !== edited);
   const [typed, setTyped] = useState("");
   const [isOpen, setOpen] = useState(false);
   const [active, setActive] = useState(-1);
@@ -35,14 +39,18 @@ export function FilterBar({ resource }: { resource: Resource }) {
     setActive(-1);
     setOpen(opens);
   };
-  const add = (filter: string) => {
-    if (filter.trim()) apply([...filters, filter.trim()]);
+  const stopEditing = () => {
+    setEdited(undefined);
     type("", false);
   };
+  const add = (filter: string) => {
+    if (filter.trim() || edited) apply([...filters, filter.trim()]);
+    stopEditing();
+  };
   const take = ({ text, isComplete }: Suggestion) => (isComplete ? add(text) : type(text));
-  const remove = (filter: string) => apply(filters.filter((other) => other !== filter));
+  const remove = (filter: string) => apply(route.all("filter").filter((other) => other !== filter));
   const edit = (filter: string) => {
-    remove(filter);
+    setEdited(filter);
     type(filter, false);
     document.getElementById(`${listId}-input`)?.focus();
   };
@@ -61,9 +69,11 @@ export function FilterBar({ resource }: { resource: Resource }) {
     } else if (event.key === "Tab" && !event.shiftKey && completion) {
       type(completion.text, !completion.isComplete);
     } else if (event.key === "Escape") {
-      type(typed, false);
-    } else if (event.key === "Backspace" && !typed && latest && !event.repeat) {
-      edit(latest);
+      if (suggestions.length > 0 && !edited) setOpen(false);
+      else stopEditing();
+    } else if (event.key === "Backspace" && !typed && (edited ?? latest) && !event.repeat) {
+      if (edited) add("");
+      else if (latest) edit(latest);
     } else {
       return;
     }

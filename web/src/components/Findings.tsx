@@ -1,7 +1,7 @@
 import type { Finding, ResourceName, Subject } from "../api/types";
 import { useShortId } from "../lib/cluster";
 import { words } from "../lib/format";
-import { pageLink } from "../lib/route";
+import { pageLink, viewLink } from "../lib/route";
 import { Sentence } from "./Answered";
 
 const TONES = { error: "bad", warning: "waiting", info: "quiet" };
@@ -15,7 +15,10 @@ export function subjectLink(subject: Subject): string {
   return pageLink(resourceOf(subject), subject.id);
 }
 
-function Subjects({ subjects }: { subjects: Subject[] }) {
+type Named = Pick<Finding, "subjects"> & Partial<Pick<Finding, "task_filters" | "actor_filters">>;
+
+function Subjects({ subjects, task_filters = [], actor_filters = [] }: Named) {
+  const lists = Object.entries({ tasks: task_filters, actors: actor_filters });
   const shortId = useShortId();
   const links = subjects.map((subject, index) => (
     <a key={index} href={subjectLink(subject)} title={subject.name}>
@@ -26,9 +29,18 @@ function Subjects({ subjects }: { subjects: Subject[] }) {
   return (
     <div className="subjects">
       {links.slice(0, MAX_SUBJECTS)}
+      {lists.map(
+        ([view, filter]) =>
+          filter.length > 0 && (
+            <a key={view} href={viewLink(view, { filter })}>
+              <strong>List all such {view}</strong>
+            </a>
+          ),
+      )}
       {links.length > MAX_SUBJECTS && (
         <details>
-          <summary>{links.length - MAX_SUBJECTS} more</summary>
+          {/* A finding names only its first subjects, so their number would mislead. */}
+          <summary>More examples</summary>
           <div className="subjects">{links.slice(MAX_SUBJECTS)}</div>
         </details>
       )}
@@ -37,7 +49,7 @@ function Subjects({ subjects }: { subjects: Subject[] }) {
 }
 
 export function Findings({ findings }: { findings: Finding[] }) {
-  return findings.map(({ code, severity, summary, evidence, stacks, subjects, remedy }, index) => (
+  return findings.map(({ code, severity, summary, evidence, stacks, remedy, ...named }, index) => (
     <article key={index} className={`finding ${TONES[severity]}`} aria-label={code}>
       <h3>
         <span className={`badge ${TONES[severity]}`}>{severity}</span>
@@ -53,7 +65,7 @@ export function Findings({ findings }: { findings: Finding[] }) {
       <p>
         <strong>Next:</strong> <Sentence text={remedy} />
       </p>
-      <Subjects subjects={subjects} />
+      <Subjects {...named} />
     </article>
   ));
 }

@@ -1,12 +1,13 @@
 // Shows summaries. Each count is a link to the rows that it counts.
 
-import type { Group, Resource, Summary } from "../api/types";
+import type { Counts, Group, Resource, Summary } from "../api/types";
+import { type Counted, EARLIER_ATTEMPTS, tallyOf } from "../lib/attempts";
 import { useShortId } from "../lib/cluster";
 import { findColumn } from "../lib/columns";
 import { equals, filterValue } from "../lib/filters";
-import { formatBytes, formatNumber, words } from "../lib/format";
+import { countOf, formatBytes, formatNumber, words } from "../lib/format";
 import { viewLink } from "../lib/route";
-import { inStateOrder, toneOf } from "../lib/states";
+import { inStateOrder, stateName, toneOf } from "../lib/states";
 import { Table, type TableColumn } from "./Table";
 import { headingOf } from "./Value";
 
@@ -17,33 +18,36 @@ export function rowsLink(resource: Resource, filters: string[]): string {
 interface CountsProps {
   resource: Resource;
   filters: string[];
-  group: Pick<Group, "state_counts">;
+  group: Counted;
 }
 
 export function StateCounts({ resource, filters, group }: CountsProps) {
-  const { state_column } = resource;
-  const label = (state: string) =>
-    /^[A-Z]/.test(state) ? state : `${words(state_column)}: ${state || "unknown"}`;
+  const { states, earlier } = tallyOf(resource, filters, group);
+  const badge = (text: string, tone: string, filter: string) => (
+    <a key={filter} className={`badge ${tone}`} href={rowsLink(resource, [...filters, filter])}>
+      {text}
+    </a>
+  );
   return (
     <span className="counts">
-      {inStateOrder(group.state_counts).map(([state, count]) => (
-        <a
-          key={state}
-          className={`badge ${toneOf(state)}`}
-          href={rowsLink(resource, [...filters, equals(state_column, state)])}
-        >
-          {formatNumber(count)} {label(state)}
-        </a>
-      ))}
+      {inStateOrder(states).map(([state, count]) => {
+        const name = stateName(resource, state);
+        return badge(
+          `${formatNumber(count)} ${name}`,
+          toneOf(name),
+          equals(resource.state_column, state),
+        );
+      })}
+      {earlier > 0 && badge(countOf(earlier, "earlier attempt"), "quiet", EARLIER_ATTEMPTS)}
     </span>
   );
 }
 
-function Progress({ group }: { group: Group }) {
+function Progress({ resource, states }: { resource: Resource; states: Counts }) {
   return (
     <span className="bar" aria-hidden>
-      {inStateOrder(group.state_counts).map(([state, count]) => (
-        <i key={state} className={toneOf(state)} style={{ flexGrow: count }} />
+      {inStateOrder(states).map(([state, count]) => (
+        <i key={state} className={toneOf(stateName(resource, state))} style={{ flexGrow: count }} />
       ))}
     </span>
   );
@@ -85,8 +89,10 @@ export function GroupTable({ resource, filters, by, groups }: Props) {
       id: "count",
       heading: words(resource.name),
       className: "number",
-      cell: ([key, { count }]) => (
-        <a href={rowsLink(resource, filtersOf(key))}>{formatNumber(count)}</a>
+      cell: ([key, group]) => (
+        <a href={rowsLink(resource, filtersOf(key))}>
+          {formatNumber(tallyOf(resource, filtersOf(key), group).count)}
+        </a>
       ),
     },
     resource.name === "objects"
@@ -96,7 +102,16 @@ export function GroupTable({ resource, filters, by, groups }: Props) {
           className: "number",
           cell: ([, group]) => "total_size_bytes" in group && formatBytes(group.total_size_bytes),
         }
-      : { id: "progress", heading: "progress", cell: ([, group]) => <Progress group={group} /> },
+      : {
+          id: "progress",
+          heading: "progress",
+          cell: ([key, group]) => (
+            <Progress
+              resource={resource}
+              states={tallyOf(resource, filtersOf(key), group).states}
+            />
+          ),
+        },
     {
       id: "states",
       heading: "by state",

@@ -12,13 +12,19 @@ import { useObservable } from "../lib/observable";
 import { switchTheme, theme } from "../lib/theme";
 import { TextForm } from "./TextForm";
 
+const TOOLS = ["", "timeline", "logs", "charts", "report", "sql"];
 const LISTED_FIRST: ResourceName[] = ["jobs", "tasks", "actors", "nodes", "workers"];
+
+export function titleOf(view: string): string {
+  return view === "sql" ? "SQL" : capitalized(words(view || "overview"));
+}
 
 export function Sidebar() {
   const { view } = useRoute();
   const { server, resources } = useCluster();
   const names = new Set([...LISTED_FIRST, ...resources.map(({ name }) => name)]);
-  const item = (name: string, label = capitalized(words(name))) => (
+  const views = [...TOOLS, ...names].map((name) => [name, titleOf(name)] as const);
+  const item = ([name, label]: readonly [string, string]) => (
     <a key={name} href={viewLink(name)} aria-current={name === view ? "page" : undefined}>
       {label}
     </a>
@@ -31,13 +37,18 @@ export function Sidebar() {
       <a className="brand" href="#/">
         <img src={icon} alt="" /> rayscope
       </a>
+      <select aria-label="View" value={view} onChange={(event) => go(viewLink(event.target.value))}>
+        {!views.some(([name]) => name === view) && <option value={view}>Go to…</option>}
+        {views.map(([name, label]) => (
+          <option key={name} value={name}>
+            {label}
+          </option>
+        ))}
+      </select>
       <nav aria-label="Views">
-        {item("", "Overview")}
-        {item("timeline")}
-        {item("logs")}
-        {item("sql", "SQL")}
+        {views.slice(0, TOOLS.length).map(item)}
         <hr />
-        {[...names].map((name) => item(name))}
+        {views.slice(TOOLS.length).map(item)}
       </nav>
       <footer>
         Ray {server.ray_version}
@@ -59,13 +70,8 @@ function focusSearchOnSlash(event: KeyboardEvent) {
     ?.focus();
 }
 
-function forgetToken() {
-  token.set("");
-  location.reload();
-}
-
-export function Header({ isGone }: { isGone: boolean }) {
-  const { server } = useCluster();
+export function Header() {
+  const { server, silent } = useCluster();
   const paused = useObservable(isPaused);
   const hasToken = useObservable(token) !== "";
   const otherTheme = useObservable(theme) === "dark" ? "Light" : "Dark";
@@ -73,8 +79,8 @@ export function Header({ isGone }: { isGone: boolean }) {
     addEventListener("keydown", focusSearchOnSlash);
     return () => removeEventListener("keydown", focusSearchOnSlash);
   }, []);
-  const [tone, mode] = isGone
-    ? ["bad", "Server gone"]
+  const [tone, mode] = silent
+    ? ["bad", silent === "gcs" ? "GCS silent" : "Server silent"]
     : server.has_ended
       ? ["quiet", `Recording, ended ${formatTime(server.time_ms)}`]
       : paused
@@ -94,7 +100,7 @@ export function Header({ isGone }: { isGone: boolean }) {
         <button onClick={() => isPaused.set(!paused)}>{paused ? "Resume" : "Pause"}</button>
       )}
       <button onClick={switchTheme}>{otherTheme}</button>
-      {hasToken && <button onClick={forgetToken}>Forget token</button>}
+      {hasToken && <button onClick={() => token.set("")}>Forget token</button>}
     </header>
   );
 }

@@ -1,5 +1,6 @@
 import { formatNumber } from "../lib/format";
 import { go, useRoute } from "../lib/route";
+import { Empty } from "./Answered";
 
 export function usePageNumber(): number {
   return Math.max(1, useRoute().integer("page") ?? 1);
@@ -13,12 +14,18 @@ export function Pager({ count, size }: { count: number; size: number }) {
   const route = useRoute();
   const number = usePageNumber();
   const last = Math.max(1, Math.ceil(count / size));
-  if (last === 1 && number === 1) return null;
+  const linkTo = (page: number) => route.with({ page: page > 1 && page });
+  if (count === 0 || (last === 1 && number === 1)) return null;
+  if (number > last) {
+    return (
+      <Empty>
+        The list ends before page {formatNumber(number)}.{" "}
+        <a href={linkTo(last)}>Go to its last page</a>
+      </Empty>
+    );
+  }
   const turn = (label: string, page: number) => (
-    <button
-      disabled={page === number || page < 1 || page > last}
-      onClick={() => go(route.with({ page: page > 1 && page }))}
-    >
+    <button disabled={page === number || page < 1 || page > last} onClick={() => go(linkTo(page))}>
       {label}
     </button>
   );

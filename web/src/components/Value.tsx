@@ -46,6 +46,8 @@ export function brief(value: unknown, column?: ColumnName): string {
 // Shorter wording for the tables. Other columns are headed by their names.
 const HEADINGS: Partial<Record<ColumnName, string>> = {
   attempt_number: "attempt",
+  exception_type: "exception",
+  exception_site: "raised at",
   func_or_class_name: "function",
   class_name: "class",
   is_alive: "alive",

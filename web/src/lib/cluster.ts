@@ -2,7 +2,16 @@ import { createContext, useContext } from "react";
 import type { Resource, ResourceName, Server } from "../api/types";
 import { shortId } from "./columns";
 
+export interface Outage {
+  of: "server" | "gcs";
+  /** The last answer's time, by the browser's clock. */
+  sinceMs: number;
+  error: Error | null;
+}
+
 export interface Cluster {
+  /** Which of them does not answer now. */
+  silent?: Outage["of"];
   server: Server;
   resources: Resource[];
 }

@@ -2,6 +2,7 @@
 
 import type { Column, ColumnName, Resource } from "../api/types";
 import { findColumn } from "./columns";
+import { formatTime } from "./format";
 
 export function filterValue(value: string): string {
   return /^[\w.:-]*$/.test(value) ? value : `"${value.replaceAll('"', '""')}"`;
@@ -64,13 +65,22 @@ function suggestColumns(resource: Resource, key: string): Suggestion[] {
     });
 }
 
-export function suggest(resource: Resource, typed: string, seen: string[]): Suggestion[] {
+/** `endedMs` is the end of a recording, where times that count back from now would find nothing. */
+export function suggest(
+  resource: Resource,
+  typed: string,
+  seen: string[],
+  endedMs?: number,
+): Suggestion[] {
   const { key, operator, value, column } = split(resource, typed);
   if (!operator) return suggestColumns(resource, key);
   if (!column || operator.includes("~")) return [];
   const earlier = value.startsWith('"') ? "" : value.slice(0, value.lastIndexOf(",") + 1);
   const wanted = value.slice(earlier.length).replaceAll('"', "").trim().toLowerCase();
-  const examples = EXAMPLES[column.type];
+  const examples =
+    column.type === "time" && endedMs
+      ? [5, 60].map((minutes) => formatTime(endedMs - minutes * 60_000))
+      : EXAMPLES[column.type];
   return (examples ?? [...column.values, ...seen])
     .filter((known) => known !== "" && known.toLowerCase().includes(wanted))
     .map((known) => ({

@@ -29,6 +29,11 @@ export function storedSetting(name: string): Observable<string> {
   const setting = new Observable("");
   try {
     setting.set(localStorage.getItem(key) ?? "");
+    // Only other tabs get this event.
+    addEventListener("storage", () => {
+      const stored = localStorage.getItem(key) ?? "";
+      if (stored !== setting.get()) setting.set(stored);
+    });
     setting.subscribe(() => {
       if (setting.get()) localStorage.setItem(key, setting.get());
       else localStorage.removeItem(key);

@@ -10,6 +10,8 @@ import { IdLink, isBlank, StateBadge } from "../components/Value";
 import { shortId, valueIn } from "../lib/columns";
 import { capitalized, isObject, textOf, words } from "../lib/format";
 import { useRoute, viewLink } from "../lib/route";
+import { stateName } from "../lib/states";
+import { ALL_ATTEMPTS } from "../lib/attempts";
 import { Explanation } from "./detail/Explanation";
 import { Fields } from "./detail/Fields";
 import { OwnLog } from "./detail/OwnLog";
@@ -17,6 +19,10 @@ import { Related } from "./detail/Related";
 import { Stack } from "./detail/Stack";
 import type { DetailProps } from "./detail/props";
 import { Transitions } from "./detail/Transitions";
+import { LibraryPanels } from "./libraries/LibraryPanels";
+import { JobStacks } from "./processes/JobStacks";
+import { ProcessPanels } from "./processes/ProcessPanels";
+import { JobReportPanel } from "./report/JobReportPanel";
 
 // The first of these that has a value is the title of the page.
 const NAME_COLUMNS: ColumnName[] = ["name", "class_name", "node_name", "label"];
@@ -45,7 +51,7 @@ function errorOf(row: Row): string {
 
 function Heading({ resource, id, row }: DetailProps) {
   const name = NAME_COLUMNS.map((column) => textOf(row[column])).find(Boolean);
-  const state = row[resource.state_column];
+  const pid = ["workers", "processes"].includes(resource.name) && textOf(row.pid);
   const links = resource.columns.filter(
     ({ name, refers_to }) => refers_to && name !== resource.id_column && !isBlank(row[name]),
   );
@@ -57,12 +63,9 @@ function Heading({ resource, id, row }: DetailProps) {
       </p>
       <div className="toolbar">
         <h1>
-          {name ??
-            `${capitalized(words(resource.singular))} ${textOf(row.pid) || shortId(resource, id)}`}
+          {name ?? `${capitalized(words(resource.singular))} ${pid || shortId(resource, id)}`}
         </h1>
-        <StateBadge
-          state={typeof state === "boolean" ? (state ? "ALIVE" : "DEAD") : textOf(state)}
-        />
+        <StateBadge state={stateName(resource, textOf(row[resource.state_column]))} />
       </div>
       {row.entrypoint && <code>{textOf(row.entrypoint)}</code>}
       <nav className="toolbar" aria-label="Belongs to">
@@ -98,13 +101,23 @@ function Sections({ resource, rows }: { resource: Resource; rows: Row[] }) {
               <Traceback text={error} />
             </Panel>
           )}
+          <LibraryPanels {...detail} />
+          {resource.name === "jobs" && <JobReportPanel {...detail} />}
+          {resource.name === "jobs" && <JobStacks {...detail} />}
           <Stack {...detail} />
           <OwnLog {...detail} />
           {several && (rows.length > 1 || resource.name === "objects") && (
             <Panel title={several.title}>
               <RowTable resource={resource} names={several.names} rows={rows.slice(-MAX_ROWS)} />
               {rows.length > MAX_ROWS && (
-                <a href={viewLink(resource.name, { filter: `${resource.id_column}=${id}` })}>
+                <a
+                  href={viewLink(resource.name, {
+                    filter: [
+                      `${resource.id_column}=${id}`,
+                      ...(resource.name === "tasks" ? [ALL_ATTEMPTS] : []),
+                    ],
+                  })}
+                >
                   These are the last {MAX_ROWS} of {rows.length}.
                 </a>
               )}
@@ -114,6 +127,7 @@ function Sections({ resource, rows }: { resource: Resource; rows: Row[] }) {
             <TaskProgress filters={[`job_id=${textOf(row.job_id)}`]} />
           )}
           {resource.name === "nodes" && <Charts node={id} />}
+          <ProcessPanels {...detail} />
           <Related {...detail} />
         </div>
         <div>

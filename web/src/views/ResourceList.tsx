@@ -9,10 +9,13 @@ import { pageOf, Pager, usePageNumber } from "../components/Pager";
 import { Panel } from "../components/Panel";
 import { columnsToFetch, defaultSort, RowTable } from "../components/RowTable";
 import type { Sort } from "../components/Table";
+import { EARLIER_ATTEMPTS, meansLatestAttempts, shownFilters, tallyOf } from "../lib/attempts";
 import { cliName } from "../lib/cluster";
 import { filterFlags } from "../lib/filters";
 import { capitalized, countOf, formatNumber, words } from "../lib/format";
 import { go, type Route, useRoute } from "../lib/route";
+import { Exceptions, FAILURE_COLUMNS, isAboutFailures } from "./list/Exceptions";
+import { Lineage } from "./list/Lineage";
 
 interface Props {
   resource: Resource;
@@ -23,7 +26,8 @@ function listed(text: string): string[] {
 }
 
 function shownColumns(resource: Resource, route: Route): string[] {
-  return route.get("columns") ? listed(route.get("columns")) : resource.table_columns;
+  if (route.get("columns")) return listed(route.get("columns"));
+  return isAboutFailures(resource, route.all("filter")) ? FAILURE_COLUMNS : resource.table_columns;
 }
 
 function sortOf(route: Route): Sort[] {
@@ -47,7 +51,7 @@ function Rows({ resource }: Props) {
   const filters = route.all("filter");
   const names = shownColumns(resource, route);
   const query = {
-    filter: filters,
+    filter: shownFilters(resource, filters),
     columns: columnsToFetch(resource, names),
     sort: route.get("sort") || defaultSort(resource),
   };
@@ -56,23 +60,37 @@ function Rows({ resource }: Props) {
     filter: filters,
     by: resource.state_column,
   }).answer?.summary;
+  const hidesAttempts = meansLatestAttempts(resource, filters);
+  const earlier = useAnswer(
+    "tasks",
+    { filter: EARLIER_ATTEMPTS, limit: 0 },
+    { enabled: hidesAttempts },
+  );
+  const noun = resource.name === "tasks" && !hidesAttempts ? "attempt" : undefined;
+  const tally = ({ matched, total }: PageOfRows) => {
+    const all = hidesAttempts ? earlier.answer && total - earlier.answer.matched : total;
+    // The two requests are a moment apart, so only a filter makes the counts truly differ.
+    const isPart = filters.length > 0 && all !== undefined && matched < all;
+    const counted = (count: number) =>
+      noun ? countOf(count, noun) : countOf(count, words(resource.singular), words(resource.name));
+    return isPart ? `${formatNumber(matched)} of ${counted(all)}` : counted(matched);
+  };
   const onSort = (sort: Sort[]) => {
     const keys = sort.map(({ id, desc }) => (desc ? `-${id}` : id));
     go(route.with({ sort: keys.join(","), page: null }));
   };
-  const show = ({ rows, matched, total }: PageOfRows) => (
+  const show = (page: PageOfRows) => (
     <>
       <p className="toolbar tally">
-        <strong role="status">
-          {matched < total && `${formatNumber(matched)} of `}
-          {countOf(total, words(resource.singular))}
-        </strong>
+        <strong role="status">{tally(page)}</strong>
         {states && <StateCounts {...{ resource, filters }} group={states} />}
       </p>
-      {rows.length > 0 && <RowTable {...{ resource, names, rows, onSort }} sort={sortOf(route)} />}
-      {matched === 0 && <NoRows resource={resource} />}
-      {matched > 0 && rows.length === 0 && <Empty>The list ends before this page.</Empty>}
-      <Pager count={matched} size={PAGE_ROWS} />
+      {isAboutFailures(resource, filters) && <Exceptions resource={resource} />}
+      {page.rows.length > 0 && (
+        <RowTable {...{ resource, names, onSort }} rows={page.rows} sort={sortOf(route)} />
+      )}
+      {page.matched === 0 && <NoRows resource={resource} />}
+      <Pager count={page.matched} size={PAGE_ROWS} />
     </>
   );
   return <Answered request={request}>{show}</Answered>;
@@ -89,15 +107,18 @@ function Groups({ resource }: Props) {
   const show = (answer: Summary) => {
     const { summary } = answer;
     if (summary.count === 0) return <NoRows resource={resource} />;
-    if (summary.summary_by === "lineage")
-      return <Empty>A lineage is a tree, not a table. The command above shows it.</Empty>;
+    if (summary.summary_by === "lineage") return <Lineage nodes={summary.summary} />;
     const groups = largestFirst(answer);
     return (
       <>
         <p className="toolbar tally">
           <strong>
             <a href={rowsLink(resource, filters)}>
-              {countOf(summary.count, words(resource.singular))}
+              {countOf(
+                tallyOf(resource, filters, summary).count,
+                words(resource.singular),
+                words(resource.name),
+              )}
             </a>{" "}
             in {countOf(groups.length, "group")}
           </strong>
@@ -116,14 +137,15 @@ function Groups({ resource }: Props) {
 }
 
 function commandWords(resource: Resource, route: Route): string[] {
-  const chosen = [cliName(resource.name), ...filterFlags(route.all("filter"))];
-  if (route.get("by")) return ["summary", ...chosen, "--by", route.get("by")];
+  const chosen = (filters: string[]) => [cliName(resource.name), ...filterFlags(filters)];
+  if (route.get("by")) return ["summary", ...chosen(route.all("filter")), "--by", route.get("by")];
+  const columns = shownColumns(resource, route);
   const sort = sortOf(route).map(({ id, desc }) => (desc ? `${id}:desc` : id));
   return [
     "list",
-    ...chosen,
+    ...chosen(shownFilters(resource, route.all("filter"))),
     ...(sort.length > 0 ? ["--sort", sort.join(",")] : []),
-    ...(route.get("columns") ? ["--columns", route.get("columns")] : []),
+    ...(columns !== resource.table_columns ? ["--columns", columns.join(",")] : []),
   ];
 }
 
@@ -146,6 +168,7 @@ export function ResourceList({ resource }: Props) {
           onChange={(event) => go(route.with({ by: event.target.value, page: null }))}
         >
           <option value="">No groups</option>
+          {resource.name === "tasks" && <option value="lineage">By lineage</option>}
           {groupable.map(({ name }) => (
             <option key={name} value={name}>
               By {name}

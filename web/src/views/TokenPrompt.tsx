@@ -1,15 +1,14 @@
 import { type SyntheticEvent, useState } from "react";
-import { token, tokenIsRefused } from "../api/client";
-import { queryClient } from "../api/useAnswer";
+import { token } from "../api/client";
 import icon from "../icon.svg";
 
 export function TokenPrompt() {
   const [typed, setTyped] = useState("");
+  const [isBlank, setBlank] = useState(false);
   const submit = (event: SyntheticEvent) => {
     event.preventDefault();
-    queryClient.clear();
-    token.set(typed.trim());
-    tokenIsRefused.set(false);
+    setBlank(!typed.trim());
+    if (typed.trim()) token.set(typed.trim());
   };
   return (
     <form className="alone panel" onSubmit={submit}>
@@ -21,9 +20,9 @@ export function TokenPrompt() {
         <code>ray get-auth-token</code> prints it on the head node. This browser keeps it until you
         choose “Forget token”.
       </p>
-      {token.get() && (
+      {(isBlank || token.get()) && (
         <p className="failure" role="alert">
-          That token is not this cluster’s.
+          {isBlank ? "Paste the token first." : "That token is not this cluster’s."}
         </p>
       )}
       <div className="toolbar">
@@ -32,11 +31,10 @@ export function TokenPrompt() {
           type="password"
           aria-label="Token"
           placeholder="Token"
-          pattern="[ -~]+"
+          pattern="\s*[ -~]*\s*"
           title="A token is one line of ASCII text."
           autoComplete="off"
           autoFocus
-          required
           value={typed}
           onChange={(event) => setTyped(event.target.value)}
         />

@@ -2,6 +2,10 @@ export const SQL_EXAMPLES = {
   "Failures by function": `SELECT func_or_class_name, error_type, sum(count) AS failed
 FROM task_totals WHERE state = 'FAILED'
 GROUP BY 1, 2 ORDER BY failed DESC`,
+  "Slowest functions": `SELECT func_or_class_name, count(*) AS runs,
+  round(avg(duration_ms)) AS mean_ms, max(duration_ms) AS longest_ms, sum(duration_ms) AS total_ms
+FROM tasks WHERE duration_ms IS NOT NULL AND type != 'DRIVER_TASK'
+GROUP BY 1 ORDER BY mean_ms DESC LIMIT 20`,
   "Slowest tasks": `SELECT task_id, name, state, duration_ms, node_id
 FROM tasks WHERE type != 'DRIVER_TASK'
 ORDER BY duration_ms DESC LIMIT 20`,

@@ -4,8 +4,10 @@ import { Answered, Empty } from "../../components/Answered";
 import { rowsLink } from "../../components/Groups";
 import { Panel } from "../../components/Panel";
 import { columnsToFetch, defaultSort, RowTable } from "../../components/RowTable";
+import { ALL_ATTEMPTS, shownFilters } from "../../lib/attempts";
 import { useResource } from "../../lib/cluster";
 import { shortId, valueIn } from "../../lib/columns";
+import { filterFlags } from "../../lib/filters";
 import { countOf, textOf } from "../../lib/format";
 import type { DetailProps } from "./props";
 
@@ -44,22 +46,26 @@ const COLUMNS = {
 function RelatedRows({ relation, id, short }: { relation: Relation; id: string; short: string }) {
   const [title, name, column] = relation;
   const resource = useResource(name);
-  const filter = `${column}=${id}`;
+  // An attempt that failed on a worker or a node matters there, even if the next ran elsewhere.
+  const isPlace = name === "tasks" && (column === "worker_id" || column === "node_id");
+  const filtersOn = (value: string) => [`${column}=${value}`, ...(isPlace ? [ALL_ATTEMPTS] : [])];
   const request = useAnswer(name, {
-    filter,
+    filter: shownFilters(resource, filtersOn(id)),
     columns: columnsToFetch(resource, COLUMNS[name]),
     sort: defaultSort(resource),
     limit: MAX_SHOWN,
     paging: "false",
   });
   const all = request.answer && request.answer.matched > 0 && (
-    <a href={rowsLink(resource, [filter])}>{countOf(request.answer.matched, resource.singular)}</a>
+    <a href={rowsLink(resource, filtersOn(id))}>
+      {countOf(request.answer.matched, isPlace ? "attempt" : resource.singular)}
+    </a>
   );
   return (
     <Panel
       title={title}
       actions={all}
-      command={{ words: ["list", name, "-f", `${column}=${short}`] }}
+      command={{ words: ["list", name, ...filterFlags(shownFilters(resource, filtersOn(short)))] }}
     >
       <Answered request={request}>
         {({ rows }) =>

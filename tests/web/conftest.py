@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from harness import Sandbox, fetch, wait_for_task_states
-from harness.browser import LAPTOP, chromium, give_token
+from harness.browser import LAPTOP, chromium, give_token, type_into
 from harness.native import NativeCluster
 from web.api_schema import ApiSchema
 
@@ -117,6 +117,11 @@ class Ui:
 
     def open(self, view, **params):
         self.page.goto(f"{self.url}#/{view}?{urlencode(params, doseq=True)}")
+
+    def find(self, text):
+        field = self.page.get_by_label("Go to an id or a name")
+        type_into(field, text)
+        field.press("Enter")
 
     def panel(self, title):
         return self.page.get_by_role("region", name=title, exact=True)

@@ -37,6 +37,11 @@ def reverse_proxy(upstream):
             proxy.shutdown()
 
 
+def serve_again(scene, server):
+    port = urlsplit(server.url).port
+    scene.sandbox.start("rayscope", "serve", "--address", scene.address, "--port", port)
+
+
 def test_only_the_page_and_its_files_need_no_token(scene):
     for url in (scene.dashboard, scene.server_url):
         page = fetch(url + "/")
@@ -63,7 +68,12 @@ def test_behind_a_path_prefix_the_token_is_asked_for_once(tab, scene):
         second.goto(tab.page.url)
         expect(second.get_by_role("heading", level=1)).to_have_text("trainer")
         second.get_by_role("button", name="Forget token").click()
-        expect(second.get_by_label("Token")).to_be_visible()
+        for page in (second, tab.page):
+            expect(page.get_by_label("Token")).to_be_visible()
+        give_token(second, "  ")
+        expect(second.get_by_role("alert")).to_have_text("Paste the token first.")
+        give_token(second, scene.token)
+        expect(tab.page.get_by_role("heading", level=1)).to_have_text("trainer")
 
 
 def test_an_attached_server_draws_charts_and_may_go_and_return(tab, scene):
@@ -73,15 +83,23 @@ def test_an_attached_server_draws_charts_and_may_go_and_return(tab, scene):
         expect(tab.panel("Over time")).to_contain_text("keeps no recording")
         tab.open("actors")
         expect(tab.cells("Actors", 2)).to_have_count(2)
-    expect(tab.page.get_by_role("alert")).to_contain_text("The server does not answer")
-    expect(tab.panel("Actors")).to_contain_text("Stale")
+    expect(tab.page.get_by_role("alert")).to_contain_text("The server has not answered")
     expect(tab.cells("Actors", 2)).to_have_count(2)
 
-    scene.sandbox.start(
-        "rayscope", "serve", "--address", scene.address, "--port", urlsplit(server.url).port
-    )
+    serve_again(scene, server)
     expect(tab.page.get_by_role("alert")).to_have_count(0)
-    expect(tab.panel("Actors")).not_to_contain_text("Stale")
+    expect(tab.page.get_by_role("banner")).to_contain_text("Live")
+
+
+def test_a_token_that_is_given_while_the_server_is_down_needs_no_second_click(tab, scene):
+    with Server(scene) as server:
+        tab.url = server.url + "/"
+        tab.open("actors")
+        expect(tab.page.get_by_label("Token")).to_be_visible()
+    give_token(tab.page, scene.token)
+    expect(tab.page.get_by_role("alert")).to_contain_text("The server has not answered")
+    serve_again(scene, server)
+    expect(tab.cells("Actors", 2)).to_have_count(2)
 
 
 def test_a_recording_opens(tab, scene):
@@ -95,6 +113,8 @@ def test_a_recording_opens(tab, scene):
         expect(tab.cells("Tasks", 3)).to_have_text(["INTERRUPTED"] * 2)
         assert [task["state"] for task in tab.rows_of_command("Tasks")] == ["INTERRUPTED"] * 2
         tab.open("")
+        raised = tab.panel("Findings").locator("article", has_text="ValueError")
+        expect(raised).to_contain_text(re.compile("The latest was .* before the recording's end"))
         tab.page.locator("article", has_text="ValueError").get_by_role("link").first.click()
         expect(tab.panel("Traceback")).to_contain_text("shard 7 is corrupt")
         expect(tab.page.get_by_role("log")).to_have_text("reading shard 7")

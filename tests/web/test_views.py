@@ -4,14 +4,15 @@ import pytest
 from playwright.sync_api import expect
 
 from harness import frozen, wait_for
+from harness.browser import type_into
 
 
 def test_the_overview_leads_to_a_traceback_and_its_log(ui):
     ui.open("")
     expect(ui.page.get_by_role("region").first).to_have_accessible_name("Findings")
     expect(ui.panel("Findings")).to_contain_text("no node has any GPU")
-    ui.panel("Task progress").locator("tr", has_text="parse").get_by_text("2 FAILED").click()
-    expect(ui.cells("Tasks", 3)).to_have_text(["FAILED"] * 2)
+    ui.panel("Task progress").locator("tr", has_text="parse").get_by_text("1 FAILED").click()
+    expect(ui.cells("Tasks", 3)).to_have_text(["FAILED"])
     ui.cells("Tasks", 1).get_by_role("link").first.click()
     expect(ui.panel("Traceback").locator(".raised")).to_have_text("ValueError: shard 7 is corrupt")
     expect(ui.page.get_by_role("log")).to_have_text("reading shard 7")
@@ -51,7 +52,7 @@ def test_a_tasks_page_has_its_attempts_transitions_and_relatives(ui, scene):
 
     follow("parent task")
     expect(ui.page.get_by_role("heading", level=1)).to_have_text("load")
-    expect(ui.panel("Children").get_by_role("link", name="121 tasks")).to_be_visible()
+    expect(ui.panel("Children").get_by_role("link", name="120 tasks")).to_be_visible()
     follow("worker")
     expect(ui.page.get_by_role("heading", level=1)).to_have_text(re.compile(r"Worker \d+"))
     follow("node")
@@ -60,22 +61,19 @@ def test_a_tasks_page_has_its_attempts_transitions_and_relatives(ui, scene):
     expect(ui.panel("Calls")).to_be_visible()
     expect(ui.panel("State transitions")).to_contain_text("ALIVE")
     follow("job")
-    expect(ui.panel("Task progress")).to_contain_text("3,228 tasks")
+    expect(ui.panel("Task progress")).to_contain_text("3,227 tasks")
 
 
 def test_a_name_leads_to_its_page_whose_secrets_stay_hidden(ui, scene):
-    field = ui.page.get_by_label("Go to an id or a name")
-    field.fill("trainer")
-    field.press("Enter")
+    ui.find("trainer")
     expect(ui.page.get_by_role("heading", level=1)).to_have_text("trainer")
     expect(ui.panel("Details")).to_contain_text(re.compile("KEY.{1,5}<hidden>"))
     assert scene.SECRET not in ui.page.content()
     ui.page.get_by_role("button", name="See what it runs now").click()
     expect(ui.panel("Stack")).to_contain_text("fit (")
 
-    field.fill("nobody")
-    field.press("Enter")
-    expect(ui.page.get_by_role("alert")).to_contain_text(re.compile("matche[sd] 'nobody'"))
+    ui.find("nobody")
+    expect(ui.panel("Looking for nobody")).to_contain_text("Nothing was found")
 
 
 def test_markup_from_the_cluster_stays_text(ui, scene):
@@ -105,7 +103,7 @@ def test_every_resource_has_a_table_and_pages(ui, scene):
 
 def test_a_table_is_filtered_sorted_and_shared_by_keyboard(ui):
     ui.open("tasks")
-    expect(ui.panel("Tasks")).to_contain_text("3,228 tasks")
+    expect(ui.panel("Tasks")).to_contain_text("3,227 tasks")
     keys = ui.page.keyboard
     keys.press("/")
     keys.type("stat")
@@ -114,12 +112,12 @@ def test_a_table_is_filtered_sorted_and_shared_by_keyboard(ui):
     expect(ui.page.get_by_role("listbox")).to_have_text("FINISHED")
     keys.press("ArrowDown")
     keys.press("Enter")
-    expect(ui.panel("Tasks")).to_contain_text("3,223 of 3,228 tasks")
+    expect(ui.panel("Tasks")).to_contain_text("3,223 of 3,227 tasks")
     keys.type("name=par")
     expect(ui.page.get_by_role("listbox")).to_have_text("parse")
     keys.press("Tab")
     keys.press("Enter")
-    expect(ui.panel("Tasks")).to_contain_text("119 of 3,228 tasks")
+    expect(ui.panel("Tasks")).to_contain_text("119 of 3,227 tasks")
     ui.page.get_by_role("button", name="duration").press("Enter")
     ui.page.get_by_text("Columns", exact=True).press("Enter")
     ui.page.get_by_label("worker_pid").press("Space")
@@ -146,7 +144,11 @@ def test_a_far_page_opens_by_its_address(ui, scene):
 
 @pytest.mark.parametrize(
     ("typed", "said"),
-    [("state=FAILD", "Did you mean 'FAILED'"), ("name=nothing", "No tasks match")],
+    [
+        ("state=FAILD", "Did you mean 'FAILED'"),
+        ("state=FAIL", "Did you mean 'FAILED'"),
+        ("name=nothing", "No tasks match"),
+    ],
 )
 def test_a_filter_that_finds_nothing_says_why(ui, typed, said):
     ui.open("tasks", filter=typed)
@@ -178,7 +180,7 @@ def test_the_timeline_aggregates_zooms_and_opens_a_task(ui):
 
 def test_the_sql_console_runs_its_examples_and_names_mistakes(ui):
     ui.open("sql")
-    expect(ui.panel("Examples").get_by_role("link")).to_have_count(6)
+    expect(ui.panel("Examples").get_by_role("link")).to_have_count(7)
     for example in ui.panel("Examples").get_by_role("link").all():
         ui.open("sql")
         expect(ui.panel("SQL")).to_contain_text("start from an example")
@@ -186,11 +188,11 @@ def test_the_sql_console_runs_its_examples_and_names_mistakes(ui):
         expect(ui.cells("SQL", 1).first).to_be_visible()
 
     editor = ui.page.get_by_label("Query")
-    editor.fill("-- it's all\nSELECT count(*) AS n FROM tasks WHERE name = 'parse'")
+    type_into(editor, "-- it's all\nSELECT count(*) AS n FROM tasks WHERE name = 'parse'")
     editor.press("Control+Enter")
     expect(ui.cells("SQL", 1)).to_have_text(["121"])
     assert "121" in ui.run_command("SQL")
-    editor.fill("DELETE FROM tasks")
+    type_into(editor, "DELETE FROM tasks")
     editor.press("Control+Enter")
     expect(ui.page.get_by_role("alert")).to_contain_text("Only SELECT can be run")
 
@@ -212,9 +214,11 @@ def test_a_column_can_be_spelled_in_any_way_that_the_server_takes(ui):
     )
 
 
-def test_grouping_by_lineage_points_to_the_command(ui):
+def test_grouping_by_lineage_draws_the_tree(ui):
     ui.open("tasks", by="lineage")
-    expect(ui.panel("Tasks")).to_contain_text("A lineage is a tree")
+    load = ui.panel("Tasks").locator("li", has_text="load").last
+    expect(load.locator("li")).to_contain_text(re.compile("parse. 120"))
+    expect(ui.panel("Tasks")).not_to_contain_text("NaN")
     assert "parse" in ui.run_command("Tasks")
 
 

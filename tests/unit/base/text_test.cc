@@ -67,6 +67,8 @@ TEST(Text, TheStoredHashNeverChanges) {
 TEST(Text, SuggestsOnlyWhatIsClose) {
   const std::vector<std::string_view> states = {"FINISHED", "FAILED", "NIL"};
   EXPECT_EQ(suggest("faild", states), "Did you mean 'FAILED'?");
+  EXPECT_EQ(suggest("FAIL", states), "Did you mean 'FAILED'?");
+  EXPECT_EQ(suggest("fin", states), "Did you mean 'FINISHED'?");
   EXPECT_EQ(suggest("zzz", states), "Choose from: FINISHED, FAILED, NIL.");
 }
 

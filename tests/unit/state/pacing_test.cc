@@ -18,6 +18,23 @@ TEST(PacedRead, ACheapTableIsReadForEachQuestion) {
   }
 }
 
+TEST(PacedRead, SilenceLastsFromTheFirstFailedReadToTheNextAnswer) {
+  std::atomic<bool> answers = false;
+  PacedRead paced("rows", [&]() -> Result<ReadCost> {
+    if (!answers) return fail(ErrorKind::Timeout, "silent");
+    return ReadCost();
+  });
+  EXPECT_EQ(paced.unanswered_for(), 0s);
+  EXPECT_FALSE(paced.refresh_now(after(1min)));
+  const auto between = Clock::now();
+  EXPECT_FALSE(paced.refresh_now(after(1min)));
+  const auto since_between = Clock::now() - between;
+  EXPECT_GT(paced.unanswered_for(), since_between);
+  answers = true;
+  EXPECT_TRUE(paced.refresh_now(after(1min)));
+  EXPECT_EQ(paced.unanswered_for(), 0s);
+}
+
 TEST(PacedRead, AReadWithinTheLeewayIsShared) {
   std::atomic<int> reads = 0;
   PacedRead paced("rows", [&]() -> Result<ReadCost> { return ReadCost{1us, ++reads}; });

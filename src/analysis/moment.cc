@@ -13,6 +13,8 @@ constexpr std::array<std::string_view, 4> kMomentSorts = {"cpu_percent", "memory
                                                           "gpu_memory"};
 constexpr std::int64_t kBusiestProcesses = 15;
 constexpr std::size_t kMaxMomentRows = 100;
+// A recording's last check may be a little later than the time at which it is said to end.
+constexpr std::int64_t kLateMomentMs = 10'000;
 
 // The rows that had begun by then, by the column `began`, and had not ended.
 std::array<Selection, 2> going_on_at(Resource resource, std::string_view began,
@@ -137,14 +139,13 @@ Result<Answer<Moment>> moment_at(StateService& state, std::string_view time, std
     return invalid("{} is not a time. Give one such as 03:12, 2026-01-31 03:12:30 or '2h ago'.",
                    quote(time));
   }
-  // "0s ago" is a little later than the end of the axis.
-  if (span->last_ms < life.from || span->first_ms > life.to + 1000) {
+  if (span->last_ms < life.from || span->first_ms > life.to + kLateMomentMs) {
     return fail(ErrorKind::NotFound, "the cluster is known from {} to {}, and not at {}.",
                 format_local_time(life.from), format_local_time(life.to),
                 format_local_time(span->first_ms));
   }
   Moment& moment = answer.content;
-  moment.time_ms = std::clamp(span->first_ms, life.from, life.to);
+  moment.time_ms = std::max(span->first_ms, life.from);
   TRY(state.read(std::max(deadline, after(1s)), [&](StateView& view) {
     moment.nodes = view.nodes_at(moment.time_ms);
     moment.resources = view.resources_at(moment.time_ms);

@@ -108,6 +108,9 @@ QUERIES = {
     "stack/{id}": [{"name_or_id": "counter"}],
     "stacks": [{"job": "01000000"}],
     "profile": [{"actor": "counter", "duration": 1, "idle": True}],
+    "flame_graph": [{"actor": "counter", "duration": 1, "idle": True}],
+    "process_samples": [{"actor": "counter"}],
+    "moment": [{"at": "0s ago"}],
     "doctor": [{}, {"at": "0s ago"}],
     "report": [{"job": "01000000"}],
     "diff": [{"a": "01000000", "b": "01000000"}],
@@ -151,6 +154,7 @@ def test_every_answer_matches_its_schema(cluster):
     # Asking for charts makes a server sample the nodes, which the shared one should not do.
     with Server(cluster) as server:
         wait_for(lambda: all(map(server.get("/api/v1/samples").get, ["nodes", "resources"])))
+        wait_for(lambda: server.get("/api/v1/process_samples", actor="counter")["points"])
         schema = ApiSchema(server.get("/api/v1/openapi.json"))
         for route in schema.json_routes():
             path = f"/api/v1/{route}".replace("{id}", "-")

@@ -96,6 +96,8 @@ Result<HttpResponse> folded_stacks(const Call& call) {
   const std::vector<ProcessStack> stacks =
       call.state.stacks(requests_for(chosen.content), call.deadline);
   const std::vector<StackGroup> groups = fold_stacks(chosen.content, stacks);
+  if (groups.empty() && !call.state.is_live())
+    return Error{ErrorKind::NotFound, "the recording's last check took no stack of them."};
   TRY(note_outcomes(chosen.content, stacks, !groups.empty(), chosen.notes));
   JsonWriter out;
   out.begin_object().key("summary").text(summarize_stacks(groups)).key("groups").begin_array();

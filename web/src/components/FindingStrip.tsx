@@ -11,6 +11,7 @@ import "../styles/episodes.css";
 
 const MAX_EPISODES = 500;
 const MAX_LANES = 7;
+const NARROWEST_PX = 6;
 const TICK_SPACE = 90;
 const TICK_STEPS_S = [1, 5, 15, 30, 60, 300, 900, 1800, 3600, 10_800, 21_600, 43_200, 86_400];
 const SEVERITIES = ["error", "warning", "info"] as const;
@@ -31,17 +32,19 @@ function episodesIn({ rows }: Answer<"findings">, period: Period): Episode[] {
   return rows
     .map((row): Episode => {
       const over = row.end_time_ms ?? row.missing_since_ms;
+      const from = row.start_time_ms ?? 0;
       return {
         id: row.finding_id ?? "",
         code: row.code ?? "",
         severity: SEVERITIES.find((one) => one === row.severity) ?? "info",
         summary: row.summary ?? "",
-        from: row.start_time_ms ?? 0,
-        to: over ? over - 1 : period.to_ms,
+        from,
+        // The latest check may be a moment later than the period's end.
+        to: Math.max(from, over ? over - 1 : period.to_ms),
         isOver: !!over,
       };
     })
-    .filter(({ from, to }) => to >= period.from_ms && from <= period.to_ms);
+    .filter(({ to }) => to >= period.from_ms);
 }
 
 /** A lane for each code, with the gravest first. The last lane may hold several. */
@@ -105,18 +108,22 @@ function Strip({ episodes, period, at }: Props & { episodes: Episode[] }) {
         href={linkTo(to)}
         aria-label={`${code}, ${when}`}
         title={`${severity}, ${when}\n${summary}`}
-        style={{ right: `${100 - place(to)}%`, width: `${place(to) - place(from)}%` }}
+        style={{
+          right: `min(${100 - place(to)}%, 100% - ${NARROWEST_PX}px)`,
+          minWidth: NARROWEST_PX,
+          width: `${place(to) - place(from)}%`,
+        }}
         onClick={open}
       />
     );
   };
   const lanes = lanesOf(episodes);
   const [ticks, step] = ticksOf(period, width);
-  const isMarked = at !== undefined && at >= period.from_ms && at <= period.to_ms;
+  const isMarked = at !== undefined && at >= period.from_ms;
   return (
     <figure className="episodes" aria-label="Findings over time">
       <figcaption>
-        <h3>Findings</h3>
+        <h3>The cluster’s findings</h3>
         <span className="muted">
           {pointedAt ? `See the cluster at ${formatClock(pointedAt)}` : "Click a moment to see it"}
         </span>

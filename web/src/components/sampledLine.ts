@@ -3,8 +3,6 @@ import type { Line } from "./Chart";
 // Samples come every 5 or 10 s, and further apart on a large or busy cluster.
 const SHORTEST_GAP_MS = 45_000;
 const GAP_IN_USUAL_PAUSES = 3;
-// Each sample is a mean over about this long.
-const SAMPLE_SPAN_MS = 5000;
 // A reading under the pointer takes any point within half a second.
 const BREAK_AFTER_MS = 1000;
 
@@ -39,10 +37,6 @@ export function sampledLine<T extends { time_ms: number }>(
       (next ?? to_ms) - ms > gap ||
       (next === undefined && !live) ||
       restarts_ms.some((restart) => ms < restart && restart <= (next ?? to_ms));
-    const before = points.at(-1);
-    // A point with no neighbour would not be drawn at all.
-    if (stops && (before?.[1] ?? null) === null)
-      points.push([Math.max(ms - SAMPLE_SPAN_MS, (before?.[0] ?? 0) + 1), read(sample)]);
     points.push([ms, read(sample)]);
     if (stops) points.push([Math.min(ms + BREAK_AFTER_MS, (ms + (next ?? Infinity)) / 2), null]);
   });

@@ -39,8 +39,10 @@ function hasProcess({ resource, row }: DetailProps): boolean {
 export function Stack(detail: DetailProps) {
   const { resource, id } = detail;
   const { history } = useCluster().server;
-  if (!hasProcess(detail)) return null;
-  const [choice, actor] = [choiceOf(detail), actorOf(detail)];
+  const shortId = useShortId();
+  // A recording's stacks are shown unasked, and all of a node's would bury the rest of its page.
+  if (!hasProcess(detail) || (history && resource.name === "nodes")) return null;
+  const [choice, actor] = [choiceOf(detail, shortId), actorOf(detail)];
   const isOneWorker = actor !== "" || ["tasks", "workers", "processes"].includes(resource.name);
   const whole = resource.name === "tasks" ? id : actor;
   return (

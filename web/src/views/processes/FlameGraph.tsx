@@ -1,4 +1,4 @@
-import { type CSSProperties, useMemo, useState } from "react";
+import { type CSSProperties, useEffect, useMemo, useState } from "react";
 import type { Schemas } from "../../api/types";
 import { TextForm } from "../../components/TextForm";
 import { formatDuration } from "../../lib/format";
@@ -7,6 +7,7 @@ import { useWidth } from "../../lib/useWidth";
 import "../../styles/stacks.css";
 
 const ROW_HEIGHT = 20;
+const CALLERS_IN_VIEW = 4;
 const NARROWEST_PX = 2;
 const NARROWEST_NAMED_PX = 24;
 
@@ -113,6 +114,12 @@ export function FlameGraph({ profile }: { profile: Profile }) {
     const deepest = shown.reduce((most, { depth }) => Math.max(most, depth), 0);
     return { buttons: shown.map(button), rows: deepest + 1 };
   }, [zoomed, width, sought, route]);
+
+  useEffect(() => {
+    // In a deep graph, the callers of a frame could otherwise fill the whole view.
+    const top = (zoomed.depth - CALLERS_IN_VIEW) * ROW_HEIGHT;
+    box.current?.parentElement?.scrollTo({ top });
+  }, [box, zoomed]);
 
   const described = pointed && chainTo(pointed)[0] === root ? pointed : zoomed;
   const own = described.callees.reduce((ms, callee) => ms - timeIn(callee), timeIn(described));

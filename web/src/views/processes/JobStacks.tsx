@@ -1,12 +1,12 @@
 import type { Finding } from "../../api/types";
 import { useAnswer } from "../../api/useAnswer";
 import { Answered } from "../../components/Answered";
-import { useCluster } from "../../lib/cluster";
+import { Panel } from "../../components/Panel";
+import { useCluster, useShortId } from "../../lib/cluster";
 import { countOf, formatTime, textOf } from "../../lib/format";
 import { pageLink, viewLink } from "../../lib/route";
-import { Panel } from "../../components/Panel";
 import type { DetailProps } from "../detail/props";
-import { byOptions } from "./choice";
+import { byId } from "./choice";
 import { ProfilePanel } from "./ProfilePanel";
 import { StacksPanel } from "./StacksPanel";
 
@@ -51,11 +51,12 @@ function useStacksInFindings(job: string) {
 
 export function JobStacks({ row }: DetailProps) {
   const { history } = useCluster().server;
+  const shortId = useShortId();
   const job = textOf(row.job_id);
   const inFindings = useStacksInFindings(job);
   if (!job) return null;
   if (!row.live && !history) return inFindings && <Panel title="Stacks">{inFindings}</Panel>;
-  const choice = byOptions({ job });
+  const choice = byId("job", job, shortId);
   return (
     <>
       <StacksPanel title="Stacks" choice={choice}>

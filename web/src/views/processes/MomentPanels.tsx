@@ -12,6 +12,7 @@ import { countOf, formatBytes, formatClock, formatDuration, formatNumber } from 
 import { pageLink, useRoute, viewLink } from "../../lib/route";
 
 const MAX_ROWS = 10;
+const OLD_SAMPLE_MS = 15_000;
 const AROUND_MS = 30_000;
 
 type Moment = Schemas["Moment"];
@@ -34,7 +35,7 @@ function useFirstRows<T>(name: string, all: T[]) {
   return [showsAll ? all : all.slice(0, MAX_ROWS), more] as const;
 }
 
-export function NodesThen({ nodes }: Moment) {
+export function NodesThen({ nodes, at_ms }: Moment) {
   const [rows, more] = useFirstRows("nodes", nodes);
   return (
     <>
@@ -53,7 +54,14 @@ export function NodesThen({ nodes }: Moment) {
             id: "cpu",
             heading: "CPU busy",
             className: "number",
-            cell: (node) => figure(node.cpu_percent, formatPercent),
+            cell: ({ cpu_percent, sampled_ms }) => (
+              <>
+                {sampled_ms && at_ms - sampled_ms > OLD_SAMPLE_MS && (
+                  <span className="muted">{formatDuration(at_ms - sampled_ms)} before: </span>
+                )}
+                {figure(cpu_percent, formatPercent)}
+              </>
+            ),
           },
           {
             id: "memory",
@@ -92,8 +100,7 @@ export function ResourcesThen({ resources }: Moment) {
 
 export function TasksThen({ tasks, running_tasks, waiting_tasks, at_ms }: Moment) {
   const [rows, more] = useFirstRows("tasks", tasks);
-  const timeline = (filter?: string) =>
-    viewLink("timeline", { filter, from: at_ms - AROUND_MS, to: at_ms + AROUND_MS });
+  const timeline = viewLink("timeline", { from: at_ms - AROUND_MS, to: at_ms + AROUND_MS });
   if (tasks.length === 0) return <Empty>No task is known to have run or waited then.</Empty>;
   const count = (name: "running" | "waiting") => ({
     id: name,
@@ -105,7 +112,7 @@ export function TasksThen({ tasks, running_tasks, waiting_tasks, at_ms }: Moment
     <>
       <p>
         {countOf(running_tasks, "task")} ran, and {formatNumber(waiting_tasks)} waited.{" "}
-        <a href={timeline()}>See the timeline</a>
+        <a href={timeline}>See the timeline</a>
       </p>
       <Table
         label="tasks"
@@ -216,7 +223,7 @@ export function ProcessesThen({ processes, sort }: Moment & { sort: string }) {
           {
             id: "name",
             heading: "ran",
-            cell: ({ name }) => name ?? <span className="muted">a worker with no task</span>,
+            cell: ({ name }) => name ?? <span className="muted">worker</span>,
           },
           ...measured.map(([id, heading, format]) => ({
             id,

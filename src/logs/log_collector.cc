@@ -20,7 +20,8 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMaxFiles = 500'000;
 constexpr std::size_t kMaxGaps = 1000;
-constexpr std::int64_t kComparedBytes = 32;
+// Enough to reach past the fixed words that end most lines.
+constexpr std::int64_t kComparedBytes = 128;
 constexpr std::int64_t kChunkOverhead = 256;
 constexpr int kMaxListings = 3;
 constexpr int kScanPauseFactor =
@@ -209,7 +210,7 @@ std::vector<LogChunk> LogCollector::gather(std::int64_t budget, bool fills_gaps)
   std::int64_t new_bytes = 0;
   for (const auto& [key, stream] : streams_) {
     if (stream.needs_offset) continue;
-    if (stream.next != stream.file.size)
+    if (stream.next != stream.file.size || stream.compared_ns != stream.file.modified_ns)
       with_new_bytes.emplace_back(stream.file.size - stream.next, &key);
     new_bytes += std::max<std::int64_t>(0, stream.file.size - stream.next);
     std::int64_t missing = 0;
@@ -257,6 +258,7 @@ void LogCollector::gather_new_bytes(const std::string& key, Stream& stream, bool
       file->read(stream.next - std::ssize(stream.last_bytes), std::ssize(stream.last_bytes));
   if (file->size() < stream.next || (before && *before != stream.last_bytes))
     return batch.add({.stream = key, .name = stream.file.log, .restarts = true});
+  stream.compared_ns = stream.file.modified_ns;
 
   const std::int64_t size = stream.file.size;
   const bool skips = is_behind && size - stream.next > 3 * limits_.chunk_bytes;

@@ -65,6 +65,7 @@ class LogCollector {
     std::map<std::int64_t, std::int64_t> gaps;  // from each one's end to its start
     std::string last_bytes;                     // just before `next`, to detect a truncation
     std::string last_bytes_sent;                // becomes `last_bytes` once acknowledged
+    std::int64_t compared_ns = 0;  // the file's time of change when `last_bytes` last matched
   };
   struct Batch;
 

@@ -8,6 +8,7 @@ import threading
 
 import pytest
 from playwright.sync_api import expect
+from tqdm import tqdm
 
 from harness import BIN, Sandbox, Server, frozen, wait_for
 from harness.native import NativeCluster
@@ -136,6 +137,15 @@ def test_a_progress_bar_is_one_line_and_hides_no_traceback(ui, cluster):
     assert shown.count(b"\rtrain:") > 5000 and b"\\x0d" not in shown
 
 
+def test_a_followed_bar_moves_in_place(ui, path):
+    path.write_text("before\n")
+    ui.open("logs", file=path.name)
+    with path.open("a") as file, tqdm(total=3, file=file, mininterval=0, miniters=1) as bar:
+        for done in range(1, 4):
+            bar.update()
+            expect_text(ui, rf"^before\n *\d+%\|[^|\n]*\| {done}/3 [^|\n]*$")
+
+
 def test_nested_bars_take_a_few_lines(ui, cluster):
     cluster.run(
         "t = start('nested'); ray.get([t.fit_in_epochs.remote(), t.diverge.remote()]); None"
@@ -205,7 +215,7 @@ def test_a_search_asks_again_and_applies_all_that_was_typed(ui, cluster, path):
 
     path.write_text(numbered(1, 1001))
     search(ui, "many more")
-    expect(ui.panel("Logs").locator(".note")).to_contain_text("limit of 1,000 matches")
+    expect(ui.panel("Logs").locator(".note")).to_contain_text("more than 1,000 matches")
     assert "--" not in ui.panel("Logs").locator(".note").text_content()
 
 
@@ -307,6 +317,21 @@ def test_a_link_to_a_line_that_is_gone_marks_no_other(ui, cluster, path):
     link.click()
     expect(ui.panel(path.name)).to_contain_text("line is not there")
     expect(ui.page.locator("mark")).to_have_count(0)
+
+
+def test_a_link_finds_its_line_in_the_recording_of_a_rewritten_file(ui, cluster, path):
+    for text in [numbered(1, 100), numbered(501, 600)]:
+        path.write_text(text)
+        wait_for(lambda text=text: recorded(cluster, "raw", path.name).endswith(text))
+    ui.open("logs", node=cluster.node_ids[0], glob=path.name, grep="0000510")
+    link = ui.cells("Logs", 2).get_by_role("link").get_attribute("href")
+    export = cluster.sandbox.path / "rewritten.rayscope"
+    cluster.sandbox.rayscope("history", "export", "-o", export)
+    with Server.of_recording(cluster.sandbox, export) as server:
+        ui.url = server.url + "/"
+        ui.page.goto(ui.url + link)
+        expect(ui.page.locator("mark")).to_have_text(numbered(510, 510))
+        expect_text(ui, f"^{numbered(1, 100)}Rotated or rewritten here{numbered(501, 600)}$")
 
 
 def test_a_gap_in_a_recording_is_marked_and_moves_no_link(ui, cluster, path):

@@ -142,9 +142,8 @@ Result<LogMatches> LogFinder::search(const LogRequest& where, LogSearch search) 
   std::ranges::stable_sort(
       all.found, {}, [](const LogMatch& match) { return std::tie(match.file, match.node_id); });
   if (all.capped)
-    notes_.warnings.push_back(
-        fmt::format("The search stopped at its limit of {} matches, and there are more.",
-                    format_count(search.max_matches)));
+    notes_.warnings.push_back(fmt::format("There are more than {} matches. Narrow the search.",
+                                          format_count(search.max_matches)));
   return all;
 }
 

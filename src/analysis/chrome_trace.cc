@@ -73,8 +73,14 @@ std::vector<const Column*> ChromeTrace::columns() {
 
 void ChromeTrace::add(const Record& task) {
   const Json profile = task.json("profiling_data");
-  const std::vector<Span> spans = spans_of(task, profile);
-  if (spans.empty() && task.text("type") == "DRIVER_TASK") return;
+  std::vector<Span> spans = spans_of(task, profile);
+  if (task.text("type") == "DRIVER_TASK") {
+    // A driver lasts as long as its job, and has a span for each task that it submitted.
+    std::erase_if(spans, [this](const Span& span) {
+      return span.time_us.end / 1000 < period_.from || span.time_us.start / 1000 > period_.to;
+    });
+    if (spans.empty()) return;
+  }
   const std::int64_t pid =
       pid_of(task.has("node_id") ? node_ips_[task.text("node_id")]
                                  : std::string(text_of(member(profile, "node_ip_address"))));

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "analysis/period.h"
 #include "analysis/trace_lanes.h"
 #include "base/json_writer.h"
 #include "model/record.h"
@@ -19,9 +20,10 @@ class ChromeTrace {
   // The columns that add() reads.
   static std::vector<const Column*> columns();
 
-  // `node_ips` is by node id. A task of which no time is known is put at `now_ms`.
-  ChromeTrace(std::map<std::string, std::string> node_ips, std::int64_t now_ms)
-      : node_ips_(std::move(node_ips)), now_ms_(now_ms) {}
+  // `node_ips` is by node id. A driver's spans outside `period` are left out. A task of which no
+  // time is known is put at `now_ms`.
+  ChromeTrace(std::map<std::string, std::string> node_ips, Period period, std::int64_t now_ms)
+      : node_ips_(std::move(node_ips)), period_(period), now_ms_(now_ms) {}
 
   void add(const Record& task);
   // The events since the last call, to go between the brackets of a JSON array.
@@ -46,6 +48,7 @@ class ChromeTrace {
   void write_name(const Thread& thread, std::string_view kind, const std::string& name);
 
   std::map<std::string, std::string> node_ips_;
+  Period period_;
   std::int64_t now_ms_;
   std::map<std::string, std::int64_t> pids_;
   std::map<std::pair<std::int64_t, std::string>, Worker> workers_;  // by pid and name

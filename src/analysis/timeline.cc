@@ -73,7 +73,7 @@ Result<std::vector<TaskPages>> open_timeline(StateService& state, const Selectio
   return parts;
 }
 
-Status write_timeline(StateService& state, const std::vector<TaskPages>& parts,
+Status write_timeline(StateService& state, const std::vector<TaskPages>& parts, Period period,
                       const ByteSink& sink) {
   constexpr std::size_t kMostRemembered = 100'000;
   TRY_ASSIGN(const Records nodes,
@@ -81,7 +81,7 @@ Status write_timeline(StateService& state, const std::vector<TaskPages>& parts,
   std::map<std::string, std::string> ips;
   for (const Record& node : nodes) ips[node.text("node_id")] = node.text("node_ip");
   TRY_ASSIGN(const std::int64_t now_ms, state.latest_ms());
-  ChromeTrace trace(std::move(ips), now_ms);
+  ChromeTrace trace(std::move(ips), period, now_ms);
   TRY(sink("["));
   // An attempt that was live in one part may have moved on into a later one.
   std::set<std::pair<std::string, std::int64_t>> were_live;

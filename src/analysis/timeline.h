@@ -51,7 +51,7 @@ class TaskPages {
 Result<std::vector<TaskPages>> open_timeline(StateService& state, const Selection& tasks,
                                              Period period, Deadline deadline);
 // Writes them as a Chrome trace, which is one JSON array.
-Status write_timeline(StateService& state, const std::vector<TaskPages>& parts,
+Status write_timeline(StateService& state, const std::vector<TaskPages>& parts, Period period,
                       const ByteSink& sink);
 
 }  // namespace rayscope

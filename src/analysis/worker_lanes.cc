@@ -69,7 +69,7 @@ void note_missing_starts(StateView& view, const Selection& tasks, const LaneCoun
   waiting -= view.count(live.where("start_time_ms", Operator::LessOrEqual, kFarFuture));
   if (waiting > 0) {
     notes.warnings.push_back(
-        fmt::format("Not drawn: {} that had neither started nor ended.", tasks_text(waiting)));
+        fmt::format("Not drawn: {} with no start or end so far.", tasks_text(waiting)));
   }
 }
 

@@ -277,7 +277,7 @@ def test_each_matching_task_is_drawn_or_counted(live, runs):
     live.open("timeline", filter=job)
     expect(timeline).to_contain_text("until single tasks show")
     expect(timeline.get_by_role("status")).to_contain_text("3,105 tasks on")
-    expect(timeline).to_contain_text("Not drawn: 1 task that")
+    expect(timeline).to_contain_text("Not drawn: 1 task with no start")
     lanes = runs.api("timeline/lanes", filter=job)["lanes"]
     assert sum(sum(lane["failed"]) for lane in lanes) == 2
     link(timeline, "Table").click()
@@ -291,7 +291,7 @@ def test_each_matching_task_is_drawn_or_counted(live, runs):
 def test_the_download_has_the_tasks_of_the_period_in_view(live, runs):
     longest = runs.task(AGGREGATE, runs.skewed)
     inside = {"from": int(longest["end_time_ms"]) - 200, "to": int(longest["end_time_ms"]) - 100}
-    live.open("timeline", filter="type=NORMAL_TASK", **inside)
+    live.open("timeline", **inside)
     expect(live.panel("Timeline").get_by_role("status")).to_have_text("1 task on 1 worker")
     assert {span["args"]["task_id"] for span in downloaded_spans(live)} == {longest["task_id"]}
 

@@ -22,8 +22,9 @@ Result<HttpResponse> timeline(const Call& call) {
   HttpResponse response = streamed_answer("application/json", tasks.back().notes());
   if (call.text("download") == "1")
     response.headers.emplace_back("Content-Disposition", "attachment; filename=\"timeline.json\"");
-  response.stream = [&state = call.state, tasks = std::move(tasks)](BodyStream& body) {
-    return write_timeline(state, tasks, [&](std::string_view text) { return body.write(text); });
+  response.stream = [&state = call.state, tasks = std::move(tasks), period](BodyStream& body) {
+    return write_timeline(state, tasks, period,
+                          [&](std::string_view text) { return body.write(text); });
   };
   return response;
 }

@@ -13,8 +13,9 @@ export function optionalDuration(ms: number | null | undefined) {
 }
 
 function waits({ waited_ms }: Work): string {
+  const negligibleMs = Math.max(...Object.values(waited_ms)) / 100;
   return Object.entries(waited_ms)
-    .filter(([, ms]) => ms > 0)
+    .filter(([, ms]) => ms > negligibleMs)
     .sort(([, a], [, b]) => b - a)
     .map(([cause, ms]) => `${cause} ${formatDuration(ms)}`)
     .join(", ");

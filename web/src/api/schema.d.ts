@@ -11466,6 +11466,9 @@ export interface components {
                 memory_total: number | null;
                 object_store_used: number | null;
                 spilled_bytes: number | null;
+                gpu_percent: number | null;
+                gpu_memory_used: number | null;
+                gpu_memory_total: number | null;
             }[];
             resources: {
                 time_ms: number;

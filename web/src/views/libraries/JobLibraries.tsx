@@ -47,7 +47,7 @@ function JobList({ name, jobId }: { name: keyof typeof LISTS; jobId: string }) {
     sort: "-live",
     limit: MAX_SHOWN,
   });
-  if (!request.answer?.matched) return null;
+  if (!request.answer?.matched && !request.error) return null;
   const last =
     name === "datasets"
       ? {
@@ -56,7 +56,7 @@ function JobList({ name, jobId }: { name: keyof typeof LISTS; jobId: string }) {
           cell: (row: Row) => <Share share={progressOf(row)} tone={toneOf(textOf(row.state))} />,
         }
       : { id: "metrics", heading: "metrics", cell: metricsOf };
-  const all = (
+  const all = request.answer && (
     <a href={viewLink(name, { filter })}>{countOf(request.answer.matched, resource.singular)}</a>
   );
   return (

@@ -7,7 +7,7 @@ import { rowColumns } from "../../components/RowTable";
 import { Table } from "../../components/Table";
 import { useResource } from "../../lib/cluster";
 import { equals } from "../../lib/filters";
-import { formatNumber, textOf } from "../../lib/format";
+import { countOf, textOf } from "../../lib/format";
 import { go, pageLink, useRoute } from "../../lib/route";
 import type { DetailProps } from "../detail/props";
 import { curveOf } from "./history";
@@ -187,6 +187,7 @@ export function SweepPanels({ id, row }: DetailProps) {
   const state_counts: Record<string, number> = {};
   for (const { row } of trials)
     state_counts[textOf(row.state)] = (state_counts[textOf(row.state)] ?? 0) + 1;
+  const withoutNumber = trials.length - numbersOf(trials, metric ?? "").length;
   const leftOut = [...shownMetrics.slice(MAX_COLUMNS), ...params.slice(MAX_COLUMNS)];
   return (
     <>
@@ -234,12 +235,17 @@ export function SweepPanels({ id, row }: DetailProps) {
             <ScaleTabs />
             {drawn.length < trials.length && (
               <span className="muted">
-                The lines are of the trials in the table. The dots are of all{" "}
-                {formatNumber(trials.length)}.
+                The lines are of the trials in the table. The dots are of all pages.
               </span>
             )}
           </div>
           <Curves ids={drawn} shownId={id} metric={metric} />
+          {withoutNumber > 0 && (
+            <p className="muted">
+              No dot is drawn for {countOf(withoutNumber, "trial")} whose last result has no number
+              for it.
+            </p>
+          )}
           <div className="scatters">
             {params.slice(0, MAX_SCATTERS).map((param) => (
               <Scatter

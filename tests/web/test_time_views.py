@@ -324,6 +324,7 @@ def test_on_a_phone_nothing_overflows_and_fingers_work_the_timeline(recorded, ru
     assert box["width"] > PHONE["width"] * 2 / 3
     screen = page.context.new_cdp_session(page)
     screen.send("Emulation.setTouchEmulationEnabled", {"enabled": True, "maxTouchPoints": 2})
+    expect(page.get_by_text("Pinch to zoom")).to_be_visible()
 
     def touch(*moments):
         """Each moment has a share of the canvas's width for each finger."""

@@ -8389,7 +8389,7 @@ export interface components {
             whole_traceback?: string | null;
             /** @description Whether it failed, and a later attempt followed. */
             retried?: boolean | null;
-            /** @description Whether a later attempt followed, whatever its own end. */
+            /** @description Whether a later attempt of the task is listed. */
             superseded?: boolean | null;
             /** @description The namespace of its job. */
             ray_namespace?: string | null;

@@ -65,7 +65,8 @@ HttpResponse finish_answer(JsonWriter& out, const Notes& notes) {
 std::string with_history_option(const StateService& state, std::string_view advice) {
   static const RE2 kCommand(
       "(`rayscope "
-      "(?:doctor|explain|get|list|logs|metrics|report|resources|sql|summary|top)\\b[^`]*)`",
+      "(?:doctor|explain|get|list|logs|metrics|report|resources|sql|stack "
+      "--job|summary|top)\\b[^`]*)`",
       RE2::Latin1);
   std::string text(advice);
   if (const std::optional<std::string> path = state.recording_path()) {

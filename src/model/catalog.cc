@@ -431,7 +431,10 @@ ResourceSpec node_vitals() {
                   {"memory_total", Bytes, "All its memory."},
                   {"memory_limit", Bytes, "The use at which Ray starts to kill workers."},
                   {"disk_used", Bytes, "Bytes used on its disk."},
-                  {"disk_free", Bytes, "Bytes free there."}});
+                  {"disk_free", Bytes, "Bytes free there."},
+                  {"gpu_percent", Int, "The mean use of its GPUs."},
+                  {"gpu_memory_used", Bytes, "Their memory in use."},
+                  {"gpu_memory_total", Bytes, "All their memory."}});
 }
 
 ResourceSpec autoscaler() {

@@ -51,7 +51,7 @@
   DERIVED("whole_traceback", Text, "Its worker's traceback, if error_message has only the end.", \
           kExtra | kComputed) \
   DERIVED("retried", Bool, "Whether it failed, and a later attempt followed.", kExtra | kComputed) \
-  DERIVED("superseded", Bool, "Whether a later attempt followed, whatever its own end.", \
+  DERIVED("superseded", Bool, "Whether a later attempt of the task is listed.", \
           kExtra | kComputed) \
   TEXT(ActorReprName, "actor_repr_name", Text, "Its actor's __repr__, for its name.", kInternal) \
   TEXT(StdoutFile, "stdout_file", Text, "Part of task_log_info.", kInternal) \

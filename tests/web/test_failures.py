@@ -140,6 +140,26 @@ def test_a_task_whose_result_was_made_again_is_one_task_and_the_dead_node_comes_
     expect(ui.panel("Nodes").locator(".counts")).to_have_text("2 ALIVE1 DEAD")
 
 
+def test_a_restarted_actors_constructor_stays_listed(ui, cluster):
+    cluster.run("""
+        @ray.remote(num_cpus=0, max_restarts=1, max_task_retries=-1)
+        class Cache:
+            def pid(self):
+                return os.getpid()
+
+        cache = Cache.remote()
+        first = ray.get(cache.pid.remote())
+    """)
+    wait_for(lambda: cluster.api("tasks", name="Cache.__init__", state="FINISHED")["matched"])
+    cluster.run("ray.kill(cache, no_restart=False)")
+    wait_for(lambda: cluster.run("ray.get(cache.pid.remote()) != first"))
+    # The new worker reports its constructor before its calls.
+    pid = cluster.run("ray.get(cache.pid.remote())")
+    wait_for(lambda: cluster.api("tasks", name="Cache.pid", worker_pid=pid)["matched"])
+    ui.open("tasks", filter="name=Cache.__init__")
+    expect(ui.cells("Tasks", 3)).to_have_text(["FINISHED"])
+
+
 def test_a_finding_links_to_all_its_actors_and_a_shared_name_gives_links(ui, cluster):
     cluster.run("""
         shards = [Shard.remote() for _ in range(2)]

@@ -4,7 +4,7 @@ import pytest
 
 from harness import Sandbox
 from harness.browser import firefox
-from web import test_navigation, test_serving, test_views
+from web import test_log_views, test_navigation, test_serving, test_views
 
 test_overview = test_views.test_the_overview_shows_nodes_holders_and_charts
 test_traceback = test_views.test_the_overview_leads_to_a_traceback_and_its_log
@@ -15,6 +15,7 @@ test_timeline = test_views.test_the_timeline_aggregates_zooms_and_opens_a_task
 test_sql = test_views.test_the_sql_console_runs_its_examples_and_names_mistakes
 test_scrolling = test_navigation.test_next_starts_at_the_top_and_back_returns_to_my_place
 test_phone = test_navigation.test_every_view_is_readable_on_a_phone
+test_log = test_log_views.test_a_log_is_followed_in_place
 test_recording = test_serving.test_a_recording_opens
 
 

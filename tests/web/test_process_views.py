@@ -237,9 +237,9 @@ def test_what_has_ended_has_no_present_reading(either, trouble):
 
 def test_a_node_has_its_gpus_and_its_processes_sorted_in_the_address(recorded, trouble):
     recorded.open(f"nodes/{trouble.head}")
-    gpu_memory = chart(recorded.panel("GPUs over time"), "GPU memory")
-    expect(gpu_memory.locator("canvas")).to_be_visible()
-    expect(gpu_memory).not_to_contain_text("No samples")
+    # The whole card is 40% busy, and the MIG instances do not say.
+    expect(chart(recorded.panel("Over time"), "GPU")).to_contain_text("busy 40%")
+    expect(chart(recorded.panel("Over time"), "GPU memory")).to_contain_text("total 97.7 GiB")
     recorded.panel("Processes").get_by_role("button", name="PID").click()
     expect(recorded.page).to_have_url(re.compile("sort=-pid"))
     recorded.page.reload()

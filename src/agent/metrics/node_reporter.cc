@@ -29,6 +29,20 @@ std::string hostname() {
   return name.data();
 }
 
+void set_gpu_vitals(const std::vector<GpuStats>& gpus, Vitals& vitals) {
+  double percents = 0;
+  int measured = 0;
+  vitals.gpu_memory_used = vitals.gpu_memory_total = 0;
+  for (const GpuStats& gpu : gpus) {
+    percents += gpu.percent.value_or(0);
+    measured += gpu.percent ? 1 : 0;
+    if (!gpu.used_mib || !gpu.total_mib) continue;
+    vitals.gpu_memory_used += std::llround(*gpu.used_mib * (1U << 20U));
+    vitals.gpu_memory_total += std::llround(*gpu.total_mib * (1U << 20U));
+  }
+  vitals.gpu_percent = measured > 0 ? std::optional(percents / measured) : std::nullopt;
+}
+
 }  // namespace
 
 GcsPublisher publisher_for(const AgentOptions& options, const GcsClient& gcs) {
@@ -65,6 +79,7 @@ Clock::duration NodeReporter::report() {
     vitals_.cpu_percent = stats.cpu.percent;
     vitals_.memory_used = static_cast<std::int64_t>(memory.used);
     vitals_.memory_total = static_cast<std::int64_t>(memory.total);
+    set_gpu_vitals(stats.accelerators.gpus, vitals_);
     latest_.accelerators = stats.accelerators;
   }
   read_processes(stats);

@@ -86,8 +86,9 @@ void add_chart_schemas(ApiSchemas& api) {
       "samples", "Samples",
       over_a_period({
           step,
-          {"nodes", sample_points({"cpu_percent", "memory_used", "memory_total",
-                                   "object_store_used", "spilled_bytes"})},
+          {"nodes",
+           sample_points({"cpu_percent", "memory_used", "memory_total", "object_store_used",
+                          "spilled_bytes", "gpu_percent", "gpu_memory_used", "gpu_memory_total"})},
           {"resources", sample_points({"cpu_held", "cpu_total", "gpu_held", "gpu_total"})},
       }));
   api.define_answer(

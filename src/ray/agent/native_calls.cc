@@ -174,6 +174,9 @@ void serve_vitals(RpcServer& server, std::function<Vitals()> read) {
     reply.set_disk_free(vitals.disk_free);
     reply.set_metrics_problem(vitals.metrics_problem);
     reply.set_memory_limit(vitals.memory_limit);
+    if (vitals.gpu_percent) reply.set_gpu_percent(*vitals.gpu_percent);
+    reply.set_gpu_memory_used(vitals.gpu_memory_used);
+    reply.set_gpu_memory_total(vitals.gpu_memory_total);
     return reply.SerializeAsString();
   });
 }
@@ -182,9 +185,16 @@ Result<Vitals> vitals_from_agent(const RpcChannel& agent, Deadline deadline) {
   TRY_ASSIGN(const std::string bytes, agent.call_raw(kGetVitals, "", deadline));
   wire::VitalsReply reply;
   TRY(RpcServer::parse_request(bytes, reply));
-  return Vitals{reply.cpu_percent(), reply.memory_used(), reply.memory_total(),
-                reply.disk_used(),   reply.disk_free(),   reply.metrics_problem(),
-                reply.memory_limit()};
+  return Vitals{reply.cpu_percent(),
+                reply.memory_used(),
+                reply.memory_total(),
+                reply.disk_used(),
+                reply.disk_free(),
+                reply.metrics_problem(),
+                reply.memory_limit(),
+                reply.has_gpu_percent() ? std::optional(reply.gpu_percent()) : std::nullopt,
+                reply.gpu_memory_used(),
+                reply.gpu_memory_total()};
 }
 
 }  // namespace rayscope

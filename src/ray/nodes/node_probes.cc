@@ -70,22 +70,32 @@ std::string worker_jobs_json(const rpc::GetNodeStatsReply& stats) {
 
 Vitals scrape_vitals(const NodeInfo& node, const Credentials& credentials, Deadline deadline) {
   std::map<std::string, double> values;
+  std::map<std::string, int> devices;
   bool has_series = false;
   const Status read = read_metrics_page(node, credentials, deadline, [&](std::string_view line) {
     has_series = has_series || line.starts_with("ray_");
     if (line.starts_with("ray_node_")) {
-      values[std::string(line.substr(0, line.find_first_of("{ ")))] =
-          parse_double(line.substr(line.rfind(' ') + 1)).value_or(0);
+      const std::string name(line.substr(0, line.find_first_of("{ ")));
+      const double value = parse_double(line.substr(line.rfind(' ') + 1)).value_or(0);
+      const bool is_of_a_gpu = line.find("GpuIndex=") != std::string_view::npos;
+      values[name] = value + (is_of_a_gpu ? values[name] : 0);
+      if (is_of_a_gpu) ++devices[name];
     }
   });
   if (!read) return {.metrics_problem = read.error().message};
   const auto bytes = [&](const char* name) { return std::llround(values[name]); };
-  return {values["ray_node_cpu_utilization"],
-          bytes("ray_node_mem_used"),
-          bytes("ray_node_mem_total"),
-          bytes("ray_node_disk_usage"),
-          bytes("ray_node_disk_free"),
-          has_series ? "" : "its metrics page has none of Ray's series"};
+  const auto mebibytes = [&](const char* name) { return std::llround(values[name] * (1U << 20U)); };
+  Vitals vitals{values["ray_node_cpu_utilization"],
+                bytes("ray_node_mem_used"),
+                bytes("ray_node_mem_total"),
+                bytes("ray_node_disk_usage"),
+                bytes("ray_node_disk_free"),
+                has_series ? "" : "its metrics page has none of Ray's series"};
+  if (const int gpus = devices["ray_node_gpus_utilization"]; gpus > 0)
+    vitals.gpu_percent = values["ray_node_gpus_utilization"] / gpus;
+  vitals.gpu_memory_used = mebibytes("ray_node_gram_used");
+  vitals.gpu_memory_total = vitals.gpu_memory_used + mebibytes("ray_node_gram_available");
+  return vitals;
 }
 
 Result<Vitals> ask_agent(const GcsClient& gcs, const NodeInfo& node, std::optional<Address>& agent,
@@ -154,6 +164,11 @@ Result<NodeRead> read_vitals(const GcsClient& gcs, const NodeInfo& node,
     row.integer("cpu_percent", std::llround(vitals->cpu_percent))
         .integer("memory_used", vitals->memory_used)
         .integer("memory_total", vitals->memory_total);
+  }
+  if (vitals->gpu_percent) row.integer("gpu_percent", std::llround(*vitals->gpu_percent));
+  if (vitals->gpu_memory_total > 0) {
+    row.integer("gpu_memory_used", vitals->gpu_memory_used)
+        .integer("gpu_memory_total", vitals->gpu_memory_total);
   }
   if (vitals->memory_limit > 0) row.integer("memory_limit", vitals->memory_limit);
   if (vitals->disk_used + vitals->disk_free > 0)

@@ -36,11 +36,11 @@ Result<TimeSeries> read_series(Store& store, std::string_view view,
 }  // namespace
 
 Result<NodeSeries> StateService::node_series(const SeriesQuery& query, Deadline deadline) {
-  const std::vector<Measure> of_machines = {{"cpu_percent", "avg(cpu_percent)"},
-                                            {"memory_used", "sum(memory_used)"},
-                                            {"memory_total", "sum(memory_total)"},
-                                            {"object_store_used", "sum(object_store_used)"},
-                                            {"spilled_bytes", "sum(spilled_bytes)"}};
+  const std::vector<Measure> of_machines = {
+      {"cpu_percent", "avg(cpu_percent)"},         {"memory_used", "sum(memory_used)"},
+      {"memory_total", "sum(memory_total)"},       {"object_store_used", "sum(object_store_used)"},
+      {"spilled_bytes", "sum(spilled_bytes)"},     {"gpu_percent", "avg(gpu_percent)"},
+      {"gpu_memory_used", "sum(gpu_memory_used)"}, {"gpu_memory_total", "sum(gpu_memory_total)"}};
   const std::vector<Measure> of_resources = {
       {"cpu_held", "sum(used) FILTER (WHERE resource = 'CPU')"},
       {"cpu_total", "sum(total) FILTER (WHERE resource = 'CPU')"},

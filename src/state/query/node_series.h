@@ -20,7 +20,7 @@ struct TimeSeries {
 };
 
 struct NodeSeries {
-  TimeSeries machines;   // the use of CPU, memory and the object store
+  TimeSeries machines;   // the use of CPU, memory, GPUs and the object store
   TimeSeries resources;  // Ray's logical CPUs and GPUs
 };
 

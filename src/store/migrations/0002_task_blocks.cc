@@ -19,7 +19,8 @@ void view_old_tasks(Connection& connection, const std::string& table, std::strin
   const std::vector<SchemaColumn> present = columns_of_table(connection, table);
   std::string added = fmt::format(
       "EXISTS (SELECT 1 FROM main.{} later WHERE later.task_id = old.task_id AND "
-      "later.attempt_number > old.attempt_number) AS superseded",
+      "later.attempt_number > old.attempt_number) AND old.type IS NOT "
+      "(SELECT id FROM main.strings WHERE text = 'ACTOR_CREATION_TASK') AS superseded",
       table);
   for (std::size_t field = TaskField::FirstText; field < TaskField::FirstTransition; ++field) {
     if (std::ranges::count(present, TaskField::name_of(field), &SchemaColumn::name) == 0)

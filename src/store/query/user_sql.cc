@@ -48,7 +48,8 @@ Views views_at(const ViewTime& view_time) {
           {"transitions", "SELECT resource, id, state, time_ms FROM state_changes"},
           {"node_samples",
            "SELECT time_ms, node_id, cpu_percent, memory_used, memory_total, disk_used, disk_free, "
-           "object_store_used, spilled_bytes FROM node_series JOIN node_rows ON seq = node"},
+           "object_store_used, spilled_bytes, gpu_percent, gpu_memory_used, gpu_memory_total FROM "
+           "node_series JOIN node_rows ON seq = node"},
           {"resource_samples",
            "SELECT time_ms, node_id, resource, used, total FROM resource_series JOIN node_rows ON "
            "seq = node"},

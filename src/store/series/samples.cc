@@ -15,7 +15,8 @@ Status sample_nodes(Store& store, std::span<const ResourceSample> resources) {
     }
     connection.execute(fmt::format(
         "INSERT INTO node_series SELECT {}, n.seq, cpu_percent, memory_used, memory_total, "
-        "disk_used, disk_free, store_used, spilled_bytes "
+        "disk_used, disk_free, store_used, spilled_bytes, gpu_percent, gpu_memory_used, "
+        "gpu_memory_total "
         "FROM node_rows n JOIN probe_rows USING (node_id) LEFT JOIN vital_rows USING (node_id) "
         "LEFT JOIN usage_figure_rows USING (node_id) WHERE n.live AND status = 'OK'",
         now));

@@ -11,7 +11,8 @@ struct ResourceSample {
   double total = 0;
 };
 
-// Adds these, and the stored CPU, memory and disk use of the live nodes, to the recording's series.
+// Adds these, and the stored CPU, memory, disk and GPU use of the live nodes, to the recording's
+// series.
 Status sample_nodes(Store& store, std::span<const ResourceSample> resources);
 
 // Adds the stored figures of the live processes, if they were read after `since_ms` by our clock.

@@ -15,6 +15,7 @@ struct TaskLabels {
   std::array<std::int64_t, 3> errors_of_abandoned{};
   std::int64_t actor_task = 0;
   std::int64_t driver_task = 0;
+  std::int64_t constructor = 0;
 };
 
 // Gathers the changes of one transaction to task_counts and task_steps.

@@ -63,7 +63,10 @@ void TaskWriter::apply_one(const TaskUpdate& update, std::int64_t& last_seq, Ful
   save(new_row(seq, *id, update.attempt), task);
 }
 
-void TaskWriter::save(TaskRow row, const StoredTask& task) {
+void TaskWriter::save(TaskRow row, StoredTask task) {
+  // The GCS restarts an actor, so no owner reports the later attempts of its constructor, and they
+  // are not listed. The first has to stand for the task.
+  if (task.text[TaskText::Type] == labels().constructor) task.superseded = false;
   store_in(row, task);
   row.values[TaskField::State] = labels().states.at(task.state());
   row.kind = kind_of(task, row[TaskField::Attempt]);
@@ -167,7 +170,8 @@ const TaskLabels& TaskWriter::labels() {
   const auto id = [&](std::string_view text) { return strings_.intern(text); };
   TaskLabels labels{.errors_of_abandoned = {id(kJobEnded), id(kDriverDied), id(kCancelled)},
                     .actor_task = id("ACTOR_TASK"),
-                    .driver_task = id("DRIVER_TASK")};
+                    .driver_task = id("DRIVER_TASK"),
+                    .constructor = id("ACTOR_CREATION_TASK")};
   std::ranges::transform(kTaskStateNames, labels.states.begin(), id);
   return labels_.emplace(labels);
 }

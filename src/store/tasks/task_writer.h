@@ -92,7 +92,7 @@ class TaskWriter {
   StoredTask intern(const TaskUpdate& update);
   const TaskLabels& labels();
   TaskKind kind_of(const StoredTask& task, std::int64_t attempt);
-  void save(TaskRow row, const StoredTask& task);
+  void save(TaskRow row, StoredTask task);
   void tally(const TaskRow& row, std::int64_t sign);
   void apply_repr_name(StoredTask& task);
   void apply_worker_report(std::string_view task_id, StoredTask& task);

@@ -63,7 +63,13 @@ function SampleCharts({ answer, live }: { answer: Samples; live: boolean }) {
     return sampledLine(label, tone, resources, share, sampling);
   };
   const cpu = [used("busy", "active", "cpu_percent"), held("held", "waiting", "cpu")];
-  if (resources.some((sample) => sample.gpu_total)) cpu.push(held("GPU held", "done", "gpu"));
+  const hasGpu =
+    resources.some((one) => one.gpu_total) || nodes.some((one) => one.gpu_memory_total);
+  const gpu = [used("busy", "done", "gpu_percent"), held("held", "waiting", "gpu")];
+  const gpuMemory = [
+    used("used", "done", "gpu_memory_used"),
+    used("total", "quiet", "gpu_memory_total"),
+  ];
   const memory = [used("used", "active", "memory_used"), used("total", "quiet", "memory_total")];
   const store = [
     used("used", "active", "object_store_used"),
@@ -75,6 +81,8 @@ function SampleCharts({ answer, live }: { answer: Samples; live: boolean }) {
       <Chart title="CPU" period={answer} format={formatPercent} top={100} lines={cpu} />
       <Chart title="Memory" lines={memory} {...bytes} />
       <Chart title="Object store" lines={store} {...bytes} />
+      {hasGpu && <Chart title="GPU" period={answer} format={formatPercent} top={100} lines={gpu} />}
+      {hasGpu && <Chart title="GPU memory" lines={gpuMemory} {...bytes} />}
     </>
   );
 }

@@ -22,6 +22,7 @@ export function columnsToFetch(resource: Resource, names: string[]): string {
 /** The same order as the CLI's: the largest objects first, and otherwise live rows first. */
 export function defaultSort(resource: Resource): string {
   if (resource.name === "objects") return "-object_size";
+  if (resource.name === "processes") return "-live,-cpu_percent";
   return findColumn(resource, "live") ? "-live" : "";
 }
 

@@ -2,10 +2,11 @@ import type { ColumnName, Counts, Resource } from "../api/types";
 
 // A tone is the CSS class that colours a state. Bars and counts show the tones in this order.
 const TONES = [
-  ["done", /^(FINISHED|SUCCEEDED)$/],
-  ["bad", /^(FAILED|ERROR|FATAL)$/],
-  ["active", /^(RUNNING.*|ALIVE|CREATED|true)$/],
+  ["done", /^(FINISHED|SUCCEEDED|TERMINATED)$/],
+  ["bad", /^(FAILED|ERROR|ERRORED|FATAL|UNHEALTHY|DEPLOY_FAILED)$/],
+  ["active", /^(RUNNING.*|ALIVE|CREATED|HEALTHY|true)$/],
   ["waiting", /^(PENDING|SUBMITTED|GETTING|DEPENDENCIES|RESTARTING|RESCHEDULING|PREPARED|WARNING)/],
+  ["waiting", /^(STARTING|UPDATING|UPSCALING|DOWNSCALING|DEPLOYING|SCHEDULING|PAUSED)$/],
   ["quiet", /^/],
 ] as const;
 

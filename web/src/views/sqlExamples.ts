@@ -31,7 +31,7 @@ export const HISTORY_VIEWS = {
   transitions: "resource, id, state, time_ms",
   node_samples:
     "time_ms, node_id, cpu_percent, memory_used, memory_total, disk_used, disk_free, " +
-    "object_store_used, spilled_bytes",
+    "object_store_used, spilled_bytes, gpu_percent, gpu_memory_used, gpu_memory_total",
   resource_samples: "time_ms, node_id, resource, used, total",
   object_samples: "time_ms, call_site, objects, bytes",
   logs: "node_id, name, size",

@@ -24,6 +24,21 @@ const EXPLAINED: ResourceName[] = [
   "trials",
 ];
 
+function Details({ lines, isFolded }: { lines: string[]; isFolded: boolean }) {
+  const text = (
+    <p className="evidence">
+      <Sentence text={lines.join("\n")} />
+    </p>
+  );
+  if (!isFolded) return text;
+  return (
+    <details>
+      <summary>In words</summary>
+      {text}
+    </details>
+  );
+}
+
 export function Explanation({ resource, id, row, isLatest }: DetailProps & { isLatest: boolean }) {
   const enabled = EXPLAINED.includes(resource.name);
   const query = { name_or_id: id, kind: resource.name };
@@ -47,9 +62,14 @@ export function Explanation({ resource, id, row, isLatest }: DetailProps & { isL
           <>
             <p className="reason">{reason}</p>
             {details.length > 0 && (
-              <p className="evidence">
-                <Sentence text={details.join("\n")} />
-              </p>
+              // A dataset's details are its operators, which the graph below draws.
+              <Details
+                lines={details}
+                isFolded={
+                  resource.name === "datasets" &&
+                  !details.some((line) => line.includes("incomplete"))
+                }
+              />
             )}
             <Findings findings={findings} />
           </>

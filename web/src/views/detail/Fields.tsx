@@ -10,14 +10,25 @@ const SHOWN_ELSEWHERE: ColumnName[] = [
   "entrypoint",
   "events",
   "error_message",
+  "history",
+  "tracebacks",
   "last_state",
+  "live",
+];
+const IN_THE_EVIDENCE: ColumnName[] = [
+  "summary",
+  "subjects",
+  "evidence",
+  "stacks",
+  "remedy",
   "live",
 ];
 const MAX_INLINE_LENGTH = 80;
 
 export function Fields({ resource, id, row }: DetailProps) {
+  const elsewhere = resource.name === "findings" ? IN_THE_EVIDENCE : SHOWN_ELSEWHERE;
   const columns = resource.columns.filter(
-    ({ name, refers_to }) => !isBlank(row[name]) && !refers_to && !SHOWN_ELSEWHERE.includes(name),
+    ({ name, refers_to }) => !isBlank(row[name]) && !refers_to && !elsewhere.includes(name),
   );
   const field = (column: Column) => {
     const value = row[column.name] ?? null;

@@ -98,25 +98,3 @@ export function ProcessCharts({
     </Panel>
   );
 }
-
-export function NodeGpuCharts({ node, hasGpu }: { node: string; hasGpu: boolean }) {
-  const { request, command } = useProcessSamples({ node });
-  if (!hasGpu && !(request.answer && usesGpu(request.answer))) return null;
-  return (
-    <Panel title="GPUs over time" command={command}>
-      <Answered request={request}>
-        {(answer) => (
-          <>
-            <div className="charts">
-              <GpuCharts answer={answer} />
-            </div>
-            <p className="muted">
-              This adds up Ray’s processes, and 100% is one GPU. A driver may give each process the
-              use of its whole GPU, and in a container it may name no process.
-            </p>
-          </>
-        )}
-      </Answered>
-    </Panel>
-  );
-}

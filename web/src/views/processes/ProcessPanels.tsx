@@ -5,7 +5,7 @@ import type { DetailProps } from "../detail/props";
 import { actorOf } from "./choice";
 import { Episode } from "./Episode";
 import { NodeProcesses } from "./NodeProcesses";
-import { NodeGpuCharts, ProcessCharts } from "./ProcessCharts";
+import { ProcessCharts } from "./ProcessCharts";
 
 function hasGpu(amounts: unknown): boolean {
   return isObject(amounts) && Object.keys(amounts).some((name) => /^GPU(_group_|$)/.test(name));
@@ -22,12 +22,7 @@ export function ProcessPanels(detail: DetailProps) {
     case "processes":
       return <ProcessCharts of={{ process: id }} holdsGpu={false} />;
     case "nodes":
-      return (
-        <>
-          <NodeGpuCharts node={id} hasGpu={hasGpu(row.resources_total)} />
-          <NodeProcesses node={id} live={row.live === true} />
-        </>
-      );
+      return <NodeProcesses node={id} live={row.live === true} />;
     case "findings":
       return (
         <Panel title="Evidence" command={{ words: ["get", "finding", shortId(resource, id)] }}>

@@ -112,7 +112,7 @@ QUERIES = {
     "process_samples": [{"actor": "counter"}],
     "moment": [{"at": "0s ago"}],
     "doctor": [{}, {"at": "0s ago"}],
-    "report": [{"job": "01000000"}],
+    "report": [{"job": "01000000", "path_tasks": True}],
     "diff": [{"a": "01000000", "b": "01000000"}],
     "logs/window": [{"file": "raylet.out"}],
     "logs/grep": [{"pattern": "raylet", "glob": "raylet.out", "limit": 5}],

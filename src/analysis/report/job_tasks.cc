@@ -228,8 +228,15 @@ std::string JobTasks::worker_id_of(const FirstUse& first) const {
   return actor != actors_.end() ? actor->second.worker_id : id;
 }
 
-// This runs three times for each task, so all that is rare is in first_work_of().
+// This runs three times for each task, and two look-ups in hash maps took a tenth of a report.
 std::size_t JobTasks::work_of(const TaskRun& run) {
+  RecentWork& recent = recent_works_.at(static_cast<std::size_t>(run.name) % recent_works_.size());
+  if (recent.function != run.function || recent.name != run.name)
+    recent = {run.function, run.name, find_work(run)};
+  return recent.work;
+}
+
+std::size_t JobTasks::find_work(const TaskRun& run) {
   if (const auto function = functions_.find(run.function); function != functions_.end()) {
     const auto& [work, by_name] = function->second;
     if (work) return *work;

@@ -96,6 +96,11 @@ class JobTasks {
     std::optional<std::size_t> work;  // if it is bookkeeping, or its tasks have too many names
     boost::unordered_flat_map<TextId, std::size_t> by_name;  // otherwise
   };
+  struct RecentWork {
+    TextId function = -1;
+    TextId name = 0;
+    std::size_t work = 0;
+  };
   struct Request {
     Amounts amounts;
     double share = 0;
@@ -112,6 +117,7 @@ class JobTasks {
   void add(const TaskRun& run);
   void note_first_uses(const TaskRun& run);
   std::size_t work_of(const TaskRun& run);
+  std::size_t find_work(const TaskRun& run);
   std::size_t first_work_of(const TaskRun& run);
   std::size_t work_of_function(const TaskRun& run);
   std::size_t work_named(const std::string& name, const TaskRun& run);
@@ -126,6 +132,7 @@ class JobTasks {
   std::set<std::string> operators_;
   std::set<std::string> functions_of_many_names_;
   boost::unordered_flat_map<TextId, Function> functions_;
+  std::array<RecentWork, 256> recent_works_;  // by the low bits of the name
   std::map<std::string, std::size_t> work_by_name_;
   boost::unordered_flat_map<TextId, Request> requests_;  // by resources or by actor
   boost::unordered_flat_map<TextId, Children> by_parent_;

@@ -79,7 +79,10 @@ std::optional<ReportBasis> basis_of_ended_job(const StateService& state, StateVi
   digest.add_rows(begun_in_time(Nodes), {"node_id", "end_time_ms", "resources_total"});
   digest.add_rows(begun_in_time(Actors), {"actor_id", "worker_id", "start_time_ms", "end_time_ms"});
   digest.add_rows(begun_in_time(Workers), {"worker_id", "worker_launch_time_ms"});
-  digest.add_rows(of_job(Processes), {"process_id", "sampled_ms", "live"});
+  // A driver may outlive its job, as in a notebook. Its later samples say nothing about the job.
+  digest.add_rows(of_job(Processes), {"process_id"});
+  digest.add_rows(of_job(Processes).where("sampled_ms", Operator::LessOrEqual, job.period.to),
+                  {"process_id", "sampled_ms"});
   digest.add_rows(of_job(Operators), {"name"});
   digest.add_rows(of_job(TrainRuns), {"start_time_ms", "end_time_ms"});
   return ReportBasis{subject_of(state, job), digest.value()};

@@ -119,4 +119,4 @@ def test_a_recording_opens(tab, scene):
         expect(tab.panel("Traceback")).to_contain_text("shard 7 is corrupt")
         expect(tab.page.get_by_role("log")).to_have_text("reading shard 7")
         tab.open("timeline", filter="name=parse")
-        expect(tab.panel("Timeline")).to_contain_text("121 tasks")
+        expect(tab.panel("Timeline")).to_contain_text("121 attempts")

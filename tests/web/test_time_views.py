@@ -262,7 +262,7 @@ def test_the_critical_path_is_on_the_timeline(either, runs):
 def test_each_matching_task_is_drawn_or_counted(live, runs):
     timeline, job = live.panel("Timeline"), f"job_id={runs.troubled}"
     live.open("timeline", filter=[job, "state=FAILED"])
-    expect(timeline.get_by_role("status")).to_contain_text("2 tasks on")
+    expect(timeline.get_by_role("status")).to_contain_text("2 attempts on")
     expect(timeline).to_contain_text(re.compile("Only the end is marked for [12] task"))
     names = {span["name"] for span in downloaded_spans(live) if span["args"]["state"] == "FAILED"}
     assert names >= {"Fragile.crash", "cancelled"}
@@ -270,13 +270,13 @@ def test_each_matching_task_is_drawn_or_counted(live, runs):
     crash = runs.task("Fragile.crash", runs.troubled)
     around = {"from": int(crash["end_time_ms"]) - 500, "to": int(crash["end_time_ms"]) + 500}
     live.open("timeline", filter="name=Fragile.crash", **around)
-    expect(timeline.get_by_role("status")).to_contain_text("1 task on")
+    expect(timeline.get_by_role("status")).to_contain_text("1 attempt on")
     canvas_of(live).click(position=point_at(live, crash["end_time_ms"], y=40))
     expect(live.page).to_have_url(re.compile(f"tasks/{crash['task_id']}"))
 
     live.open("timeline", filter=job)
     expect(timeline).to_contain_text("until single tasks show")
-    expect(timeline.get_by_role("status")).to_contain_text("3,105 tasks on")
+    expect(timeline.get_by_role("status")).to_contain_text("3,105 attempts on")
     expect(timeline).to_contain_text("Not drawn: 1 task with no start")
     lanes = runs.api("timeline/lanes", filter=job)["lanes"]
     assert sum(sum(lane["failed"]) for lane in lanes) == 2
@@ -292,7 +292,7 @@ def test_the_download_has_the_tasks_of_the_period_in_view(live, runs):
     longest = runs.task(AGGREGATE, runs.skewed)
     inside = {"from": int(longest["end_time_ms"]) - 200, "to": int(longest["end_time_ms"]) - 100}
     live.open("timeline", **inside)
-    expect(live.panel("Timeline").get_by_role("status")).to_have_text("1 task on 1 worker")
+    expect(live.panel("Timeline").get_by_role("status")).to_have_text("1 attempt on 1 worker")
     assert {span["args"]["task_id"] for span in downloaded_spans(live)} == {longest["task_id"]}
 
 
@@ -319,7 +319,7 @@ def test_on_a_phone_nothing_overflows_and_fingers_work_the_timeline(recorded, ru
     longest = runs.task(AGGREGATE, runs.skewed)
     end = int(longest["end_time_ms"])
     ui.open("timeline", filter=f"task_id={longest['task_id']}", to=end, **{"from": end - 4000})
-    expect(ui.panel("Timeline").get_by_role("status")).to_have_text("1 task on 1 worker")
+    expect(ui.panel("Timeline").get_by_role("status")).to_have_text("1 attempt on 1 worker")
     box = canvas_of(ui).bounding_box()
     assert box["width"] > PHONE["width"] * 2 / 3
     screen = page.context.new_cdp_session(page)

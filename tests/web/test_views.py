@@ -170,7 +170,7 @@ def test_the_timeline_aggregates_zooms_and_opens_a_task(ui):
     expect(tally).to_have_text(everything)
 
     ui.open("timeline", filter="name=Trainer.fit")
-    expect(tally).to_have_text("1 task on 1 worker")
+    expect(tally).to_have_text("1 attempt on 1 worker")
     in_the_lane = {"x": 300, "y": 40}
     canvas.hover(position=in_the_lane)
     expect(ui.page.get_by_role("tooltip")).to_contain_text("Trainer.fit")

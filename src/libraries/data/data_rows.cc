@@ -332,6 +332,10 @@ class DatasetRows {
         .time("progress_ms", stage.series.empty() ? 0 : progress_ms(stage));
     set_output(row, stage);
     set_life(row, state_of(stage), is_live() ? progress_ms(stage) : end_ms_);
+    // A shuffle keeps the executor from reporting, so an operator with no report may be at work.
+    if (state_of(stage) == "PENDING" && !stage.figure("operator_state") &&
+        start_ms_ < context_.now_ms - kReportIntervalMs)
+      row.text("state", "UNKNOWN");
     return row;
   }
 

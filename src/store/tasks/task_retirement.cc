@@ -247,7 +247,7 @@ bool TaskWriter::collect_strings() {
   }
   // These are added again as soon as they are needed, so deleting them would free nothing.
   const TaskLabels& fixed = labels();
-  std::vector needed = {kInterruptedId, fixed.actor_task, fixed.driver_task};
+  std::vector needed = {kInterruptedId, fixed.actor_task, fixed.driver_task, fixed.constructor};
   needed.insert(needed.end(), fixed.states.begin(), fixed.states.end());
   needed.insert(needed.end(), fixed.errors_of_abandoned.begin(), fixed.errors_of_abandoned.end());
 

@@ -101,6 +101,9 @@ function Sections({ resource, rows }: { resource: Resource; rows: Row[] }) {
               <Traceback text={error} />
             </Panel>
           )}
+          {resource.name === "jobs" && row.job_id && (
+            <TaskProgress filters={[`job_id=${textOf(row.job_id)}`]} />
+          )}
           <LibraryPanels {...detail} />
           {resource.name === "jobs" && <JobReportPanel {...detail} />}
           {resource.name === "jobs" && <JobStacks {...detail} />}
@@ -122,9 +125,6 @@ function Sections({ resource, rows }: { resource: Resource; rows: Row[] }) {
                 </a>
               )}
             </Panel>
-          )}
-          {resource.name === "jobs" && row.job_id && (
-            <TaskProgress filters={[`job_id=${textOf(row.job_id)}`]} />
           )}
           {resource.name === "nodes" && <Charts node={id} />}
           <ProcessPanels {...detail} />

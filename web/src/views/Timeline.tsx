@@ -116,7 +116,7 @@ export function Timeline() {
       <>
         <div className="toolbar tally">
           <strong role="status">
-            {countOf(lanes.tasks, "task")} on {countOf(lanes.workers, "worker")}
+            {countOf(lanes.tasks, "attempt")} on {countOf(lanes.workers, "worker")}
           </strong>
           <span className="muted grow period">
             {formatDuration(view.to_ms - view.from_ms)} from {formatTime(view.from_ms)}

@@ -102,8 +102,8 @@ def test_a_token_that_is_given_while_the_server_is_down_needs_no_second_click(ta
     expect(tab.cells("Actors", 2)).to_have_count(2)
 
 
-def test_a_recording_opens(tab, scene):
-    path = scene.sandbox.path / "an incident.rayscope"
+def test_a_recording_opens(tab, scene, tmp_path):
+    path = tmp_path / "an incident.rayscope"
     scene.sandbox.rayscope("history", "export", "latest", path)
     with Server.of_recording(scene.sandbox, path) as server:
         tab.enter(server.url)

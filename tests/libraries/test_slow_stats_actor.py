@@ -28,3 +28,17 @@ def test_a_task_that_failed_before_then_is_still_its_datasets(sandbox):
     (dataset,) = wait_for(lambda: sandbox.rayscope_json("list", "datasets", *reported))
     assert dataset["start_time_ms"] <= task["start_time_ms"]
     assert [one["code"] for one in alarms(diagnose(sandbox))] == ["dataset-failed"]
+
+
+def test_an_operator_that_has_not_reported_is_not_called_pending(sandbox):
+    cluster = NativeCluster(sandbox, dashboard=False)
+    stage = library_stage(cluster)
+    stage.run("ray.data.range(1).take_all()")
+    (stats,) = sandbox.rayscope_json("list", "actors", "-f", "class_name=_StatsActor")
+    with frozen(stats["pid"]):
+        stage.run("in_background(ray.data.range(1).map(lambda row: time.sleep(3600)).materialize)")
+        (operator,) = wait_for(
+            lambda: cluster.api("operators", filter="name~Map", live="true")["rows"]
+        )
+        assert operator["state"] == "UNKNOWN"
+    wait_for(lambda: cluster.api("operators", filter="name~Map", state="RUNNING")["rows"])

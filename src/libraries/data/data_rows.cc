@@ -332,9 +332,8 @@ class DatasetRows {
         .time("progress_ms", stage.series.empty() ? 0 : progress_ms(stage));
     set_output(row, stage);
     set_life(row, state_of(stage), is_live() ? progress_ms(stage) : end_ms_);
-    // A shuffle keeps the executor from reporting, so an operator with no report may be at work.
-    if (state_of(stage) == "PENDING" && !stage.figure("operator_state") &&
-        start_ms_ < context_.now_ms - kReportIntervalMs)
+    // The first report takes 10 to 20 s, and by then the operator may have long been at work.
+    if (state_of(stage) == "PENDING" && !stage.figure("operator_state"))
       row.text("state", "UNKNOWN");
     return row;
   }

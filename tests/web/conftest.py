@@ -141,6 +141,15 @@ class Ui:
         return json.loads(self.sandbox.run("bash", "-c", command).stdout)
 
 
+def visit(browser, sandbox, url, token=None):
+    """For a fixture: a new tab on the overview, which must end with no faults."""
+    tab = Ui(browser, sandbox)
+    tab.enter(url, token)
+    yield tab
+    tab.page.context.close()
+    assert tab.faults == []
+
+
 @pytest.fixture(scope="package")
 def scene():
     with Sandbox() as sandbox:

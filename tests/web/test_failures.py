@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from harness import Sandbox, frozen, wait_for, wait_for_task_states
 from harness.native import NativeCluster
-from web.conftest import Ui
+from web.conftest import visit
 
 WORKLOAD = """
 import os
@@ -54,11 +54,7 @@ def cluster():
 
 @pytest.fixture
 def ui(cluster, browser):
-    tab = Ui(browser, cluster.sandbox)
-    tab.enter(cluster.server_url, cluster.token)
-    yield tab
-    tab.page.context.close()
-    assert tab.faults == []
+    yield from visit(browser, cluster.sandbox, cluster.server_url, cluster.token)
 
 
 def tally(ui):

@@ -12,7 +12,7 @@ from harness.native import NativeCluster
 from harness.server import Server
 from harness.staging import PRELUDE
 from web.api_schema import ApiSchema
-from web.conftest import Ui
+from web.conftest import visit
 
 NVML = Path(__file__).parents[1] / "metrics" / "stand_ins" / "nvml.c"
 JOB = "01000000"
@@ -122,22 +122,14 @@ def recording(trouble):
         yield server
 
 
-def tab_on(browser, sandbox, url, token=None):
-    tab = Ui(browser, sandbox)
-    tab.enter(url, token)
-    yield tab
-    tab.page.context.close()
-    assert tab.faults == []
-
-
 @pytest.fixture
 def live(trouble, browser):
-    yield from tab_on(browser, trouble.sandbox, trouble.dashboard, trouble.token)
+    yield from visit(browser, trouble.sandbox, trouble.dashboard, trouble.token)
 
 
 @pytest.fixture
 def recorded(trouble, recording, browser):
-    yield from tab_on(browser, trouble.sandbox, recording.url)
+    yield from visit(browser, trouble.sandbox, recording.url)
 
 
 @pytest.fixture(params=["live", "recorded"])

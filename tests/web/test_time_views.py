@@ -13,7 +13,7 @@ from harness.browser import PHONE
 from harness.native import NativeCluster
 from harness.server import Server
 from web.api_schema import ApiSchema
-from web.conftest import Ui
+from web.conftest import visit
 
 # A filter has to quote this name.
 AGGREGATE = 'aggregate, "by key"'
@@ -115,22 +115,14 @@ def recording(runs):
         yield server
 
 
-def visit(browser, runs, url, token=None):
-    ui = Ui(browser, runs.sandbox)
-    ui.enter(url, token)
-    yield ui
-    ui.page.context.close()
-    assert ui.faults == []
-
-
 @pytest.fixture
 def live(browser, runs):
-    yield from visit(browser, runs, runs.dashboard, runs.token)
+    yield from visit(browser, runs.sandbox, runs.dashboard, runs.token)
 
 
 @pytest.fixture
 def recorded(browser, runs, recording):
-    yield from visit(browser, runs, recording.url)
+    yield from visit(browser, runs.sandbox, recording.url)
 
 
 @pytest.fixture(params=["live", "recorded"])

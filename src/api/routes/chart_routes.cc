@@ -3,6 +3,7 @@
 #include "analysis/charts.h"
 #include "analysis/metric_chart.h"
 #include "api/answer_json.h"
+#include "api/routes/chart_parts.h"
 #include "api/routes/route_lists.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -14,24 +15,9 @@ constexpr Parameter kLast{"last", "string",
                           "A duration such as 15m, up to now or to the end of the recording. The "
                           "cluster's whole life by default."};
 
-Result<std::optional<double>> length_of(const Call& call) {
-  const std::string_view typed = call.text("last");
-  const auto length = parse_duration_ms(typed);
-  if (!typed.empty() && !(length > 0))
-    return invalid("last takes a duration such as 15m, not {}.", quote(typed));
-  return length;
-}
-
 Result<TimeAxis> axis_of(const Call& call) {
   TRY_ASSIGN(const std::optional<double> length, length_of(call));
   return chart_axis(call.state, length, call.deadline);
-}
-
-JsonWriter begin_chart(const TimeAxis& axis) {
-  JsonWriter out;
-  out.begin_object().key("from_ms").integer(axis.period.from).key("to_ms").integer(axis.period.to);
-  out.key("step_ms").integer(axis.step_ms);
-  return out;
 }
 
 Result<HttpResponse> throughput(const Call& call) {

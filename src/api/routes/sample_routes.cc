@@ -3,9 +3,8 @@
 #include "analysis/charts.h"
 #include "analysis/moment.h"
 #include "api/answer_json.h"
+#include "api/routes/chart_parts.h"
 #include "api/routes/route_lists.h"
-#include "base/text.h"
-#include "base/units.h"
 
 namespace rayscope {
 namespace {
@@ -28,15 +27,11 @@ Result<HttpResponse> process_samples(const Call& call) {
     if (!call.text(spec_of(owner).singular).empty()) given.push_back(owner);
   }
   if (given.size() != 1) return invalid("give one of actor, worker, process and node.");
-  const std::optional<double> length = parse_duration_ms(call.text("last"));
-  if (!call.text("last").empty() && !(length > 0))
-    return invalid("last takes a duration such as 15m, not {}.", quote(call.text("last")));
+  TRY_ASSIGN(const std::optional<double> length, length_of(call));
   TRY_ASSIGN(const ProcessChart chart,
              process_chart(call.state, given[0], call.text(spec_of(given[0]).singular), length,
                            call.deadline));
-  JsonWriter out;
-  out.begin_object().key("from_ms").integer(chart.axis.period.from);
-  out.key("to_ms").integer(chart.axis.period.to).key("step_ms").integer(chart.axis.step_ms);
+  JsonWriter out = begin_chart(chart.axis);
   out.key("live").boolean(chart.is_live).key("restarts_ms").begin_array();
   for (const std::int64_t time_ms : chart.restarts_ms) out.integer(time_ms);
   write_sample_table(out.end_array().key("points"), chart.points);

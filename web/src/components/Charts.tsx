@@ -88,14 +88,12 @@ function SampleCharts({ answer, live }: { answer: Samples; live: boolean }) {
 }
 
 /** The charts of the whole cluster, or of one node, below the findings of the whole cluster. */
-export function Charts({ node }: { node?: string }) {
+export function Charts({ node, live = true }: { node?: string; live?: boolean }) {
   const { last, tabs } = usePeriod();
   const kept = { keepsPrevious: true };
   const filter = node && `node_id=${node}`;
   const throughput = useAnswer("throughput", { last, filter }, kept);
   const samples = useAnswer("samples", { last, node }, kept);
-  const itself = useAnswer("nodes/{id}", { name_or_id: node }, { enabled: !!node });
-  const live = itself.answer?.rows[0]?.live !== false;
   return (
     <Panel
       title="Over time"
@@ -105,9 +103,7 @@ export function Charts({ node }: { node?: string }) {
       <FindingStrip period={samples.answer ?? throughput.answer} />
       <div className="charts">
         <Answered request={throughput}>{(answer) => <ThroughputChart answer={answer} />}</Answered>
-        <Answered request={itself.isLoading ? { ...samples, answer: undefined } : samples}>
-          {(answer) => <SampleCharts {...{ answer, live }} />}
-        </Answered>
+        <Answered request={samples}>{(answer) => <SampleCharts {...{ answer, live }} />}</Answered>
       </div>
     </Panel>
   );

@@ -7,6 +7,7 @@ import { countOf, formatClock, formatTick, formatTime } from "../lib/format";
 import { go, useRoute, viewLink } from "../lib/route";
 import { useWidth } from "../lib/useWidth";
 import { Answered, Note } from "./Answered";
+import { SEVERITY_TONES } from "./Findings";
 import "../styles/episodes.css";
 
 const MAX_EPISODES = 500;
@@ -15,7 +16,6 @@ const NARROWEST_PX = 6;
 const TICK_SPACE = 90;
 const TICK_STEPS_S = [1, 5, 15, 30, 60, 300, 900, 1800, 3600, 10_800, 21_600, 43_200, 86_400];
 const SEVERITIES = ["error", "warning", "info"] as const;
-const TONES = { error: "bad", warning: "waiting", info: "quiet" };
 
 interface Episode {
   id: string;
@@ -104,7 +104,7 @@ function Strip({ episodes, period, at }: Props & { episodes: Episode[] }) {
     return (
       <a
         key={id}
-        className={TONES[severity]}
+        className={SEVERITY_TONES[severity]}
         href={linkTo(to)}
         aria-label={`${code}, ${when}`}
         title={`${severity}, ${when}\n${summary}`}

@@ -1,17 +1,17 @@
-import type { Finding, ResourceName, Subject } from "../api/types";
+import type { Diagnosis, Finding, ResourceName, Subject } from "../api/types";
 import { useShortId } from "../lib/cluster";
 import { words } from "../lib/format";
 import { pageLink, viewLink } from "../lib/route";
-import { Sentence } from "./Answered";
+import { Note, Sentence } from "./Answered";
 
-const TONES = { error: "bad", warning: "waiting", info: "quiet" };
+export const SEVERITY_TONES = { error: "bad", warning: "waiting", info: "quiet" };
 const MAX_SUBJECTS = 4;
 
 function resourceOf({ kind }: Subject): ResourceName {
   return kind === "process" ? "processes" : `${kind}s`;
 }
 
-export function subjectLink(subject: Subject): string {
+function subjectLink(subject: Subject): string {
   return pageLink(resourceOf(subject), subject.id);
 }
 
@@ -50,9 +50,9 @@ function Subjects({ subjects, task_filters = [], actor_filters = [] }: Named) {
 
 export function Findings({ findings }: { findings: Finding[] }) {
   return findings.map(({ code, severity, summary, evidence, stacks, remedy, ...named }, index) => (
-    <article key={index} className={`finding ${TONES[severity]}`} aria-label={code}>
+    <article key={index} className={`finding ${SEVERITY_TONES[severity]}`} aria-label={code}>
       <h3>
-        <span className={`badge ${TONES[severity]}`}>{severity}</span>
+        <span className={`badge ${SEVERITY_TONES[severity]}`}>{severity}</span>
         <span className="grow">{summary}</span>
         <code className="muted">{code}</code>
       </h3>
@@ -67,5 +67,16 @@ export function Findings({ findings }: { findings: Finding[] }) {
       </p>
       <Subjects {...named} />
     </article>
+  ));
+}
+
+/** One note for each reason why rules lacked data. */
+export function UncheckedNotes({ unchecked }: Pick<Diagnosis, "unchecked">) {
+  const codesOf = (reason: string) =>
+    unchecked.filter((rule) => rule.reason === reason).map(({ code }) => code);
+  return [...new Set(unchecked.map(({ reason }) => reason))].map((reason) => (
+    <Note key={reason} mark="Not fully checked">
+      {codesOf(reason).join(", ")}: {reason}
+    </Note>
   ));
 }

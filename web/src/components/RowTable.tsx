@@ -1,7 +1,8 @@
 import type { Resource, Row } from "../api/types";
 import { findColumn, isNumeric } from "../lib/columns";
 import { words } from "../lib/format";
-import { type Sort, Table, type TableColumn } from "./Table";
+import type { Sort } from "../lib/sort";
+import { Table, type TableColumn } from "./Table";
 import { headingOf, Value } from "./Value";
 
 export function rowColumns(resource: Resource, names: string[]): TableColumn<Row>[] {

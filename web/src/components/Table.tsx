@@ -1,5 +1,6 @@
 import { type ColumnDef, getCoreRowModel, useReactTable } from "@tanstack/react-table";
 import type { ReactNode } from "react";
+import type { Sort } from "../lib/sort";
 
 export interface TableColumn<T> {
   id: string;
@@ -7,11 +8,6 @@ export interface TableColumn<T> {
   help?: string;
   className?: string;
   cell: (row: T) => ReactNode;
-}
-
-export interface Sort {
-  id: string;
-  desc: boolean;
 }
 
 interface Props<T> {

@@ -12,6 +12,11 @@ export function equals(column: string, value: string): string {
   return `${column}=${filterValue(value)}`;
 }
 
+/** In a column of text, only a comma between quoted values means "or". */
+export function oneOf(column: string, values: string[]): string {
+  return `${column}=${values.map((value) => `"${value.replaceAll('"', '""')}"`).join()}`;
+}
+
 export function filterFlags(filters: string[]): string[] {
   return filters.flatMap((filter) => ["-f", filter]);
 }

@@ -126,7 +126,7 @@ function Sections({ resource, rows }: { resource: Resource; rows: Row[] }) {
               )}
             </Panel>
           )}
-          {resource.name === "nodes" && <Charts node={id} />}
+          {resource.name === "nodes" && <Charts node={id} live={row.live === true} />}
           <ProcessPanels {...detail} />
           <Related {...detail} />
         </div>

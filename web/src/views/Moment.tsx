@@ -1,9 +1,9 @@
 import { type ReactNode, useState } from "react";
 import type { Diagnosis, Schemas } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
-import { Answered, Note } from "../components/Answered";
+import { Answered } from "../components/Answered";
 import { usePeriod } from "../components/Charts";
-import { Findings } from "../components/Findings";
+import { Findings, UncheckedNotes } from "../components/Findings";
 import { FindingStrip } from "../components/FindingStrip";
 import { Panel } from "../components/Panel";
 import { useCluster } from "../lib/cluster";
@@ -22,22 +22,15 @@ const STEPS_MS = [-60_000, -10_000, 10_000, 60_000];
 const SETTLED_MS = 120_000;
 
 function FindingsThen({ findings, unchecked }: Diagnosis) {
-  const reasons = [...new Set(unchecked.map(({ reason }) => reason))];
-  const codesOf = (reason: string) =>
-    unchecked.filter((rule) => rule.reason === reason).map(({ code }) => code);
   return (
     <>
       {findings.length === 0 && (
         <p className="finding done all-clear">
-          The doctor had found nothing wrong{reasons.length > 0 && ", as far as it could check"}.
+          The doctor had found nothing wrong{unchecked.length > 0 && ", as far as it could check"}.
         </p>
       )}
       <Findings findings={findings} />
-      {reasons.map((reason) => (
-        <Note key={reason} mark="Not fully checked">
-          {codesOf(reason).join(", ")}: {reason}
-        </Note>
-      ))}
+      <UncheckedNotes unchecked={unchecked} />
     </>
   );
 }

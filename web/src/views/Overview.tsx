@@ -2,7 +2,7 @@ import type { Diagnosis } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
 import { Answered, Note, useIsAboutOutage } from "../components/Answered";
 import { Charts } from "../components/Charts";
-import { Findings } from "../components/Findings";
+import { Findings, UncheckedNotes } from "../components/Findings";
 import { Nodes } from "../components/Nodes";
 import { Panel } from "../components/Panel";
 import { Resources } from "../components/Resources";
@@ -16,8 +16,6 @@ function DoctorReport({ findings, unchecked, harmless, cluster }: Diagnosis) {
   const serious = findings.filter(({ severity }) => severity !== "info");
   const minor = findings.filter(({ severity }) => severity === "info");
   const unseen = cluster?.unseen_libraries ?? [];
-  const codesOf = (reason: string) =>
-    unchecked.filter((rule) => rule.reason === reason).map(({ code }) => code);
   return (
     <>
       {unseen.length > 0 && (
@@ -42,13 +40,9 @@ function DoctorReport({ findings, unchecked, harmless, cluster }: Diagnosis) {
           {harmless.map(({ reason, tasks }) => `${formatNumber(tasks)} ${reason}`).join("; ")}.
         </p>
       )}
-      {[...new Set(unchecked.map(({ reason }) => reason))]
-        .filter((reason) => silent !== "gcs" || !isAboutOutage(reason))
-        .map((reason) => (
-          <Note key={reason} mark="Not fully checked">
-            {codesOf(reason).join(", ")}: {reason}
-          </Note>
-        ))}
+      <UncheckedNotes
+        unchecked={unchecked.filter(({ reason }) => silent !== "gcs" || !isAboutOutage(reason))}
+      />
     </>
   );
 }

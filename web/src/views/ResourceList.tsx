@@ -8,12 +8,12 @@ import { GroupTable, largestFirst, rowsLink, StateCounts } from "../components/G
 import { pageOf, Pager, usePageNumber } from "../components/Pager";
 import { Panel } from "../components/Panel";
 import { columnsToFetch, defaultSort, RowTable } from "../components/RowTable";
-import type { Sort } from "../components/Table";
 import { EARLIER_ATTEMPTS, meansLatestAttempts, shownFilters, tallyOf } from "../lib/attempts";
 import { cliName } from "../lib/cluster";
 import { filterFlags } from "../lib/filters";
 import { capitalized, countOf, formatNumber, words } from "../lib/format";
 import { go, type Route, useRoute } from "../lib/route";
+import { parseSort, type Sort, sortFlags, sortKeys } from "../lib/sort";
 import { Exceptions, FAILURE_COLUMNS, isAboutFailures } from "./list/Exceptions";
 import { Lineage } from "./list/Lineage";
 
@@ -31,9 +31,7 @@ function shownColumns(resource: Resource, route: Route): string[] {
 }
 
 function sortOf(route: Route): Sort[] {
-  return listed(route.get("sort")).map((key) => {
-    return { id: key.replace(/^-/, ""), desc: key.startsWith("-") };
-  });
+  return parseSort(listed(route.get("sort")));
 }
 
 function NoRows({ resource }: Props) {
@@ -75,10 +73,7 @@ function Rows({ resource }: Props) {
       noun ? countOf(count, noun) : countOf(count, words(resource.singular), words(resource.name));
     return isPart ? `${formatNumber(matched)} of ${counted(all)}` : counted(matched);
   };
-  const onSort = (sort: Sort[]) => {
-    const keys = sort.map(({ id, desc }) => (desc ? `-${id}` : id));
-    go(route.with({ sort: keys.join(","), page: null }));
-  };
+  const onSort = (sort: Sort[]) => go(route.with({ sort: sortKeys(sort).join(","), page: null }));
   const show = (page: PageOfRows) => (
     <>
       <p className="toolbar tally">
@@ -140,11 +135,10 @@ function commandWords(resource: Resource, route: Route): string[] {
   const chosen = (filters: string[]) => [cliName(resource.name), ...filterFlags(filters)];
   if (route.get("by")) return ["summary", ...chosen(route.all("filter")), "--by", route.get("by")];
   const columns = shownColumns(resource, route);
-  const sort = sortOf(route).map(({ id, desc }) => (desc ? `${id}:desc` : id));
   return [
     "list",
     ...chosen(shownFilters(resource, route.all("filter"))),
-    ...(sort.length > 0 ? ["--sort", sort.join(",")] : []),
+    ...sortFlags(sortOf(route)),
     ...(columns !== resource.table_columns ? ["--columns", columns.join(",")] : []),
   ];
 }

@@ -6,14 +6,14 @@ import { Panel } from "../../components/Panel";
 import { rowColumns } from "../../components/RowTable";
 import { Table } from "../../components/Table";
 import { useResource } from "../../lib/cluster";
-import { equals } from "../../lib/filters";
+import { equals, oneOf } from "../../lib/filters";
 import { countOf, textOf } from "../../lib/format";
 import { go, pageLink, useRoute } from "../../lib/route";
 import type { DetailProps } from "../detail/props";
 import { curveOf } from "./history";
 import { flattened, formatFigure, formatMetric, formatValue } from "./numbers";
 import { Compared, CutNote, ScaleTabs, useScale } from "./parts";
-import { oneOf, useRows } from "./rows";
+import { useRows } from "./rows";
 import { Scatter } from "./Scatter";
 import { type Sortable, useSortedPage } from "./useSortedPage";
 

@@ -6,7 +6,7 @@ import { rowColumns } from "../../components/RowTable";
 import { Table, type TableColumn } from "../../components/Table";
 import { Tabs } from "../../components/Tabs";
 import { useResource } from "../../lib/cluster";
-import { equals } from "../../lib/filters";
+import { equals, oneOf } from "../../lib/filters";
 import { formatDuration, formatNumber, textOf } from "../../lib/format";
 import { pageLink, useRoute } from "../../lib/route";
 import type { DetailProps } from "../detail/props";
@@ -20,7 +20,7 @@ import {
   orMissing,
 } from "./numbers";
 import { Compared, CutNote, Figures, ScaleTabs, useScale } from "./parts";
-import { oneOf, useRows } from "./rows";
+import { useRows } from "./rows";
 import { type Sortable, useSortedPage } from "./useSortedPage";
 
 const MAX_RANKS = 5000;

@@ -27,8 +27,3 @@ export function useRows<R extends ResourceName>(resource: R, listing: Listing) {
   };
   return { request: request as RequestState<Answer<R>>, command };
 }
-
-/** In a column of text, only a comma between quoted values means "or". */
-export function oneOf(column: ColumnName, values: string[]): string {
-  return `${column}=${values.map((value) => `"${value.replaceAll('"', '""')}"`).join()}`;
-}

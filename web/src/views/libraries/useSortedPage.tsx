@@ -1,7 +1,8 @@
 import { pageOf, Pager, usePageNumber } from "../../components/Pager";
-import type { Sort, TableColumn } from "../../components/Table";
+import type { TableColumn } from "../../components/Table";
 import { textOf } from "../../lib/format";
 import { go, useRoute } from "../../lib/route";
+import { parseSort, type Sort, sortKeys } from "../../lib/sort";
 import { inNaturalOrder } from "./numbers";
 
 export interface Sortable<T> extends TableColumn<T> {
@@ -23,9 +24,7 @@ function compare(a: unknown, b: unknown, desc: boolean): number {
  */
 export function useSortedPage<T>(all: T[], columns: Sortable<T>[], size: number, pinned?: T) {
   const route = useRoute();
-  const sort = route
-    .all("sort")
-    .map((key) => ({ id: key.replace(/^-/, ""), desc: key.startsWith("-") }));
+  const sort = parseSort(route.all("sort"));
   const keys = sort.flatMap(({ id, desc }) => {
     const column = columns.find((one) => one.id === id);
     return column ? { column, desc } : [];
@@ -37,8 +36,7 @@ export function useSortedPage<T>(all: T[], columns: Sortable<T>[], size: number,
         keys.map(({ desc }, at) => compare(a.values[at], b.values[at], desc)).find(Boolean) ?? 0,
     )
     .map(({ row }) => row);
-  const onSort = (next: Sort[]) =>
-    go(route.with({ sort: next.map(({ id, desc }) => (desc ? `-${id}` : id)), page: null }));
+  const onSort = (next: Sort[]) => go(route.with({ sort: sortKeys(next), page: null }));
   const page = pageOf(sorted, usePageNumber(), size);
   return {
     rows: pinned && !page.includes(pinned) ? [pinned, ...page] : page,

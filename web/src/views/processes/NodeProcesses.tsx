@@ -3,11 +3,11 @@ import { useAnswer } from "../../api/useAnswer";
 import { Answered, Empty } from "../../components/Answered";
 import { Panel } from "../../components/Panel";
 import { columnsToFetch, RowTable } from "../../components/RowTable";
-import type { Sort } from "../../components/Table";
 import { useResource } from "../../lib/cluster";
 import { filterFlags } from "../../lib/filters";
 import { countOf } from "../../lib/format";
 import { go, useRoute, viewLink } from "../../lib/route";
+import { parseSort, type Sort, sortFlags, sortKeys } from "../../lib/sort";
 
 const MAX_SHOWN = 15;
 const NAMES: ColumnName[] = ["process_id", "pid", "name"];
@@ -21,16 +21,13 @@ export function NodeProcesses({ node, live }: { node: string; live: boolean }) {
   const route = useRoute();
   const resource = useResource("processes");
   const order = route.get("sort") || (live ? "-cpu_percent,-memory" : "-peak_memory");
-  const sort = order.split(",").map((key) => {
-    return { id: key.replace(/^-/, ""), desc: key.startsWith("-") };
-  });
+  const sort = parseSort(order.split(","));
   const filter = [`node_id=${node}`, ...(live ? ["live=true"] : [])];
   const names = [...NAMES, ...(live ? [...FIGURES, ...GPU_FIGURES] : PEAKS), "actor_id" as const];
   const columns = columnsToFetch(resource, names);
   const query = { filter, columns, sort: order, limit: MAX_SHOWN, paging: "false" };
   const request = useAnswer("processes", query, { keepsPrevious: true });
-  const onSort = (keys: Sort[]) =>
-    go(route.with({ sort: keys.map(({ id, desc }) => (desc ? `-${id}` : id)).join(",") }));
+  const onSort = (keys: Sort[]) => go(route.with({ sort: sortKeys(keys).join(",") }));
   const matched = request.answer?.matched ?? 0;
   const all = matched > 0 && (
     <a href={viewLink("processes", { filter, sort: order })}>
@@ -38,12 +35,11 @@ export function NodeProcesses({ node, live }: { node: string; live: boolean }) {
       {countOf(matched, "process", "processes")}
     </a>
   );
-  const sortWords = sort.map(({ id, desc }) => (desc ? `${id}:desc` : id)).join(",");
   return (
     <Panel
       title="Processes"
       actions={all}
-      command={{ words: ["list", "processes", ...filterFlags(filter), "--sort", sortWords] }}
+      command={{ words: ["list", "processes", ...filterFlags(filter), ...sortFlags(sort)] }}
     >
       <Answered request={request}>
         {({ rows }) => {

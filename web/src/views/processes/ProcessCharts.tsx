@@ -47,16 +47,6 @@ function usesGpu({ points }: ProcessSamples): boolean {
   return points.some(({ gpu_percent, gpu_memory }) => !!gpu_percent || !!gpu_memory);
 }
 
-function useProcessSamples(of: Query<"process_samples">) {
-  const { last, tabs } = usePeriod();
-  const query = { ...of, last };
-  return {
-    request: useAnswer("process_samples", query, { keepsPrevious: true }),
-    command: { words: ["api", withQuery("process_samples", query)] },
-    tabs,
-  };
-}
-
 /** `holdsGpu` shows the GPU's charts even if they are flat or empty, which is then the news. */
 export function ProcessCharts({
   of,
@@ -65,7 +55,10 @@ export function ProcessCharts({
   of: Query<"process_samples">;
   holdsGpu: boolean;
 }) {
-  const { request, command, tabs } = useProcessSamples(of);
+  const { last, tabs } = usePeriod();
+  const query = { ...of, last };
+  const request = useAnswer("process_samples", query, { keepsPrevious: true });
+  const command = { words: ["api", withQuery("process_samples", query)] };
   const show = (answer: ProcessSamples) => {
     const { points, restarts_ms, live } = answer;
     const lastRestart = restarts_ms.at(-1);

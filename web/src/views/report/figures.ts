@@ -2,7 +2,7 @@
 
 import type { Schemas } from "../../api/types";
 import { ALL_ATTEMPTS } from "../../lib/attempts";
-import { equals, filterValue } from "../../lib/filters";
+import { equals, oneOf } from "../../lib/filters";
 import { pageLink, viewLink } from "../../lib/route";
 
 export type JobReport = Schemas["JobReport"];
@@ -81,7 +81,7 @@ export function tonesOf(runs: Run[]): (part: Named) => string {
 export function tasksLink(run: Run, name: string, more: string[] = []): string | undefined {
   const selector = run.work.find((work) => work.name === name)?.selected_by;
   if (!selector) return undefined;
-  const named = `${selector.column}=${selector.values.map(filterValue).join(",")}`;
+  const named = oneOf(selector.column, selector.values);
   const filter = [equals("job_id", run.job_id), named, ...more];
   if (!more.includes(RETRIED)) filter.push(ALL_ATTEMPTS);
   return viewLink("tasks", { filter, sort: "-duration_ms" });

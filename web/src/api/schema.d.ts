@@ -10967,6 +10967,8 @@ export interface components {
             has_ended: boolean;
             reason: string;
             details: string[];
+            /** @description Whether some of its input was missing. The last details then say which. */
+            incomplete: boolean;
             findings: components["schemas"]["Finding"][];
         };
         JobReport: {

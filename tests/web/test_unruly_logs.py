@@ -368,10 +368,17 @@ def test_a_gap_in_a_recording_is_marked_and_moves_no_link(ui, cluster, path):
             expect(mark).to_be_in_viewport()
         expect_text(ui, r"\nline 000Gap: [\d.]+ MiB not recordedline \d{7} ")
         expect(log_of(ui).get_by_role("note")).to_be_in_viewport()
-        for link in [inside, f"#/logs?file={path.name}&line=12"]:
+        bare = f"#/logs?file={path.name}&line="
+        ui.page.goto(f"{ui.url}{bare}10")
+        expect(mark).to_have_text(numbered(10, 10))
+        for link, reason in [
+            (inside, "the recording has a gap here"),
+            (f"{bare}12", "lines in a gap cannot be counted"),
+            (f"{bare}{last - 5}", "lines in a gap cannot be counted"),
+        ]:
             ui.open("logs")
             ui.page.goto(ui.url + link)
-            expect(ui.panel(path.name)).to_contain_text("the recording has a gap here")
+            expect(ui.panel(path.name)).to_contain_text(reason)
             expect(log_of(ui)).to_contain_text("line 0000010")
             expect(log_of(ui).get_by_role("note")).to_be_in_viewport(ratio=1)
             expect(mark).to_have_count(0)

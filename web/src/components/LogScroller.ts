@@ -25,7 +25,7 @@ interface Shown {
   latest?: LogWindow;
   error?: Error;
   /** Why the view is not where the user left it or asked for it. */
-  displaced?: "rewritten" | "lost in a gap" | "gone";
+  displaced?: "rewritten" | "lost in a gap" | "uncounted" | "gone";
   /** Whether more would be loaded, but for MOST_UNASKED_LOADS. */
   hasStalled?: boolean;
 }
@@ -62,7 +62,8 @@ export class LogScroller {
     this.loadsLeft = MOST_UNASKED_LOADS;
     this.load(place ?? {}, (window) => {
       const isLink = (place?.line ?? place?.at) !== undefined;
-      const displaced = !window.displaced ? undefined : window.gap ? "lost in a gap" : "gone";
+      const atGap = place?.line === undefined ? "lost in a gap" : "uncounted";
+      const displaced = !window.displaced ? undefined : window.gap ? atGap : "gone";
       this.replace(window, { displaced }, isLink && !displaced);
       this.scrollTo(place && !window.out_of_reach ? 0 : Infinity);
     });

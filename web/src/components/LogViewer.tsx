@@ -14,6 +14,9 @@ const SLIDER_STEPS = 1000;
 const DISPLACEMENTS = {
   rewritten: "The file was rotated or rewritten, and is shown anew.",
   "lost in a gap": "The link’s line cannot be found, because the recording has a gap here.",
+  uncounted:
+    "The link gives only a line’s number, and that line is in or after this gap in the recording. " +
+    "The lines in a gap cannot be counted, so none is marked. Search the file for its text instead.",
   gone: "The link’s line is not there. The file has changed, or was not recorded that far.",
 };
 

@@ -129,6 +129,16 @@ def test_an_actors_log_covers_its_earlier_lives(node):
     assert said(node.logs("worker", "--pid", node.ids["pid"])) == lives[2:]
 
 
+def test_warnings_name_no_flags_as_every_client_gets_them(node):
+    def warns(said, *words):
+        warning = node.logs(*words).stderr
+        assert "--" not in warning
+        return said in warning
+
+    wait_for(lambda: warns("The number of lines applies to each.", "actor", node.kind))
+    wait_for(lambda: warns("This is attempt 1, the latest.", "task", node.ids["retried"]))
+
+
 def test_system_logs_and_globs(cluster, node):
     assert node.logs("gcs", "--tail", -1).stdout.startswith(
         (cluster.logs / "gcs_server.out").read_text()[:500]
@@ -228,7 +238,8 @@ def test_a_read_includes_the_backups_even_while_they_rotate(cluster, node):
 
     tail = node.logs(*words, 3002)
     assert (tail.stdout == files[1][:2000] + files[2], tail.stderr) == (True, "")
-    assert "may have deleted" in node.logs(*words, -1).stderr
+    warning = node.logs(*words, -1).stderr
+    assert "may have deleted" in warning and "--" not in warning
     wait_for(lambda: is_recorded(3), interval=1)
 
     command = [BIN / "rayscope", "logs", *words, -1, "--node-id", node.id]

@@ -239,7 +239,7 @@ def test_names_from_the_cluster_stay_text(cli):
         (["list", "nodes", "--job", "01000000"], "nodes do not belong to a job"),
         (["list", "tasks", "-f", "start_time>25:61"], "a time such as 08:30"),
         (["logs", "counter", "--since", "lately"], "a duration such as 10m"),
-        (["logs", "counter", "--since", "10m"], "not being recorded"),
+        (["logs", "counter", "--since", "10m"], "not being recorded. Ask for the last lines"),
         (["report", "nightly"], "no job matches"),
         (["diff", "01000000"], "required"),
         (["status"], "`rayscope resources`"),

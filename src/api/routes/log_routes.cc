@@ -175,7 +175,7 @@ Result<LogWindow> chosen_window(const Call& call, LogWindows windows) {
 Result<HttpResponse> window(const Call& call) {
   TRY_ASSIGN(LogRequest request, named_log(call));
   request.with_backups = false;  // positions, and the line numbers of a search, are of one file
-  request.suggests_flags = false;
+  request.suggests_commands = false;
   LogFinder finder(call.state, call.deadline);
   TRY_ASSIGN(const auto parts, finder.locate(request));
   TRY_ASSIGN(const LogWindow found, chosen_window(call, {call.state.logs(), parts, call.deadline}));

@@ -30,10 +30,11 @@ Result<std::vector<LogPart>> LogFinder::of_library_thing(const LogRequest& reque
   std::span actors(members.actors);
   if (actors.empty()) notes_.warnings.emplace_back("It has not had an actor, so it has no log.");
   if (actors.size() > 1) {
-    notes_.warnings.push_back(fmt::format(
-        "It has had {} actors. The logs of the last {} follow each other{}.", actors.size(),
-        std::min(actors.size(), kMaxMembersShown),
-        request.suggests_flags ? ", --tail counts in each, and --follow follows the last" : ""));
+    notes_.warnings.push_back(
+        fmt::format("It has had {} actors. The logs of the last {} follow each other.{}{}",
+                    actors.size(), std::min(actors.size(), kMaxMembersShown),
+                    request.tail >= 0 ? " The number of lines applies to each." : "",
+                    request.follow ? " Only the last is followed." : ""));
   }
   for (const LibraryMembers::Actor& actor :
        actors.last(std::min(actors.size(), kMaxMembersShown))) {

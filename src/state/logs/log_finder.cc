@@ -190,9 +190,9 @@ Result<Parts> LogFinder::find_parts(const LogRequest& request) {
     if (workers.empty())
       notes_.warnings.emplace_back("The actor has not had a worker, so it has no log.");
     if (workers.size() > 1)
-      notes_.warnings.push_back(
-          fmt::format("The actor has had {} lives. Their logs follow each other, oldest first{}.",
-                      workers.size(), request.tail >= 0 ? ", and --tail counts in each" : ""));
+      notes_.warnings.push_back(fmt::format(
+          "The actor has had {} lives. Their logs follow each other, oldest first.{}",
+          workers.size(), request.tail >= 0 ? " The number of lines applies to each." : ""));
     return of_workers(workers, request.err);
   }
   if (request.pid) {
@@ -268,7 +268,7 @@ Result<std::vector<LogFinder::Worker>> LogFinder::workers_with_pid(const LogRequ
     return fail(notes_.partial() ? ErrorKind::Unavailable : ErrorKind::NotFound,
                 "no worker with pid {} has a log. {}", *request.pid, join(notes_.unreachable, " "));
   if (workers.front().node_id != workers.back().node_id) {
-    return invalid("pid {} is on several nodes, such as {} and {}. Name one with --node-id.",
+    return invalid("pid {} is on several nodes, such as {} and {}. Name the node too.",
                    *request.pid, workers.front().node_id, workers.back().node_id);
   }
   return workers;
@@ -345,8 +345,8 @@ Result<Parts> LogFinder::of_task(const LogRequest& request) {
                 *request.attempt, attempts.back().integer("attempt_number"));
   if (!request.attempt && attempts.size() > 1) {
     notes_.warnings.push_back(
-        fmt::format("This is attempt {}, the latest.{}", task->integer("attempt_number"),
-                    request.suggests_flags ? " --attempt 0 shows the first." : ""));
+        fmt::format("This is attempt {}, the latest. Each attempt, from 0 on, has its own log.",
+                    task->integer("attempt_number")));
   }
   std::vector<Worker> workers;
   if (task->has("worker_id")) {
@@ -400,8 +400,9 @@ Result<Parts> LogFinder::of_job(const LogRequest& request) {
                                            : fmt::format("driver-{}.err", job.text("job_id")))));
   if (parts.empty()) {
     const std::string search =
-        request.suggests_flags ? fmt::format("`rayscope logs grep . --job {}`", job.text("job_id"))
-                               : "A search of its logs";
+        request.suggests_commands
+            ? fmt::format("`rayscope logs grep . --job {}`", job.text("job_id"))
+            : "A search of its logs";
     notes_.warnings.push_back(
         is_submitted ? "The job has written no log yet."
                      : fmt::format("The driver was started directly, so its output went to its own "

@@ -21,8 +21,8 @@ struct LogRequest {
   std::int32_t tail = -1;
   std::int64_t since_ms = 0;
   bool follow = false;
-  bool with_backups = true;    // includes the older files of a rotated log
-  bool suggests_flags = true;  // whether a warning may say what to pass to the CLI
+  bool with_backups = true;       // includes the older files of a rotated log
+  bool suggests_commands = true;  // whether a warning may give a whole command to run
 };
 
 // Finds the files that answer a question about logs, and collects the warnings about them.

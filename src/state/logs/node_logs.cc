@@ -151,7 +151,7 @@ Status NodeLogs::include_backups(LogPart& part, Deadline deadline, Notes& notes)
   if (start.is_short && !start.first_bytes.starts_with(kFirstLine)) {
     notes.warnings.push_back(
         fmt::format("{} was rotated, and this begins with its oldest backup. Ray may have deleted "
-                    "earlier lines, which a recording keeps: try --history latest.",
+                    "earlier lines. If the cluster is recorded, its recording may have them.",
                     part.range.file));
   }
   if (start.age > 0) part.start_in_backups = std::move(start);
@@ -168,7 +168,7 @@ Status NodeLogs::skip_until(LogPart& part, std::int64_t since_ms, bool will_foll
   if (names.empty() || !store_.is_recording()) {
     return invalid(
         "only a recording knows when a line was written, and the logs of {} are not being "
-        "recorded. Use --tail, or start the cluster with `rayscope run`.",
+        "recorded. Ask for the last lines instead, or start the cluster with `rayscope run`.",
         describe_node(part.node));
   }
   TRY_ASSIGN(const auto files,

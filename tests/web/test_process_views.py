@@ -210,6 +210,15 @@ def test_an_actors_charts_span_its_restart(either, trouble):
     assert max(point["gpu_memory"] or 0 for point in points) == 900 << 20
 
 
+def test_a_period_from_the_address_gets_a_tab_of_its_own(live):
+    live.open("actors/model", last="15m")
+    tabs = live.panel("Use over time").get_by_role("navigation", name="Period")
+    expect(tabs.locator("[aria-current=true]")).to_have_text("15m")
+    tabs.get_by_role("link", name="6h").click()
+    expect(tabs.get_by_role("link")).to_have_text(["5m", "1h", "6h", "all"])
+    assert "last=6h" in live.command("Use over time")
+
+
 def test_what_has_ended_has_no_present_reading(either, trouble):
     process = trouble.row("processes", pid=trouble.first_pid)
     for page, title in [

@@ -17,6 +17,8 @@ from web.conftest import visit
 
 # A filter has to quote this name.
 AGGREGATE = 'aggregate, "by key"'
+# A report counts these together, as it does an operator's tasks and the calls on its pool of actors.
+LOAD_AGAIN = ["load,again", "MapWorker(load,again).submit"]
 
 ETL = """
 import time
@@ -37,7 +39,7 @@ def write(mark):
         time.sleep(1)
         raise OSError("try again")
 
-ray.get([load.remote() for _ in range(4)])
+ray.get([load.options(name=each).remote() for each in ["load", "load", *again]])
 ray.get([aggregate.options(name=name).remote(each) for each in [0.1] * 7 + [longest]])
 ray.get(write.remote(mark))
 ray.get_runtime_context().get_job_id()
@@ -87,7 +89,7 @@ class Runs(NativeCluster):
     def _run_etl(self, longest):
         driver = self.connect_driver()
         mark = str(self.sandbox.path / f"written-{longest}")
-        job_id = driver.run(ETL, name=AGGREGATE, longest=longest, mark=mark)
+        job_id = driver.run(ETL, name=AGGREGATE, again=LOAD_AGAIN, longest=longest, mark=mark)
         wait_for(lambda: self.summary(job_id)["state_counts"] == {"FINISHED": 13, "FAILED": 1})
         wait_for(lambda: self.api("tasks", job_id=job_id, filter="start_time>0")["matched"] == 14)
         driver.run("ray.shutdown()")
@@ -184,6 +186,32 @@ def test_a_report_names_the_loss_and_leads_to_the_tasks_behind_its_figures(eithe
         ui.page.go_back()
         link(ui.panel(panel), name).click()
         expect(ui.cells("Tasks", 1)).to_have_count(rows)
+
+
+def test_a_link_selects_several_names_that_have_commas(live, runs):
+    live.open("report", job=runs.skewed)
+    link(live.panel("Functions"), LOAD_AGAIN[0]).click()
+    expect(live.cells("Tasks", 1)).to_have_count(2)
+    for name in LOAD_AGAIN:
+        expect(live.panel("Tasks").get_by_role("cell", name=name, exact=True)).to_be_visible()
+    assert {task["name"] for task in live.rows_of_command("Tasks")} == set(LOAD_AGAIN)
+
+
+def test_a_long_list_opens_and_closes_in_the_address(recorded, runs):
+    losses = recorded.panel("Losses")
+
+    def with_more_losses(route):
+        answer = route.fetch().json()
+        route.fulfill(json={**answer, "losses": answer["losses"][:1] * 7})
+
+    recorded.page.route(re.compile("api/v1/report"), with_more_losses)
+    recorded.open("report", job=runs.skewed)
+    link(losses, "Show all 7").click()
+    expect(losses.get_by_role("article")).to_have_count(7)
+    assert address(recorded)["all"] == "losses"
+    link(losses, "Show the first 3").click()
+    expect(losses.get_by_role("article")).to_have_count(3)
+    recorded.page.unroute_all(behavior="ignoreErrors")
 
 
 def test_a_jobs_page_leads_to_the_comparison_with_the_run_before(either, runs):

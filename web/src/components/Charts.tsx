@@ -2,31 +2,16 @@ import type { Samples, Throughput } from "../api/types";
 import { useAnswer } from "../api/useAnswer";
 import { useCluster } from "../lib/cluster";
 import { formatBytes, formatNumber } from "../lib/format";
-import { useRoute, withQuery } from "../lib/route";
+import { withQuery } from "../lib/route";
 import { Answered } from "./Answered";
 import { Chart, type Line } from "./Chart";
 import { FindingStrip } from "./FindingStrip";
 import { Panel } from "./Panel";
 import { sampledLine } from "./sampledLine";
-import { Tabs } from "./Tabs";
-
-const PERIODS = ["5m", "1h", "6h", "all"];
+import { usePeriod } from "./usePeriod";
 
 export function formatPercent(value: number): string {
   return `${Math.round(value)}%`;
-}
-
-/** The period that the address asks for, as the routes take it, and the tabs that change it. */
-export function usePeriod() {
-  const route = useRoute();
-  const chosen = route.get("last") || "1h";
-  const choices = PERIODS.map((name) => {
-    return { name, link: route.with({ last: name }), isCurrent: name === chosen };
-  });
-  return {
-    last: chosen === "all" ? undefined : chosen,
-    tabs: <Tabs label="Period" choices={choices} />,
-  };
 }
 
 function ThroughputChart({ answer }: { answer: Throughput }) {

@@ -5,18 +5,16 @@ import type { Period, Row } from "../../api/types";
 import { Answered } from "../../components/Answered";
 import { Chart, type Line } from "../../components/Chart";
 import { type CommandWords, Panel } from "../../components/Panel";
-import { Tabs } from "../../components/Tabs";
+import { usePeriod } from "../../components/usePeriod";
 import { go, type Route, useRoute } from "../../lib/route";
 import { lifeOf, type MetricChart, periodOf, type Span, type useMetric } from "./metricLines";
 
-const PERIODS = ["5m", "1h", "6h", "all"];
+const OF_METRICS = { byDefault: "all", zooms: true };
 
 /** The period in the address. "all" is the life of the row, if there is one. */
 export function useSpan(row: Row = {}): Span {
-  const route = useRoute();
-  const [from, to, last] = [route.integer("from"), route.integer("to"), route.get("last")];
-  if (from ?? to) return { from, to };
-  return last && last !== "all" ? { last } : lifeOf(row);
+  const { last, zoom } = usePeriod(OF_METRICS);
+  return zoom ?? (last ? { last } : lifeOf(row));
 }
 
 export function zoomTo(route: Route) {
@@ -24,14 +22,7 @@ export function zoomTo(route: Route) {
 }
 
 export function PeriodTabs() {
-  const route = useRoute();
-  const isZoomed = Boolean(route.integer("from") ?? route.integer("to"));
-  const chosen = route.get("last") || "all";
-  const choices = [...new Set([...PERIODS, chosen])].map((name) => {
-    const link = route.with({ last: name, from: null, to: null });
-    return { name, link, isCurrent: !isZoomed && name === chosen };
-  });
-  return <Tabs label="Period" choices={choices} />;
+  return usePeriod(OF_METRICS).tabs;
 }
 
 export function OverTime({ command, children }: { command: CommandWords; children: ReactNode }) {

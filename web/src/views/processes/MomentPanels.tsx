@@ -6,12 +6,13 @@ import { formatPercent } from "../../components/Charts";
 import { Meter } from "../../components/Resources";
 import { Table } from "../../components/Table";
 import { Tabs } from "../../components/Tabs";
+import { useFirstRows } from "../../components/useFirstRows";
 import { IdLink, StateBadge } from "../../components/Value";
 import { equals } from "../../lib/filters";
 import { countOf, formatBytes, formatClock, formatDuration, formatNumber } from "../../lib/format";
 import { pageLink, useRoute, viewLink } from "../../lib/route";
 
-const MAX_ROWS = 10;
+const FIRST_ROWS = 10;
 const OLD_SAMPLE_MS = 15_000;
 const AROUND_MS = 30_000;
 
@@ -23,20 +24,8 @@ function figure(value: number | null, format: (value: number) => string) {
   return value === null ? MISSING : format(value);
 }
 
-/** The first rows of a table, and a link that shows the others, which is kept in the address. */
-function useFirstRows<T>(name: string, all: T[]) {
-  const route = useRoute();
-  const showsAll = all.length <= MAX_ROWS || route.all("all").includes(name);
-  const more = !showsAll && (
-    <a href={route.with({ all: [...route.all("all"), name] })}>
-      Show {formatNumber(all.length - MAX_ROWS)} more
-    </a>
-  );
-  return [showsAll ? all : all.slice(0, MAX_ROWS), more] as const;
-}
-
 export function NodesThen({ nodes, at_ms }: Moment) {
-  const [rows, more] = useFirstRows("nodes", nodes);
+  const [rows, more] = useFirstRows("nodes", nodes, FIRST_ROWS);
   return (
     <>
       <Table
@@ -99,7 +88,7 @@ export function ResourcesThen({ resources }: Moment) {
 }
 
 export function TasksThen({ tasks, running_tasks, waiting_tasks, at_ms }: Moment) {
-  const [rows, more] = useFirstRows("tasks", tasks);
+  const [rows, more] = useFirstRows("tasks", tasks, FIRST_ROWS);
   const timeline = viewLink("timeline", { from: at_ms - AROUND_MS, to: at_ms + AROUND_MS });
   if (tasks.length === 0) return <Empty>No task is known to have run or waited then.</Empty>;
   const count = (name: "running" | "waiting") => ({
@@ -148,8 +137,8 @@ export function TasksThen({ tasks, running_tasks, waiting_tasks, at_ms }: Moment
 }
 
 export function JobsAndActorsThen({ jobs, actors }: Moment) {
-  const [jobRows, moreJobs] = useFirstRows("jobs", jobs);
-  const [actorRows, moreActors] = useFirstRows("actors", actors);
+  const [jobRows, moreJobs] = useFirstRows("jobs", jobs, FIRST_ROWS);
+  const [actorRows, moreActors] = useFirstRows("actors", actors, FIRST_ROWS);
   if (jobs.length + actors.length === 0) return <Empty>No job or actor ran then.</Empty>;
   return (
     <>

@@ -2,9 +2,10 @@ import type { Query, Schemas } from "../../api/types";
 import { useAnswer } from "../../api/useAnswer";
 import { Answered, Empty } from "../../components/Answered";
 import { Chart } from "../../components/Chart";
-import { formatPercent, usePeriod } from "../../components/Charts";
+import { formatPercent } from "../../components/Charts";
 import { Panel } from "../../components/Panel";
 import { sampledLine } from "../../components/sampledLine";
+import { usePeriod } from "../../components/usePeriod";
 import { countOf, formatBytes, formatTime } from "../../lib/format";
 import { withQuery } from "../../lib/route";
 

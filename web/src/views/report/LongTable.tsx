@@ -1,7 +1,6 @@
 import type { ReactNode } from "react";
 import { Table, type TableColumn } from "../../components/Table";
-import { formatNumber } from "../../lib/format";
-import { useRoute } from "../../lib/route";
+import { useFirstRows } from "../../components/useFirstRows";
 
 const FIRST_ROWS = 12;
 
@@ -18,20 +17,8 @@ interface Props<T> {
   rows: T[];
 }
 
-export function useFirst<T>(id: string, all: T[], count = FIRST_ROWS): [T[], ReactNode] {
-  const route = useRoute();
-  const others = route.all("all").filter((other) => other !== id);
-  const isWhole = route.all("all").includes(id);
-  const link = all.length > count && (
-    <a href={route.with({ all: isWhole ? others : [...others, id] })}>
-      {isWhole ? `Show the first ${count}` : `Show all ${formatNumber(all.length)}`}
-    </a>
-  );
-  return [isWhole ? all : all.slice(0, count), link];
-}
-
 export function LongTable<T>({ id, rows, ...table }: Props<T>) {
-  const [shown, more] = useFirst(id, rows);
+  const [shown, more] = useFirstRows(id, rows, FIRST_ROWS);
   return (
     <>
       <Table {...table} rows={shown} />

@@ -1,6 +1,7 @@
 import { ApiError } from "../../api/client";
 import { Answered, Empty } from "../../components/Answered";
 import { Panel } from "../../components/Panel";
+import { useFirstRows } from "../../components/useFirstRows";
 import { TaskProgress } from "../../components/TaskProgress";
 import { StateBadge } from "../../components/Value";
 import { useCluster } from "../../lib/cluster";
@@ -12,7 +13,6 @@ import { CriticalPath } from "./CriticalPath";
 import { type JobReport, percent, runOf, timelineLink, tonesOf } from "./figures";
 import { Freshness, useReport } from "./Freshness";
 import { earlierRun, findJob, JobChooser, JobLink, useJobs } from "./JobChooser";
-import { useFirst } from "./LongTable";
 import { Losses } from "./Losses";
 import { WallTimeBar, WallTimeTable } from "./WallTime";
 import { Functions, Reserved } from "./WorkTables";
@@ -56,7 +56,7 @@ function Cluster({ cluster }: { cluster: JobReport["cluster"] }) {
 function Sections({ report }: { report: JobReport }) {
   const run = runOf(report);
   const toneOf = tonesOf([run]);
-  const [losses, moreLosses] = useFirst("losses", report.losses, LEADING_LOSSES);
+  const [losses, moreLosses] = useFirstRows("losses", report.losses, LEADING_LOSSES);
   return (
     <>
       <Panel title="Losses">

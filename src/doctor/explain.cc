@@ -187,8 +187,10 @@ Result<Explanation> explain(StateService& state, std::string_view kind, std::str
   }
   for (const auto& [resource, gap] : snapshot.gaps) {
     if (resource == Resource::Tasks || resource == Resource::NodeUsage ||
-        (is_of_library && library_of(resource) == library_of(found.resource)))
+        (is_of_library && library_of(resource) == library_of(found.resource))) {
+      explanation.is_incomplete = true;
       explanation.details.push_back("This may be incomplete: " + gap);
+    }
   }
   return explanation;
 }

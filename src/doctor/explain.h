@@ -10,7 +10,8 @@ struct Explanation {
   std::string state;
   std::string reason;  // why it is in that state
   std::vector<std::string> details;
-  Findings findings;  // those that are about it
+  Findings findings;           // those that are about it
+  bool is_incomplete = false;  // the last details then say what could not be read
 };
 
 // `typed` is the id, a unique prefix of it, or the name of a task, actor, placement group, job or

@@ -17,6 +17,7 @@ from web.conftest import Ui
 MARKUP = "<img src=x onerror=alert(1)>"
 MISSING = "\N{EN DASH}"
 CITIES = 12
+PAGE_TRIALS = 20
 
 WORKLOAD = f"""
 from ray.util.metrics import Counter, Gauge
@@ -60,6 +61,11 @@ def read_slowly():
 
 in_background(read_slowly)
 
+def drop_incomplete(batch):
+    return batch
+
+named(ray.data.range(1).map_batches(drop_incomplete), "tidy").materialize()
+
 def embed(batch):
     time.sleep(3600)
 
@@ -91,6 +97,12 @@ def trial(config):
 
 space = {{"rate": tune.grid_search([0.3, 1, 0.003])}}
 tuner("sweep", trial, space, metric="loss", mode="min", max_concurrent_trials=1, reuse_actors=True).fit()
+
+def brief(config):
+    tune.report({{"score": config["size"]}})
+
+sizes = {{"size": tune.grid_search(list(range({PAGE_TRIALS + 2})))}}
+tuner("wide", brief, sizes, metric="score", mode="max", max_concurrent_trials=1, reuse_actors=True).fit()
 """
 
 
@@ -202,6 +214,19 @@ def test_a_dataset_is_a_graph_with_its_queue_and_bottleneck(ui, cluster):
     expect(keys(ui, "Blocks queued")).to_have_text([re.compile(r"MapBatches\(embed\) [1-9]")])
 
 
+def test_a_datasets_explanation_is_folded_unless_it_is_incomplete(ui, cluster):
+    rows_of(cluster, "datasets", 1, "name=tidy", "state=FINISHED")
+    ui.open("datasets/tidy")
+    explanation = ui.panel("Explanation")
+    expect(explanation.locator("details")).to_contain_text("drop_incomplete")
+
+    # To the server, this is the pool of an operator whose dataset has not reported.
+    driver = cluster.connect_driver()
+    driver.run("pool = ray.remote(type('MapWorker(unseen)', (), {})).remote()")
+    expect(explanation.get_by_text("This may be incomplete: Ray Data is at work")).to_be_visible()
+    driver.run("ray.shutdown()")
+
+
 def check_deployment(ui):
     expect(ui.panel("Traffic")).to_contain_text("20 requests ended in all, and 4 failed")
     ui.panel("Traffic").locator("summary", has_text="ValueError").click()
@@ -304,6 +329,41 @@ def test_a_trial_is_compared_with_its_sweep(ui, cluster):
     expect(keys(ui, "epoch by iteration")).to_contain_text([" 300"] * 3)
 
 
+def test_a_large_sweep_is_sorted_whole_and_then_paged(ui, cluster):
+    count = PAGE_TRIALS + 2
+    trials = rows_of(cluster, "trials", count, "experiment=wide", "state=TERMINATED")
+    trials.sort(key=lambda trial: -trial["params"]["size"])
+    ids = [trial["trial_id"] for trial in trials]
+    sweep = ui.panel("Sweep")
+
+    def shows(expected):
+        expect(ui.cells("Sweep", 1)).to_have_text(expected)
+        expect(keys(ui, "score by iteration")).to_contain_text(expected)
+        expect(keys(ui, "score by iteration")).to_have_count(len(expected))
+        expect(chart(ui, "Last score by size").locator("circle")).to_have_count(count)
+
+    ui.open(f"trials/{ids[0]}", sort="-metrics.score")
+    shows(ids[:PAGE_TRIALS])
+    sweep.get_by_role("button", name="Next").click()
+    shows([ids[0], *ids[PAGE_TRIALS:]])
+    sweep.get_by_role("link", name=ids[-1]).click()
+    shows(ids[PAGE_TRIALS:])
+    ui.page.reload()
+    expect(sweep).to_contain_text("Page 2 of 2")
+    shows(ids[PAGE_TRIALS:])
+    sweep.get_by_role("button", name="size").click()
+    expect(sweep).to_contain_text("Page 1 of 2")
+    shows(ids[::-1][:PAGE_TRIALS])
+
+
+def test_a_page_past_the_last_rank_leads_back(ui, cluster):
+    rows_of(cluster, "ranks", 2, "step=4")
+    ui.open("train_runs/bert", page=2)
+    expect(ui.panel("Ranks")).to_contain_text("The list ends before page 2")
+    ui.panel("Ranks").get_by_role("link", name="Go to its last page").click()
+    expect(ui.cells("Ranks", 1)).to_have_text(["Rank 0", "Rank 1"])
+
+
 def test_a_long_history_is_thinned_evenly_and_keeps_a_rare_metric(cluster):
     def curves():
         found = ended_trials(cluster)[0.3]["history"]["metrics"]
@@ -323,7 +383,8 @@ def test_a_job_lists_its_datasets_runs_and_trials(ui, cluster):
     (run,) = rows_of(cluster, "train_runs", 1)
     ui.open(f"jobs/{run['job_id']}")
     expect(ui.cells("Datasets", 1).filter(has_text="images")).to_have_count(1)
-    expect(ui.cells("Trials", 2)).to_have_text(["sweep"] * 3)
+    expect(ui.cells("Trials", 2)).to_have_text([re.compile("^(sweep|wide)$")] * 8)
+    expect(ui.panel("Trials").get_by_role("link", name=f"{PAGE_TRIALS + 5} trials")).to_be_visible()
     ui.cells("Train runs", 1).get_by_role("link").click()
     expect(ui.page.locator("h1")).to_have_text("bert")
 
@@ -382,6 +443,10 @@ def test_a_period_leaves_out_what_came_after_it(ui, cluster):
     expect(ui.panel("Chart").locator(".command")).to_contain_text("from=")
     answer = json.loads(ui.run_command("Chart"))
     assert f"from={answer['from_ms']}&to={answer['to_ms']}" in ui.page.url
+    tabs = ui.page.get_by_role("navigation", name="Period")
+    expect(tabs.locator("[aria-current=true]")).to_have_count(0)
+    tabs.get_by_role("link", name="5m").click()
+    expect(ui.panel("Chart").locator(".command")).to_contain_text("--last 5m")
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])

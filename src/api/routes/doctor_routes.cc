@@ -225,7 +225,9 @@ Result<HttpResponse> explanation(const Call& call) {
       .key("reason")
       .text(without_colours(found.reason))
       .key("details")
-      .texts(found.details);
+      .texts(found.details)
+      .key("incomplete")
+      .boolean(found.is_incomplete);
   write_findings(out, call.state, found.findings);
   return HttpResponse{.body = out.end_object().take()};
 }

@@ -92,6 +92,8 @@ void add_doctor_schemas(ApiSchemas& api) {
                         {"has_ended", boolean(), "Whether the cluster has ended."},
                         {"reason", text()},
                         {"details", array_of(text())},
+                        {"incomplete", boolean(),
+                         "Whether some of its input was missing. The last details then say which."},
                         {"findings", array_of(finding)},
                     }));
 }

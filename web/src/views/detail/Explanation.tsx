@@ -58,18 +58,12 @@ export function Explanation({ resource, id, row, isLatest }: DetailProps & { isL
     <Panel title="Explanation" command={{ words, last: shortId(resource, id) }}>
       {!isLatest && <Note mark="Note">This explains the latest attempt.</Note>}
       <Answered request={request}>
-        {({ reason, details, findings }) => (
+        {({ reason, details, incomplete, findings }) => (
           <>
             <p className="reason">{reason}</p>
             {details.length > 0 && (
               // A dataset's details are its operators, which the graph below draws.
-              <Details
-                lines={details}
-                isFolded={
-                  resource.name === "datasets" &&
-                  !details.some((line) => line.includes("incomplete"))
-                }
-              />
+              <Details lines={details} isFolded={resource.name === "datasets" && !incomplete} />
             )}
             <Findings findings={findings} />
           </>

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/fair_mutex.h"
 #include "base/file_descriptor.h"
+#include "base/pacer.h"
 #include "store/file/size_cap.h"
 #include "store/query/reader.h"
 #include "store/tables/row_writer.h"
@@ -119,6 +120,7 @@ class Store {
   std::unique_ptr<Writer> file_writer_ ABSL_GUARDED_BY(file_mutex_);
   bool may_resume_ ABSL_GUARDED_BY(file_mutex_) = false;
   bool pause_is_recorded_ ABSL_GUARDED_BY(file_mutex_) = false;
+  Pacer failed_resumes_ ABSL_GUARDED_BY(file_mutex_){20};
   Clock::time_point next_resume_ ABSL_GUARDED_BY(file_mutex_);
 
   // Never held over I/O, so that a disk that hangs cannot stop the answers from memory.

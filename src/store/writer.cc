@@ -5,8 +5,7 @@
 namespace rayscope {
 namespace {
 
-// The pause after a step that deleted nothing, as a multiple of the time that the step took.
-constexpr int kPausePerFutileShrink = 20;
+constexpr auto kPlausibleShrink = 1s;
 
 }  // namespace
 
@@ -34,7 +33,7 @@ bool Writer::shrink_once(std::int64_t bytes, std::int64_t limit) {
     has_shrunk = shrink_database(connection, tasks, limit);
   });
   if (!has_shrunk) {
-    next_shrink_ = after((Clock::now() - began) * kPausePerFutileShrink);
+    next_shrink_ = after(futile_shrinks_.rest_after(Clock::now() - began, kPlausibleShrink));
     cannot_shrink_ = true;
   }
   return true;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/clock.h"
+#include "base/pacer.h"
 #include "store/connection.h"
 #include "store/tasks/task_writer.h"
 
@@ -34,6 +35,7 @@ class Writer {
  private:
   Connection connection_;
   TaskWriter tasks_{connection_};
+  Pacer futile_shrinks_{20};
   Clock::time_point next_shrink_;
   bool cannot_shrink_ = false;
 };

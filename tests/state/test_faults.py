@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -95,6 +96,27 @@ def test_with_the_gcs_frozen_a_list_says_its_age_and_a_get_fails(pair):
             assert pair.server.fetch("/api/v0/actors", query).status == 500
         done = pair.sandbox.rayscope("list", "nodes", "--timeout", 1, check=False)
         assert (done.returncode, done.stderr.count("\n")) == (3, 1)
+
+
+def test_a_list_is_fresh_again_soon_after_the_gcs_froze_in_the_middle_of_a_read(pair):
+    def groups(**params):
+        return pair.server.get("/api/v1/placement_groups", **params)
+
+    gcs = pair.pid("gcs_server")
+    groups()
+    # A read first asks for the cluster's name. Only that call is answered between the two freezes.
+    with contextlib.ExitStack() as server_frozen:
+        with frozen(gcs):
+            wait_for(lambda: groups(timeout=1)["partial"])
+            server_frozen.enter_context(frozen(pair.server.process.pid))
+        pair.run("ray.nodes(); None")
+        with frozen(gcs):
+            server_frozen.close()
+            age_ms = groups(timeout=1)["age_ms"]
+            wait_for(lambda: groups(timeout=1)["age_ms"] > age_ms + 6000)
+    wait_for(lambda: not groups()["partial"])
+    pair.run("ray.util.placement_group([{'CPU': 99}]); None")
+    wait_for(lambda: groups()["matched"])
 
 
 def test_a_killed_node_is_named_before_and_after_the_gcs_notices(pair):

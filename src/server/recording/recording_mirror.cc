@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto kPause = 10s;
-constexpr int kRestPerWork = 20;
+constexpr auto kPlausibleCopy = 1s;
 // A server that was killed is started again well within this.
 constexpr auto kRestartTime = 1min;
 
@@ -55,7 +55,7 @@ Clock::duration RecordingMirror::step() {
       store_.path(), destination_, {{"copy_of", fmt::format("{}:{}", host_name(), store_.path())}});
   const auto took = Clock::now() - began;
   outage_.note(copied ? move_abandoned_recordings() : copied);
-  return std::max<Clock::duration>(kPause, took * kRestPerWork);
+  return std::max<Clock::duration>(kPause, pacer_.rest_after(took, kPlausibleCopy));
 }
 
 // Moves the recordings of earlier clusters on this host whose servers were killed.

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/outage_log.h"
+#include "base/pacer.h"
 #include "base/periodic.h"
 #include "store/store.h"
 
@@ -25,6 +26,7 @@ class RecordingMirror {
   Store& store_;
   const std::string destination_;
   OutageLog outage_{"copy the recording to the history folder"};
+  Pacer pacer_{20};
   std::optional<Periodic> thread_;
 };
 

@@ -15,7 +15,7 @@ constexpr Millis kRoundKept = 1s;
 constexpr std::size_t kReadingsPerWrite = 2000;
 // Ray's own agent formats every series for each scrape, so it gets a rest that grows with that
 // work.
-constexpr int kRestPerScrape = 20;
+constexpr auto kPlausibleScrape = 500ms;
 
 }  // namespace
 
@@ -223,8 +223,9 @@ Status LibrarySources::ask_rays_agent(const NodeInfo& node, NodeState& state) {
     // Another scraper may just have taken the gauges.
     if (intake.has_gauges()) library_store_.note_metrics_read(node.id, began_ms);
   }
-  state.scrape_again = after(std::max<Clock::duration>(Millis(kReportIntervalMs) / 2,
-                                                       (Clock::now() - began) * kRestPerScrape));
+  state.scrape_again = after(
+      std::max<Clock::duration>(Millis(kReportIntervalMs) / 2,
+                                state.scrapes.rest_after(Clock::now() - began, kPlausibleScrape)));
   return read;
 }
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "base/pacer.h"
 #include "libraries/library_reader.h"
 #include "ray/agent/library_calls.h"
 #include "state/libraries/library_store.h"
@@ -38,6 +39,7 @@ class LibrarySources {
     bool has_had_counts = false;
     std::optional<std::int64_t> polled_ms;
     std::unique_ptr<LibraryReader> reader;  // only if it has Ray's own agent
+    Pacer scrapes{20};
     Clock::time_point scrape_again;
   };
   struct Round {

@@ -6,7 +6,9 @@
 namespace rayscope {
 namespace {
 
-constexpr int kRestPerRead = 19;
+// The GCS answers well within these, unless it is held up.
+constexpr auto kPlausibleCall = 100ms;
+constexpr auto kPlausibleRow = 50us;
 constexpr auto kLongestRestAfterFailure = 10s;
 constexpr auto kBackgroundInterval = 1s;
 // A read is cheap if the rest after it is this short, or if it was slow but had few rows.
@@ -129,10 +131,10 @@ void PacedRead::note_read(Clock::time_point began, const Result<ReadCost>& cost)
     last_success_began_ = began;
     unanswered_since_.reset();
   }
-  const Clock::duration rest = cost
-                                   ? kRestPerRead * cost->gcs_time
-                                   : std::min<Clock::duration>(kRestPerRead * (last_ended_ - began),
-                                                               kLongestRestAfterFailure);
+  const Clock::duration rest =
+      cost ? pacer_.rest_after(cost->gcs_time, kPlausibleCall + kPlausibleRow * cost->rows)
+           : std::min<Clock::duration>(kRestPerRead * (last_ended_ - began),
+                                       kLongestRestAfterFailure);
   rested_at_ = (cost ? began + cost->gcs_time : last_ended_) + rest;
   // While clients keep asking, the next read ends before this time, so none of them has to wait.
   recent_until_ = cost && cost->rows > kLargeRows

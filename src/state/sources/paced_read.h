@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/mutex.h"
+#include "base/pacer.h"
 #include "base/result.h"
 #include "state/notes.h"
 
@@ -45,6 +46,8 @@ class PacedRead {
   Status refresh_now(Deadline deadline);
 
  private:
+  static constexpr int kRestPerRead = 19;
+
   void start() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void run();
   // Returns false if the object is being destroyed.
@@ -56,6 +59,7 @@ class PacedRead {
   const Read read_;
   Mutex mutex_;
   ConditionVariable changed_;
+  Pacer pacer_ ABSL_GUARDED_BY(mutex_){kRestPerRead};
   bool background_ ABSL_GUARDED_BY(mutex_) = false;
   int slowdown_ ABSL_GUARDED_BY(mutex_) = 1;
   bool wanted_ ABSL_GUARDED_BY(mutex_) = false;

@@ -20,8 +20,7 @@ namespace {
 
 // The extra space that resuming requires, so that the disk is not full again at once.
 constexpr std::int64_t kSpareBytes = 4 << 20;
-// The pause after a failed attempt, as a multiple of the time that the attempt took.
-constexpr int kPausePerFailedResume = 20;
+constexpr auto kPlausibleResume = 1s;
 
 LossCounter disk_failures("store_left_its_disk",
                           "Times that a full or failing disk made the store move into memory.");
@@ -77,7 +76,7 @@ void Store::try_to_resume() {
     const Status resumed = move_into_file();
     if (resumed) return log_info("writing to {} again", path());
     log_warning("cannot write to {} yet: {}", path(), resumed.error().message);
-    next_resume_ = after((Clock::now() - began) * kPausePerFailedResume);
+    next_resume_ = after(failed_resumes_.rest_after(Clock::now() - began, kPlausibleResume));
   }
   record_pause_in_file();
 }

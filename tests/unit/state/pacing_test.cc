@@ -46,7 +46,8 @@ TEST(PacedRead, AReadWithinTheLeewayIsShared) {
 
 TEST(PacedRead, ACostlyTableRestsHoweverManyAskButNotForAGet) {
   std::atomic<int> reads = 0;
-  PacedRead paced("rows", [&]() -> Result<ReadCost> { return ReadCost{1min, ++reads}; });
+  PacedRead paced("rows",
+                  [&]() -> Result<ReadCost> { return ReadCost{1min, ++reads * 1'000'000LL}; });
   for (int i = 0; i < 100; ++i) EXPECT_FALSE(paced.refresh(after(1min))->partial());
   EXPECT_EQ(reads, 1);
   EXPECT_TRUE(paced.refresh_now(after(1min)));

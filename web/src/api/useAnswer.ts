@@ -9,6 +9,7 @@ import type { Answer, JsonPath, Query } from "./types";
 const REFRESH_MS = 4000;
 // A slow request is repeated less often, so that it takes at most a tenth of the server's time.
 const WAIT_PER_REQUEST_TIME = 10;
+const PLAUSIBLE_COST_MS = 1000;
 const TRANSIENT_ERRORS: ErrorKind[] = ["gone", "overloaded", "timeout", "unavailable"];
 
 export const isPaused = new Observable(false);
@@ -66,7 +67,10 @@ export function useLoaded<T>(
     queryFn: async ({ signal }) => {
       const began = performance.now();
       const answer = await load(signal);
-      return { answer, tookMs: performance.now() - began };
+      // One slow answer may have been a stall, so the cost is believed only as it is seen again.
+      const before = queryClient.getQueryData<{ costMs: number }>([key])?.costMs ?? 0;
+      const mostMs = Math.max(PLAUSIBLE_COST_MS, 2 * before);
+      return { answer, costMs: Math.min(performance.now() - began, mostMs) };
     },
     placeholderData: keepsPrevious ? keepPreviousData : undefined,
     refetchInterval: ({ state: { data, error } }) => {
@@ -74,7 +78,7 @@ export function useLoaded<T>(
       if (error)
         return refresh !== "never" && (isTransient || (repeats && data)) ? REFRESH_MS : false;
       // In an outage, a request is slow because it waits, and not because it is costly.
-      const costMs = cluster?.silent ? 0 : (data?.tookMs ?? 0);
+      const costMs = cluster?.silent ? 0 : (data?.costMs ?? 0);
       return repeats && Math.max(REFRESH_MS, costMs * WAIT_PER_REQUEST_TIME);
     },
   });

@@ -38,7 +38,7 @@ export function useHeartbeat(): { server?: Server; outage?: Outage } {
     outage = { of: "gcs", sinceMs: dataUpdatedAt - data.gcs_silent_ms, error: null };
 
   const isOut = outage !== undefined;
-  // Requests that the outage made slow would otherwise be repeated only minutes later.
+  // Requests that the outage made slow would otherwise wait out a long rest.
   useEffect(() => (isOut ? refreshLiveAnswers : undefined), [isOut]);
   return { server: data, outage };
 }

@@ -172,7 +172,7 @@ Result<Answer<Summary>> StateService::summary(Selection selection, const Column&
   Answer<Summary> answer{.notes = std::move(prepared.notes)};
   TRY(store_.read(query_deadline(options), [&](Reader& reader) {
     const Count everything = reader.count(prepared.everything);
-    const bool counts_retired = Reader::counts_retired(selection, {&by});
+    const bool counts_retired = reader.counts_retired(selection, {&by});
     answer.total = everything.stored + (counts_retired ? everything.retired.value_or(0) : 0);
     answer.content = summarize(reader, selection, by, answer.notes);
     const bool with_times = options.with_times && selection.spec->resource == Resource::Tasks;

@@ -112,7 +112,7 @@ ColumnSql task_column_sql(std::string_view name) {
     return {fmt::format(
         "iif(t.error_type IS NULL, NULL, task_{}(t.error_type, t.error_message, t.spans))", name)};
   }
-  if (name == "retried") return {"(t.error_type IS NOT NULL AND t.superseded)"};
+  if (name == "retried") return {"(ifnull(t.error_type, 0) > 0 AND t.followed)"};
   const bool interned = name == "state" || std::ranges::count(TaskText::kColumns, name) > 0;
   return {fmt::format("t.{}", name),
           interned ? ColumnSql::Encoding::Interned : ColumnSql::Encoding::Plain};

@@ -14,22 +14,21 @@ namespace rayscope {
 
 class Connection;
 
-// task_counts has one row for each combination of these texts, state and `live`. It changes in the
-// same transaction as the tasks.
+// task_counts has one row for each combination of these texts, state and three flags. It changes in
+// the same transaction as the tasks.
 inline constexpr std::array kCountedTexts = {TaskText::Name, TaskText::Function, TaskText::Type,
                                              TaskText::JobId, TaskText::ErrorType};
 // The key of task_counts.
 inline constexpr auto kCountedColumns = [] {
-  std::array<std::string_view, kCountedTexts.size() + 2> columns;
+  std::array<std::string_view, kCountedTexts.size() + 4> columns;
   std::size_t next = 0;
   for (const TaskText::Field text : kCountedTexts) columns[next++] = TaskText::kColumns[text];
-  columns[next++] = "state";
-  columns[next] = "live";
+  for (const char* name : {"state", "live", "followed", "superseded"}) columns[next++] = name;
   return columns;
 }();
-// The part of that key which holds ids of the strings table, that is, all but `live`.
+// The part of that key which holds ids of the strings table, that is, all but the flags.
 inline constexpr auto kCountedStringColumns =
-    std::span(kCountedColumns).first<kCountedColumns.size() - 1>();
+    std::span(kCountedColumns).first<kCountedTexts.size() + 1>();
 
 // The time series. Rows are appended in the order of their `time_ms`.
 inline constexpr std::array kSeriesTables = {"node_series",    "resource_series", "object_series",

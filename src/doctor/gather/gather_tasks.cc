@@ -189,16 +189,13 @@ void read_failed(StateView& view, const std::string& job_id, Snapshot& snapshot)
     if (!job_id.empty()) selection.where("job_id", Operator::Equal, job_id);
     return selection;
   };
-  std::int64_t retried = 0;
-  for (const auto& [id, tally] : snapshot.tallies) {
-    if (job_id.empty() || id == job_id) retried += tally.retried;
-  }
   const Selection wrong = of_job(tasks_that_went_wrong());
   const Selection orphaned =
       of_job(tasks()
                  .where("last_state", Operator::Equal, "FAILED")
                  .where("error_type", Operator::Equal, std::string(kDriverDied)));
   const std::int64_t stored = view.count(wrong);
+  const std::int64_t retried = view.count(Selection(wrong).where("retried", Operator::Equal, 1));
   const std::int64_t orphans = view.count(orphaned);
   Failures failures(view, stored + orphans);
   if (stored > retried)

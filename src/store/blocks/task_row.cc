@@ -15,7 +15,7 @@ constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63U;
 std::string_view TaskField::name_of(std::size_t field) {
   static constexpr std::array<std::string_view, FirstText> kFirstNames = {
       "seq",  "id_head", "id_middle", "id_tail", "attempt_number", "state",
-      "live", "pushed",  "inferred",  "dropped", "superseded"};
+      "live", "pushed",  "inferred",  "dropped", "followed",       "superseded"};
   if (field < FirstText) return kFirstNames.at(field);
   if (field < FirstNumber) return TaskText::kColumns.at(field - FirstText);
   if (field < FirstTransition) return TaskNumber::kColumns.at(field - FirstNumber);

@@ -57,6 +57,7 @@ struct TaskField {
     Pushed,
     Inferred,
     Dropped,
+    Followed,
     Superseded,
     FirstText,
     FirstNumber = FirstText + TaskText::kColumns.size(),
@@ -139,7 +140,7 @@ Transitions transitions_of(const Task& task) {
 
 template <typename Task>
 bool was_retried(const Task& task) {
-  return task[TaskField::Superseded] == 1 && task[TaskField::of(TaskText::ErrorType)] != kNull;
+  return task[TaskField::Followed] == 1 && task[TaskField::of(TaskText::ErrorType)] != kNull;
 }
 
 // kNull if it has not ended.

@@ -1,5 +1,6 @@
 // Format 1 has a row for each attempt in the table task_rows. Format 2 keeps tasks in blocks, and
-// shows those to SQL under the same name. It also keeps their times, and their counts over time.
+// shows those to SQL under the same name. It also keeps their times and their counts over time, and
+// counts earlier attempts apart.
 
 #include "base/format.h"
 #include "base/text.h"
@@ -17,11 +18,13 @@ namespace {
 // Shows the old table with every column that task_rows has now.
 void view_old_tasks(Connection& connection, const std::string& table, std::string_view view) {
   const std::vector<SchemaColumn> present = columns_of_table(connection, table);
-  std::string added = fmt::format(
-      "EXISTS (SELECT 1 FROM main.{} later WHERE later.task_id = old.task_id AND "
-      "later.attempt_number > old.attempt_number) AND old.type IS NOT "
-      "(SELECT id FROM main.strings WHERE text = 'ACTOR_CREATION_TASK') AS superseded",
+  const std::string has_later_attempt = fmt::format(
+      "old.type IS NOT (SELECT id FROM main.strings WHERE text = 'ACTOR_CREATION_TASK') AND "
+      "EXISTS (SELECT 1 FROM main.{} t WHERE t.task_id = old.task_id AND "
+      "t.attempt_number > old.attempt_number",
       table);
+  std::string added = fmt::format("{0}) AS followed, {0} AND {1}) AS superseded", has_later_attempt,
+                                  visible_rows(spec_of(Resource::Tasks)));
   for (std::size_t field = TaskField::FirstText; field < TaskField::FirstTransition; ++field) {
     if (std::ranges::count(present, TaskField::name_of(field), &SchemaColumn::name) == 0)
       added += fmt::format(", NULL AS {}", TaskField::name_of(field));
@@ -32,6 +35,9 @@ void view_old_tasks(Connection& connection, const std::string& table, std::strin
 
 void move_tasks_into_blocks(Connection& connection) {
   view_old_tasks(connection, "old_task_rows", "old_tasks");
+  connection.execute(
+      "INSERT INTO task_counts SELECT name, func_or_class_name, type, job_id, error_type, state, "
+      "live, 0, 0, stored, retired, NULL FROM old_task_counts");
   {
     TaskWriter tasks(connection);
     SQLite::Statement rows(
@@ -46,7 +52,7 @@ void move_tasks_into_blocks(Connection& connection) {
       connection, kUntimedTasksFact,
       connection.number("SELECT sum(retired) FROM task_counts WHERE live = 0 AND type > 0"));
   connection.reset_statements();
-  connection.execute("DROP VIEW old_tasks; DROP TABLE old_task_rows");
+  connection.execute("DROP VIEW old_tasks; DROP TABLE old_task_rows; DROP TABLE old_task_counts");
 }
 
 const RegisterMigration kTaskBlocks(kTaskBlocksStep,
@@ -54,7 +60,8 @@ const RegisterMigration kTaskBlocks(kTaskBlocksStep,
                                          [](Connection& connection) {
                                            connection.reset_statements();
                                            connection.execute(
-                                               "ALTER TABLE task_rows RENAME TO old_task_rows");
+                                               "ALTER TABLE task_rows RENAME TO old_task_rows;"
+                                               "ALTER TABLE task_counts RENAME TO old_task_counts");
                                          },
                                      .add_views =
                                          [](Connection& connection) {

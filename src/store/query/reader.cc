@@ -16,11 +16,6 @@ namespace {
 constexpr std::size_t kMaxPageBytes = 64U << 20U;
 constexpr std::size_t kMaxCachedTexts = 20'000;
 
-bool is_counted(const Column* column) {
-  return column->name == "ray_namespace" || column->name == "last_state" ||
-         std::ranges::count(kCountedColumns, column->name) > 0;
-}
-
 std::string stored_list(const std::vector<ColumnSql>& columns) {
   std::string list;
   for (const ColumnSql& column : columns) list += column.stored + ", ";
@@ -61,7 +56,15 @@ Reader::Reader(Connection& connection, ViewTime view_time)
   connection.set_view_time(view_time);
 }
 
-bool Reader::counts_retired(const Selection& selection, const std::vector<const Column*>& by) {
+bool Reader::counts_retired(const Selection& selection,
+                            const std::vector<const Column*>& by) const {
+  const auto is_counted = [&](const Column* column) {
+    const std::string_view name = column->name;
+    // The counts of format 1 do not tell earlier attempts apart.
+    if (name == "retried" || name == "superseded") return connection_.has_task_blocks();
+    return name == "ray_namespace" || name == "last_state" ||
+           std::ranges::count(kCountedColumns, name) > 0;
+  };
   return selection.spec->resource == Resource::Tasks && std::ranges::all_of(by, is_counted) &&
          std::ranges::all_of(selection.filters, is_counted, &Filter::column);
 }

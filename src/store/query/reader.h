@@ -56,7 +56,7 @@ class Reader {
   Reader(Connection& connection, ViewTime view_time);
 
   // Whether group() can use the kept counts, which include retired tasks.
-  static bool counts_retired(const Selection& selection, const std::vector<const Column*>& by);
+  bool counts_retired(const Selection& selection, const std::vector<const Column*>& by) const;
 
   // Only code under store/ should use the connection.
   Connection& connection() { return connection_; }

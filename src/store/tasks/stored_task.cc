@@ -56,6 +56,10 @@ std::int64_t StoredTask::liveness() const {
   return ended() ? 0 : 1;
 }
 
+bool StoredTask::is_listed() const {
+  return text[TaskText::Type] != 0 && liveness() != kOutcomeUnknown;
+}
+
 void StoredTask::merge(const StoredTask& update) {
   if (update.inferred && ended()) {
     StoredTask without_end = update;

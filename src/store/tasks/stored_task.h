@@ -20,12 +20,15 @@ struct StoredTask {
   bool pushed = false;      // whether an agent reported it, and not only the GCS
   bool inferred = false;    // whether its owner is gone, so that any end is our own conclusion
   bool dropped = false;     // whether a worker lost some of its events
-  bool superseded = false;  // whether a later attempt followed
+  bool followed = false;    // whether anything was heard of a later attempt
+  bool superseded = false;  // whether such an attempt is listed
 
   // An index into kTaskStateNames.
   std::size_t state() const;
   // The value of the column `live`.
   std::int64_t liveness() const;
+  // The same as visible_rows().
+  bool is_listed() const;
   bool ended() const { return transitions[kFinished] != 0 || transitions[kFailed] != 0; }
 
   // Repeating or reordering updates gives the same result.
@@ -41,6 +44,7 @@ struct TaskFlag {
 inline constexpr std::array kTaskFlags = {TaskFlag{TaskField::Pushed, &StoredTask::pushed},
                                           TaskFlag{TaskField::Inferred, &StoredTask::inferred},
                                           TaskFlag{TaskField::Dropped, &StoredTask::dropped},
+                                          TaskFlag{TaskField::Followed, &StoredTask::followed},
                                           TaskFlag{TaskField::Superseded, &StoredTask::superseded}};
 
 StoredTask task_in(const TaskRow& row);

@@ -53,7 +53,8 @@ void fold_task_counts_where(Connection& connection, const std::string& condition
       "{} AND {} != {} AND type NOT IN (SELECT 0 UNION SELECT {})", condition,
       wholly ? "func_or_class_name" : "name", other, StringTable(connection).intern("DRIVER_TASK"));
   connection.execute(fmt::format(
-      "INSERT INTO task_counts SELECT {0}, {1}, type, {2}, error_type, state, live, 0, retired, "
+      "INSERT INTO task_counts SELECT {0}, {1}, type, {2}, error_type, state, live, followed, "
+      "superseded, 0, retired, "
       "iif(stored = 0, times, NULL) FROM task_counts WHERE {3} ON CONFLICT DO UPDATE SET "
       "retired = retired + excluded.retired, times = add_task_times(times, excluded.times);"
       "UPDATE task_counts SET retired = 0 WHERE {3};"

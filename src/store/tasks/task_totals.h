@@ -49,7 +49,9 @@ class TaskTotals {
     for (const TaskText::Field text : kCountedTexts)
       key[next++] = value_or_zero(task, TaskField::of(text));
     key[next++] = task[TaskField::State];
-    key[next] = task[TaskField::Live];
+    key[next++] = task[TaskField::Live];
+    key[next++] = task[TaskField::Followed];
+    key[next] = task[TaskField::Superseded];
     return key;
   }
 

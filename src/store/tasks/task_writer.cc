@@ -47,26 +47,45 @@ void TaskWriter::apply_one(const TaskUpdate& update, std::int64_t& last_seq, Ful
   }
   const std::int64_t seq = is_new ? ++last_seq : (*found)[TaskField::Seq];
   if (scan != nullptr && !task.ended()) scan->unfinished.insert(seq);
+  if (!is_new && task == before) return;
+  TaskRow row = is_new ? new_row(seq, *id, update.attempt) : std::move(*found);
   if (!is_new) {
-    if (task == before) return;
-    tally(*found, -1);
-    return save(std::move(*found), task);
+    tally(row, -1);
+    attempts.erase(found);
   }
-  for (TaskRow& other : attempts) {
-    task.superseded = task.superseded || attempt_of(other) > update.attempt;
-    if (attempt_of(other) > update.attempt || other[TaskField::Superseded] == 1) continue;
-    StoredTask earlier = task_in(other);
-    earlier.superseded = true;
+  if (is_new || task.is_listed() != before.is_listed())
+    link_attempts(update.attempt, task, std::move(attempts));
+  save(std::move(row), task);
+}
+
+// Gives `task`, and its `others` attempts, the flags that say what came after each.
+void TaskWriter::link_attempts(std::int64_t attempt, StoredTask& task,
+                               std::vector<TaskRow> others) {
+  std::int64_t last = attempt;
+  std::int64_t last_listed = task.is_listed() ? attempt : 0;
+  for (const TaskRow& other : others) {
+    last = std::max(last, other[TaskField::Attempt]);
+    if (task_in(other).is_listed()) last_listed = std::max(last_listed, other[TaskField::Attempt]);
+  }
+  const auto link = [&](StoredTask& each, std::int64_t number) {
+    each.followed = each.followed || number < last;
+    each.superseded = number < last_listed;
+  };
+  link(task, attempt);
+  for (TaskRow& other : others) {
+    const StoredTask before = task_in(other);
+    StoredTask linked = before;
+    link(linked, other[TaskField::Attempt]);
+    if (linked == before) continue;
     tally(other, -1);
-    save(std::move(other), earlier);
+    save(std::move(other), linked);
   }
-  save(new_row(seq, *id, update.attempt), task);
 }
 
 void TaskWriter::save(TaskRow row, StoredTask task) {
   // The GCS restarts an actor, so no owner reports the later attempts of its constructor, and they
   // are not listed. The first has to stand for the task.
-  if (task.text[TaskText::Type] == labels().constructor) task.superseded = false;
+  if (task.text[TaskText::Type] == labels().constructor) task.followed = task.superseded = false;
   store_in(row, task);
   row.values[TaskField::State] = labels().states.at(task.state());
   row.kind = kind_of(task, row[TaskField::Attempt]);
@@ -86,12 +105,12 @@ TaskKind TaskWriter::kind_of(const StoredTask& task, std::int64_t attempt) {
     case kReady:
       return TaskKind::Queued;
     case kFinished:
-      return attempt == 0 && !task.superseded ? TaskKind::Finished : TaskKind::FinishedRetry;
+      return attempt == 0 && !task.followed ? TaskKind::Finished : TaskKind::FinishedRetry;
     case kFailed:
       if (std::ranges::count(labels().errors_of_abandoned, task.text[TaskText::ErrorType]) > 0)
         return TaskKind::Abandoned;
-      return task.superseded && task.text[TaskText::ErrorType] != 0 ? TaskKind::Retried
-                                                                    : TaskKind::Failed;
+      return task.followed && task.text[TaskText::ErrorType] != 0 ? TaskKind::Retried
+                                                                  : TaskKind::Failed;
     default:
       return TaskKind::Started;
   }
@@ -126,6 +145,12 @@ void TaskWriter::flush() {
 
 void TaskWriter::add_counted(TaskRow row) {
   row.kind = kind_of(task_in(row), row[TaskField::Attempt]);
+  if (row[TaskField::Followed] == 1) {
+    TaskRow as_counted = row;
+    as_counted.values[TaskField::Followed] = as_counted.values[TaskField::Superseded] = 0;
+    totals_.count(as_counted, -1, 0);
+    totals_.count(row, 1, 0);
+  }
   totals_.time(row, labels(), 1);
   blocks_.put(std::move(row));
 }

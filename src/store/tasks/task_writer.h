@@ -67,7 +67,7 @@ class TaskWriter {
 
   // Changes through this leave the totals as they are.
   BlockWriter& blocks() { return blocks_; }
-  // Adds a task that task_counts has counted already, but without its times.
+  // Adds a task that task_counts has counted already, but as a last attempt and without its times.
   void add_counted(TaskRow row);
   // Moves the tasks that are stored from `retired` to `stored`. `retired` must count all of them.
   void count_stored_again();
@@ -92,6 +92,7 @@ class TaskWriter {
   StoredTask intern(const TaskUpdate& update);
   const TaskLabels& labels();
   TaskKind kind_of(const StoredTask& task, std::int64_t attempt);
+  void link_attempts(std::int64_t attempt, StoredTask& task, std::vector<TaskRow> others);
   void save(TaskRow row, StoredTask task);
   void tally(const TaskRow& row, std::int64_t sign);
   void apply_repr_name(StoredTask& task);

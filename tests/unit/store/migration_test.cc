@@ -427,6 +427,25 @@ TEST_F(OldFile, ANewerFormatIsAlsoFoundInTheWriteAheadLog) {
 
 // The steps follow.
 
+TEST_F(OldFile, TheEarlierAttemptsOfFormat1AreCountedApart) {
+  copy_fixture("1");
+  const std::string failed = "state = (SELECT id FROM strings WHERE text = 'FAILED')";
+  // Makes one finished task the retry of a failed one.
+  run_sql(fmt::format(
+      "UPDATE task_rows SET attempt_number = 1, task_id = (SELECT task_id FROM task_rows WHERE {}) "
+      "WHERE seq = (SELECT max(seq) FROM task_rows WHERE state = "
+      "(SELECT id FROM strings WHERE text = 'FINISHED'))",
+      failed));
+  const auto before = counts_by_state(**Store::open_to_read(path_));
+  const std::map<std::string, std::int64_t> earlier = {{"FAILED", 1}};
+  for (const bool upgrades : {false, true}) {
+    const auto store = upgrades ? *Store::open({path_, true}) : *Store::open_to_read(path_);
+    EXPECT_EQ(counts_by_state(*store, "superseded"), earlier);
+    EXPECT_EQ(counts_by_state(*store, "retried"), earlier);
+    EXPECT_EQ(counts_by_state(*store).at("FAILED"), before.at("FAILED"));
+  }
+}
+
 // That recording retired all that ended by time 5000: tasks 0 to 8, of which 3 to 5 were cancelled.
 TEST_F(OldFile, TasksThatFormat1RetiredAreNotCountedAgain) {
   copy_fixture("retired/1");

@@ -22,7 +22,7 @@ using PlainTask = std::map<std::string_view, Value>;  // by column
 const std::vector<std::string_view> kModelled = {
     "task_id",    "attempt_number",   "name",          "state",       "job_id",     "actor_id",
     "worker_pid", "creation_time_ms", "start_time_ms", "end_time_ms", "error_type", "retried",
-    "live",       "duration_ms"};
+    "live",       "duration_ms",      "superseded"};
 constexpr std::int64_t kEndOfRecording = 9'000'000;
 
 const ResourceSpec& task_spec() {
@@ -77,7 +77,7 @@ std::vector<TaskUpdate> any_events(Random& random) {
   return events;
 }
 
-PlainTask plain_task(const TaskUpdate& whole, bool has_later_attempt) {
+PlainTask plain_task(const TaskUpdate& whole, bool has_later_attempt, bool is_superseded) {
   const auto time = [](std::int64_t ms) { return ms != 0 ? Value(ms) : Value(); };
   const auto text = [&](TaskText::Field field) {
     return whole.text[field] ? Value(*whole.text[field]) : Value();
@@ -99,6 +99,7 @@ PlainTask plain_task(const TaskUpdate& whole, bool has_later_attempt) {
       {"end_time_ms", time(end)},
       {"error_type", text(TaskText::ErrorType)},
       {"retried", whole.text[TaskText::ErrorType] && has_later_attempt ? 1 : 0},
+      {"superseded", is_superseded ? 1 : 0},
       {"sent", time(whole.transitions[kSent])},
       {"live", end == 0 ? 1 : 0},
       {"duration_ms", start != 0 ? Value((end != 0 ? end : kEndOfRecording) - start) : Value()}};
@@ -120,10 +121,15 @@ std::vector<PlainTask> plain_model(const std::vector<TaskUpdate>& events) {
   }
   std::vector<PlainTask> tasks;
   for (const auto& key : order | std::views::reverse) {
-    const auto next = merged.upper_bound(key);
-    if (merged[key].text[TaskText::Type])
+    const auto is_listed = [](const TaskUpdate& task) {
+      return task.text[TaskText::Type].has_value();
+    };
+    const auto later =
+        std::ranges::subrange(merged.upper_bound(key), merged.upper_bound({key.first, INT_MAX})) |
+        std::views::values;
+    if (is_listed(merged[key]))
       tasks.push_back(
-          plain_task(merged[key], next != merged.end() && next->first.first == key.first));
+          plain_task(merged[key], !later.empty(), std::ranges::any_of(later, is_listed)));
   }
   return tasks;
 }

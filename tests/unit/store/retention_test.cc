@@ -8,6 +8,7 @@
 #include "logs/scratch_folder.h"
 #include "state/sources/sources.h"
 #include "state/tasks/retired_tasks.h"
+#include "state/tasks/task_tally.h"
 #include "store/connection.h"
 #include "store/disk_hook.h"
 #include "store/file/store_file.h"
@@ -130,6 +131,36 @@ TEST_F(Recording, CancelledAndLeftBehindTasksGoBeforeFailures) {
   for (TaskUpdate& task : read) task.source = TaskSource::Gcs;
   write(*store_, read);
   EXPECT_THAT(counts_by_state(*store_), ElementsAre(Pair("FAILED", 13'501)));
+}
+
+TEST_F(Recording, DeletedAttemptsAreStillKnownToHaveBeenRetried) {
+  std::vector<TaskUpdate> updates;
+  for (int number = 0; number < 15'000; ++number) {
+    updates.push_back(tasks(number, 1, kFailed, "WORKER_DIED").front());
+    updates.emplace_back(tasks(number, 1, kFinished).front()).attempt = 1;
+  }
+  write(*store_, updates);
+  ASSERT_LT(rows_with(*store_, "WORKER_DIED"), 15'000);
+  for (const char* flag : {"superseded", "retried"})
+    EXPECT_THAT(counts_by_state(*store_, flag), ElementsAre(Pair("FAILED", 15'000)));
+  EXPECT_TRUE(store_->read(after(10s), [](Reader& reader) {
+    const TaskTally tally = tally_tasks(reader).at("01000000");
+    EXPECT_EQ(std::tuple(tally.finished, tally.retried, tally.failed),
+              std::tuple(15'000, 15'000, 0));
+  }));
+}
+
+TEST_F(Recording, AnAttemptStandsForItsTaskUntilALaterOneIsListed) {
+  write(*store_, tasks(0, 1, kFailed, "WORKER_DIED"));
+  TaskUpdate retry = sample_task(0, kRunning);
+  retry.attempt = 1;
+  write(*store_, {retry});
+  EXPECT_THAT(counts_by_state(*store_, "superseded"), ElementsAre(Pair("FAILED", 1)));
+
+  write(*store_, {{retry.task_id, retry.attempt, TaskSource::Dropped}});
+  EXPECT_THAT(counts_by_state(*store_), ElementsAre(Pair("FAILED", 1)));
+  EXPECT_THAT(counts_by_state(*store_, "superseded"), ElementsAre());
+  EXPECT_THAT(counts_by_state(*store_, "retried"), ElementsAre(Pair("FAILED", 1)));
 }
 
 TEST_F(Recording, AFloodOfFailuresKeepsTheCapAndAShortLog) {

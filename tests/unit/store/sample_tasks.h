@@ -26,12 +26,16 @@ inline Records stored_rows(Store& store, Resource resource,
   return found;
 }
 
-// From the kept counts, so retired tasks are included.
-inline std::map<std::string, std::int64_t> counts_by_state(Store& store) {
+// From the kept counts, so retired tasks are included. With a `flag`, only those for which it is
+// true.
+inline std::map<std::string, std::int64_t> counts_by_state(Store& store,
+                                                           std::string_view flag = "") {
   const ResourceSpec& spec = spec_of(Resource::Tasks);
+  Selection tasks{&spec};
+  if (!flag.empty()) tasks.where(flag, Operator::Equal, 1);
   std::map<std::string, std::int64_t> counts;
   std::ignore = store.read(after(10s), [&](Reader& reader) {
-    for (const Group& group : reader.group({&spec}, {&spec.column("state")}, nullptr, 100))
+    for (const Group& group : reader.group(tasks, {&spec.column("state")}, nullptr, 100))
       counts[std::string(text_in(group.key[0]))] = group.count;
   });
   return counts;

@@ -176,6 +176,25 @@ def test_a_request_that_no_node_fits_beside_one_in_a_placement_group(cluster):
     assert_first_loss(report_on(cluster, job_id), "no-room", "render", 8)
 
 
+def test_a_request_whose_only_node_has_died(cluster):
+    node = cluster.add_node(num_cpus=0, resources={"licence": 1})
+    driver = cluster.connect_driver()
+    driver.run(DEFINITIONS)
+    job_id = driver.run("ray.get_runtime_context().get_job_id()")
+    cluster.run("cluster.remove_node(nodes[node])", node=node)
+    cluster.node_ids.remove(node)
+    wait_for(lambda: cluster.api("nodes", state="DEAD")["rows"])
+    driver.run("pending = task('sign', num_cpus=0, resources={'licence': 1}).remote(0)")
+
+    def loss_of_the_task():
+        losses = cluster.api("report", job=job_id)["losses"]
+        return [loss for loss in losses if loss["summary"].startswith("sign waited for a node")]
+
+    (loss,) = wait_for(loss_of_the_task)
+    assert f"None was left when node {node[:8]} ended" in loss["summary"]
+    driver.run("ray.shutdown()")
+
+
 def test_the_time_of_train_and_serve_is_not_lost_to_the_driver(sandbox):
     cluster = start_cluster(sandbox, nodes=1)
     prelude = "import tempfile, time" + LIBRARIES

@@ -66,7 +66,8 @@ void read_cluster(StateView& view, JobReport& report) {
     if (node.integer("start_time_ms") > report.period.to || end_ms < report.period.from) continue;
     report.node_names[node.text("node_id")] = node.text("node_name");
     Amounts resources = amounts_in(node.json("resources_total"));
-    report.node_sizes.emplace(node.integer("start_time_ms"), resources);
+    report.node_sizes.emplace(node.integer("start_time_ms"),
+                              NodeSize{node.text("node_id"), end_ms, resources});
     std::erase_if(resources, [](const auto& entry) { return entry.first.starts_with("node:"); });
     changes.insert({{{node.integer("start_time_ms"), 1}, resources}, {{end_ms, -1}, resources}});
   }

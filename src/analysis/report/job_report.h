@@ -49,6 +49,7 @@ struct Work {
   double waiting_for_room_ms = 0;
   double scheduling_ms = 0;
   double lacking_a_node_ms = 0;  // the part of waiting_for_room_ms with no node large enough
+  std::string lost_node_id;      // a node whose end left its tasks with none
   // The part of `running_ms` for which the rest of the cluster stood idle.
   double alone_ms = 0;
   double outliers_alone_ms = 0;  // the same for its unusually long tasks, which alone_ms leaves out
@@ -62,6 +63,12 @@ struct Work {
 inline double tasks_at_a_time(const Work& work) {
   return work.busy_ms > 0 ? work.task_ms / work.busy_ms : 0;
 }
+
+struct NodeSize {
+  std::string node_id;
+  std::int64_t end_ms = 0;
+  Amounts totals;
+};
 
 // A node on which a function's tasks took much longer than on the others.
 struct SlowNode {
@@ -130,10 +137,10 @@ struct JobReport {
   std::int64_t bookkeeping_tasks = 0;
   bool may_lack_tasks = false;
 
-  Amounts cluster;                                  // what the nodes had that were alive meanwhile
-  std::map<std::string, std::string> node_names;    // by id
-  std::multimap<std::int64_t, Amounts> node_sizes;  // by the time at which the node joined
-  std::vector<CompetingJob> competitors;            // largest first
+  Amounts cluster;                                   // what the nodes had that were alive meanwhile
+  std::map<std::string, std::string> node_names;     // by id
+  std::multimap<std::int64_t, NodeSize> node_sizes;  // by the time at which the node joined
+  std::vector<CompetingJob> competitors;             // largest first
 
   std::vector<Work> work;
   std::array<double, kDelays> delays{};  // these and the works' running and retried times add up

@@ -38,18 +38,24 @@ std::int64_t start_of(const TaskRun& run) {
   return run.has_failed ? 0 : std::max(steps.sent, steps.ended - kUnsentMs);
 }
 
-// When the first node joined that is large enough for the request.
-std::int64_t first_node_for(const Amounts& request, const JobReport& report) {
-  for (const auto& [start_ms, totals] : report.node_sizes) {
-    const auto is_met = [&totals = totals](const auto& wanted) {
+std::vector<Shortage> shortages_of(const Amounts& request, const JobReport& report) {
+  if (report.node_sizes.empty()) return {};
+  std::vector<Shortage> shortages;
+  Shortage next{{0, INT64_MAX}};
+  for (const auto& [start_ms, node] : report.node_sizes) {
+    const auto is_met = [&totals = node.totals](const auto& wanted) {
       const auto total = totals.find(wanted.first);
       // Each node has Ray's implicit resources, without saying so.
       return wanted.first.starts_with("node:__internal_implicit") ||
              (total != totals.end() && total->second >= wanted.second);
     };
-    if (std::ranges::all_of(request, is_met)) return start_ms;
+    if (!std::ranges::all_of(request, is_met)) continue;
+    if (start_ms > next.period.from)
+      shortages.push_back({{next.period.from, start_ms}, next.lost_node_id});
+    if (node.end_ms > next.period.from) next = {{node.end_ms, INT64_MAX}, node.node_id};
   }
-  return report.node_sizes.empty() ? 0 : INT64_MAX;
+  if (next.period.length() > 0) shortages.push_back(next);
+  return shortages;
 }
 
 TextId worker_or_actor(const TaskRun& run) {
@@ -297,7 +303,7 @@ const JobTasks::Request& JobTasks::request_of(const TaskRun& run) {
   if (!is_new) return request;
   if (!is_call) {
     request.amounts = plain_request(view_.text(run.resources));
-    request.first_node_ms = first_node_for(request.amounts, report_);
+    request.shortages = shortages_of(request.amounts, report_);
   } else if (const auto actor = actors_.find(view_.text(run.actor)); actor != actors_.end()) {
     request.amounts = actor->second.request;
   }
@@ -320,7 +326,7 @@ void JobTasks::scan(const std::function<void(const JobTask&)>& visit) {
     const std::size_t work = work_of(run);
     if (work == kBookkeeping) return;
     const Request& request = request_of(run);
-    JobTask task{run, work, request.share, request.first_node_ms, {}, running_period(run)};
+    JobTask task{run, work, request.share, request.shortages, {}, running_period(run)};
     TaskSteps steps = run.steps;
     steps.ended = task.running.to;
     steps.started = start_of(run);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <span>
 
 #include "analysis/report/job_report.h"
 #include "model/library.h"
@@ -33,18 +34,33 @@ struct ActorLife {
   Period life;
 };
 
+// A time in which no node was large enough for a request.
+struct Shortage {
+  Period period;
+  std::string_view lost_node_id;  // the node whose end began it, if any
+};
+
 // One attempt, with the times that the report needs. One that is still live ends at the present.
 struct JobTask {
   const TaskRun& run;
   std::size_t work = 0;
   double share = 0;
-  std::int64_t first_node_ms = 0;  // before this, no node was large enough for it
-  Period ready;                    // it had its arguments, and waited to run
+  std::span<const Shortage> shortages;  // of its request, oldest first
+  Period ready;                         // it had its arguments, and waited to run
   Period running;
   // The part of `running` in which it only waited for the tasks that it had submitted.
   Period blocked;
 
-  Period without_node() const { return {ready.from, std::min(ready.to, first_node_ms)}; }
+  // Calls `visit` with each shortage that it waited through, cut to `ready`.
+  template <typename Visit>
+  void for_each_shortage(const Visit& visit) const {
+    const auto end_of = [](const Shortage& one) { return one.period.to; };
+    for (auto one = std::ranges::upper_bound(shortages, ready.from, {}, end_of);
+         one != shortages.end() && one->period.from < ready.to; ++one) {
+      visit(Shortage{{std::max(ready.from, one->period.from), std::min(ready.to, one->period.to)},
+                     one->lost_node_id});
+    }
+  }
 
   // Calls `visit` with the parts of `running` before and after `blocked`.
   template <typename Visit>
@@ -104,7 +120,7 @@ class JobTasks {
   struct Request {
     Amounts amounts;
     double share = 0;
-    std::int64_t first_node_ms = 0;
+    std::vector<Shortage> shortages;
   };
   struct Children {
     Period outstanding{INT64_MAX, 0};

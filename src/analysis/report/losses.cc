@@ -95,10 +95,17 @@ void add_lack_of_room(const JobReport& report, Losses& losses) {
   double with_nodes_ms = report.delay(Delay::Resources);
   for (const Work& work : report.work) {
     with_nodes_ms -= work.lacking_a_node_ms;
-    losses.push_back(
-        {"no-room", work.name, work.lacking_a_node_ms,
-         fmt::format("{} waited for a node that has {}.", work.name, format_amounts(work.request)),
-         "Correct the request, or have such a node running before the job needs it."});
+    Loss loss{
+        "no-room", work.name, work.lacking_a_node_ms,
+        fmt::format("{} waited for a node that has {}.", work.name, format_amounts(work.request)),
+        "Correct the request, or have such a node running before the job needs it."};
+    if (!work.lost_node_id.empty()) {
+      const std::string id = short_id(Resource::Nodes, work.lost_node_id);
+      loss.summary += fmt::format(" None was left when node {} ended.", id);
+      loss.advice = "Keep such a node running until the job ends, or replace it sooner.";
+      loss.command_hint = fmt::format("`rayscope explain node {}` says why it ended.", id);
+    }
+    losses.push_back(std::move(loss));
   }
   std::vector<std::string> holders;
   for (const CompetingJob& job : report.competitors | std::views::take(3))

@@ -94,7 +94,7 @@ void WallTime::add(const JobTask& task) {
   (is_call ? queued_calls_ : ready_tasks_).add(task.ready, 1);
   if (is_call) return;
   ready_.add(task.ready, task.share);
-  lacking_a_node_.add(task.without_node(), task.share);
+  task.for_each_shortage([&](const Shortage& one) { lacking_a_node_.add(one.period, task.share); });
 }
 
 void WallTime::add_surroundings() {
@@ -284,7 +284,11 @@ void WallTime::share_out() {
     });
     if (task.run.type != TaskRun::Type::ActorCall) {
       work.waiting_for_room_ms += task.share * weights.no_room.over(task.ready);
-      work.lacking_a_node_ms += task.share * weights.no_node.over(task.without_node());
+      task.for_each_shortage([&](const Shortage& one) {
+        const double ms = task.share * weights.no_node.over(one.period);
+        work.lacking_a_node_ms += ms;
+        if (ms > 0 && !one.lost_node_id.empty()) work.lost_node_id = one.lost_node_id;
+      });
       work.scheduling_ms += task.share * weights.scheduling.over(task.ready);
     }
     if (task.run.was_retried) {

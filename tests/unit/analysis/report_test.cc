@@ -119,6 +119,28 @@ TEST_F(Report, ANodeThatWasMissingBrieflyIsNotBlamedForTheWholeWait) {
   EXPECT_EQ(at(report, "/losses/1/lost_ms"), "1000");
 }
 
+TEST_F(Report, ATaskWaitsForANodeAgainOnceTheLastThatFitsItHasEnded) {
+  add_job("01000000", 0, 9000);
+  for (const auto& [digit, from_ms, to_ms] :
+       {std::tuple('2', 0, 3000), {'3', 1000, 2000}, {'4', 7000, 9000}}) {
+    add_row(Resource::Nodes, {{"node_id", node_id(digit)},
+                              {"start_time_ms", kStart + from_ms},
+                              {"end_time_ms", kStart + to_ms},
+                              {"resources_total", R"({"GPU":1})"}});
+  }
+  TaskUpdate task = ran(1, kStart + 8000, kStart + 9000);
+  task.transitions[kSubmitted] = kStart + 2000;
+  task.text[TaskText::RequiredResources] = R"({"GPU":1})";
+  add_tasks({task});
+  const Json report = get("/api/v1/report");
+  EXPECT_THAT(wall_time_in(report),
+              UnorderedElementsAre(Pair("driver only", 2000), Pair("resources", 4000),
+                                   Pair("scheduling", 2000), Pair("f", 1000)));
+  EXPECT_EQ(at(report, "/losses/0/summary"),
+            R"("f waited for a node that has {GPU: 1}. None was left when node 22222222 ended.")");
+  EXPECT_EQ(at(report, "/losses/0/lost_ms"), "4000");
+}
+
 TEST_F(Report, IdleTimeIsNoLossWhileAnotherJobsReplicaMayHaveBeenCalled) {
   add_job("01000000", 0, 10'000);
   add_stage("01000000", "wide", 0, 1, 4, 1000);

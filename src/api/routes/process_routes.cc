@@ -143,7 +143,7 @@ Result<HttpResponse> profile_file(const Call& call) {
   const FlameGraph& graph = taken.graph;
   if (graph.empty())
     taken.notes.warnings.emplace_back(
-        "No Python code ran during the profile. --idle includes the threads that wait.");
+        "No Python code ran during the profile. The option `idle` includes the threads that wait.");
   const std::string title = fmt::format("{} processes for {}s, until {}", taken.processes,
                                         taken.seconds, format_local_time(unix_ms()));
   HttpResponse response =

@@ -100,7 +100,10 @@ RC_GTEST_FIXTURE_PROP(RecordedMetrics, NoCountIsLostOrRepeatedByRestartsOrThinni
 }
 
 TEST_F(RecordedMetrics, OldSamplesAreMergedAndRecentOnesAreNot) {
-  for (int i = 1; i <= 120; ++i) poll(i * kReportIntervalMs, {count(i)});
+  // Steps begin at round times, so how many these samples touch would depend on the clock.
+  constexpr std::int64_t kStepMs = 600'000;
+  const std::int64_t next_step_ms = kStepMs - began_ms % kStepMs;
+  for (int i = 1; i <= 120; ++i) poll(next_step_ms + i * kReportIntervalMs, {count(i)});
   for (int i = 1; i <= 12; ++i)
     poll(10 * kHourMs - 200'000 + i * kReportIntervalMs, {count(120 + i)});
   ASSERT_TRUE(store->change([](Connection& connection, TaskWriter&) {

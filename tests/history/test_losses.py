@@ -90,3 +90,29 @@ def test_a_restart_of_the_gcs_erases_no_loss_and_hides_none(sandbox):
         lost = wait_for(lambda: accounted_for(server, 709, 710))
     assert lost["tasks_evicted_by_gcs"] >= 200
     assert recorded_losses(sandbox, path) == lost
+
+
+def test_a_deleted_attempt_still_counts_as_retried(sandbox):
+    sandbox.env["RAYSCOPE_HISTORY_MAX_AGE"] = "5s"
+    cluster = NativeCluster(sandbox, dashboard=False)
+    cluster.run(
+        """
+        @ray.remote(max_retries=1, retry_exceptions=True)
+        def flaky(mark):
+            if not os.path.exists(mark):
+                open(mark, "w").close()
+                raise ConnectionError("try again")
+
+        ray.get(flaky.remote(mark))
+        """,
+        mark=str(sandbox.path / "tried"),
+    )
+
+    def summary():
+        return cluster.api("tasks/summary", name="flaky")["summary"]
+
+    wait_for(lambda: summary()["state_counts"] == {"FAILED": 1, "FINISHED": 1})
+    wait_for(lambda: not cluster.api("tasks", name="flaky")["rows"], interval=1)
+    assert summary()["superseded_counts"] == {"FAILED": 1}
+    (job,) = cluster.api("doctor")["cluster"]["jobs"]
+    assert (job["failed_tasks"], job["retried_tasks"]) == (0, 1)

@@ -13,8 +13,6 @@ namespace {
 constexpr Millis kLibraryCallTime = 60s;
 constexpr Millis kRoundKept = 1s;
 constexpr std::size_t kReadingsPerWrite = 2000;
-// Ray's own agent formats every series for each scrape, so it gets a rest that grows with that
-// work.
 constexpr auto kPlausibleScrape = 500ms;
 
 }  // namespace

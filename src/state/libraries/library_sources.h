@@ -39,7 +39,7 @@ class LibrarySources {
     bool has_had_counts = false;
     std::optional<std::int64_t> polled_ms;
     std::unique_ptr<LibraryReader> reader;  // only if it has Ray's own agent
-    Pacer scrapes{20};
+    Pacer scrapes{20};                      // Ray's own agent formats every series for each scrape
     Clock::time_point scrape_again;
   };
   struct Round {

@@ -18,13 +18,15 @@ namespace {
 // Shows the old table with every column that task_rows has now.
 void view_old_tasks(Connection& connection, const std::string& table, std::string_view view) {
   const std::vector<SchemaColumn> present = columns_of_table(connection, table);
-  const std::string has_later_attempt = fmt::format(
-      "old.type IS NOT (SELECT id FROM main.strings WHERE text = 'ACTOR_CREATION_TASK') AND "
-      "EXISTS (SELECT 1 FROM main.{} t WHERE t.task_id = old.task_id AND "
-      "t.attempt_number > old.attempt_number",
-      table);
-  std::string added = fmt::format("{0}) AS followed, {0} AND {1}) AS superseded", has_later_attempt,
-                                  visible_rows(spec_of(Resource::Tasks)));
+  const auto has_later_attempt = [&](std::string_view condition) {
+    return fmt::format(
+        "old.type IS NOT (SELECT id FROM main.strings WHERE text = 'ACTOR_CREATION_TASK') AND "
+        "EXISTS (SELECT 1 FROM main.{} t WHERE t.task_id = old.task_id AND "
+        "t.attempt_number > old.attempt_number AND {})",
+        table, condition);
+  };
+  std::string added = fmt::format("{} AS followed, {} AS superseded", has_later_attempt("true"),
+                                  has_later_attempt(visible_rows(spec_of(Resource::Tasks))));
   for (std::size_t field = TaskField::FirstText; field < TaskField::FirstTransition; ++field) {
     if (std::ranges::count(present, TaskField::name_of(field), &SchemaColumn::name) == 0)
       added += fmt::format(", NULL AS {}", TaskField::name_of(field));

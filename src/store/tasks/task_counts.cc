@@ -54,8 +54,8 @@ void fold_task_counts_where(Connection& connection, const std::string& condition
       wholly ? "func_or_class_name" : "name", other, StringTable(connection).intern("DRIVER_TASK"));
   connection.execute(fmt::format(
       "INSERT INTO task_counts SELECT {0}, {1}, type, {2}, error_type, state, live, followed, "
-      "superseded, 0, retired, "
-      "iif(stored = 0, times, NULL) FROM task_counts WHERE {3} ON CONFLICT DO UPDATE SET "
+      "superseded, 0, retired, iif(stored = 0, times, NULL) FROM task_counts WHERE {3} "
+      "ON CONFLICT DO UPDATE SET "
       "retired = retired + excluded.retired, times = add_task_times(times, excluded.times);"
       "UPDATE task_counts SET retired = 0 WHERE {3};"
       "DELETE FROM task_counts WHERE stored = 0 AND retired = 0",

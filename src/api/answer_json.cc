@@ -69,7 +69,7 @@ std::string with_history_option(const StateService& state, std::string_view advi
       "--job|summary|top)\\b[^`]*)`",
       RE2::Latin1);
   std::string text(advice);
-  if (const std::optional<std::string> path = state.recording_path()) {
+  if (const std::optional<std::string> path = state.recording_name()) {
     const std::string word = shell_word(*path);
     RE2::GlobalReplace(&text, kCommand,
                        fmt::format("\\1 --history {}`", replace_all(word, "\\", "\\\\")));

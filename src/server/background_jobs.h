@@ -2,11 +2,11 @@
 
 #include <list>
 
+#include "archive/history_folder.h"
 #include "base/outage_log.h"
 #include "base/periodic.h"
 #include "server/head/head_logs.h"
 #include "server/push_receiver.h"
-#include "server/recording/history_folder.h"
 #include "server/recording/log_puller.h"
 #include "server/watch/watch.h"
 

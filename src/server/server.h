@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "archive/history_folder.h"
 #include "base/result.h"
 #include "net/address.h"
-#include "server/recording/history_folder.h"
 
 namespace rayscope {
 

@@ -51,7 +51,9 @@ struct AutoscalerReport {
 // typed questions, and hands out neither the store nor the sources. Safe to use from any thread.
 class StateService {
  public:
-  StateService(Store& store, Sources& sources) : store_(store), sources_(sources) {}
+  // `url` is set if the store is the local copy of an archived run.
+  StateService(Store& store, Sources& sources, std::string url = {})
+      : store_(store), sources_(sources), url_(std::move(url)) {}
 
   const ClusterIdentity& identity() const { return sources_.identity(); }
   bool is_live() const { return sources_.is_live(); }
@@ -60,6 +62,10 @@ class StateService {
   bool has_ended() const;
   // The absolute path of the recording that answers come from; nothing for a live cluster.
   std::optional<std::string> recording_path() const;
+  // What --history takes for that recording: its path, or its URL if it is from an archive.
+  std::optional<std::string> recording_name() const {
+    return url_.empty() ? recording_path() : url_;
+  }
   Result<ClusterLifetime> lifetime();
   // The present, or the time at which the recording ended.
   Result<std::int64_t> latest_ms();
@@ -159,6 +165,7 @@ class StateService {
 
   Store& store_;
   Sources& sources_;
+  const std::string url_;
   Pager pager_;
   Mutex mutex_;
   std::map<Resource, std::pair<Clock::time_point, Notes>> latest_notes_ ABSL_GUARDED_BY(mutex_);

@@ -25,7 +25,7 @@ Result<HttpResponse> server(const Call& call) {
   TRY(call.state.read(call.deadline, [&](StateView& view) { now_ms = view.now_ms(); }));
   out.key("time_ms").integer(now_ms).key("has_ended").boolean(call.state.has_ended());
   out.key("gcs_silent_ms").integer(to_ms(call.state.gcs_silence()));
-  const std::optional<std::string> recording = call.state.recording_path();
+  const std::optional<std::string> recording = call.state.recording_name();
   recording ? out.key("history").text(*recording) : out.key("history").null();
   return HttpResponse{.body = write_identity(out, identity).end_object().take()};
 }

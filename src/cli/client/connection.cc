@@ -3,12 +3,12 @@
 #include <thread>
 
 #include "api/route.h"
+#include "archive/history_folder.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "base/units.h"
 #include "cli/client/discovery.h"
 #include "cli/output/terminal.h"
-#include "server/recording/history_folder.h"
 #include "state/live_cluster.h"
 #include "state/recorded_cluster.h"
 

@@ -1,12 +1,12 @@
 #include <filesystem>
 
+#include "archive/history_folder.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands/command_list.h"
 #include "cli/output/formats.h"
 #include "cli/output/table.h"
 #include "cli/output/terminal.h"
-#include "server/recording/history_folder.h"
 #include "state/recorded_cluster.h"
 
 namespace rayscope {

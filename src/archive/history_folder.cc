@@ -1,4 +1,4 @@
-#include "server/recording/history_folder.h"
+#include "archive/history_folder.h"
 
 #include <sys/stat.h>
 

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "archive/runs/run_summary.h"
+
+namespace rayscope {
+
+struct ListedRun {
+  std::string name;  // what Archive::run() takes
+  std::string url;   // what --history takes: ARCHIVE/NAME, or the path of a plain recording
+  bool is_file = false;
+  std::int64_t size_bytes = 0;
+  // If its state is Unreadable, only `cause` is set, and says why.
+  RunSummary summary;
+  std::int64_t modified_ms = 0;  // of its summary or its file, by the store's clock
+
+  // Whether a head or a server may still be writing it.
+  bool is_live() const {
+    return summary.state == RunState::Recording || summary.state == RunState::Paused ||
+           summary.state == RunState::Copy;
+  }
+};
+
+// An archive at one moment. Lists share the runs that have not changed between them.
+struct RunList {
+  std::string archive;                                 // its URL
+  std::vector<std::shared_ptr<const ListedRun>> runs;  // the one that was last seen comes first
+  std::int64_t listed_ms = 0;
+  // The runs that are missing from `runs`, for lack of time or memory, and a sentence on why.
+  std::int64_t not_read = 0;
+  std::string why_partial;
+
+  // Null if there is none.
+  const ListedRun* find(std::string_view name) const {
+    const auto found = std::ranges::find(runs, name, &ListedRun::name);
+    return found != runs.end() ? found->get() : nullptr;
+  }
+};
+
+}  // namespace rayscope

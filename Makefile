@@ -27,7 +27,7 @@ export PYTHONPATH := $(CURDIR)/tests
 export RC_PARAMS ?= seed=9
 
 .PHONY: build build-all packages venv demo test unit-test cluster-test test-oldest-ray test-each-ray \
-  test-torch chaos soak sanitize fuzz bench lint format reference clean
+  test-torch seaweedfs test-s3 chaos soak sanitize fuzz bench lint format reference clean
 
 build: build/release/build.ninja
 	cmake --build --preset release --target rayscope --parallel $$(nproc)
@@ -61,6 +61,12 @@ test-torch: build
 	@scripts/make-venv build/venv-torch $(RAY) torch
 	$(MAKE) cluster-test VENV=build/venv-torch TESTS=tests/torch JOBS=1
 
+seaweedfs:
+	@scripts/install-seaweedfs
+
+test-s3: seaweedfs
+	RAYSCOPE_TEST_S3=seaweedfs $(MAKE) cluster-test TESTS=tests/archive
+
 test-oldest-ray:
 	$(MAKE) cluster-test RAY=$(OLDEST_RAY) TESTS="$(VERSION_TESTS) $(MAIN_TESTS) -k 'not [token]'"
 
@@ -87,7 +93,7 @@ fuzz: build/sanitize/build.ninja
 	cmake --build --preset sanitize --target fuzzer --parallel $$(nproc)
 	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
-bench: build venv
+bench: build venv seaweedfs
 	cmake --build --preset release --target simulated_cluster --parallel $$(nproc)
 	$(PYTHON) -m bench $(BENCH)
 

@@ -1,4 +1,5 @@
 add_library(fuzz_targets STATIC
+  assistant_targets.cc
   config_targets.cc intake_targets.cc library_targets.cc process_targets.cc question_targets.cc
   store_targets.cc targets.cc text_targets.cc)
 compile_by_folder(fuzz_targets)

@@ -16,6 +16,7 @@ struct Target {
 
 const std::vector<Target>& all_targets();
 
+std::vector<Target> assistant_targets();
 std::vector<Target> config_targets();
 std::vector<Target> intake_targets();
 std::vector<Target> library_targets();

@@ -25,6 +25,7 @@ std::vector<Command> serve_commands();
 std::vector<Command> native_commands();
 std::vector<Command> cloudwatch_commands();
 std::vector<Command> api_commands();
+std::vector<Command> mcp_commands();
 std::vector<Command> completion_commands();
 
 }  // namespace rayscope

@@ -26,4 +26,4 @@ endif()
 embed_text(amazon_roots ${amazon_roots})
 
 target_include_directories(rayscope_cloudwatch PRIVATE ${PROJECT_BINARY_DIR}/embedded)
-target_link_libraries(rayscope_cloudwatch PUBLIC deps::aws_formats)
+target_include_directories(rayscope_aws PRIVATE ${PROJECT_BINARY_DIR}/embedded)

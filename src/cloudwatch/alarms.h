@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
+#include "aws/backoff.h"
 #include "base/outage_log.h"
-#include "cloudwatch/aws/backoff.h"
-#include "cloudwatch/aws/client.h"
+#include "cloudwatch/aws_client.h"
 
 namespace rayscope::cloudwatch {
 
@@ -44,7 +44,7 @@ class AlarmSync {
     };
 
     std::map<std::string, Failure> failures_;
-    Backoff backoff_;
+    aws::Backoff backoff_;
     Deadline paused_until_;
     Deadline next_try_;
     OutageLog outage_;
@@ -58,7 +58,7 @@ class AlarmSync {
   std::map<std::string, std::string> descriptions_;  // of the existing alarms, by name
   std::string cluster_;
   Deadline next_listing_;
-  Backoff listing_backoff_;
+  aws::Backoff listing_backoff_;
   OutageLog listing_outage_{"list the CloudWatch alarms"};
   Retries deletes_{"delete CloudWatch alarms"};
   Retries puts_{"put CloudWatch alarms"};

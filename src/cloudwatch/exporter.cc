@@ -2,14 +2,14 @@
 
 #include <list>
 
+#include "aws/backoff.h"
+#include "aws/credential_sources.h"
 #include "base/counters.h"
 #include "base/mutex.h"
 #include "base/periodic.h"
 #include "base/system.h"
 #include "base/units.h"
 #include "cloudwatch/alarms.h"
-#include "cloudwatch/aws/backoff.h"
-#include "cloudwatch/aws/credential_sources.h"
 #include "cloudwatch/config/alarm_file.h"
 #include "cloudwatch/logs/log_export.h"
 #include "cloudwatch/metrics/host_readings.h"
@@ -77,7 +77,7 @@ class Job {
   std::function<Result<Millis>()> step_;
   std::function<Status()> last_step_;
   OutageLog outage_;
-  Backoff backoff_;
+  aws::Backoff backoff_;
   std::optional<Periodic> thread_;
   std::jthread stopper_;
 };
@@ -132,7 +132,7 @@ class Exporter::Jobs {
     if (!is_plain_name(cluster))
       return invalid("RAYSCOPE_CLOUDWATCH needs a cluster's name after ssm:");
     if (!aws_) {
-      TRY_ASSIGN(const std::string region, default_region());
+      TRY_ASSIGN(const std::string region, aws::default_region());
       aws_.emplace(region, 1);
     }
     return parameters_.read({cluster, aws_->region()},
@@ -146,7 +146,7 @@ class Exporter::Jobs {
     std::string version =
         fmt::format("{}\n{}\n{}\n{}", set.cluster.name, set.cluster.region,
                     set.agent ? set.agent->bytes : "", set.alarms ? set.alarms->bytes : "");
-    if (version == version_) return jittered(poll_);
+    if (version == version_) return aws::jittered(poll_);
 
     if (!aws_ || aws_->region() != set.cluster.region) aws_.emplace(set.cluster.region, 1);
     Settings next{*aws_, set.cluster.name, std::string(*find_field(facts_, "{instance_id}"))};
@@ -169,7 +169,7 @@ class Exporter::Jobs {
     config_loads.add();
     const MutexLock lock(mutex_);
     settings_ = std::make_shared<const Settings>(std::move(next));
-    return jittered(poll_);
+    return aws::jittered(poll_);
   }
 
   Result<Millis> send_logs(bool last) {
@@ -278,7 +278,7 @@ class Exporter::Jobs {
   std::list<HeadScrape> scrapes_;
   MetricQueue host_queue_;
   MetricQueue ray_queue_;
-  Backoff send_backoff_;
+  aws::Backoff send_backoff_;
   Deadline next_send_;
   OutageLog send_outage_{"send metrics to CloudWatch"};
 

@@ -5,16 +5,16 @@
 #include <array>
 #include <climits>
 
+#include "aws/metadata.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "cloudwatch/aws/metadata.h"
 
 namespace rayscope::cloudwatch {
 
 Fields node_facts(const std::string& ip) {
   std::array<char, HOST_NAME_MAX + 1> host{};
   ::gethostname(host.data(), host.size() - 1);
-  const auto metadata = InstanceMetadata::open();
+  const auto metadata = aws::InstanceMetadata::open();
   const auto fact = [&](std::string_view path) {
     const auto value = metadata ? metadata->get(path) : metadata.error();
     return value ? *value : "";

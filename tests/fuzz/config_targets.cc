@@ -1,7 +1,10 @@
-// The files that people write for CloudWatch.
+// The files that people write for CloudWatch, and the replies of S3.
 
+#include "archive/objects/object_key.h"
+#include "archive/objects/s3_errors.h"
+#include "archive/objects/s3_listing.h"
+#include "aws/profiles.h"
 #include "base/text.h"
-#include "cloudwatch/aws/profiles.h"
 #include "cloudwatch/config/agent_file.h"
 #include "cloudwatch/config/alarm_file.h"
 #include "cloudwatch/config/cluster_file.h"
@@ -49,10 +52,22 @@ void json_config(std::string_view input) {
 }
 
 void aws_profiles(std::string_view input) {
-  Profiles profiles;
+  aws::Profiles profiles;
   for (const bool is_config_file : {false, true}) {
-    check(parse_profiles("the-file", input, is_config_file, profiles));
+    check(aws::parse_profiles("the-file", input, is_config_file, profiles));
   }
+}
+
+void s3_reply(std::string_view input) {
+  ObjectListing listing;
+  check(read_listing_page(input, "p/", listing));
+  for (const StoredObject& object : listing.objects)
+    require(is_object_key(object.key) && object.size >= 0, "a listed key stays in its archive");
+  const aws::Keys keys{"id", "secret", "token"};
+  const HttpResponse reply{.status = 403, .body = std::string(input)};
+  const std::string message = explain_refusal(reply, {"b", "host", "s3:GetObject", keys}).message;
+  require(message.find('\n') == std::string::npos, "an error is one line");
+  require(region_named_in(reply).find_first_of("./:@") == std::string::npos, "a region is no host");
 }
 
 void log_events(std::string_view input) {
@@ -84,6 +99,13 @@ std::vector<Target> config_targets() {
       {"aws_profiles",
        aws_profiles,
        {"[profile a]\r\nregion = x ; note\n s3 =\n  b=c\n[default]\n"}},
+      {"s3_reply",
+       s3_reply,
+       {"<ListBucketResult><IsTruncated>true</IsTruncated><NextContinuationToken>t"
+        "</NextContinuationToken><Contents><Key>p/a</Key><Size>1</Size><LastModified>"
+        "2026-01-31T08:30:15.000Z</LastModified></Contents><CommonPrefixes><Prefix>p/b/</Prefix>"
+        "</CommonPrefixes></ListBucketResult>",
+        "<Error><Code>Odd</Code><Message>a\nb</Message><Region>eu-west-1</Region></Error>"}},
       {"log_timestamps",
        log_timestamps,
        {"%a %b %-d %I:%M:%S%f %p %z %y\nTue Dec 1 05:06:07.89 PM -01:30 26",

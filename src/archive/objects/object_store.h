@@ -26,7 +26,8 @@ struct ObjectListing {
 };
 
 // A prefix of an S3 bucket, or a folder. Keys are relative to it. Safe to use from any thread.
-// Each error names the place and the cause.
+// Each error names the place and the cause. Unavailable and Timeout may pass by themselves.
+// Unsupported needs a person, as with wrong keys, a missing right or a missing bucket.
 class ObjectStore {
  public:
   virtual ~ObjectStore() = default;
@@ -38,6 +39,7 @@ class ObjectStore {
   // Fails with NotFound if the object is missing, and for no other reason.
   virtual Result<std::string> get(std::string_view key, Deadline deadline) const = 0;
   // All whose keys begin with `prefix`. What lies beyond a further slash is given as a folder.
+  // Fails with NotFound if the archive is a folder that does not exist.
   virtual Result<ObjectListing> list(std::string_view prefix, Deadline deadline) const = 0;
   // A missing object is no error.
   virtual Status remove(std::span<const std::string> keys, Deadline deadline) const = 0;

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "aws/profiles.h"
 #include "base/system.h"
-#include "cloudwatch/aws/profiles.h"
 
 namespace rayscope::cloudwatch {
 namespace {
@@ -11,8 +11,9 @@ namespace {
 Result<std::optional<ConfigText>> load_named_file(const std::string& name,
                                                   const std::string& cluster_path) {
   if (name.empty()) return std::optional<ConfigText>();
-  const std::string here = expand_home(name);
-  const std::string beside = std::filesystem::path(expand_home(cluster_path)).parent_path() / here;
+  const std::string here = aws::expand_home(name);
+  const std::string beside =
+      std::filesystem::path(aws::expand_home(cluster_path)).parent_path() / here;
   for (const std::string& path : {here, beside}) {
     auto bytes = read_file(path, kMaxConfigBytes);
     if (bytes) return std::optional(ConfigText{path, *std::move(bytes)});
@@ -30,7 +31,7 @@ Placeholders ConfigSet::placeholders() const {
 }
 
 Result<ClusterFile> load_cluster_file(const std::string& path) {
-  auto bytes = read_file(expand_home(path), kMaxConfigBytes);
+  auto bytes = read_file(aws::expand_home(path), kMaxConfigBytes);
   if (!bytes) return invalid("{}", bytes.error().message);
   return parse_cluster_file({path, *std::move(bytes)});
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cloudwatch/aws/client.h"
+#include "cloudwatch/aws_client.h"
 #include "cloudwatch/config/config_set.h"
 
 // A cluster's files in SSM Parameter Store.

@@ -75,7 +75,7 @@ Status LogBatch::send(const Aws& aws, const std::string& cluster, const LogSourc
     out.begin_object().key("timestamp").integer(std::clamp(time, oldest, now));
     out.key("message").text(message).end_object();
   }
-  const Call call{Service::Logs, "PutLogEvents", out.end_array().end_object().take()};
+  const aws::Call call{Service::Logs, "PutLogEvents", out.end_array().end_object().take()};
   auto reply = aws.call(call);
   if (failed_as(reply, ErrorKind::NotFound)) {
     TRY(create_stream(aws, cluster, source));

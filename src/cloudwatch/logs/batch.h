@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cloudwatch/aws/client.h"
+#include "cloudwatch/aws_client.h"
 #include "cloudwatch/config/agent_file.h"
 
 namespace rayscope::cloudwatch {

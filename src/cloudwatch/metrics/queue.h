@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "cloudwatch/aws/client.h"
+#include "cloudwatch/aws_client.h"
 #include "cloudwatch/config/agent_file.h"
 
 namespace rayscope::cloudwatch {

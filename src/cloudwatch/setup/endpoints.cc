@@ -1,4 +1,4 @@
-#include "cloudwatch/aws/services.h"
+#include "aws/services.h"
 #include "cloudwatch/config/config_set.h"
 #include "cloudwatch/setup/setup.h"
 
@@ -6,13 +6,13 @@ namespace rayscope::cloudwatch {
 
 Status show_endpoints(const std::string& path, const Progress& progress) {
   TRY_ASSIGN(const ClusterFile cluster, load_cluster_file(path));
-  for (const Service service :
-       {Service::Logs, Service::Monitoring, Service::Ssm, Service::Iam, Service::Sts}) {
-    TRY_ASSIGN(const Endpoint endpoint, endpoint_of(service, cluster.region));
-    progress.item({std::string(spec_of(service).name),
+  for (const aws::Service service : {aws::Service::Logs, aws::Service::Monitoring,
+                                     aws::Service::Ssm, aws::Service::Iam, aws::Service::Sts}) {
+    TRY_ASSIGN(const aws::Endpoint endpoint, aws::endpoint_of(service, cluster.region));
+    progress.item({std::string(aws::spec_of(service).name),
                    fmt::format("{}://{}{}", endpoint.is_secure ? "https" : "http",
                                endpoint.authority, endpoint.target),
-                   signing_region(service, cluster.region)});
+                   aws::signing_region(service, cluster.region)});
   }
   return {};
 }

@@ -1,7 +1,7 @@
 #include "cloudwatch/setup/policies.h"
 
+#include "aws/partition.h"
 #include "base/text.h"
-#include "cloudwatch/aws/partition.h"
 #include "cloudwatch/config/parameters.h"
 
 namespace rayscope::cloudwatch {
@@ -10,7 +10,8 @@ namespace {
 // Writes ARNs in a region's partition.
 class Arns {
  public:
-  explicit Arns(std::string_view region) : region_(region), partition_(partition_of(region).name) {}
+  explicit Arns(std::string_view region)
+      : region_(region), partition_(aws::partition_of(region).name) {}
 
   std::string regional(std::string_view service, std::string_view resource) const {
     return at(service, region_, "*", resource);

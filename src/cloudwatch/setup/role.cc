@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "cloudwatch/aws/client.h"
+#include "cloudwatch/aws_client.h"
 #include "cloudwatch/setup/policies.h"
 #include "cloudwatch/setup/setup.h"
 
@@ -59,7 +59,8 @@ void warn_of_broad_policies(const Aws& aws, const Progress& progress) {
   for (const auto& [operation, element] :
        {std::pair{"ListAttachedRolePolicies", "PolicyName"}, {"ListRolePolicies", "member"}}) {
     const auto reply = call_iam(aws, operation, {{"RoleName", kRole}});
-    if (reply) std::ranges::move(xml_texts(*reply, element), std::inserter(listed, listed.end()));
+    if (reply)
+      std::ranges::move(aws::xml_texts(*reply, element), std::inserter(listed, listed.end()));
   }
   std::vector<std::string> broad;
   for (const char* name : {"AmazonEC2FullAccess", "AmazonS3FullAccess",
@@ -94,13 +95,13 @@ Status set_up_role(const std::string& path, const Progress& progress) {
                   {"Description", kDescription}}));
   }
   progress.item({"role", kRole, role ? "keep" : "create"});
-  const bool is_ours = !role || xml_text(*role, "Description") == kDescription;
+  const bool is_ours = !role || aws::xml_text(*role, "Description") == kDescription;
   TRY(put_policies(aws, plan, is_ours, progress));
   if (role && is_ours) warn_of_broad_policies(aws, progress);
 
   const auto profile = call_iam(aws, "GetInstanceProfile", {{"InstanceProfileName", kRole}});
   TRY(unless_missing(profile));
-  const bool is_linked = profile && !xml_text(*profile, "RoleName").empty();
+  const bool is_linked = profile && !aws::xml_text(*profile, "RoleName").empty();
   if (writes && !profile)
     TRY(call_iam(aws, "CreateInstanceProfile", {{"InstanceProfileName", kRole}}));
   if (writes && !is_linked) {

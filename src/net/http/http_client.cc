@@ -6,9 +6,45 @@
 #include <array>
 #include <system_error>
 
+#include "base/mutex.h"
 #include "base/text.h"
 
 namespace rayscope {
+
+// libcurl keeps a connection in the multi handle that made it, which one thread at a time may use.
+class KeptConnections {
+ public:
+  KeptConnections() = default;
+  KeptConnections(const KeptConnections&) = delete;
+  KeptConnections& operator=(const KeptConnections&) = delete;
+  ~KeptConnections() { std::ranges::for_each(idle_, curl_multi_cleanup); }
+
+  CURLM* take() {
+    const MutexLock lock(mutex_);
+    if (idle_.empty()) return curl_multi_init();
+    CURLM* const multi = idle_.back();
+    idle_.pop_back();
+    return multi;
+  }
+
+  void give_back(CURLM* multi) {
+    constexpr std::size_t kMaxIdle = 32;
+    if (const MutexLock lock(mutex_); multi != nullptr && idle_.size() < kMaxIdle) {
+      idle_.push_back(multi);
+      return;
+    }
+    curl_multi_cleanup(multi);
+  }
+
+ private:
+  Mutex mutex_;
+  std::vector<CURLM*> idle_ ABSL_GUARDED_BY(mutex_);
+};
+
+std::shared_ptr<KeptConnections> keep_connections() {
+  return std::make_shared<KeptConnections>();
+}
+
 namespace {
 
 // One request. It uses libcurl's multi interface, so that the deadline can move, and so that the
@@ -25,7 +61,11 @@ class Transfer {
   ~Transfer() {
     curl_multi_remove_handle(multi_, easy_);
     curl_easy_cleanup(easy_);
-    curl_multi_cleanup(multi_);
+    if (options_.connections) {
+      options_.connections->give_back(multi_);
+    } else {
+      curl_multi_cleanup(multi_);
+    }
     curl_slist_free_all(headers_);
   }
 
@@ -101,16 +141,8 @@ class Transfer {
     for (const std::string name : {"Accept", "Content-Type", "Expect"}) {
       if (!find_field(request.headers, name)) add_header(name + ":");
     }
-    if (const auto& signing = options_.signing) {
-      set(CURLOPT_AWS_SIGV4,
-          fmt::format("aws:amz:{}:{}", signing->region, signing->service).c_str());
-      set(CURLOPT_USERNAME, signing->key_id.c_str());
-      set(CURLOPT_PASSWORD, signing->secret.c_str());
-    } else {
-      // libcurl refuses to sign with the first, and would sign the second, which gateways drop.
-      set(CURLOPT_PATH_AS_IS, 1L);
-      add_header("Connection: close");
-    }
+    if (!options_.connections) add_header("Connection: close");
+    set(CURLOPT_PATH_AS_IS, 1L);
     set(CURLOPT_HTTPHEADER, headers_);
   }
 
@@ -217,7 +249,7 @@ class Transfer {
   const bool may_use_proxy_;
   // The first call in a process also initializes libcurl, which is thread-safe.
   CURL* const easy_ = curl_easy_init();
-  CURLM* const multi_ = curl_multi_init();
+  CURLM* const multi_ = options_.connections ? options_.connections->take() : curl_multi_init();
   curl_slist* headers_ = nullptr;
   CURLcode setup_error_ = CURLE_OK;
   std::array<char, CURL_ERROR_SIZE> detail_{};

@@ -1,24 +1,20 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
+#include <memory>
 
 #include "base/clock.h"
 #include "net/address.h"
 #include "net/http/http.h"
 #include "net/trust_store.h"
 
-// The HTTP client, on libcurl. Each request has its own connection, and redirects are not followed.
-// Any HTTP status counts as success, so the caller must check it.
+// The HTTP client, on libcurl. Redirects are not followed. Any HTTP status counts as success, so
+// the caller must check it.
 namespace rayscope {
 
-// What AWS Signature Version 4 needs. A session token goes in the request's headers.
-struct AwsSigning {
-  std::string key_id;
-  std::string secret;
-  std::string region;
-  std::string service;
-};
+// Connections that stay open between requests. Any number of threads may share them.
+class KeptConnections;
+std::shared_ptr<KeptConnections> keep_connections();
 
 // The defaults suit traffic inside a cluster: plain HTTP, and never through a proxy.
 struct FetchOptions {
@@ -28,7 +24,8 @@ struct FetchOptions {
   // Whether to follow the environment's HTTPS_PROXY, ALL_PROXY and NO_PROXY. Plain HTTP and
   // loopback addresses never go through a proxy.
   bool may_use_proxy = false;
-  std::optional<AwsSigning> signing;
+  // Without these, the request has a connection of its own.
+  std::shared_ptr<KeptConnections> connections;
 };
 
 // Fails with Overloaded if the body is larger than `max_body`, and with Unauthenticated if the

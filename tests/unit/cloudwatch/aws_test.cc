@@ -3,14 +3,15 @@
 #include <future>
 #include <latch>
 
-#include "cloudwatch/aws/credential_cache.h"
-#include "cloudwatch/aws/profiles.h"
-#include "cloudwatch/aws/protocol.h"
+#include "aws/credential_cache.h"
+#include "aws/profiles.h"
+#include "aws/protocol.h"
 #include "cloudwatch/node_secrets.h"
 
 namespace rayscope::cloudwatch {
 namespace {
 
+using namespace aws;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::StartsWith;

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "cloudwatch/aws/backoff.h"
+#include "aws/backoff.h"
 #include "cloudwatch/config/agent_file.h"
 #include "cloudwatch/config/alarm_file.h"
 #include "cloudwatch/config/cluster_file.h"
@@ -305,7 +305,7 @@ TEST(CloudWatchMetrics, WhatAwsWouldRefuseIsNotQueued) {
 }
 
 TEST(CloudWatchBackoff, GrowsToHalfAMinuteAndVaries) {
-  Backoff backoff;
+  aws::Backoff backoff;
   EXPECT_LE(backoff.next(), 500ms);
   std::set<Millis> pauses;
   for (int failure = 0; failure < 50; ++failure) pauses.insert(backoff.next());

@@ -1,8 +1,8 @@
-#include "cloudwatch/aws/credential_cache.h"
+#include "aws/credential_cache.h"
 
 #include <absl/cleanup/cleanup.h>
 
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 namespace {
 
 constexpr Millis kExpiryMargin = 5min;
@@ -57,4 +57,4 @@ void CredentialCache::refresh_soon() {
   next_refresh_ = std::min(next_refresh_, last_refresh_ + kShortestInterval);
 }
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 
-#include "cloudwatch/aws/endpoint.h"
+#include "aws/endpoint.h"
 
 // The services that rayscope calls, and where each is.
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 
-enum class Service : std::uint8_t { Logs, Monitoring, Ssm, Iam, Sts };
+enum class Service : std::uint8_t { Logs, Monitoring, Ssm, Iam, Sts, S3 };
 
 struct ServiceSpec {
   Service service;
@@ -25,4 +25,4 @@ std::string signing_region(Service service, const std::string& region);
 // Otherwise it is the region's host, in its FIPS or dual-stack form if the settings ask for that.
 Result<Endpoint> endpoint_of(Service service, const std::string& region);
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

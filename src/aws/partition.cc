@@ -1,8 +1,8 @@
-#include "cloudwatch/aws/partition.h"
+#include "aws/partition.h"
 
 #include <algorithm>
 
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 namespace {
 
 // A test compares these with botocore's endpoint rules. The last entry matches any other region.
@@ -35,4 +35,4 @@ const Partition& partition_of(std::string_view region) {
   });
 }
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

@@ -1,13 +1,12 @@
-#include "cloudwatch/aws/endpoint.h"
+#include "aws/endpoint.h"
 
 #include "base/mutex.h"
 #include "base/system.h"
 #include "base/text.h"
 
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 namespace {
 
-constexpr std::size_t kMaxReplyBytes = 8U << 20U;
 constexpr std::size_t kMaxBundleBytes = 8U << 20U;
 constexpr const char* kAmazonRoots =
 #include "amazon_roots.inc"
@@ -49,11 +48,11 @@ Result<Endpoint> Endpoint::parse(std::string_view url) {
 }
 
 Result<HttpResponse> Endpoint::fetch(const HttpRequest& request, Deadline deadline,
-                                     FetchOptions options) const {
+                                     FetchOptions options, std::size_t max_body) const {
   if (is_secure) {
     TRY_ASSIGN(options.trust, shared_trust());
   }
-  return http_fetch(server, request, deadline, kMaxReplyBytes, options);
+  return http_fetch(server, request, deadline, max_body, options);
 }
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 
 // A random time between half of `pause` and all of it, so that nodes do not all call at once.
 inline Millis jittered(Millis pause) {
@@ -25,4 +25,4 @@ class Backoff {
   Millis ceiling_ = 0ms;
 };
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cloudwatch/aws/endpoint.h"
+#include "aws/endpoint.h"
 
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 
 // A short session with EC2's instance metadata service (IMDS). It never uses a proxy.
 class InstanceMetadata {
@@ -18,4 +18,4 @@ class InstanceMetadata {
   std::string token_;
 };
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

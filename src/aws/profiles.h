@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 
 using Profile = std::map<std::string, std::string>;
 using Profiles = std::map<std::string, Profile>;
@@ -24,4 +24,4 @@ std::string selected_profile();
 // Replaces a leading `~/`.
 std::string expand_home(const std::string& path);
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

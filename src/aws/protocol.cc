@@ -1,11 +1,12 @@
-#include "cloudwatch/aws/protocol.h"
+#include "aws/protocol.h"
 
 #include <pugixml.hpp>
 
+#include "aws/signature.h"
 #include "base/json.h"
 #include "base/text.h"
 
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 namespace {
 
 constexpr Millis kCallTime = 20s;
@@ -85,14 +86,12 @@ Result<std::string> send(const Call& call, const std::string& region, const Keys
   TRY_ASSIGN(const Endpoint endpoint, endpoint_of(call.service, region));
   HttpRequest request{"POST", endpoint.target};
   encode(call, spec, request);
-  FetchOptions options{.may_use_proxy = true};
   if (keys != nullptr) {
-    options.signing = {keys->id, keys->secret, signing_region(call.service, region),
-                       std::string(spec.name)};
-    if (!keys->token.empty()) request.headers.emplace_back("X-Amz-Security-Token", keys->token);
+    TRY(sign(request, *keys,
+             {endpoint.authority, signing_region(call.service, region), spec.name}));
   }
 
-  auto reply = endpoint.fetch(request, after(kCallTime), std::move(options));
+  auto reply = endpoint.fetch(request, after(kCallTime), {.may_use_proxy = true});
   if (!reply) {
     const bool is_untrusted = reply.error().kind == ErrorKind::Unauthenticated;
     return fail(is_untrusted ? ErrorKind::Unauthenticated : ErrorKind::Unavailable,
@@ -125,4 +124,4 @@ std::string xml_text(std::string_view xml, std::string_view name) {
   return texts.empty() ? "" : texts.front();
 }
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

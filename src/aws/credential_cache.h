@@ -2,12 +2,12 @@
 
 #include <functional>
 
+#include "aws/keys.h"
 #include "base/clock.h"
 #include "base/mutex.h"
 #include "base/result.h"
-#include "cloudwatch/aws/keys.h"
 
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 
 // Holds AWS keys, and refreshes them before they expire. Safe to use from any thread.
 class CredentialCache {
@@ -35,4 +35,4 @@ class CredentialCache {
   Deadline last_refresh_ ABSL_GUARDED_BY(mutex_);
 };
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

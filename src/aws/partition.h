@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 
 // A group of regions with its own accounts, ARNs and domains.
 struct Partition {
@@ -19,4 +19,4 @@ struct Partition {
 
 const Partition& partition_of(std::string_view region);
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

@@ -1,15 +1,15 @@
-#include "cloudwatch/aws/credential_sources.h"
+#include "aws/credential_sources.h"
 
+#include "aws/metadata.h"
+#include "aws/profiles.h"
+#include "aws/protocol.h"
 #include "base/child_process.h"
 #include "base/json.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cloudwatch/aws/metadata.h"
-#include "cloudwatch/aws/profiles.h"
-#include "cloudwatch/aws/protocol.h"
 
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 namespace {
 
 constexpr Millis kContainerTime = 5s;
@@ -92,7 +92,9 @@ Result<Keys> from_instance() {
   TRY_ASSIGN(const std::string role, metadata.get("iam/security-credentials/"));
   TRY_ASSIGN(const std::string json,
              metadata.get("iam/security-credentials/" + percent_encode(role)));
-  return keys_in_json(json, "the instance's role");
+  TRY_ASSIGN(Keys keys, keys_in_json(json, "the instance's role"));
+  keys.are_from_instance = true;
+  return keys;
 }
 
 Result<Keys> from_process(const std::string& command) {
@@ -154,7 +156,7 @@ Result<Keys> from_profile(const Profiles& profiles, const std::string& name,
 
 }  // namespace
 
-Result<Keys> find_keys(const std::string& region) {
+Result<Keys> find_keys(const std::string& region, bool may_ask_instance) {
   if (env("AWS_ACCESS_KEY_ID")) return from_environment();
   TRY_ASSIGN(const Profiles profiles, load_profiles());
   const std::string name = selected_profile();
@@ -167,22 +169,30 @@ Result<Keys> find_keys(const std::string& region) {
         *file, region);
   }
   if (container_url()) return from_container();
+  if (!may_ask_instance) {
+    return invalid(
+        "none are in the environment or a profile. Set AWS_ACCESS_KEY_ID and "
+        "AWS_SECRET_ACCESS_KEY.");
+  }
   auto keys = from_instance();
   if (keys) return keys;
   return invalid("none are in the environment or a profile, and there is no instance role ({})",
                  keys.error().message);
 }
 
-Result<std::string> default_region() {
+Result<std::string> configured_region() {
   for (const char* variable : {"AWS_REGION", "AWS_DEFAULT_REGION"}) {
     if (const auto region = env(variable)) return *region;
   }
   TRY_ASSIGN(Profiles profiles, load_profiles());
-  if (const std::string& region = profiles[selected_profile()]["region"]; !region.empty()) {
-    return region;
-  }
+  return profiles[selected_profile()]["region"];
+}
+
+Result<std::string> default_region() {
+  TRY_ASSIGN(std::string region, configured_region());
+  if (!region.empty()) return region;
   if (const auto metadata = InstanceMetadata::open()) return metadata->get("placement/region");
   return invalid("the AWS region is not known. Set AWS_REGION.");
 }
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

@@ -1,9 +1,9 @@
-#include "cloudwatch/aws/metadata.h"
+#include "aws/metadata.h"
 
 #include "base/system.h"
 #include "base/text.h"
 
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 namespace {
 
 constexpr Millis kMetadataCallTime = 2s;
@@ -45,4 +45,4 @@ Result<std::string> InstanceMetadata::get(std::string_view path) const {
               reply ? fmt::format("HTTP {}", reply->status) : reply.error().message);
 }
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

@@ -3,17 +3,18 @@
 #include <boost/json/object.hpp>
 #include <memory>
 
+#include "aws/credential_cache.h"
+#include "aws/protocol.h"
 #include "base/json.h"
-#include "cloudwatch/aws/credential_cache.h"
-#include "cloudwatch/aws/protocol.h"
 
 namespace rayscope::cloudwatch {
 
+using aws::Service;
 using JsonObject = boost::json::object;
 using JsonArray = boost::json::array;
 
 // A client that makes signed calls to one region. Safe to use from any thread. Errors are those of
-// send().
+// aws::send().
 class Aws {
  public:
   // A call that is throttled, or meets an outage, is made up to `attempts` times.
@@ -21,7 +22,7 @@ class Aws {
 
   const std::string& region() const { return region_; }
 
-  Result<std::string> call(const Call& call) const;
+  Result<std::string> call(const aws::Call& call) const;
   Result<Json> call(Service service, std::string_view operation, const JsonObject& request) const;
   // Calls a paginated operation, and joins the arrays named `list` from all its pages.
   Result<JsonArray> list(Service service, std::string_view operation, JsonObject request,
@@ -30,7 +31,7 @@ class Aws {
  private:
   std::string region_;
   int attempts_;
-  std::shared_ptr<CredentialCache> credentials_;
+  std::shared_ptr<aws::CredentialCache> credentials_;
 };
 
 template <typename T>

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "cloudwatch/aws/keys.h"
-#include "cloudwatch/aws/services.h"
+#include "aws/keys.h"
+#include "aws/services.h"
 
 // One attempt at one call, in AWS's JSON and Query protocols.
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 
 struct Call {
   Service service;
@@ -23,4 +23,4 @@ std::vector<std::string> xml_texts(std::string_view xml, std::string_view name);
 // The first of those, or an empty string.
 std::string xml_text(std::string_view xml, std::string_view name);
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

@@ -1,4 +1,4 @@
-#include "cloudwatch/aws/profiles.h"
+#include "aws/profiles.h"
 
 #include <ini.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include "base/system.h"
 #include "base/text.h"
 
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 namespace {
 
 // inih's default of 200 bytes is too short for a session token.
@@ -100,4 +100,4 @@ std::string expand_home(const std::string& path) {
   return path.starts_with("~/") ? env("HOME").value_or("~") + path.substr(1) : path;
 }
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

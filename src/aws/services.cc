@@ -1,23 +1,24 @@
-#include "cloudwatch/aws/services.h"
+#include "aws/services.h"
 
 #include <algorithm>
 #include <array>
 
+#include "aws/partition.h"
+#include "aws/profiles.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "cloudwatch/aws/partition.h"
-#include "cloudwatch/aws/profiles.h"
 
-namespace rayscope::cloudwatch {
+namespace rayscope::aws {
 namespace {
 
-constexpr std::array<ServiceSpec, 5> kServices{{
+constexpr std::array<ServiceSpec, 6> kServices{{
     {Service::Logs, "logs", "AWS_ENDPOINT_URL_CLOUDWATCH_LOGS", "1.1", "Logs_20140328"},
     {Service::Monitoring, "monitoring", "AWS_ENDPOINT_URL_CLOUDWATCH", "1.0",
      "GraniteServiceVersion20100801"},
     {Service::Ssm, "ssm", "AWS_ENDPOINT_URL_SSM", "1.1", "AmazonSSM"},
     {Service::Iam, "iam", "AWS_ENDPOINT_URL_IAM", "", "2010-05-08"},
     {Service::Sts, "sts", "AWS_ENDPOINT_URL_STS", "", "2011-06-15"},
+    {Service::S3, "s3", "AWS_ENDPOINT_URL_S3", "", ""},
 }};
 
 // Like the SDKs, this ignores files that it may not read, but not files that are malformed.
@@ -41,12 +42,17 @@ Result<bool> read_flag(const Profile& profile, const std::string& key) {
 
 Result<Endpoint> configured_endpoint(std::string_view setting, std::string_view url) {
   auto endpoint = Endpoint::parse(url);
-  if (endpoint) return endpoint;
-  return fail(ErrorKind::Unsupported, "{}: {}", setting, endpoint.error().message);
+  if (!endpoint) return fail(ErrorKind::Unsupported, "{}: {}", setting, endpoint.error().message);
+  endpoint->is_configured = true;
+  return endpoint;
 }
 
 std::string host_of(Service service, const std::string& region, bool fips, bool dual_stack) {
   const Partition& partition = partition_of(region);
+  if (service == Service::S3) {
+    return fmt::format("s3{}{}.{}.{}", fips ? "-fips" : "", dual_stack ? ".dualstack" : "", region,
+                       partition.domain);
+  }
   const std::string_view domain = dual_stack ? partition.dual_stack_domain : partition.domain;
   if (service == Service::Iam) {
     return fmt::format("{}.{}", partition.iam_hosts.at((fips ? 2 : 0) + (dual_stack ? 1 : 0)),
@@ -84,4 +90,4 @@ Result<Endpoint> endpoint_of(Service service, const std::string& region) {
   return Endpoint::parse("https://" + host_of(service, region, fips, dual_stack));
 }
 
-}  // namespace rayscope::cloudwatch
+}  // namespace rayscope::aws

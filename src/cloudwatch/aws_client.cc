@@ -1,10 +1,10 @@
-#include "cloudwatch/aws/client.h"
+#include "cloudwatch/aws_client.h"
 
 #include <thread>
 
+#include "aws/backoff.h"
+#include "aws/credential_sources.h"
 #include "base/counters.h"
-#include "cloudwatch/aws/backoff.h"
-#include "cloudwatch/aws/credential_sources.h"
 
 namespace rayscope::cloudwatch {
 namespace {
@@ -20,13 +20,14 @@ Counter throttled_calls("cloudwatch_calls_throttled", "Calls that AWS throttled.
 Aws::Aws(std::string region, int attempts)
     : region_(std::move(region)),
       attempts_(attempts),
-      credentials_(std::make_shared<CredentialCache>(std::bind_front(find_keys, region_))) {}
+      credentials_(std::make_shared<aws::CredentialCache>(
+          [region = region_] { return aws::find_keys(region, true); })) {}
 
-Result<std::string> Aws::call(const Call& call) const {
-  Backoff backoff;
+Result<std::string> Aws::call(const aws::Call& call) const {
+  aws::Backoff backoff;
   for (int attempt = 1;; ++attempt) {
-    const Result<Keys> keys = credentials_->keys();
-    auto reply = keys ? send(call, region_, &*keys) : keys.error();
+    const Result<aws::Keys> keys = credentials_->keys();
+    auto reply = keys ? aws::send(call, region_, &*keys) : keys.error();
     calls.add();
     if (reply || failed_as(reply, ErrorKind::NotFound)) return reply;
     failed_calls.add();

@@ -33,17 +33,6 @@ std::string default_folder() {
   return home ? *home + "/.local/state/rayscope" : "";
 }
 
-// Reading a recording may leave an empty write-ahead log beside it, whose time must be ignored.
-std::int64_t modified_ms(const std::string& path) {
-  std::int64_t latest = 0;
-  for (const std::string& file : {path, path + "-wal"}) {
-    struct stat status{};
-    if (stat(file.c_str(), &status) != 0 || status.st_size == 0) continue;
-    latest = std::max(latest, status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000);
-  }
-  return latest;
-}
-
 // The live folder has a predictable name in a shared place, so another user could have made it.
 bool is_private_folder(const std::string& path) {
   struct stat status{};
@@ -58,7 +47,7 @@ void remove_unfinished(const std::string& folder) {
   for (const auto& entry : fs::directory_iterator(folder, ignored)) {
     if (entry.path().filename().string().starts_with("session_") &&
         entry.path().extension() == ".unfinished" && !fs::is_empty(entry, ignored) &&
-        modified_ms(entry.path()) < unix_ms() - kLongestCopyMs) {
+        recording_modified_ms(entry.path()) < unix_ms() - kLongestCopyMs) {
       remove_store_file(entry.path());
     }
   }
@@ -131,11 +120,33 @@ std::vector<std::string> list_recordings(const HistorySettings& settings) {
     }
   }
   std::vector<std::pair<std::int64_t, std::string>> found;
-  for (const auto& [name, path] : by_name) found.emplace_back(modified_ms(path), path);
+  for (const auto& [name, path] : by_name) found.emplace_back(recording_modified_ms(path), path);
   std::ranges::sort(found, std::greater());
   std::vector<std::string> paths;
   for (auto& [time, path] : found) paths.push_back(std::move(path));
   return paths;
+}
+
+// Reading a recording may leave an empty write-ahead log beside it, whose time must be ignored.
+std::int64_t recording_modified_ms(const std::string& path) {
+  std::int64_t latest = 0;
+  for (const std::string& file : {path, path + "-wal"}) {
+    struct stat status{};
+    if (stat(file.c_str(), &status) != 0 || status.st_size == 0) continue;
+    latest = std::max(latest, status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000);
+  }
+  return latest;
+}
+
+Status delete_recording(const std::string& path) {
+  TRY_ASSIGN(const FileDescriptor file, open_store_file(path));
+  if (is_claimed(file) || is_written_elsewhere(path, file))
+    return invalid("{} is being written.", path);
+  remove_store_file(path);
+  std::error_code ignored;
+  if (fs::exists(path, ignored))
+    return invalid("cannot delete {}. Check its folder's rights.", path);
+  return {};
 }
 
 Result<std::string> find_recording(const std::string& typed) {
@@ -184,7 +195,7 @@ void sweep_history_folder(const HistorySettings& settings, const std::string& ow
     if (!file) continue;
     const std::int64_t size = store_file_size(path);
     const bool fits = total + size <= settings.max_folder_bytes &&
-                      modified_ms(path) >= unix_ms() - settings.max_age_ms;
+                      recording_modified_ms(path) >= unix_ms() - settings.max_age_ms;
     if (fits || is_claimed(*file) || is_written_elsewhere(path, *file)) {
       total += size;
       continue;

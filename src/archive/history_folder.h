@@ -30,6 +30,11 @@ Status make_live_folder(const std::string& live_folder);
 // copy.
 std::vector<std::string> list_recordings(const HistorySettings& settings);
 
+// When a recording was last written.
+std::int64_t recording_modified_ms(const std::string& path);
+// Refuses one that is being written, and a file that is not a recording.
+Status delete_recording(const std::string& path);
+
 // `typed` is a path, a session's name, or "latest".
 Result<std::string> find_recording(const std::string& typed);
 

@@ -18,6 +18,13 @@ struct ListedRun {
     return summary.state == RunState::Recording || summary.state == RunState::Paused ||
            summary.state == RunState::Copy;
   }
+  bool can_be_opened() const {
+    return summary.state != RunState::Unreadable && summary.state != RunState::HalfWritten;
+  }
+  // When it was last seen or, if that is unknown, written.
+  std::int64_t seen_ms() const {
+    return summary.last_seen_ms != 0 ? summary.last_seen_ms : modified_ms;
+  }
 };
 
 // An archive at one moment. Lists share the runs that have not changed between them.
@@ -25,9 +32,8 @@ struct RunList {
   std::string archive;                                 // its URL
   std::vector<std::shared_ptr<const ListedRun>> runs;  // the one that was last seen comes first
   std::int64_t listed_ms = 0;
-  // The runs that are missing from `runs`, for lack of time or memory, and a sentence on why.
-  std::int64_t not_read = 0;
-  std::string why_partial;
+  std::int64_t not_read = 0;  // the runs that are missing from `runs`, for lack of time
+  std::string why_partial;    // a sentence; empty if the list is whole and current
 
   // Null if there is none.
   const ListedRun* find(std::string_view name) const {

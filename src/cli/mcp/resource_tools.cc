@@ -4,7 +4,7 @@
 #include "cli/mcp/budget.h"
 #include "cli/mcp/tool.h"
 #include "model/query.h"
-#include "store/store.h"
+#include "state/live_cluster.h"
 
 namespace rayscope::mcp {
 namespace {

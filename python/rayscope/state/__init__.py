@@ -112,6 +112,7 @@ from rayscope.state._rows import (
     TrialState,
     WorkerState,
 )
+from rayscope.state._runs import Run, diff_runs, list_exceptions, list_job_runs, list_runs
 from rayscope.state._summaries import (
     ActorSummaries,
     ActorSummaryPerClass,
@@ -160,6 +161,7 @@ __all__ = [
     "RankState",
     "RayStateApiException",
     "ReplicaState",
+    "Run",
     "RuntimeEnvState",
     "ServerUnavailable",
     "StateSummary",
@@ -171,6 +173,7 @@ __all__ = [
     "TrialState",
     "WorkerState",
     "diff",
+    "diff_runs",
     "doctor",
     "explain",
     "export_recording",
@@ -221,7 +224,9 @@ __all__ = [
     "list_cluster_events",
     "list_datasets",
     "list_deployments",
+    "list_exceptions",
     "list_findings",
+    "list_job_runs",
     "list_jobs",
     "list_logs",
     "list_metrics",
@@ -233,6 +238,7 @@ __all__ = [
     "list_ranks",
     "list_recordings",
     "list_replicas",
+    "list_runs",
     "list_runtime_envs",
     "list_tasks",
     "list_train_runs",

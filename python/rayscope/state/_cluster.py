@@ -122,7 +122,7 @@ def get_stacks(
 
 def list_recordings() -> list[dict[str, Any]]:
     """Newest first. To read one, pass address="file://" + its "path" to any other function."""
-    return list(json.loads(run_rayscope("history", "--format=json")))
+    return list(json.loads(run_rayscope("history", "--local", "--format=json")))
 
 
 def export_recording(destination: str | os.PathLike[str], recording: str = "latest") -> None:

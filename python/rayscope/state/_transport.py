@@ -35,6 +35,7 @@ _ERRORS: dict[str, type[RayStateApiException]] = {
     "not_found": NotFound,
     **dict.fromkeys(["unauthenticated", "unavailable", "timeout", "overloaded"], ServerUnavailable),
 }
+_ERRORS_BY_EXIT_CODE = {2: InvalidArgument, 3: ServerUnavailable}
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,7 @@ class Connection:
             stderr = errors.read().decode(errors="replace")
         if process.returncode != 0:
             raise _error_from(stderr, process.returncode)
-        for line in stderr.split("\n"):
-            if line.startswith(_WARNING_MARK):
-                warn(line[len(_WARNING_MARK) :])
+        _pass_on_warnings(stderr)
 
     def _flags(self) -> list[str]:
         address = self.address or _own_cluster()
@@ -99,9 +98,17 @@ def run_rayscope(*words: str) -> str:
         )
     except OSError as error:
         raise RayStateApiException(f"cannot run rayscope: {error}") from error
+    stderr = done.stderr.decode(errors="replace")
     if done.returncode != 0:
-        raise _error_from(done.stderr.decode(errors="replace"), done.returncode)
+        raise _error_from(stderr, done.returncode)
+    _pass_on_warnings(stderr)
     return done.stdout.decode()
+
+
+def _pass_on_warnings(stderr: str) -> None:
+    for line in stderr.split("\n"):
+        if line.startswith(_WARNING_MARK):
+            warn(line[len(_WARNING_MARK) :])
 
 
 def _own_cluster() -> str | None:
@@ -117,7 +124,8 @@ def _error_from(stderr: str, exit_code: int) -> RayStateApiException:
         if line.startswith(_ERROR_MARK):
             error = json.loads(line[len(_ERROR_MARK) :])["error"]
             return _ERRORS.get(error["kind"], RayStateApiException)(error["message"])
-    return RayStateApiException(f"rayscope ended with code {exit_code}: {stderr.strip()}")
+    kind = _ERRORS_BY_EXIT_CODE.get(exit_code, RayStateApiException)
+    return kind(f"rayscope ended with code {exit_code}: {stderr.strip()}")
 
 
 def _report_gaps(answer: Any, accept_partial: bool) -> None:

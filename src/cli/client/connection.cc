@@ -3,19 +3,25 @@
 #include <thread>
 
 #include "api/route.h"
-#include "archive/history_folder.h"
+#include "archive/runs/archive.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "base/units.h"
 #include "cli/client/discovery.h"
 #include "cli/output/terminal.h"
 #include "state/live_cluster.h"
-#include "state/recorded_cluster.h"
 
 namespace rayscope {
 namespace {
 
 constexpr double kAgeWorthSayingMs = 5000;
+// The first question to an archived run downloads all of it.
+constexpr int kTimeoutsForADownload = 20;
+
+// The SDK has only an address to name a recording with.
+bool is_address_of_a_run(std::string_view address) {
+  return address.starts_with("file://") || address.starts_with("s3://") || address.starts_with('/');
+}
 
 // Destroying a LiveCluster waits for its calls to frozen nodes. That happens on a detached thread,
 // so that a command can exit as soon as it has its answer.
@@ -37,8 +43,8 @@ std::vector<Option> with_connection_options(std::vector<Option> own) {
            "By default RAY_API_SERVER_ADDRESS, RAY_ADDRESS, or the latest cluster on this "
            "machine."},
           {"--history",
-           "Answer from a recording instead: a file, a session's name, `latest`, or a time at "
-           "which it ran."},
+           "Answer from a recording instead: a file, a run's name or its URL in an archive, "
+           "`latest`, or a time at which it ran."},
           {"--timeout", "Seconds to wait, or a duration such as 500ms. 30 by default."},
           {"--direct", "Read the cluster itself, even if it has a rayscope server.",
            Option::Kind::Flag},
@@ -47,6 +53,11 @@ std::vector<Option> with_connection_options(std::vector<Option> own) {
            Option::Kind::Flag},
       });
   return own;
+}
+
+Result<std::shared_ptr<StateService>> open_recorded_run(const std::string& typed, Millis timeout) {
+  TRY_ASSIGN(const auto run, find_run(typed, after(timeout)));
+  return run->state(after(timeout * kTimeoutsForADownload));
 }
 
 bool shows_env_vars(const Arguments& arguments) {
@@ -58,13 +69,9 @@ Result<ApiClient> connect(const Arguments& arguments, std::string_view default_t
   TRY_ASSIGN(const Millis timeout, parse_timeout(arguments.get("--timeout", default_timeout)));
   if (arguments.has("--history") && arguments.has("--address"))
     return invalid("give --history or --address, not both.");
-  constexpr std::string_view kFile = "file://";
   if (const std::string address = arguments.get("--address");
-      arguments.has("--history") || address.starts_with(kFile)) {
-    TRY_ASSIGN(const std::string path,
-               find_recording(address.empty() ? arguments.get("--history")
-                                              : address.substr(kFile.size())));
-    TRY_ASSIGN(auto recording, open_recording(path));
+      arguments.has("--history") || is_address_of_a_run(address)) {
+    TRY_ASSIGN(auto recording, open_recorded_run(arguments.get("--history", address), timeout));
     return ApiClient::local(std::move(recording), timeout);
   }
   const bool use_server = !arguments.has("--direct") && !shows_env_vars(arguments);

@@ -65,26 +65,38 @@ boost::json::object openapi_operation(const Route& route, const schema::ApiSchem
           {"responses", std::move(responses)}};
 }
 
-}  // namespace
-
-std::string openapi_document() {
-  const schema::ApiSchemas schemas = schema::api_schemas();
+boost::json::object document_of(const std::vector<Route>& routes,
+                                const schema::ApiSchemas& schemas) {
   boost::json::object paths;
-  for (const Route& route : all_routes()) {
+  for (const Route& route : routes) {
     if (route.path.starts_with("/api/v1/"))
       paths[route.path] = object_with("get", openapi_operation(route, schemas));
   }
   const boost::json::object bearer = {{"type", "http"}, {"scheme", "bearer"}};
-  return to_json(boost::json::object{
-      {"openapi", "3.1.0"},
-      {"info", {{"title", "rayscope"}, {"version", rayscope_version()}}},
-      // The empty requirement says that a server may need no token.
-      {"security",
-       boost::json::array{boost::json::object(), object_with("token", boost::json::array())}},
-      {"paths", std::move(paths)},
-      {"components",
-       {{"securitySchemes", object_with("token", bearer)}, {"schemas", schemas.components}}},
-      {"x-catalog", catalog_json()}});
+  return {{"openapi", "3.1.0"},
+          {"info", {{"title", "rayscope"}, {"version", rayscope_version()}}},
+          // The empty requirement says that a server may need no token.
+          {"security",
+           boost::json::array{boost::json::object(), object_with("token", boost::json::array())}},
+          {"paths", std::move(paths)},
+          {"components",
+           {{"securitySchemes", object_with("token", bearer)}, {"schemas", schemas.components}}}};
+}
+
+}  // namespace
+
+std::string openapi_document() {
+  boost::json::object document = document_of(all_routes(), schema::api_schemas());
+  document["x-catalog"] = catalog_json();
+  return to_json(document);
+}
+
+std::string archive_openapi_document(const std::vector<ArchiveRoute>& routes) {
+  std::vector<Route> described;
+  described.reserve(routes.size());
+  for (const ArchiveRoute& route : routes)
+    described.push_back({.path = route.path, .help = route.help, .parameters = route.parameters});
+  return to_json(document_of(described, schema::archive_schemas()));
 }
 
 }  // namespace rayscope

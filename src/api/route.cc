@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "api/routing.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -17,6 +18,12 @@ Result<bool> Call::flag(std::string_view name, bool fallback) const {
 
 Result<std::int64_t> Call::integer(std::string_view name, std::int64_t fallback, std::int64_t least,
                                    std::int64_t most) const {
+  return integer_parameter(query, name, fallback, least, most);
+}
+
+Result<std::int64_t> integer_parameter(const Fields& query, std::string_view name,
+                                       std::int64_t fallback, std::int64_t least,
+                                       std::int64_t most) {
   const auto typed = find_field(query, name);
   if (!typed) return fallback;
   const auto value = parse_int(trim(*typed));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/routes/route_lists.h"
+#include "api/routing.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -59,9 +60,28 @@ HttpResponse routing_error(std::string_view target, int status, const Error& err
   return response;
 }
 
-// Returns what stands for {id}, or nothing if the path is not this route's.
-std::optional<std::string> match(const Route& route, const std::vector<std::string>& segments) {
-  const auto wanted = split(std::string_view(route.path).substr(1), '/');
+Result<HttpResponse> dispatch(StateService& state, const HttpRequest& request) {
+  TRY_ASSIGN(const RequestTarget target, parse_target(request.target));
+  std::vector<std::string_view> paths;
+  for (const Route& route : all_routes()) {
+    paths.push_back(route.path);
+    const auto id = match_path(route.path, target.segments);
+    if (!id) continue;
+    if (auto refusal = check_method(request, route.path)) return *std::move(refusal);
+    // Ray's clients send parameters of their own.
+    if (route.filtered == nullptr && route.path.starts_with("/api/v1/"))
+      TRY(check_parameters(route.path, route.parameters, target.query));
+    TRY_ASSIGN(const Deadline deadline, deadline_in(target.query));
+    return route.handle({state, target.query, *id, deadline});
+  }
+  return no_such_route(request, target, paths);
+}
+
+}  // namespace
+
+std::optional<std::string> match_path(std::string_view path,
+                                      const std::vector<std::string>& segments) {
+  const auto wanted = split(path.substr(1), '/');
   if (wanted.size() != segments.size()) return std::nullopt;
   std::string id;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
@@ -75,45 +95,37 @@ std::optional<std::string> match(const Route& route, const std::vector<std::stri
   return id;
 }
 
-Status check_parameters(const Route& route, const Fields& query) {
-  // Ray's clients send parameters of their own.
-  if (route.filtered != nullptr || !route.path.starts_with("/api/v1/")) return {};
+std::optional<HttpResponse> check_method(const HttpRequest& request, std::string_view path) {
+  if (request.method == "GET" || request.method == "HEAD") return std::nullopt;
+  HttpResponse refusal = routing_error(request.target, 405, invalid("{} takes only GET.", path));
+  refusal.headers.emplace_back("Allow", "GET, HEAD");
+  return refusal;
+}
+
+Status check_parameters(std::string_view path, const std::vector<Parameter>& parameters,
+                        const Fields& query) {
   std::vector<std::string_view> known = {"timeout"};
-  for (const Parameter& parameter : route.parameters) known.push_back(parameter.name);
+  for (const Parameter& parameter : parameters) known.push_back(parameter.name);
   for (const auto& [name, value] : query) {
-    if (std::ranges::count(known, to_lower(name)) == 0) {
-      return invalid("{} has no parameter {}. {}", route.path, quote(name), suggest(name, known));
-    }
+    if (std::ranges::count(known, to_lower(name)) == 0)
+      return invalid("{} has no parameter {}. {}", path, quote(name), suggest(name, known));
   }
   return {};
 }
 
-Result<HttpResponse> dispatch(StateService& state, const HttpRequest& request) {
-  TRY_ASSIGN(const RequestTarget target, parse_target(request.target));
-  std::vector<std::string_view> paths;
-  for (const Route& route : all_routes()) {
-    paths.push_back(route.path);
-    const auto id = match(route, target.segments);
-    if (!id) continue;
-    if (request.method != "GET" && request.method != "HEAD") {
-      HttpResponse refusal =
-          routing_error(request.target, 405, invalid("{} takes only GET.", route.path));
-      refusal.headers.emplace_back("Allow", "GET, HEAD");
-      return refusal;
-    }
-    TRY(check_parameters(route, target.query));
-    TRY_ASSIGN(const Millis timeout,
-               parse_timeout(find_field(target.query, "timeout").value_or("")));
-    return route.handle({state, target.query, *id, after(timeout)});
-  }
+Result<Deadline> deadline_in(const Fields& query) {
+  TRY_ASSIGN(const Millis timeout, parse_timeout(find_field(query, "timeout").value_or("")));
+  return after(timeout);
+}
+
+HttpResponse no_such_route(const HttpRequest& request, const RequestTarget& target,
+                           const std::vector<std::string_view>& paths) {
   const auto near = nearest(target.path(), paths);
   return routing_error(
       request.target, 404,
       fail(ErrorKind::NotFound, "there is no route {}. {}", quote(target.path()),
            near ? fmt::format("Did you mean {}?", *near) : "/api/v1/openapi.json lists them."));
 }
-
-}  // namespace
 
 const std::vector<Route>& all_routes() {
   static const std::vector<Route> kRoutes = [] {

@@ -30,10 +30,15 @@ Schema with_notes(const std::vector<Property>& properties) {
                  {"lost", map_of(integer()), "What this answer lacks, by kind of loss."}});
 }
 
-ApiSchemas api_schemas() {
+ApiSchemas common_schemas() {
   ApiSchemas api;
   api.define("Notes", with_notes({}));
   api.define("Error", error_answer());
+  return api;
+}
+
+ApiSchemas api_schemas() {
+  ApiSchemas api = common_schemas();
   for (const auto add :
        {add_catalog_schemas, add_resource_schemas, add_cluster_schemas, add_doctor_schemas,
         add_report_schemas, add_process_schemas, add_chart_schemas, add_log_schemas})

@@ -19,7 +19,11 @@ struct ApiSchemas {
   void define_answer(std::string_view route, const std::string& name, Schema schema);
 };
 
+// Of a server of one cluster, and of a server of an archive.
 ApiSchemas api_schemas();
+ApiSchemas archive_schemas();
+// What both begin with.
+ApiSchemas common_schemas();
 
 // An answer that also has the fields that finish_answer() writes.
 Schema with_notes(const std::vector<Property>& properties);

@@ -36,8 +36,10 @@ Result<int> api(const Arguments& arguments) {
   return 1;
 }
 
-Result<int> print_openapi(const Arguments&) {
-  print_out(openapi_document() + "\n");
+Result<int> print_openapi(const Arguments& arguments) {
+  print_out((arguments.has("--archive") ? archive_openapi_document(archive_routes())
+                                        : openapi_document()) +
+            "\n");
   return 0;
 }
 
@@ -52,7 +54,7 @@ std::vector<Command> api_commands() {
                 {"--follow", "Wait without a limit for more of the body.", Kind::Flag},
                 {"--json-errors", "", Kind::Flag}}),
            api},
-          {.name = "openapi", .run = print_openapi}};
+          {.name = "openapi", .options = {{"--archive", "", Kind::Flag}}, .run = print_openapi}};
 }
 
 }  // namespace rayscope

@@ -43,7 +43,9 @@ void declare(CLI::App& app, const Option& option, Arguments& arguments) {
   CLI::Option* declared =
       app.add_option(option.names, keep, option.help)->required(option.required);
   if (option.help.empty()) declared->group("");
-  if (name.starts_with('-')) {
+  if (option.kind == Option::Kind::Optional) {
+    declared->type_name("[VALUE]")->expected(0, 1);
+  } else if (name.starts_with('-')) {
     declared->type_name("VALUE")->take_all();
   } else if (option.kind == Option::Kind::Repeated) {
     declared->expected(1, -1)->allow_extra_args();

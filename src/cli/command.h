@@ -13,7 +13,8 @@
 namespace rayscope {
 
 struct Option {
-  enum class Kind : std::uint8_t { Flag, Single, Repeated };
+  // An Optional one may be given without a value, which is then empty.
+  enum class Kind : std::uint8_t { Flag, Single, Optional, Repeated };
 
   std::string names;  // "--filter,-f", or "resource" for a positional argument
   std::string help;   // empty hides the option

@@ -9,11 +9,21 @@
 
 namespace rayscope {
 
-// The cluster that one request is answered from.
+// What one request is answered from.
 struct RequestContext {
-  std::shared_ptr<StateService> state;
   std::string token;  // empty if auth is off
+  std::function<std::optional<HttpResponse>(std::string_view method, std::string_view path)>
+      ui_file;
+  std::function<HttpResponse(const HttpRequest&)> answer;
+  std::function<std::string()> gauges;  // for /metrics, beside the process's own counters
 };
+
+// Gives a cluster's state, which it may have to fetch.
+using StateGetter = std::function<Result<std::shared_ptr<StateService>>(Deadline)>;
+
+// For a server of one cluster, live or recorded.
+RequestContext context_of_cluster(const StateGetter& state, std::string token);
+HttpResponse answer_from_state(const StateGetter& get_state, const HttpRequest& request);
 
 // What differs between the server's ports.
 struct PortPolicy {

@@ -11,10 +11,10 @@
 #include "net/http/http_server.h"
 #include "net/token.h"
 #include "ray/gcs/server_registry.h"
+#include "server/archive/archive_site.h"
 #include "server/cluster_connection.h"
 #include "server/head/head.h"
 #include "server/request_handler.h"
-#include "state/recorded_cluster.h"
 
 namespace rayscope {
 namespace {
@@ -22,6 +22,7 @@ namespace {
 constexpr Millis kGcsCallTime = 2s;
 constexpr Millis kCheckPause = 1s;
 constexpr Millis kAdvertisePause = 10s;
+constexpr Millis kFirstListTime = 3s;
 // An agent's batch may be one of Ray's largest messages. Pushes wait for the store's one writer.
 constexpr RpcLimits kPushLimits{.max_message = 32U << 20U, .max_calls = 64};
 
@@ -87,7 +88,9 @@ class Server {
 
   RequestContext context() const {
     const auto session = connection_.current();
-    return {{session, &session->cluster->service()}, session->cluster->gcs().credentials().token};
+    const std::shared_ptr<StateService> state(session, &session->cluster->service());
+    return context_of_cluster([state](Deadline) { return std::shared_ptr(state); },
+                              session->cluster->gcs().credentials().token);
   }
 
   // Without a token, the API listens no more widely than Ray's dashboard would.
@@ -184,6 +187,23 @@ class Server {
   std::optional<Periodic> upkeep_;
 };
 
+// With no cluster to ask, the token is this process's own setting.
+Error serve_without_cluster(const ServerOptions& options, const std::string& what,
+                            const std::function<RequestContext(const std::string&)>& context) {
+  const auto token = token_mode_requested() ? load_token() : std::string();
+  if (!token) return token.error();
+  auto listener = listen_at(options.listen);
+  if (!listener) return listener.error();
+  RequestHandler handler([&] { return context(*token); }, options.allowed_hosts);
+  const HttpServer http(*std::move(listener), [&](const HttpRequest& request) {
+    return handler.answer(request, {host_policy_for(options.listen.host)});
+  });
+  log_info("serving {} on http://{}", what, http.address().to_string());
+  const Periodic trimming(return_free_memory);
+  wait_for_stop_signal();
+  std::_Exit(0);
+}
+
 }  // namespace
 
 Error serve_cluster(const ServerOptions& options) {
@@ -196,21 +216,31 @@ Error serve_cluster(const ServerOptions& options) {
   std::_Exit(0);
 }
 
-Error serve_recording(const ServerOptions& options) {
-  const auto state = open_recording(options.history_file);
-  if (!state) return state.error();
-  const auto token = token_mode_requested() ? load_token() : std::string();
-  if (!token) return token.error();
-  auto listener = listen_at(options.listen);
-  if (!listener) return listener.error();
-  RequestHandler handler([&] { return RequestContext{*state, *token}; }, options.allowed_hosts);
-  const HttpServer http(*std::move(listener), [&](const HttpRequest& request) {
-    return handler.answer(request, {host_policy_for(options.listen.host)});
+Error serve_recording(const ServerOptions& options, Run& run) {
+  const auto first = run.state(after(30s));
+  if (!first) return first.error();
+  const std::string name = (*first)->recording_name().value_or(options.history_file);
+  const StateGetter state = [&](Deadline deadline) { return run.state(deadline); };
+  return serve_without_cluster(
+      options, name, [&](const std::string& token) { return context_of_cluster(state, token); });
+}
+
+Error serve_archive(const ServerOptions& options, Archive& archive) {
+  // Wrong settings should stop the server, but an outage of the store may pass.
+  if (const auto listed = archive.list(after(kFirstListTime)); !listed) {
+    const ErrorKind kind = listed.error().kind;
+    if (kind != ErrorKind::Unavailable && kind != ErrorKind::Timeout &&
+        kind != ErrorKind::Overloaded)
+      return listed.error();
+    log_warning("{}", listed.error().message);
+  }
+  ArchiveSite site(archive);
+  const Periodic closing([&] {
+    site.close_idle_runs();
+    return 10s;
   });
-  log_info("serving {} on http://{}", options.history_file, http.address().to_string());
-  const Periodic trimming(return_free_memory);
-  wait_for_stop_signal();
-  std::_Exit(0);
+  return serve_without_cluster(options, archive.url(),
+                               [&](const std::string& token) { return site.context(token); });
 }
 
 }  // namespace rayscope

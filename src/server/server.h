@@ -10,6 +10,9 @@
 
 namespace rayscope {
 
+class Archive;
+class Run;
+
 inline constexpr int kDefaultServerPort = 8266;
 inline constexpr int kDefaultIntakePort = 8267;
 
@@ -44,6 +47,7 @@ struct ServerOptions {
 
 // These serve until a stop signal, and then end the process. Call block_stop_signals() first.
 Error serve_cluster(const ServerOptions& options);
-Error serve_recording(const ServerOptions& options);
+Error serve_recording(const ServerOptions& options, Run& run);
+Error serve_archive(const ServerOptions& options, Archive& archive);
 
 }  // namespace rayscope

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "server/web_assets.h"
 
 namespace rayscope {
@@ -26,9 +27,19 @@ std::string_view content_type_of(std::string_view path) {
   return "application/octet-stream";
 }
 
+// web/src/lib/site.ts reads the mark.
+std::string page_for(std::string_view html, UiPage page) {
+  constexpr std::string_view kMark = R"(data-page="cluster")";
+  if (page == UiPage::Cluster) return std::string(html);
+  if (page == UiPage::Archive) return replace_all(html, kMark, R"(data-page="archive")");
+  // All runs use the files at the root, so that a browser fetches them once.
+  return replace_all(replace_all(html, kMark, R"(data-page="run")"), R"("./ui/)", R"("../../ui/)");
+}
+
 }  // namespace
 
-std::optional<HttpResponse> answer_web_ui(std::string_view method, std::string_view path) {
+std::optional<HttpResponse> answer_web_ui(std::string_view method, std::string_view path,
+                                          UiPage page) {
   if (method != "GET" && method != "HEAD") return std::nullopt;
   const auto assets = web_assets();
   const auto asset = std::ranges::find(assets, path == "/" ? "/index.html" : path, &WebAsset::path);
@@ -40,7 +51,7 @@ std::optional<HttpResponse> answer_web_ui(std::string_view method, std::string_v
       .headers = {{"Content-Security-Policy", kContentPolicy},
                   {"Referrer-Policy", "no-referrer"},
                   {"Cache-Control", is_page ? "no-cache" : "max-age=31536000, immutable"}},
-      .body = std::string(asset->bytes)};
+      .body = is_page ? page_for(asset->bytes, page) : std::string(asset->bytes)};
 }
 
 }  // namespace rayscope

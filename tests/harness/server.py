@@ -8,11 +8,17 @@ from harness.waiting import wait_for
 
 
 class Server:
-    """`rayscope serve`, attached to a cluster or over a recording."""
+    """`rayscope serve`, attached to a cluster, or over a recording or an archive."""
 
     @classmethod
     def of_recording(cls, sandbox, path):
         return cls(SimpleNamespace(sandbox=sandbox, token=None, address=None), "--history", path)
+
+    @classmethod
+    def of_archive(cls, sandbox, *words, token=None):
+        env = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token} if token else None
+        alone = SimpleNamespace(sandbox=sandbox, token=token, address=None)
+        return cls(alone, "--archive", *words, env=env)
 
     def __init__(self, cluster, *words, env=None):
         self.token = cluster.token

@@ -15,7 +15,10 @@ class RequestHandling : public FakeCluster {
   }
 
   std::string token;
-  RequestHandler handler{[this] { return RequestContext{{&state, [](StateService*) {}}, token}; },
+  StateGetter own_state = [this](Deadline) {
+    return std::shared_ptr<StateService>(&state, [](StateService*) {});
+  };
+  RequestHandler handler{[this] { return context_of_cluster(own_state, token); },
                          {"allowed.example"}};
 };
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "server/archive/open_runs.h"
+#include "server/request_handler.h"
+
+namespace rayscope {
+
+// Answers for a whole archive: across runs at the root, and for each run below /runs/RUN/. A link
+// names its run, so any server of that archive can answer it.
+class ArchiveSite {
+ public:
+  explicit ArchiveSite(Archive& archive) : archive_(archive), runs_(archive) {}
+
+  RequestContext context(std::string token);
+  void close_idle_runs() { runs_.close_idle(); }
+
+ private:
+  HttpResponse answer(const HttpRequest& request);
+
+  Archive& archive_;
+  OpenRuns runs_;
+};
+
+}  // namespace rayscope

@@ -1,4 +1,4 @@
-// The files that people write for CloudWatch, and the replies of S3.
+// The files that people write for CloudWatch, an archive's URL, and the replies of S3.
 
 #include "archive/objects/object_key.h"
 #include "archive/objects/s3_errors.h"
@@ -58,9 +58,18 @@ void aws_profiles(std::string_view input) {
   }
 }
 
+void archive_url(std::string_view input) {
+  const auto store = open_object_store(input);
+  if (!store) return;
+  const std::string& url = (*store)->url();
+  require(url.starts_with("s3://") || url.starts_with('/'), "a URL is a bucket or a whole path");
+  const auto again = open_object_store(url);
+  require(again && (*again)->url() == url, "a store's URL opens the same store");
+}
+
 void s3_reply(std::string_view input) {
   ObjectListing listing;
-  check(read_listing_page(input, "p/", listing));
+  std::ignore = read_listing_page(input, "p/", listing);
   for (const StoredObject& object : listing.objects)
     require(is_object_key(object.key) && object.size >= 0, "a listed key stays in its archive");
   const aws::Keys keys{"id", "secret", "token"};
@@ -99,6 +108,7 @@ std::vector<Target> config_targets() {
       {"aws_profiles",
        aws_profiles,
        {"[profile a]\r\nregion = x ; note\n s3 =\n  b=c\n[default]\n"}},
+      {"archive_url", archive_url, {"S3://bucket/a b/c//", "file:///a/../b:/", "~/runs", "gs://b"}},
       {"s3_reply",
        s3_reply,
        {"<ListBucketResult><IsTruncated>true</IsTruncated><NextContinuationToken>t"

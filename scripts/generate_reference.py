@@ -89,6 +89,9 @@ def main() -> None:
         + "".join(map(row_class, schemas, schemas.values())),
         "docs/columns.md": COLUMNS_HEAD + "".join(map(column_table, schemas.values())),
         "web/src/api/schema.d.ts": ui_types(document),
+        "web/src/api/archive-schema.d.ts": ui_types(
+            subprocess.check_output([BINARY, "openapi", "--archive"], text=True)
+        ),
     }
     for name, text in files.items():
         if "--check" not in sys.argv:

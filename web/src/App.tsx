@@ -1,15 +1,17 @@
-import { type ComponentType, useEffect, useMemo, useRef } from "react";
+import { type ComponentType, useMemo } from "react";
 import { token, tokenIsRefused } from "./api/client";
 import { useAnswer } from "./api/useAnswer";
 import { useHeartbeat } from "./api/useHeartbeat";
-import { Empty, Failure, Skeleton } from "./components/Answered";
-import { ErrorBoundary } from "./components/ErrorBoundary";
-import { Header, Sidebar, titleOf } from "./components/Navigation";
+import { ArchiveApp } from "./ArchiveApp";
+import { Failure, Skeleton } from "./components/Answered";
+import { Main, NoSuchView } from "./components/Main";
+import { ClusterSidebar, Header } from "./components/Navigation";
 import { OutageNotice } from "./components/OutageNotice";
 import { ClusterContext, useCluster, useShortId } from "./lib/cluster";
 import { useObservable } from "./lib/observable";
 import { useRoute } from "./lib/route";
-import { useScrollPlace } from "./lib/useScrollPlace";
+import { isArchivePage, ownRun } from "./lib/site";
+import { OpeningRun } from "./views/archive/OpeningRun";
 import { Detail } from "./views/Detail";
 import { Find } from "./views/Find";
 import { Metrics } from "./views/libraries/Metrics";
@@ -41,30 +43,15 @@ function View() {
   if (resource?.id_column && id) return <Detail resource={resource} id={id} />;
   if (resource) return <ResourceList resource={resource} />;
   const Chosen = VIEWS.get(view);
-  if (Chosen) return <Chosen />;
-  return (
-    <Empty>
-      There is no view named “{view}”. <a href="#/">Go to the overview</a>
-    </Empty>
-  );
+  return Chosen ? <Chosen /> : <NoSuchView />;
 }
 
-function Main() {
+function ClusterMain() {
   const { view, id } = useRoute();
-  const shortId = useShortId()(view, id);
-  const main = useRef<HTMLElement>(null);
-  useEffect(() => {
-    document.title = [shortId, titleOf(view), "rayscope"].filter(Boolean).join(" · ");
-  }, [view, shortId]);
-  // Move the keyboard's focus to the top of the new view, as a page load would.
-  useEffect(() => main.current?.focus({ preventScroll: true }), [view, id]);
-  useScrollPlace();
   return (
-    <main ref={main} tabIndex={-1}>
-      <ErrorBoundary key={`${view}/${id}`}>
-        <View />
-      </ErrorBoundary>
-    </main>
+    <Main subject={useShortId()(view, id)}>
+      <View />
+    </Main>
   );
 }
 
@@ -78,6 +65,7 @@ function Connected() {
     [server, resources, silent],
   );
   const notice = outage && <OutageNotice outage={outage} />;
+  if (!cluster && ownRun) return <OpeningRun error={outage?.error ?? catalog.error} />;
   if (!cluster) {
     const failure = catalog.error && <Failure error={catalog.error} retry={catalog.refetch} />;
     return <div className="alone">{notice ?? failure ?? <Skeleton />}</div>;
@@ -85,10 +73,10 @@ function Connected() {
   return (
     <ClusterContext value={cluster}>
       <div className="layout">
-        <Sidebar />
+        <ClusterSidebar />
         <Header />
         {notice}
-        <Main />
+        <ClusterMain />
       </div>
     </ClusterContext>
   );
@@ -96,5 +84,6 @@ function Connected() {
 
 export function App() {
   const given = useObservable(token);
-  return useObservable(tokenIsRefused) ? <TokenPrompt /> : <Connected key={given} />;
+  const Page = isArchivePage ? ArchiveApp : Connected;
+  return useObservable(tokenIsRefused) ? <TokenPrompt /> : <Page key={given} />;
 }

@@ -39,30 +39,40 @@ async function errorIn(response: Response, sentToken: string): Promise<ApiError>
   return new ApiError("refused", `The server answered ${response.status}: ${text.slice(0, 300)}`);
 }
 
-/** For a path with {id}, pass the id as the parameter name_or_id, which can hold any text. */
-export async function fetchAnswer<P extends JsonPath>(
-  path: P,
-  params?: Query<P>,
-  signal?: AbortSignal,
-): Promise<Answer<P>> {
+/** `schedule` decides when the request is sent. */
+export async function fetchJson<T>(
+  url: string,
+  signal: AbortSignal | undefined,
+  schedule: (ask: () => Promise<T>) => Promise<T>,
+): Promise<T> {
   const sentToken = token.get();
   const timeout = AbortSignal.timeout(TIMEOUT_MS);
   const ask = async () => {
-    const response = await fetch(withQuery(`api/v1/${path.replace("{id}", "-")}`, params), {
+    const response = await fetch(url, {
       // The standard Authorization header stays free for a proxy's own login.
       headers: sentToken ? { "X-Ray-Authorization": `Bearer ${sentToken}` } : {},
       cache: "no-store",
       signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     });
     if (!response.ok) throw await errorIn(response, sentToken);
-    return (await response.json()) as Answer<P>;
+    return (await response.json()) as T;
   };
   try {
-    return await (path === "server" ? ask() : inTurn(ask));
+    return await schedule(ask);
   } catch (error) {
     if (error instanceof ApiError || signal?.aborted) throw error;
     throw new ApiError("gone", "The server does not answer.");
   }
+}
+
+/** For a path with {id}, pass the id as the parameter name_or_id, which can hold any text. */
+export function fetchAnswer<P extends JsonPath>(
+  path: P,
+  params?: Query<P>,
+  signal?: AbortSignal,
+): Promise<Answer<P>> {
+  const url = withQuery(`api/v1/${path.replace("{id}", "-")}`, params);
+  return fetchJson<Answer<P>>(url, signal, path === "server" ? (ask) => ask() : inTurn);
 }
 
 /**

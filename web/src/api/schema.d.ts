@@ -10903,6 +10903,7 @@ export interface components {
                 time_ms: number;
                 has_ended: boolean;
                 was_killed: boolean;
+                upload_stopped: boolean;
                 alive_nodes: number;
                 dead_nodes: number;
                 resources: {

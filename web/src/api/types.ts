@@ -5,7 +5,7 @@ import type { Params } from "../lib/route";
 import type { components, paths } from "./schema";
 
 export type Schemas = components["schemas"];
-type WithoutPrefix<Full> = Full extends `/api/v1/${infer Rest}` ? Rest : never;
+export type WithoutPrefix<Full> = Full extends `/api/v1/${infer Rest}` ? Rest : never;
 type Operation<P extends Path> = paths[`/api/v1/${P}`]["get"];
 
 /** A route, without its /api/v1/. */

@@ -40,7 +40,7 @@ export interface RequestState<T> {
   refetch: () => void;
 }
 
-interface Options {
+export interface Options {
   enabled?: boolean;
   /**
    * "live" repeats the request, except while the page is paused or after the cluster has ended.

@@ -3,7 +3,7 @@
 import type { ReactNode } from "react";
 import type { Notes } from "../api/types";
 import type { RequestState } from "../api/useAnswer";
-import { useCluster } from "../lib/cluster";
+import { useClusterIfAny } from "../lib/cluster";
 import { capitalized, formatClock, formatDuration, formatNumber, words } from "../lib/format";
 
 const STALE_MS = 10_000;
@@ -51,12 +51,12 @@ export function Note({ mark, children }: { mark: string; children: ReactNode }) 
 
 /** Whether the notice at the top of the page already says it. */
 export function useIsAboutOutage(): (message: string) => boolean {
-  const { silent } = useCluster();
+  const { silent } = useClusterIfAny();
   return (message) => silent === "server" || (silent === "gcs" && /\bGCS\b/.test(message));
 }
 
 export function AnswerNotes({ notes }: { notes: Partial<Notes> }) {
-  const { server, silent } = useCluster();
+  const { server, silent } = useClusterIfAny();
   const isAboutOutage = useIsAboutOutage();
   const { age_ms = 0, partial = false, warnings = [], lost = {} } = notes;
   const losses = Object.entries(lost).filter(([, count]) => count > 0);
@@ -74,8 +74,10 @@ export function AnswerNotes({ notes }: { notes: Partial<Notes> }) {
           {losses.map(([kind, count]) => `${words(kind)}: ${formatNumber(count)}`).join("; ")}
         </Note>
       )}
-      {age_ms > STALE_MS && !server.has_ended && !silent && (
-        <Note mark="Stale">This was read from the cluster {formatDuration(age_ms)} ago.</Note>
+      {age_ms > STALE_MS && !server?.has_ended && !silent && (
+        <Note mark="Stale">
+          This was read from the {server ? "cluster" : "archive"} {formatDuration(age_ms)} ago.
+        </Note>
       )}
     </>
   );

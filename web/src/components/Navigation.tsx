@@ -1,6 +1,6 @@
 // The sidebar and the header, which surround every view.
 
-import { useEffect } from "react";
+import { Fragment, type ReactNode, useEffect } from "react";
 import { token } from "../api/client";
 import type { ResourceName } from "../api/types";
 import { isPaused } from "../api/useAnswer";
@@ -9,6 +9,7 @@ import { useCluster } from "../lib/cluster";
 import { capitalized, formatTime, words } from "../lib/format";
 import { go, useRoute, viewLink } from "../lib/route";
 import { useObservable } from "../lib/observable";
+import { inArchive, isArchivePage, ownRun } from "../lib/site";
 import { switchTheme, theme } from "../lib/theme";
 import { TextForm } from "./TextForm";
 
@@ -16,17 +17,16 @@ const TOOLS = ["", "timeline", "logs", "charts", "report", "sql"];
 const LISTED_FIRST: ResourceName[] = ["jobs", "tasks", "actors", "nodes", "workers"];
 
 export function titleOf(view: string): string {
-  return view === "sql" ? "SQL" : capitalized(words(view || "overview"));
+  return view === "sql" ? "SQL" : capitalized(words(view || (isArchivePage ? "runs" : "overview")));
 }
 
-export function Sidebar() {
+/** `groups` has the names of the views, and `children` the footer. */
+export function Sidebar({ groups, children }: { groups: string[][]; children: ReactNode }) {
   const { view } = useRoute();
-  const { server, resources } = useCluster();
-  const names = new Set([...LISTED_FIRST, ...resources.map(({ name }) => name)]);
-  const views = [...TOOLS, ...names].map((name) => [name, titleOf(name)] as const);
-  const item = ([name, label]: readonly [string, string]) => (
+  const views = groups.flat();
+  const item = (name: string) => (
     <a key={name} href={viewLink(name)} aria-current={name === view ? "page" : undefined}>
-      {label}
+      {titleOf(name)}
     </a>
   );
   return (
@@ -38,24 +38,35 @@ export function Sidebar() {
         <img src={icon} alt="" /> rayscope
       </a>
       <select aria-label="View" value={view} onChange={(event) => go(viewLink(event.target.value))}>
-        {!views.some(([name]) => name === view) && <option value={view}>Go to…</option>}
-        {views.map(([name, label]) => (
+        {!views.includes(view) && <option value={view}>Go to…</option>}
+        {views.map((name) => (
           <option key={name} value={name}>
-            {label}
+            {titleOf(name)}
           </option>
         ))}
       </select>
       <nav aria-label="Views">
-        {views.slice(0, TOOLS.length).map(item)}
-        <hr />
-        {views.slice(TOOLS.length).map(item)}
+        {groups.map((names, index) => (
+          <Fragment key={index}>
+            {index > 0 && <hr />}
+            {names.map(item)}
+          </Fragment>
+        ))}
       </nav>
-      <footer>
-        Ray {server.ray_version}
-        <br />
-        rayscope {server.rayscope_version}
-      </footer>
+      <footer>{children}</footer>
     </aside>
+  );
+}
+
+export function ClusterSidebar() {
+  const { server, resources } = useCluster();
+  const names = new Set([...LISTED_FIRST, ...resources.map(({ name }) => name)]);
+  return (
+    <Sidebar groups={[TOOLS, [...names]]}>
+      Ray {server.ray_version}
+      <br />
+      rayscope {server.rayscope_version}
+    </Sidebar>
   );
 }
 
@@ -70,15 +81,32 @@ function focusSearchOnSlash(event: KeyboardEvent) {
     ?.focus();
 }
 
-export function Header() {
-  const { server, silent } = useCluster();
-  const paused = useObservable(isPaused);
-  const hasToken = useObservable(token) !== "";
-  const otherTheme = useObservable(theme) === "dark" ? "Light" : "Dark";
+export function useSearchKey(): void {
   useEffect(() => {
     addEventListener("keydown", focusSearchOnSlash);
     return () => removeEventListener("keydown", focusSearchOnSlash);
   }, []);
+}
+
+export function Settings({ canPause }: { canPause: boolean }) {
+  const paused = useObservable(isPaused);
+  const hasToken = useObservable(token) !== "";
+  const otherTheme = useObservable(theme) === "dark" ? "Light" : "Dark";
+  return (
+    <>
+      {canPause && (
+        <button onClick={() => isPaused.set(!paused)}>{paused ? "Resume" : "Pause"}</button>
+      )}
+      <button onClick={switchTheme}>{otherTheme}</button>
+      {hasToken && <button onClick={() => token.set("")}>Forget token</button>}
+    </>
+  );
+}
+
+export function Header() {
+  const { server, silent } = useCluster();
+  const paused = useObservable(isPaused);
+  useSearchKey();
   const [tone, mode] = silent
     ? ["bad", silent === "gcs" ? "GCS silent" : "Server silent"]
     : server.has_ended
@@ -88,19 +116,16 @@ export function Header() {
         : ["done", "Live"];
   return (
     <header>
+      {ownRun && <a href={inArchive()}>← All runs</a>}
       <span className={`badge ${tone}`} role="status">
         {mode}
       </span>
-      <span className="session">{server.session_name}</span>
+      <span className="session">{ownRun ?? server.session_name}</span>
       <TextForm
         label="Go to an id or a name"
         onSubmit={(id) => id && go(viewLink("find", { id }))}
       />
-      {!server.has_ended && (
-        <button onClick={() => isPaused.set(!paused)}>{paused ? "Resume" : "Pause"}</button>
-      )}
-      <button onClick={switchTheme}>{otherTheme}</button>
-      {hasToken && <button onClick={() => token.set("")}>Forget token</button>}
+      <Settings canPause={!server.has_ended} />
     </header>
   );
 }

@@ -1,5 +1,5 @@
 import { type ReactNode, useRef, useState } from "react";
-import { useCluster } from "../lib/cluster";
+import { useClusterIfAny } from "../lib/cluster";
 import { shellWord } from "../lib/format";
 
 export interface CommandWords {
@@ -10,7 +10,7 @@ export interface CommandWords {
 
 /** Shows the CLI command that gives the same answer, and copies it on a click. */
 function Command({ words, last }: CommandWords) {
-  const { history } = useCluster().server;
+  const history = useClusterIfAny().server?.history;
   const [copied, setCopied] = useState("");
   const code = useRef<HTMLElement>(null);
   const source = history ? ["--history", history] : [];

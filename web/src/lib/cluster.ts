@@ -18,6 +18,11 @@ export interface Cluster {
 
 export const ClusterContext = createContext<Cluster | null>(null);
 
+/** For components that the views across runs use too, where there is no cluster. */
+export function useClusterIfAny(): Partial<Cluster> {
+  return useContext(ClusterContext) ?? {};
+}
+
 export function useCluster(): Cluster {
   const cluster = useContext(ClusterContext);
   if (!cluster) throw new Error("A view was drawn before the server had answered.");

@@ -1,4 +1,5 @@
 import { useSyncExternalStore } from "react";
+import { rootPath } from "./site";
 
 /** A value outside React. useObservable() renders a component again when it changes. */
 export class Observable<T> {
@@ -25,7 +26,7 @@ export function useObservable<T>(observable: Observable<T>): T {
 
 /** A setting in localStorage. Its key has the path, as several servers can share one origin. */
 export function storedSetting(name: string): Observable<string> {
-  const key = `rayscope ${new URL(".", location.href).pathname} ${name}`;
+  const key = `rayscope ${rootPath} ${name}`;
   const setting = new Observable("");
   try {
     setting.set(localStorage.getItem(key) ?? "");

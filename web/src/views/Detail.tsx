@@ -12,6 +12,7 @@ import { capitalized, isObject, textOf, words } from "../lib/format";
 import { useRoute, viewLink } from "../lib/route";
 import { stateName } from "../lib/states";
 import { ALL_ATTEMPTS } from "../lib/attempts";
+import { LinksToOtherRuns } from "./archive/OtherRuns";
 import { Explanation } from "./detail/Explanation";
 import { Fields } from "./detail/Fields";
 import { OwnLog } from "./detail/OwnLog";
@@ -78,6 +79,7 @@ function Heading({ resource, id, row }: DetailProps) {
             ),
         )}
       </nav>
+      <LinksToOtherRuns row={row} isJob={resource.name === "jobs"} />
     </div>
   );
 }

@@ -9,6 +9,7 @@ import { Resources } from "../components/Resources";
 import { TaskProgress } from "../components/TaskProgress";
 import { useCluster } from "../lib/cluster";
 import { countOf, formatNumber } from "../lib/format";
+import { RunInArchive } from "./archive/OtherRuns";
 
 function DoctorReport({ findings, unchecked, harmless, cluster }: Diagnosis) {
   const { server, silent } = useCluster();
@@ -53,6 +54,7 @@ export function Overview() {
   return (
     <>
       <h1 className="unseen">Overview</h1>
+      <RunInArchive />
       <Panel title="Findings" command={{ words: ["doctor"] }}>
         <Answered request={doctor}>{(diagnosis) => <DoctorReport {...diagnosis} />}</Answered>
       </Panel>

@@ -1,6 +1,10 @@
 import { type SyntheticEvent, useState } from "react";
 import { token } from "../api/client";
 import icon from "../icon.svg";
+import { isArchivePage, ownRun } from "../lib/site";
+
+const OF_ARCHIVE = isArchivePage || ownRun !== undefined;
+const OWNER = OF_ARCHIVE ? "server" : "cluster";
 
 export function TokenPrompt() {
   const [typed, setTyped] = useState("");
@@ -15,14 +19,15 @@ export function TokenPrompt() {
       <span className="brand">
         <img src={icon} alt="" /> rayscope
       </span>
-      <h1>This cluster needs its token</h1>
+      <h1>This {OWNER} needs its token</h1>
       <p>
-        <code>ray get-auth-token</code> prints it on the head node. This browser keeps it until you
+        <code>ray get-auth-token</code> prints it{" "}
+        {OF_ARCHIVE ? "where the server runs" : "on the head node"}. This browser keeps it until you
         choose “Forget token”.
       </p>
       {(isBlank || token.get()) && (
         <p className="failure" role="alert">
-          {isBlank ? "Paste the token first." : "That token is not this cluster’s."}
+          {isBlank ? "Paste the token first." : `That token is not this ${OWNER}’s.`}
         </p>
       )}
       <div className="toolbar">

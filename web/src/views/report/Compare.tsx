@@ -5,6 +5,7 @@ import { Panel } from "../../components/Panel";
 import { Table } from "../../components/Table";
 import { formatDuration, formatNumber } from "../../lib/format";
 import { go, useRoute, viewLink } from "../../lib/route";
+import { inRun } from "../../lib/site";
 import "../../styles/report.css";
 import {
   isWork,
@@ -26,7 +27,8 @@ import { JobLine } from "./Report";
 import { percentOf, WallTimeBar } from "./WallTime";
 import { MISSING, optionalDuration } from "./WorkTables";
 
-type Diff = Schemas["JobDiff"];
+type Side = Schemas["JobDiff"]["a"] & Pick<Run, "run">;
+type Diff = Omit<Schemas["JobDiff"], "a" | "b"> & { a: Side; b: Side };
 type Change = Diff["changes"][number];
 const SIDES = ["a", "b"] as const;
 
@@ -44,7 +46,7 @@ function inOrderOf(model: Run, run: Run): Run {
   return { ...run, wall_time: run.wall_time.toSorted((x, y) => rankOf(x) - rankOf(y)) };
 }
 
-function SideBySide({ diff }: { diff: Diff }) {
+export function SideBySide({ diff }: { diff: Diff }) {
   const toneOf = tonesOf([diff.a, diff.b]);
   const fullMs = Math.max(diff.a.wall_ms, diff.b.wall_ms);
   return (
@@ -55,8 +57,15 @@ function SideBySide({ diff }: { diff: Diff }) {
           <b>{side.toUpperCase()}</b>
           <div className="toolbar">
             <JobLine job={diff[side]} />
-            <a href={viewLink("report", { job: diff[side].job_id })}>Report</a>
+            <a href={inRun(diff[side].run, viewLink("report", { job: diff[side].job_id }))}>
+              Report
+            </a>
             <a href={timelineLink(diff[side])}>Timeline</a>
+            {diff[side].run && (
+              <a className="id" href={inRun(diff[side].run)}>
+                {diff[side].run}
+              </a>
+            )}
           </div>
           <WallTimeBar run={inOrderOf(diff.a, diff[side])} {...{ toneOf, fullMs }} />
         </div>
@@ -147,8 +156,8 @@ function BothFunctions({ diff }: { diff: Diff }) {
         )),
         pair("ran", ({ ran_ms }) => formatDuration(ran_ms)),
         pair("median", ({ median_ms }) => optionalDuration(median_ms)),
-        pair("longest", (work) => (
-          <MaybeLink to={longestLink(work)}>{formatDuration(work.longest_ms)}</MaybeLink>
+        pair("longest", (work, { run }) => (
+          <MaybeLink to={longestLink(work, run)}>{formatDuration(work.longest_ms)}</MaybeLink>
         )),
         pair("at a time", ({ at_a_time }) => at_a_time.toFixed(1)),
       ]}
@@ -156,7 +165,7 @@ function BothFunctions({ diff }: { diff: Diff }) {
   );
 }
 
-function Sections({ diff }: { diff: Diff }) {
+export function DiffSections({ diff }: { diff: Diff }) {
   const isReal = diff.verdict !== "no real difference";
   const value = (side: "a" | "b") => ({
     id: side,
@@ -221,7 +230,7 @@ export function Compare() {
           <Empty>Choose two jobs, to see why B took longer or less long than A.</Empty>
         )}
       </Panel>
-      {request.answer && <Sections diff={request.answer} />}
+      {request.answer && <DiffSections diff={request.answer} />}
     </>
   );
 }

@@ -2,6 +2,7 @@ import type { Row } from "../../api/types";
 import { useAnswer } from "../../api/useAnswer";
 import { formatDuration, formatTime } from "../../lib/format";
 import { pageLink } from "../../lib/route";
+import { inRun } from "../../lib/site";
 
 const MAX_LISTED = 200;
 
@@ -67,6 +68,6 @@ export function JobChooser({ label, job, none, onChoose }: Props) {
   );
 }
 
-export function JobLink({ job_id, name }: { job_id: string; name: string }) {
-  return <a href={pageLink("jobs", job_id)}>{name}</a>;
+export function JobLink({ job_id, name, run }: { job_id: string; name: string; run?: string }) {
+  return <a href={inRun(run, pageLink("jobs", job_id))}>{name}</a>;
 }

@@ -4,7 +4,7 @@ import { Panel } from "../../components/Panel";
 import { useFirstRows } from "../../components/useFirstRows";
 import { TaskProgress } from "../../components/TaskProgress";
 import { StateBadge } from "../../components/Value";
-import { useCluster } from "../../lib/cluster";
+import { useClusterIfAny } from "../../lib/cluster";
 import { equals } from "../../lib/filters";
 import { countOf, formatAmounts, formatDuration, formatTime } from "../../lib/format";
 import { go, useRoute, viewLink } from "../../lib/route";
@@ -21,7 +21,7 @@ const LEADING_LOSSES = 3;
 
 /** A line on a job, such as "nightly SUCCEEDED took 20s, from 2027-01-01 00:40:39". */
 export function JobLine({ job }: { job: Omit<JobReport["job"], "entrypoint" | "runtime_env"> }) {
-  const goesOn = !useCluster().server.has_ended;
+  const goesOn = useClusterIfAny().server?.has_ended === false;
   const verb = !job.live ? "took" : goesOn ? "has run for" : "had run for";
   return (
     <p className="toolbar job-line">

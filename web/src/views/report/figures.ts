@@ -4,6 +4,7 @@ import type { Schemas } from "../../api/types";
 import { ALL_ATTEMPTS } from "../../lib/attempts";
 import { equals, oneOf } from "../../lib/filters";
 import { pageLink, viewLink } from "../../lib/route";
+import { inRun } from "../../lib/site";
 
 export type JobReport = Schemas["JobReport"];
 export type Loss = JobReport["losses"][number];
@@ -12,6 +13,8 @@ export type Work = Schemas["JobDiff"]["a"]["work"][number];
 
 /** What a report and each side of a comparison both have. */
 export interface Run {
+  /** Its name in the archive, in a view across runs. */
+  run?: string;
   job_id: string;
   start_ms: number;
   wall_ms: number;
@@ -84,20 +87,21 @@ export function tasksLink(run: Run, name: string, more: string[] = []): string |
   const named = oneOf(selector.column, selector.values);
   const filter = [equals("job_id", run.job_id), named, ...more];
   if (!more.includes(RETRIED)) filter.push(ALL_ATTEMPTS);
-  return viewLink("tasks", { filter, sort: "-duration_ms" });
+  return inRun(run.run, viewLink("tasks", { filter, sort: "-duration_ms" }));
 }
 
 export const RETRIED = "retried=true";
 
 export function tasksOnNodeLink(run: Run, nodeId: string): string {
   const filter = [equals("job_id", run.job_id), equals("node_id", nodeId)];
-  return viewLink("tasks", { filter, sort: "-duration_ms" });
+  return inRun(run.run, viewLink("tasks", { filter, sort: "-duration_ms" }));
 }
 
 /** The timeline of the job's whole wall time, with its critical path. */
-export function timelineLink({ job_id, start_ms, wall_ms }: Omit<Run, "wall_time" | "work">) {
+export function timelineLink({ run, job_id, start_ms, wall_ms }: Omit<Run, "wall_time" | "work">) {
   const period = { from: start_ms, to: start_ms + Math.max(1, wall_ms) };
-  return viewLink("timeline", { filter: equals("job_id", job_id), path: job_id, ...period });
+  const filter = equals("job_id", job_id);
+  return inRun(run, viewLink("timeline", { filter, path: job_id, ...period }));
 }
 
 export function partLink(run: Run, part: Named): string | undefined {
@@ -108,6 +112,6 @@ export function partLink(run: Run, part: Named): string | undefined {
   return nodeId?.node_id ? tasksOnNodeLink(run, nodeId.node_id) : undefined;
 }
 
-export function longestLink(work: Work): string | undefined {
-  return work.longest_task_id ? pageLink("tasks", work.longest_task_id) : undefined;
+export function longestLink(work: Work, run?: string): string | undefined {
+  return work.longest_task_id ? inRun(run, pageLink("tasks", work.longest_task_id)) : undefined;
 }

@@ -79,19 +79,26 @@ std::string no_folder(std::string_view path) {
   return fmt::format("there is no folder {}. Check the path, and its mount", path);
 }
 
-// Its absence is not NotFound, which would say that an object is missing.
-Result<FileDescriptor> open_root(const std::string& path) {
-  auto folder = open_in(AT_FDCWD, path, kFolderFlags);
+// The folder above an archive is never made, since a missing one may be a volume that is not
+// mounted. Nor is that NotFound, which would say that the archive lacks an object.
+Result<FileDescriptor> open_above_root(const std::filesystem::path& root) {
+  auto folder = open_in(AT_FDCWD, root.parent_path(), kFolderFlags);
   if (!is_gone(folder)) return folder;
-  return Error{ErrorKind::Unsupported, no_folder(path)};
+  return Error{ErrorKind::Unsupported, no_folder(root.parent_path().native())};
 }
 
-// Makes no folder above `path`, since a missing one may be a volume that is not mounted.
-Result<FileDescriptor> open_or_make_root(const std::filesystem::path& path) {
-  if (auto folder = open_in(AT_FDCWD, path, kFolderFlags); !is_gone(folder)) return folder;
-  TRY_ASSIGN(const FileDescriptor parent, open_root(path.parent_path()));
-  TRY(make_folder_in(parent, path.filename(), group_rights(parent)));
-  return open_in(AT_FDCWD, path, kFolderFlags);
+// NotFound means that nothing has been written to the archive yet.
+Result<FileDescriptor> open_root(const std::string& root) {
+  if (auto folder = open_in(AT_FDCWD, root, kFolderFlags); !is_gone(folder)) return folder;
+  TRY(open_above_root(root));
+  return Error{ErrorKind::NotFound, no_folder(root)};
+}
+
+Result<FileDescriptor> open_or_make_root(const std::filesystem::path& root) {
+  if (auto folder = open_in(AT_FDCWD, root, kFolderFlags); !is_gone(folder)) return folder;
+  TRY_ASSIGN(const FileDescriptor parent, open_above_root(root));
+  TRY(make_folder_in(parent, root.filename(), group_rights(parent)));
+  return open_in(AT_FDCWD, root, kFolderFlags);
 }
 
 // With `group_of_new`, this makes the folders that are missing.

@@ -75,6 +75,7 @@ class FolderObjects : public testing::Test {
 };
 
 TEST_F(FolderObjects, KeepsListsAndDeletesObjects) {
+  EXPECT_EQ(get("runs/a").error().kind, ErrorKind::NotFound);
   const std::string bytes("a\0b", 3);
   for (const char* key : {"runs/b", "runs/a", "runs/ab", "rows/a/1", "rows/a/2"})
     ASSERT_TRUE(put(key, bytes));

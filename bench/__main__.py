@@ -17,6 +17,8 @@ BENCHMARKS = [
     "shim",
     "logs",
     "history",
+    "parquet",
+    "runs",
     "watch",
     "libraries",
     "web",

@@ -28,6 +28,15 @@ Result<Pipe> make_pipe() {
   return Pipe{FileDescriptor(ends[0]), FileDescriptor(ends[1])};
 }
 
+Status wait_until_ready(const FileDescriptor& pipe, std::int16_t event, Deadline deadline) {
+  pollfd watched{.fd = pipe.get(), .events = event};
+  while (poll(&watched, 1, static_cast<int>(std::min<Millis>(time_left(deadline), 1h).count())) <=
+         0) {
+    if (Clock::now() >= deadline) return Error{ErrorKind::Timeout, "timed out"};
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<std::unique_ptr<ChildProcess>> ChildProcess::start(std::vector<std::string> words,
@@ -74,12 +83,19 @@ ChildProcess::~ChildProcess() {
   exit_code(after(1s));  // a process that is stuck in the kernel may never end
 }
 
-Result<std::string> ChildProcess::read_some(Deadline deadline) {
-  pollfd watched{.fd = output_.get(), .events = POLLIN};
-  while (poll(&watched, 1, static_cast<int>(std::min<Millis>(time_left(deadline), 1h).count())) <=
-         0) {
-    if (Clock::now() >= deadline) return Error{ErrorKind::Timeout, "timed out"};
+Status ChildProcess::write(std::string_view bytes, Deadline deadline) {
+  fcntl(input_.get(), F_SETFL, O_NONBLOCK);
+  while (!bytes.empty()) {
+    TRY(wait_until_ready(input_, POLLOUT, deadline));
+    const ssize_t count = ::write(input_.get(), bytes.data(), bytes.size());
+    if (count < 0 && errno != EAGAIN) return Error{ErrorKind::Unavailable, errno_text()};
+    bytes.remove_prefix(std::max<ssize_t>(count, 0));
   }
+  return {};
+}
+
+Result<std::string> ChildProcess::read_some(Deadline deadline) {
+  TRY(wait_until_ready(output_, POLLIN, deadline));
   std::string data(16384, '\0');
   const ssize_t count = read(output_.get(), data.data(), data.size());
   if (count < 0) return Error{ErrorKind::Unavailable, errno_text()};

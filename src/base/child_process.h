@@ -14,8 +14,8 @@
 
 namespace rayscope {
 
-// A running program. Nothing is written to its stdin, which closes when this process ends. The
-// program can watch for that to end with its parent.
+// A running program. Its stdin closes when this process ends. The program can watch for that to end
+// with its parent.
 class ChildProcess {
  public:
   // `words[0]` is looked up in PATH. Without an `error_log` to append to, stderr joins stdout.
@@ -28,6 +28,9 @@ class ChildProcess {
   // Kills the program and its process group, if it still runs.
   ~ChildProcess();
 
+  // Writes to the program's stdin. The caller must ignore SIGPIPE.
+  Status write(std::string_view bytes, Deadline deadline);
+  void close_input() { input_ = FileDescriptor(); }
   // Waits for the program's next output. Returns an empty string once it has closed its stdout.
   Result<std::string> read_some(Deadline deadline);
   // Waits for the program to end. Returns 128 + N if signal N ended it, and nothing if it still

@@ -141,9 +141,13 @@ std::string typed_recording(const Arguments& arguments) {
   return arguments.get("recording", arguments.get("--history", "latest"));
 }
 
+bool names_an_archive(const Arguments& arguments) {
+  return arguments.has("--archive") || arguments.has("--local");
+}
+
 Result<std::string> run_to_export(const Arguments& arguments) {
   const std::string typed = typed_recording(arguments);
-  if (!arguments.has("--archive") || typed.find('/') != std::string::npos) return typed;
+  if (!names_an_archive(arguments) || typed.find('/') != std::string::npos) return typed;
   TRY_ASSIGN(const auto archive, chosen_archive(arguments));
   return fmt::format("{}/{}", archive->url(), typed);
 }
@@ -153,7 +157,7 @@ Result<int> export_parquet(const Arguments& arguments) {
   const std::string folder = arguments.get("--output", arguments.get("file", "rayscope-parquet"));
   const bool names_a_run = arguments.has("recording") || arguments.has("--history");
   const Status unfiltered = refuse_filters(arguments, "export", " with the name of a run");
-  if (names_a_run || (unfiltered && !arguments.has("--archive") && !arguments.has("--local"))) {
+  if (names_a_run || (unfiltered && !names_an_archive(arguments))) {
     TRY(unfiltered);
     TRY_ASSIGN(const std::string run, run_to_export(arguments));
     return export_run_to_parquet(run, folder, timeout);
@@ -277,7 +281,10 @@ const std::vector<HistoryAction>& history_actions() {
       {"list", print_runs, kOfLists, true},
       {"jobs", print_jobs_of_runs, kOfLists, true},
       {"exceptions", print_exceptions_of_runs, kOfLists, true},
-      {"export", export_run, {"recording", "--history", "file", "--output", "--format"}, true},
+      {"export",
+       export_run,
+       {"recording", "--history", "file", "--output", "--format", "--local"},
+       true},
       {"upload", upload_run, {"recording", "--history"}},
       {"prune", prune_runs, {"--local", "--older-than", "--max-size", "--dry-run"}, true}};
   return kActions;

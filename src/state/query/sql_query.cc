@@ -38,12 +38,8 @@ Result<Answer<SqlAnswer>> StateService::sql(const std::string& query, std::int64
     return Error{ErrorKind::Overloaded, "other SQL queries are running. Try again shortly."};
   if (std::ranges::count(named, Resource::Tasks) > 0) {
     TRY(store_.read(after(1s), [&](Reader& reader) {
-      const std::int64_t retired = reader.count({&spec_of(Resource::Tasks)}).retired.value_or(0);
-      if (retired == 0) return;
-      notes.lost["task_details_retired"] = retired;
-      notes.warnings.push_back(
-          fmt::format("{} older ended tasks are only in task_totals.", format_count(retired)));
-      if (to_lower(query).find("task_totals") != std::string::npos)
+      if (note_tasks_only_in_totals(reader, notes) &&
+          to_lower(query).find("task_totals") != std::string::npos)
         note_folded_counts(reader, {"name"}, notes);
     }));
   }

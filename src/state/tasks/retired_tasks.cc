@@ -16,6 +16,15 @@ void note_retired(Notes& notes, const Count& everything) {
                   format_count(retired)));
 }
 
+bool note_tasks_only_in_totals(Reader& reader, Notes& notes) {
+  const std::int64_t retired = reader.count({&spec_of(Resource::Tasks)}).retired.value_or(0);
+  if (retired == 0) return false;
+  notes.lost["task_details_retired"] = retired;
+  notes.warnings.push_back(
+      fmt::format("{} older ended tasks are only in task_totals.", format_count(retired)));
+  return true;
+}
+
 void note_folded_counts(Reader& reader, const std::vector<std::string_view>& columns,
                         Notes& notes) {
   const auto uses = [&](std::string_view name) { return std::ranges::count(columns, name) > 0; };

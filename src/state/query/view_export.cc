@@ -1,0 +1,62 @@
+#include "state/query/view_export.h"
+
+#include "base/text.h"
+#include "state/recorded_cluster.h"
+#include "state/tasks/retired_tasks.h"
+#include "store/query/sql_views.h"
+#include "store/store.h"
+
+namespace rayscope {
+namespace {
+
+Status export_view(Reader& reader, const SqlView& view, ViewSink& sink) {
+  TRY(sink.begin_view(view.name, view.columns));
+  Status added;
+  scan_sql_view(reader, view, [&](const Row& row) {
+    added = sink.add_row(row);
+    return added.has_value();
+  });
+  TRY(added);
+  return sink.end_view();
+}
+
+Result<Notes> losses_of_all_resources(StateService& state) {
+  std::vector<Resource> resources;
+  for (const ResourceSpec& spec : served_resources()) resources.push_back(spec.resource);
+  return state.refresh(resources, after(60s));
+}
+
+}  // namespace
+
+Result<Notes> export_views(StateService& state, const std::string& scratch_folder, ViewSink& sink) {
+  std::string path = state.recording_path().value_or("");
+  if (path.empty()) return invalid("only a recording can be exported.");
+  TRY_ASSIGN(Notes notes, losses_of_all_resources(state));
+  if (!state.has_ended()) {
+    const std::string copy = scratch_folder + "/copy.rayscope";
+    TRY(export_recording_to(path, copy));
+    path = copy;
+  }
+  TRY_ASSIGN(const auto store, Store::open_to_read(path));
+  Status exported;
+  TRY(store->read_on_own_connection(Deadline::max(), [&](Reader& reader) {
+    if (note_tasks_only_in_totals(reader, notes)) note_folded_counts(reader, {"name"}, notes);
+    for (const SqlView& view : create_sql_views(reader)) {
+      exported = export_view(reader, view, sink);
+      if (!exported) return;
+    }
+  }));
+  TRY(exported);
+  return notes;
+}
+
+std::uint64_t hash_of_sql_views() {
+  std::string described;
+  for (const SqlView& view : sql_views({})) {
+    described += view.select;
+    for (const Column& column : view.columns) described += type_name(column.type);
+  }
+  return stable_hash(described);
+}
+
+}  // namespace rayscope

@@ -92,6 +92,15 @@ Result<boost::json::object> folded_stacks(ToolCall& call) {
   return answer;
 }
 
+Result<boost::json::object> report_without_repeats(ToolCall& call) {
+  TRY_ASSIGN(boost::json::object answer, call.ask("/api/v1/report"));
+  if (auto* losses = answer["losses"].if_array()) {
+    // A loss's `advice` begins with its `remedy`.
+    for (Json& loss : *losses) loss.as_object().erase("remedy");
+  }
+  return answer;
+}
+
 }  // namespace
 
 std::vector<Tool> analysis_tools() {
@@ -99,7 +108,9 @@ std::vector<Tool> analysis_tools() {
       tool_of_route("doctor", "/api/v1/doctor",
                     "Pass `job`, `ignore` the codes that you have read, or `explain` a subject.",
                     diagnose)
-          .saying("Start here: it gives findings with evidence and remedies, and an overview."),
+          .saying("Start here: it gives findings with evidence and remedies, and an overview. "
+                  "Pass a finding's task_filters or actor_filters to `list` to see all that it "
+                  "concerns."),
       tool_of_route("explain", "/api/v1/explain/{id}", "`get` and `logs` have the whole texts.",
                     explain_one)
           .without({"name_or_id"})
@@ -110,9 +121,12 @@ std::vector<Tool> analysis_tools() {
           .saying("For one task, pass its worker_id as `worker`."),
       tool_of_route("top", "/api/v1/top", "Lower `limit`, or narrow the `filter`.").with_limit(15),
       tool_of_route("resources", "/api/v1/resources", "`list` nodes or placement_groups instead."),
-      tool_of_route("report", "/api/v1/report", "`summary` has the times of every task name."),
+      tool_of_route("report", "/api/v1/report", "`summary` has the times of every task name.",
+                    report_without_repeats),
       tool_of_route("diff", "/api/v1/diff", "`report` has more on each job.")
-          .saying("Both are of one cluster; `runs` compares across clusters.")};
+          .requiring("a")
+          .requiring("b")
+          .saying("Both are of one cluster; `diff_runs` compares across clusters.")};
 }
 
 }  // namespace rayscope::mcp

@@ -1,6 +1,5 @@
 #include "cli/mcp/connections.h"
 
-#include "archive/layout.h"
 #include "base/text.h"
 #include "cli/client/connection.h"
 #include "net/token.h"
@@ -40,9 +39,21 @@ Result<std::shared_ptr<Archive>> Connections::archive() {
   return archive_;
 }
 
+Result<std::string> Connections::name_of_run(const std::string& typed) {
+  if (typed != kLatestRun) return typed;
+  TRY_ASSIGN(const auto runs, archive());
+  TRY_ASSIGN(const auto list, runs->list(after(timeout_)));
+  if (list->not_read > 0)
+    return fail(ErrorKind::Unavailable, "the latest run is not known: {}", list->why_partial);
+  for (const auto& run : list->runs) {
+    if (run->can_be_opened()) return run->name;
+  }
+  return fail(ErrorKind::NotFound, "{} has no run that can be read.", list->archive);
+}
+
 Result<std::shared_ptr<StateService>> Connections::open_run(const std::string& run,
                                                             Deadline deadline) {
-  if (!is_run_name(run))
+  if (run.find('/') != std::string::npos)
     return invalid("run takes a name that `runs` lists, and no path or URL. {} is not one.",
                    quote(run));
   TRY_ASSIGN(const auto runs, archive());

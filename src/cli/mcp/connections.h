@@ -7,6 +7,8 @@
 
 namespace rayscope::mcp {
 
+inline constexpr std::string_view kLatestRun = "latest";
+
 // What the tools may read: the cluster or recording that the command's options name, and the runs
 // of one archive. Safe to use from any thread.
 class Connections {
@@ -17,6 +19,8 @@ class Connections {
   // a run of the archive.
   Result<ApiClient> to(const std::string& run);
   Result<std::shared_ptr<Archive>> archive();
+  // Replaces `latest` by a name, and returns any other text as it is.
+  Result<std::string> name_of_run(const std::string& typed);
   Result<std::shared_ptr<StateService>> open_run(const std::string& run, Deadline deadline);
   Millis timeout() const { return timeout_; }
 

@@ -85,6 +85,14 @@ std::string cursor_at(const ToolCall& call, const Json& window, const std::strin
   return call.cursors.keep({call.run, std::string(kWindowPath), std::move(next.query)});
 }
 
+// In a recording, a part's name is its file's with # and a number.
+std::string_view file_of(const Json& window) {
+  const std::string_view part = text_of(member(window, "part"));
+  const std::size_t mark = part.rfind('#');
+  return mark != std::string_view::npos && parse_int(part.substr(mark + 1)) ? part.substr(0, mark)
+                                                                            : part;
+}
+
 Result<boost::json::object> read_log(ToolCall& call) {
   const std::int64_t count = parse_int(call.take("lines")).value_or(0);
   if (count < 1) return invalid("lines must be at least 1.");
@@ -95,7 +103,7 @@ Result<boost::json::object> read_log(ToolCall& call) {
     call.query = std::move(page.query);
   }
   TRY_ASSIGN(const Json window, call.ask(kWindowPath));
-  boost::json::object answer = {{"file", member(window, "part")}};
+  boost::json::object answer = {{"file", file_of(window)}};
   for (const char* key : {"size", "age_ms", "partial", "warnings", "lost"})
     answer[key] = member(window, key);
   const bool from_start = std::ranges::any_of(std::array{"line", "near", "start"}, [&](auto place) {
@@ -114,6 +122,10 @@ Result<boost::json::object> read_log(ToolCall& call) {
   if (member(window, "gap") == true) answer["gap"] = "These bytes were not recorded.";
   if (member(window, "displaced") == true)
     answer["displaced"] = "The place that you asked for is gone, so this is another.";
+  // A model that finds stdout empty would otherwise conclude that nothing was logged.
+  if (file_of(window).ends_with(".out") && !find_field(call.query, "file") &&
+      !find_field(call.query, "err") && !find_field(call.query, "part"))
+    answer["note"] = "This is stdout. For tracebacks and `logging`, pass err=true.";
   answer["text"] = excerpt.text;
   return answer;
 }
@@ -185,7 +197,7 @@ std::vector<Tool> log_tools() {
       tool_of_route("search_logs", "/api/v1/logs/grep",
                     "Narrow the search by `pattern`, `job`, `actor`, `node` or `glob`.", search)
           .saying("Pass a match's node, file and line to `logs` to read on from it.")
-          .with({.name = "pattern", .help = "In RE2's syntax.", .is_required = true})
+          .requiring("pattern")
           .with_limit(20),
       tool_of_route("log_files", "/api/v1/logs", "Pass `node`, or a narrower `glob`.", list_files)};
 }

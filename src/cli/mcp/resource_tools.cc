@@ -86,7 +86,13 @@ Result<boost::json::object> get_rows(ToolCall& call) {
   TRY_ASSIGN(const ResourceSpec* spec, take_resource(call));
   if (spec->id_column.empty()) return invalid("{} have no ids. Use `list`.", spec->name);
   call.query.emplace_back("name_or_id", call.take("id"));
-  return call.ask(fmt::format("/api/v1/{}/-", spec->name));
+  TRY_ASSIGN(boost::json::object answer, call.ask(fmt::format("/api/v1/{}/-", spec->name)));
+  // Ray's profile of a task repeats its error, and would take half of the room.
+  if (auto* rows = answer["rows"].if_array();
+      rows != nullptr && !find_field(call.query, "columns")) {
+    for (Json& row : *rows) row.as_object().erase("profiling_data");
+  }
+  return answer;
 }
 
 // The route keys the groups by name, as Ray does. As a list, they can be cut to the largest.
@@ -171,7 +177,8 @@ std::vector<Tool> resource_tools() {
                            "with substr() in `sql`.",
                            get_rows);
   get.description =
-      "Every column of one thing, such as its whole error. A task has a row per attempt.";
+      "Every column of one thing, such as its whole error. A task has a row per attempt, and its "
+      "profiling_data only if `columns` names it.";
   Tool summary = tool_of_route("summary", "/api/v1/tasks/summary",
                                "The largest groups are kept. Narrow the `filter`.", summarize);
   summary.description =
@@ -186,7 +193,7 @@ std::vector<Tool> resource_tools() {
       tool_of_route("sql", "/api/v1/sql",
                     "Aggregate, page with LIMIT and OFFSET, or take a text apart with substr().")
           .saying("`describe` names them. Times are Unix milliseconds, and ids must be whole.")
-          .with({.name = "query", .help = "In SQLite's dialect.", .is_required = true})
+          .requiring("query")
           .with_limit(50),
       {"describe",
        "Names the resources and SQL views, or gives the columns of one.",

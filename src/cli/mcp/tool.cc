@@ -24,6 +24,14 @@ bool has_type(const Json& value, std::string_view type) {
 }
 
 Status add_argument(const Input& input, const Json& value, Fields& query) {
+  // Models write a list where the route takes names with commas between.
+  if (input.help.find("commas between") != std::string::npos && value.is_array() &&
+      std::ranges::all_of(elements(value), &Json::is_string)) {
+    std::vector<std::string_view> names;
+    for (const Json& name : elements(value)) names.push_back(text_of(name));
+    if (!names.empty()) query.emplace_back(input.name, join(names, ","));
+    return {};
+  }
   const bool is_list = input.type == "array" && value.is_array();
   for (const Json& one : is_list ? std::span<const Json>(elements(value)) : std::span(&value, 1)) {
     if (!has_type(one, input.type)) {
@@ -71,6 +79,13 @@ Tool Tool::with_limit(std::int64_t fallback) && {
   return std::move(*this).with({.name = "limit", .type = "integer", .fallback = fallback});
 }
 
+Tool Tool::requiring(std::string_view input) && {
+  const auto found = std::ranges::find(inputs, input, &Input::name);
+  if (found == inputs.end()) throw std::logic_error(fmt::format("{} lacks {}", name, input));
+  found->is_required = true;
+  return std::move(*this);
+}
+
 Tool Tool::saying(std::string_view more) && {
   description.append(" ").append(more);
   return std::move(*this);
@@ -93,7 +108,7 @@ Tool tool_of_route(std::string name, std::string_view path, std::string for_the_
   if (!answer) answer = [&route = *route](ToolCall& call) { return call.ask(route.path); };
   return Tool{std::move(name), route->help, inputs_of(route->parameters), std::move(answer),
               std::move(for_the_rest)}
-      .with({.name = "run", .help = "A recorded run's name, from `runs`."});
+      .with({.name = "run", .help = "Asks a recorded run: a name from `runs`, or `latest`."});
 }
 
 boost::json::object declaration_of(const Tool& tool) {

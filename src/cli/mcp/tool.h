@@ -42,6 +42,7 @@ struct Tool {
   // Replaces the input of the same name, if there is one.
   Tool with(Input input) &&;
   Tool with_limit(std::int64_t fallback) &&;
+  Tool requiring(std::string_view input) &&;
   Tool saying(std::string_view more) &&;
 };
 
@@ -60,5 +61,6 @@ Result<Fields> query_of(const Tool& tool, const Json& arguments);
 std::vector<Tool> analysis_tools();
 std::vector<Tool> log_tools();
 std::vector<Tool> resource_tools();
+std::vector<Tool> run_tools();
 
 }  // namespace rayscope::mcp

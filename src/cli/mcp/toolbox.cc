@@ -10,8 +10,9 @@ constexpr std::string_view kInstructions =
     "`explain` a job, task or actor that it names, and read its `logs`. For a hang, see `stack`; "
     "for slowness, `report`. Count with `summary` or `sql` rather than paging through `list`; "
     "`describe` gives the columns.\n"
-    "Tools ask the cluster that this server was set up for. For one that has ended, or to compare "
-    "with earlier ones, use `runs`, and pass a run's name as `run`. In a recording, INTERRUPTED "
+    "Tools ask the cluster that this server was set up for. For one that has ended, find it with "
+    "`runs`, and pass its name as `run`. `exceptions`, `job_history` and `diff_runs` compare runs. "
+    "In a recording, INTERRUPTED "
     "means still live when the cluster was last seen.\n"
     "Advice quotes commands, which the tools of the same names stand for: `rayscope logs actor X "
     "--err` is logs with actor=X and err=true, `logs raw F` is file=F, `logs grep` is search_logs, "
@@ -26,7 +27,7 @@ constexpr std::string_view kInstructions =
 
 Toolbox::Toolbox(Arguments options, Millis timeout, std::size_t budget)
     : budget_(budget), connections_(std::move(options), timeout) {
-  for (const auto group : {analysis_tools, resource_tools, log_tools})
+  for (const auto group : {analysis_tools, resource_tools, log_tools, run_tools})
     std::ranges::move(group(), std::back_inserter(tools_));
 }
 
@@ -44,8 +45,10 @@ SessionParts Toolbox::session_parts() {
 Result<std::string> Toolbox::call(const Tool& tool, const Json& arguments) {
   ToolCall call{connections_, cursors_, budget_};
   TRY_ASSIGN(call.query, query_of(tool, arguments));
-  call.run = call.take("run");
-  TRY_ASSIGN(const boost::json::object answer, tool.answer(call));
+  const std::string run = call.take("run");
+  TRY_ASSIGN(call.run, connections_.name_of_run(run));
+  TRY_ASSIGN(boost::json::object answer, tool.answer(call));
+  if (run == kLatestRun) answer["run"] = call.run;
   TRY_ASSIGN(const Json fitted, within_budget(without_noise(answer), budget_, tool.for_the_rest));
   return to_json(fitted);
 }

@@ -116,3 +116,32 @@ def test_a_deleted_attempt_still_counts_as_retried(sandbox):
     assert summary()["superseded_counts"] == {"FAILED": 1}
     (job,) = cluster.api("doctor")["cluster"]["jobs"]
     assert (job["failed_tasks"], job["retried_tasks"]) == (0, 1)
+
+
+def test_a_task_that_is_run_again_after_its_row_was_deleted_counts_once(sandbox):
+    sandbox.env["RAYSCOPE_HISTORY_MAX_AGE"] = "5s"
+    cluster = NativeCluster(sandbox, dashboard=False)
+    doomed = cluster.add_node(resources={"maker": 1})
+    cluster.run(
+        """
+        @ray.remote(resources={"maker": 1})
+        def make():
+            return bytes(1_000_000)
+
+        made = [make.remote() for _ in range(3)]
+        ray.wait(made, num_returns=3, fetch_local=False); None
+        """
+    )
+
+    def summary(**filters):
+        return cluster.api("tasks/summary", name="make", **filters)["summary"]
+
+    wait_for(lambda: summary()["state_counts"] == {"FINISHED": 3})
+    wait_for(lambda: not cluster.api("tasks", name="make")["rows"], interval=1)
+    cluster.run("cluster.remove_node(nodes[node_id], allow_graceful=True)", node_id=doomed)
+    cluster.add_node(resources={"maker": 1})
+    cluster.run("len(ray.get(made))")
+
+    wait_for(lambda: summary()["state_counts"] == {"FINISHED": 6})
+    assert summary()["superseded_counts"] == {"FINISHED": 3}
+    assert summary(superseded="false")["state_counts"] == {"FINISHED": 3}

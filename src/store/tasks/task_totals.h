@@ -30,6 +30,11 @@ class TaskTotals {
   }
   // Adds a task's times, and its end to its step. A `sign` of -1 takes them out again.
   void time(const TaskRow& task, const TaskLabels& labels, std::int64_t sign);
+  // Retention deletes finished attempts first, and Ray may run one again to remake its result. So
+  // if the first of a task's stored `attempts` is not attempt 0, this counts a retired attempt of
+  // the same name as superseded. A `sign` of -1 takes that back, as when attempt 0 is only late.
+  void supersede_retired(std::span<const TaskRow> attempts, const TaskLabels& labels,
+                         std::int64_t sign);
 
   void flush(Connection& connection);
   void clear();
@@ -55,7 +60,10 @@ class TaskTotals {
     return key;
   }
 
+  void move_retired(Connection& connection, Key key, std::int64_t count);
+
   std::map<Key, Change> changes_;
+  std::map<Key, std::int64_t> superseded_retired_;                   // by the key that they had
   std::map<std::pair<std::int64_t, std::int64_t>, TaskStep> steps_;  // by time and job
 };
 

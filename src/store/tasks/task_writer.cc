@@ -48,6 +48,8 @@ void TaskWriter::apply_one(const TaskUpdate& update, std::int64_t& last_seq, Ful
   const std::int64_t seq = is_new ? ++last_seq : (*found)[TaskField::Seq];
   if (scan != nullptr && !task.ended()) scan->unfinished.insert(seq);
   if (!is_new && task == before) return;
+  const bool is_retried = update.attempt > 0 || attempts.size() > (is_new ? 0U : 1U);
+  if (is_retried) totals_.supersede_retired(attempts, labels(), -1);
   TaskRow row = is_new ? new_row(seq, *id, update.attempt) : std::move(*found);
   if (!is_new) {
     tally(row, -1);
@@ -56,6 +58,7 @@ void TaskWriter::apply_one(const TaskUpdate& update, std::int64_t& last_seq, Ful
   if (is_new || task.is_listed() != before.is_listed())
     link_attempts(update.attempt, task, std::move(attempts));
   save(std::move(row), task);
+  if (is_retried) totals_.supersede_retired(blocks_.attempts_of(*id), labels(), 1);
 }
 
 // Gives `task`, and its `others` attempts, the flags that say what came after each.

@@ -163,6 +163,64 @@ TEST_F(Recording, AnAttemptStandsForItsTaskUntilALaterOneIsListed) {
   EXPECT_THAT(counts_by_state(*store_, "retried"), ElementsAre(Pair("FAILED", 1)));
 }
 
+std::vector<TaskUpdate> as_attempt(std::int64_t attempt, std::vector<TaskUpdate> updates) {
+  for (TaskUpdate& task : updates) task.attempt = attempt;
+  return updates;
+}
+
+std::int64_t timed_runs(Store& store) {
+  TaskTimes times;
+  const ResourceSpec& spec = spec_of(Resource::Tasks);
+  EXPECT_TRUE(store.read(after(10s), [&](Reader& reader) {
+    reader.add_times({&spec}, spec.column("name"),
+                     [&](const Value&) -> TaskTimes& { return times; });
+  }));
+  return times.runs();
+}
+
+TEST_F(Recording, ADeletedAttemptIsSupersededWhenItsTaskRunsAgain) {
+  const auto run = [&](std::int64_t attempt, std::size_t state, int count) {
+    for (int number = 0; number < count; ++number) {
+      TaskUpdate task = sample_task(number, state, 100 * attempt + number + 10);
+      task.attempt = attempt;
+      task.transitions[kRunning] = 5;
+      write(*store_, {task});
+    }
+  };
+  run(0, kFinished, 10);
+  ASSERT_EQ(*store_->trim(Resource::Tasks, 5), 5);
+  run(1, kRunning, 10);
+  EXPECT_THAT(counts_by_state(*store_, "superseded"), ElementsAre(Pair("FINISHED", 10)));
+  EXPECT_EQ(timed_runs(*store_), 10);
+
+  run(1, kFinished, 10);
+  ASSERT_EQ(*store_->trim(Resource::Tasks, 0), 15);
+  run(2, kFinished, 3);
+  EXPECT_THAT(counts_by_state(*store_), ElementsAre(Pair("FINISHED", 23)));
+  EXPECT_THAT(counts_by_state(*store_, "superseded"), ElementsAre(Pair("FINISHED", 13)));
+  EXPECT_THAT(counts_by_state(*store_, "retried"), ElementsAre());
+  EXPECT_EQ(timed_runs(*store_), 23);
+}
+
+TEST_F(Recording, ADeletedAttemptIsSupersededEvenIfItsNameWasDeletedToo) {
+  write(*store_, tasks(0, 15'000, kFinished));
+  ASSERT_EQ(
+      number(*store_, "SELECT count(*) FROM strings WHERE text = 'task-with-a-name-of-its-own-3'"),
+      0);
+  write(*store_, as_attempt(1, tasks(0, 7, kFinished)));
+  EXPECT_THAT(counts_by_state(*store_), ElementsAre(Pair("FINISHED", 15'007)));
+  EXPECT_THAT(counts_by_state(*store_, "superseded"), ElementsAre(Pair("FINISHED", 7)));
+}
+
+TEST_F(Recording, ARetryThatIsReportedBeforeItsFailureSupersedesOnlyThat) {
+  write(*store_, {sample_task(0, kFinished), sample_task(1, kFinished)});
+  ASSERT_EQ(*store_->trim(Resource::Tasks, 0), 2);
+  write(*store_, as_attempt(1, {sample_task(2, kFinished, 3000)}));
+  write(*store_, {sample_task(2, kFailed, 2000)});
+  EXPECT_THAT(counts_by_state(*store_), ElementsAre(Pair("FAILED", 1), Pair("FINISHED", 3)));
+  EXPECT_THAT(counts_by_state(*store_, "superseded"), ElementsAre(Pair("FAILED", 1)));
+}
+
 TEST_F(Recording, AFloodOfFailuresKeepsTheCapAndAShortLog) {
   add_log();
   EXPECT_LE(write(*store_, tasks(0, 12'000, kFailed, "WORKER_DIED")), kCap);

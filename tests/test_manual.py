@@ -84,11 +84,35 @@ def cluster():
             lambda: sandbox.rayscope("logs", "actor", "trainer-0", "--history", "latest").stdout
         )
         wait_for(lambda: sandbox.rayscope("metrics", "rows_loaded"))
+        add_an_archive(cluster)
         yield cluster
+
+
+def add_an_archive(cluster):
+    """A folder stands for the bucket. Its one run has a job that ran twice."""
+    sandbox = cluster.sandbox
+    job = f"import ray; ray.init({cluster.address!r}); ray.get(ray.remote(lambda: 1).remote())"
+    for _ in range(2):
+        sandbox.run(sandbox.python, "-c", job)
+    ended = ["list", "jobs", "-f", "status=SUCCEEDED", "--history", "latest"]
+    wait_for(lambda: len(sandbox.rayscope_json(*ended)) == 2)
+    again = sandbox.rayscope_json(*ended)[0]["job_id"]
+    wait_for(lambda: sandbox.rayscope_json("list", "tasks", "--job", again, "--history", "latest"))
+    cluster.archive = sandbox.path / "archive"
+    cluster.archive.mkdir()
+    sandbox.rayscope("history", "export", "latest", "wednesday.rayscope")
+    upload = sandbox.rayscope("history", "upload", "wednesday.rayscope", "--archive", "archive")
+    run = upload.stdout.strip()
+    cluster.real_for_printed |= {
+        "04000000": again,
+        f"{cluster.archive}/RUN": run,
+        f"{cluster.archive}/RUN:JOB": f"{run}:{again}",
+    }
 
 
 @pytest.mark.parametrize("command", printed_commands())
 def test_a_printed_command_runs(cluster, command):
+    command = re.sub(r"s3://[^/ ]+/[^/ ]+", str(cluster.archive), command)
     words = [cluster.real_for_printed.get(word, word) for word in shlex.split(command)[1:]]
     if words[0] == "serve":
         # Takes a free port. With --show-env-vars, it does not replace the cluster's server in the GCS.

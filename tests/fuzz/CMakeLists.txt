@@ -1,7 +1,7 @@
 add_library(fuzz_targets STATIC
   assistant_targets.cc
   config_targets.cc intake_targets.cc library_targets.cc process_targets.cc question_targets.cc
-  store_targets.cc targets.cc text_targets.cc)
+  replica_targets.cc run_targets.cc store_targets.cc targets.cc text_targets.cc)
 compile_by_folder(fuzz_targets)
 target_include_directories(fuzz_targets PUBLIC .. PRIVATE ../unit ${PROJECT_BINARY_DIR}/embedded)
 target_compile_options(fuzz_targets PRIVATE -O0)

@@ -22,6 +22,8 @@ std::vector<Target> intake_targets();
 std::vector<Target> library_targets();
 std::vector<Target> process_targets();
 std::vector<Target> question_targets();
+std::vector<Target> replica_targets();
+std::vector<Target> run_targets();
 std::vector<Target> store_targets();
 std::vector<Target> text_targets();
 

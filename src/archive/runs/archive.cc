@@ -15,6 +15,12 @@ namespace {
 
 constexpr Millis kFreshnessOfAList = 2s;
 
+// To a reader, wrong keys or a missing bucket are an archive that it cannot reach.
+Error as_unreachable(Error error) {
+  if (error.kind == ErrorKind::Unsupported) error.kind = ErrorKind::Unavailable;
+  return error;
+}
+
 class ListedArchive final : public Archive {
  public:
   explicit ListedArchive(const ArchivePlace& place) : place_(place), lister_(place) {}
@@ -34,7 +40,7 @@ class ListedArchive final : public Archive {
     const MutexLock lock(mutex_);
     is_listing_ = false;
     listing_ended_.notify_all();
-    if (!listed) return earlier_list(listed.error());
+    if (!listed) return earlier_list(as_unreachable(listed.error()));
     fresh_until_ = after(listed->not_read == 0 ? kFreshnessOfAList : 0ms);
     latest_ = std::make_shared<const RunList>(*std::move(listed));
     return latest_;
@@ -44,7 +50,7 @@ class ListedArchive final : public Archive {
     if (is_run_name(name)) {
       const Result<std::string> summary = place_.objects->get(summary_key(name), deadline);
       if (summary) return run_in_archive(place_.objects, std::string(name));
-      if (summary.error().kind != ErrorKind::NotFound) return summary.error();
+      if (summary.error().kind != ErrorKind::NotFound) return as_unreachable(summary.error());
     }
     if (place_.recordings) {
       for (const std::filesystem::path path : list_recordings(*place_.recordings)) {

@@ -91,19 +91,22 @@ void warn_of_broken_runs(const RunList& list, json::array& warnings) {
 }
 
 // `left_out` are the parts that the question is about, which a summary may lack.
-void warn_of_gaps(const RunList& list, std::int64_t RunSummary::* left_out, std::string_view parts,
-                  json::object& answer) {
-  const auto lacking =
-      std::ranges::count_if(list.runs, [&](const auto& run) { return run->summary.*left_out > 0; });
+void warn_of_gaps(const RunList& list, const RunFilter& filter, std::int64_t RunSummary::* left_out,
+                  std::string_view parts, json::object& answer) {
+  const RunFilter without_details{filter.outcomes, filter.states, filter.since_ms, filter.until_ms};
+  const auto lacking = std::ranges::count_if(list.runs, [&](const auto& run) {
+    return run->summary.*left_out > 0 && without_details.matches(*run);
+  });
   if (lacking == 0) return;
   answer["warnings"].as_array().emplace_back(
       fmt::format("Some {} of {} of the runs are not in their summaries, and were not searched.",
                   parts, format_count(lacking)));
 }
 
-void warn_of_missing_exceptions(const RunList& list, json::object& answer) {
-  warn_of_gaps(list, &RunSummary::exceptions_left_out, "exceptions", answer);
-  warn_of_gaps(list, &RunSummary::failures_not_read, "failed tasks", answer);
+void warn_of_missing_exceptions(const RunList& list, const RunFilter& filter,
+                                json::object& answer) {
+  warn_of_gaps(list, filter, &RunSummary::exceptions_left_out, "exceptions", answer);
+  warn_of_gaps(list, filter, &RunSummary::failures_not_read, "failed tasks", answer);
 }
 
 json::object answer_with(const RunList& list, const RunQuery& query, const auto& matches,
@@ -296,10 +299,11 @@ json::object list_runs(const RunList& list, const RunQuery& query) {
   json::object answer =
       answer_with(list, query, runs, [](const ListedRun* run) { return run_json(*run); });
   answer["outcomes"] = std::move(outcomes);
-  if (!filter.job.empty()) warn_of_gaps(list, &RunSummary::jobs_left_out, "jobs", answer);
+  if (!filter.job.empty())
+    warn_of_gaps(list, query.filter, &RunSummary::jobs_left_out, "jobs", answer);
   if (!filter.findings.empty())
-    warn_of_gaps(list, &RunSummary::findings_left_out, "findings", answer);
-  if (!filter.exception.empty()) warn_of_missing_exceptions(list, answer);
+    warn_of_gaps(list, query.filter, &RunSummary::findings_left_out, "findings", answer);
+  if (!filter.exception.empty()) warn_of_missing_exceptions(list, query.filter, answer);
   return answer;
 }
 
@@ -312,7 +316,7 @@ json::object list_exceptions(const RunList& list, const RunQuery& query) {
   auto groups = by_signature.take();
   std::ranges::stable_sort(groups, std::greater(), std::ranges::size);
   json::object answer = answer_with(list, query, groups, exception_row);
-  warn_of_missing_exceptions(list, answer);
+  warn_of_missing_exceptions(list, query.filter, answer);
   return answer;
 }
 
@@ -330,7 +334,7 @@ json::object list_jobs(const RunList& list, const RunQuery& query) {
                             {"median_duration_ms", value_or_null(median_duration(jobs))},
                             {"latest", job_run_json(jobs.front(), good_jobs)}};
       });
-  warn_of_gaps(list, &RunSummary::jobs_left_out, "jobs", answer);
+  warn_of_gaps(list, query.filter, &RunSummary::jobs_left_out, "jobs", answer);
   return answer;
 }
 
@@ -339,7 +343,7 @@ json::object list_job_runs(const RunList& list, const RunQuery& query) {
   json::object answer =
       answer_with(list, query, matching_jobs(list, query.filter),
                   [&](const JobOfRun& one) { return job_run_json(one, good_jobs); });
-  warn_of_gaps(list, &RunSummary::jobs_left_out, "jobs", answer);
+  warn_of_gaps(list, query.filter, &RunSummary::jobs_left_out, "jobs", answer);
   return answer;
 }
 

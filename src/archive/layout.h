@@ -18,7 +18,7 @@ inline constexpr std::string_view kSummaryExtension = ".json";
 inline constexpr std::string_view kRowsFolder = "rows/";
 
 // A live run's summary is written at least this often.
-inline constexpr auto kSummaryPause = 15s;
+inline constexpr auto kSummaryPause = 10s;
 // A run that has not ended, and of which nothing was written for this long, has lost its head or
 // its way to the archive.
 inline constexpr auto kSilenceOfAHead = 45s;

@@ -3,9 +3,11 @@
 #include <filesystem>
 
 #include "base/log.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "state/cluster_ending.h"
 #include "state/recorded_cluster.h"
+#include "store/replica/archive_facts.h"
 
 namespace rayscope {
 namespace {
@@ -26,6 +28,15 @@ Result<std::unique_ptr<Store>> open_scratch(const ClusterIdentity& identity,
                                             const std::string& path) {
   TRY(check_is_free_for(identity, path));
   return Store::open({path, false, identity_facts(identity)});
+}
+
+// The upload comes first, because the mirror moves the file.
+void put_away(ClusterSession& session) {
+  if (session.archiving) {
+    session.cluster->store().end_log();
+    session.archiving->finish();
+  }
+  if (session.mirror) session.mirror->finish();
 }
 
 }  // namespace
@@ -53,6 +64,8 @@ Status ClusterConnection::attach(Deadline deadline) {
   log_info("attached to {} at {}, Ray {}{}", identity.session_name, options_.gcs.to_string(),
            identity.ray_version, store->is_recording() ? "; recording to " + store->path() : "");
   if (options_.native) std::ignore = store_ending(*store, ClusterEnding::CutOff);
+  if (options_.show_env_vars)
+    std::ignore = store->set_facts({{kShowsEnvVarsFact, std::int64_t{1}}});
   const bool pushed = options_.native && options_.tasks_are_pushed;
   session->cluster = std::make_unique<LiveCluster>(
       std::move(store), gcs, identity,
@@ -62,13 +75,18 @@ Status ClusterConnection::attach(Deadline deadline) {
       BackgroundJobOptions{options_.native, pushed, options_.native, options_.history,
                            options_.native ? options_.session_dir + "/logs" : "",
                            options_.notify_url});
+  if (LiveCluster& cluster = *session->cluster;
+      options_.native || cluster.store().keeps_history()) {
+    session->archiving = Archiving::start(std::string(trim(env("RAYSCOPE_ARCHIVE").value_or(""))),
+                                          cluster.store(), cluster.service(), options_.history);
+  }
   {
     const MutexLock lock(mutex_);
     session_.swap(session);
   }
   const bool is_another_cluster =
       session && session->cluster->service().identity().session_name != identity.session_name;
-  if (is_another_cluster && session->mirror) session->mirror->finish();
+  if (is_another_cluster) put_away(*session);
   return {};
 }
 
@@ -159,7 +177,7 @@ void ClusterConnection::close() {
     std::ignore =
         store_ending(cluster.store(), observe_ending(cluster.gcs(), options_.session_dir));
   session->jobs->close();
-  if (session->mirror) session->mirror->finish();
+  put_away(*session);
   if (session->scratch) session->scratch->remove();
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/mutex.h"
 #include "server/background_jobs.h"
+#include "server/recording/archiving.h"
 #include "server/recording/recording_mirror.h"
 #include "server/recording/store_folder.h"
 #include "server/server.h"
@@ -16,6 +17,7 @@ struct ClusterSession {
   std::unique_ptr<LiveCluster> cluster;
   std::unique_ptr<RecordingMirror> mirror;
   std::unique_ptr<BackgroundJobs> jobs;
+  std::unique_ptr<Archiving> archiving;
 };
 
 // Keeps the server attached to whichever cluster is at one GCS address.

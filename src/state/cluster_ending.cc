@@ -5,6 +5,7 @@
 
 #include "net/socket.h"
 #include "store/file/store_file.h"
+#include "store/replica/archive_facts.h"
 
 namespace rayscope {
 namespace {
@@ -50,7 +51,10 @@ Result<ClusterEnding> stored_ending(Store& store) {
   if (!text_in(facts["copy_of"]).empty()) return ClusterEnding::Unknown;
   const auto* const known =
       std::ranges::find(kEndingNames, text_in(facts[kEndingFact]), &EndingName::name);
-  return known == kEndingNames.end() ? ClusterEnding::Unknown : known->ending;
+  if (known == kEndingNames.end()) return ClusterEnding::Unknown;
+  const std::string_view gap = text_in(facts[kCopyGapFact]);
+  if (known->ending != ClusterEnding::CutOff || gap.empty()) return known->ending;
+  return gap == kGapOfSilence ? ClusterEnding::UploadStopped : ClusterEnding::Unknown;
 }
 
 }  // namespace rayscope

@@ -12,6 +12,8 @@ enum class ClusterEnding : std::uint8_t {
   Stopped,
   GcsDied,
   CutOff,  // the server was killed too, before it could store the ending
+  // Its head stopped uploading to the archive. It was killed, or can no longer reach the archive.
+  UploadStopped,
 };
 
 inline bool was_killed(ClusterEnding ending) {

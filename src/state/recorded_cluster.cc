@@ -8,8 +8,10 @@ namespace rayscope {
 namespace {
 
 struct RecordedCluster {
-  RecordedCluster(std::unique_ptr<Store> opened, ClusterIdentity identity)
-      : store(std::move(opened)), sources(*store, std::move(identity)), service(*store, sources) {}
+  RecordedCluster(std::unique_ptr<Store> opened, ClusterIdentity identity, std::string url)
+      : store(std::move(opened)),
+        sources(*store, std::move(identity)),
+        service(*store, sources, std::move(url)) {}
 
   std::unique_ptr<Store> store;
   RecordedSources sources;
@@ -18,10 +20,11 @@ struct RecordedCluster {
 
 }  // namespace
 
-Result<std::shared_ptr<StateService>> open_recording(const std::string& path) {
+Result<std::shared_ptr<StateService>> open_recording(const std::string& path, std::string url) {
   TRY_ASSIGN(auto store, Store::open_to_read(path));
   TRY_ASSIGN(const Facts facts, store->facts());
-  const auto cluster = std::make_shared<RecordedCluster>(std::move(store), identity_in(facts));
+  const auto cluster =
+      std::make_shared<RecordedCluster>(std::move(store), identity_in(facts), std::move(url));
   return std::shared_ptr<StateService>(cluster, &cluster->service);
 }
 

@@ -5,8 +5,9 @@
 
 namespace rayscope {
 
-// Opens a recording for questions. A server may still be writing it.
-Result<std::shared_ptr<StateService>> open_recording(const std::string& path);
+// Opens a recording for questions. A server may still be writing it. `url` is set if it is the
+// local copy of an archived run.
+Result<std::shared_ptr<StateService>> open_recording(const std::string& path, std::string url = {});
 
 struct RecordingSummary {
   ClusterIdentity identity;

@@ -16,6 +16,7 @@
 // Code under store/ lets SQLite's exceptions pass; Store turns them into errors.
 namespace rayscope {
 
+class ChangeTracker;
 class TaskIdIndex;
 struct TaskFilter;
 
@@ -43,6 +44,12 @@ class Connection {
   // The text that the strings table holds under `id`.
   std::string text_by_id(std::int64_t id);
 
+  // Null unless the rows that this connection writes are being archived.
+  const std::shared_ptr<ChangeTracker>& change_tracker() const { return change_tracker_; }
+  void keep_change_tracker(std::shared_ptr<ChangeTracker> tracker) {
+    change_tracker_ = std::move(tracker);
+  }
+
   // The rest is what a scan of tasks needs to know, also when SQL starts it.
 
   const ViewTime& view_time() const { return view_time_; }
@@ -59,6 +66,7 @@ class Connection {
   const TaskFilter& task_filter(std::int64_t number) const { return *task_filters_.at(number); }
 
  private:
+  std::shared_ptr<ChangeTracker> change_tracker_;  // outlives the database, which calls it
   SQLite::Database database_;
   std::unordered_map<std::string, std::unique_ptr<SQLite::Statement>> statements_;
   Deadline deadline_ = Deadline::max();

@@ -335,8 +335,13 @@ void Store::end_log() {
   file_writer_.reset();
 }
 
+void Store::give_up_file() {
+  const MutexLock lock(file_mutex_);
+  if (!file_writer_) give_up_claim(file_);
+}
+
 bool Store::has_ended() const {
-  return !is_writer_ && !is_claimed(file_);
+  return !is_writer_ && !is_claimed(file_) && !is_marked_live(path());
 }
 
 }  // namespace rayscope

@@ -66,6 +66,8 @@ class Store {
   // Call this before the process ends. It tries to leave a single file, with no write-ahead log.
   // Later changes to the file are refused.
   void end_log();
+  // After end_log(), lets readers see that the recording has ended, as the process's exit would.
+  void give_up_file();
 
   const std::string& path() const { return options_.path; }
   const SizeCap& cap() const { return options_.cap; }

@@ -148,7 +148,9 @@ void write_overview(JsonWriter& out, StateService& state, const Snapshot& snapsh
       .key("has_ended")
       .boolean(state.has_ended())
       .key("was_killed")
-      .boolean(was_killed(snapshot.ending));
+      .boolean(was_killed(snapshot.ending))
+      .key("upload_stopped")
+      .boolean(snapshot.ending == ClusterEnding::UploadStopped);
   const auto alive =
       std::ranges::count_if(snapshot.nodes, [](const auto& node) { return node.second.alive; });
   out.key("alive_nodes")

@@ -34,6 +34,7 @@ Schema cluster_overview(const Schema& subject) {
       {"time_ms", integer()},
       {"has_ended", boolean()},
       {"was_killed", boolean()},
+      {"upload_stopped", boolean()},
       {"alive_nodes", integer()},
       {"dead_nodes", integer()},
       {"resources", map_of(record({{"used", number()}, {"total", number()}}))},

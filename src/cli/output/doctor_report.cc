@@ -47,7 +47,8 @@ class Report : public Document {
     heading(fmt::format("Cluster {}", text(cluster, "session_name")), 1);
     const bool has_ended = member(cluster, "has_ended") == true;
     if (has_ended) {
-      item(member(cluster, "was_killed") == true ? "Killed" : "Ended",
+      const char* const ended = member(cluster, "upload_stopped") == true ? "Cut off" : "Ended";
+      item(member(cluster, "was_killed") == true ? "Killed" : ended,
            "as it was when last seen, at " +
                format_local_time(integer_of(member(cluster, "time_ms")).value_or(0)));
     }

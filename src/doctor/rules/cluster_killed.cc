@@ -7,21 +7,33 @@ namespace {
 
 constexpr std::size_t kKillLinesShown = 3;
 
+std::string_view summary_of_kill(ClusterEnding ending) {
+  switch (ending) {
+    case ClusterEnding::GcsDied:
+      return "The cluster was killed: its GCS died without having been told to stop.";
+    case ClusterEnding::CutOff:
+      return "The cluster was killed: its recording breaks off, as when the head's machine or "
+             "container is lost.";
+    case ClusterEnding::UploadStopped:
+      return "The head stopped uploading without warning: its machine or container was lost, or "
+             "it can no longer reach the archive.";
+    default:
+      return "";
+  }
+}
+
 }  // namespace
 
 Findings cluster_killed(const Snapshot& snapshot) {
   // If no node ever joined, the cluster did not start, which head_failed reports.
-  if (!was_killed(snapshot.ending) || snapshot.nodes.empty()) return {};
-  const bool gcs_died = snapshot.ending == ClusterEnding::GcsDied;
-  Finding finding{
-      .severity = Severity::Error,
-      .summary = gcs_died ? "The cluster was killed: its GCS died without having been told to stop."
-                          : "The cluster was killed: its recording breaks off, as when the head's "
-                            "machine or container is lost.",
-      .evidence = {"It was last seen at " + format_local_time(snapshot.now_ms) + "."},
-      .remedy =
-          "See the head's `dmesg` for a kill; in Kubernetes, `kubectl describe pod`. "
-          "`rayscope logs gcs` and `rayscope logs raylet` have their last words."};
+  const std::string_view summary = summary_of_kill(snapshot.ending);
+  if (summary.empty() || snapshot.nodes.empty()) return {};
+  Finding finding{.severity = Severity::Error,
+                  .summary = std::string(summary),
+                  .evidence = {"It was last seen at " + format_local_time(snapshot.now_ms) + "."},
+                  .remedy =
+                      "See the head's `dmesg` for a kill; in Kubernetes, `kubectl describe pod`. "
+                      "`rayscope logs gcs` and `rayscope logs raylet` have their last words."};
   std::int64_t tasks = std::ssize(snapshot.running);
   for (const TaskFact& task : snapshot.waiting) tasks += task.count;
   const auto actors = std::ranges::count_if(

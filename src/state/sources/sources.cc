@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "model/resource.h"
 #include "store/file/store_file.h"
+#include "store/replica/archive_facts.h"
 #include "store/series/metric_writer.h"
 #include "store/tasks/unreported_tasks.h"
 
@@ -40,6 +41,11 @@ Status note_stored_losses(Store& store, Resource resource, Deadline deadline, No
         fmt::format("This copy was made at {}, while the cluster ran. What followed is in {}.",
                     format_local_time(fact("last_seen_ms")), original));
   }
+  // A copy has the problems that the upload had before it recovered.
+  const bool is_original = !facts.contains(kLastSegmentFact) && !store.has_ended();
+  if (const auto warning = text_in(facts[is_original ? kUploadProblemFact : kCopyWarningFact]);
+      !warning.empty())
+    notes.warnings.emplace_back(warning);
   const std::string_view name = spec_of(resource).name;
   note("ended_rows_retired", fact(fmt::format("retired_{}", name)),
        fmt::format("ended {} were deleted by retention.", replace_all(name, "_", " ")));

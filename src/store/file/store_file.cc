@@ -22,6 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr std::uint32_t kApplicationId = 0x52617953;  // "RayS"
 constexpr std::array kSuffixes = {"", "-wal", "-shm", "-journal"};
+constexpr const char* kLiveSuffix = "-is-live";
 
 // Locks on these bytes are signals to readers. SQLite's own locks are on others, from 1 GiB on.
 constexpr off_t kClaimedByte = 0;
@@ -143,10 +144,8 @@ Result<FileDescriptor> claim_store_file(const std::string& path, const Facts& fi
     remove_store_file(path);  // SQLite would apply a deleted store's log to the new file
     TRY(write_atomically(path, [&](const std::string& unfinished) -> Status {
       Connection connection(unfinished, true);
-      connection.execute(
-          fmt::format("PRAGMA journal_mode = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA "
-                      "application_id = {}",
-                      kApplicationId));
+      connection.execute("PRAGMA journal_mode = OFF");
+      mark_as_store(connection);
       create_schema(connection, true);
       mark_as_current(connection);
       write_facts(connection, first_facts);
@@ -164,6 +163,11 @@ Result<FileDescriptor> claim_store_file(const std::string& path, const Facts& fi
   if (!set_signal(file, kClaimedByte, true))
     return invalid("cannot lock {}: {}", path, errno_text());
   return file;
+}
+
+void give_up_claim(const FileDescriptor& file) {
+  set_signal(file, kClaimedByte, false);
+  flock(file.get(), LOCK_UN);
 }
 
 bool is_claimed(const FileDescriptor& file) {
@@ -188,6 +192,24 @@ void mark_paused(const FileDescriptor& file, bool paused) {
 
 bool is_marked_paused(const FileDescriptor& file) {
   return has_signal(file, kPausedByte);
+}
+
+void mark_live(const std::string& path, bool live) {
+  const std::string mark = path + kLiveSuffix;
+  if (live) {
+    mknod(mark.c_str(), S_IFREG | 0600, 0);
+  } else {
+    unlink(mark.c_str());
+  }
+}
+
+bool is_marked_live(const std::string& path) {
+  return access((path + kLiveSuffix).c_str(), F_OK) == 0;
+}
+
+void mark_as_store(Connection& connection) {
+  connection.execute(
+      fmt::format("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA application_id = {}", kApplicationId));
 }
 
 std::int64_t free_bytes_beside(const std::string& path) {

@@ -14,6 +14,7 @@ ReadConnection connect_to_read(const std::string& path);
 
 // Makes the file if there is none, and locks it as its one writer.
 Result<FileDescriptor> claim_store_file(const std::string& path, const Facts& first_facts);
+void give_up_claim(const FileDescriptor& file);
 // Whether a server holds that lock.
 bool is_claimed(const FileDescriptor& file);
 // Whether another host, which shares this disk over the network, seems to be writing it.
@@ -22,6 +23,14 @@ bool is_written_elsewhere(const std::string& path, const FileDescriptor& file);
 // Tells readers that the writer has stopped for now. The mark is a lock, so it needs no disk space.
 void mark_paused(const FileDescriptor& file, bool paused);
 bool is_marked_paused(const FileDescriptor& file);
+
+// Tells readers that this is a copy which is being kept up with a live recording. The mark is a
+// file beside it, so that any process may set or clear it for all.
+void mark_live(const std::string& path, bool live);
+bool is_marked_live(const std::string& path);
+
+// Makes a new database pass for a store.
+void mark_as_store(Connection& connection);
 
 // These two include the files that SQLite keeps beside the store.
 std::int64_t store_file_size(const std::string& path);

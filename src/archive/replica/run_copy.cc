@@ -1,0 +1,171 @@
+#include "archive/replica/run_copy.h"
+
+#include <fcntl.h>
+#include <sqlite3.h>
+
+#include "base/counters.h"
+#include "base/parallel.h"
+#include "base/system.h"
+#include "base/units.h"
+#include "store/file/store_file.h"
+#include "store/replica/archive_facts.h"
+#include "store/replica/segment_replay.h"
+
+namespace rayscope {
+namespace {
+
+constexpr std::size_t kDownloadsAtOnce = 16;
+constexpr std::int64_t kBytesAtOnce = 16 << 20;
+constexpr std::int64_t kPageBytes = 4096;
+
+using Chain = std::span<const StoredSegment>;
+using Followed = Result<std::optional<RunCopy::Obstacle>>;
+
+Counter downloaded_bytes("archive_downloaded_bytes", "Bytes of runs that were read from archives.");
+
+std::int64_t last_segment_of(Connection& copy) {
+  if (!copy.database().tableExists("facts")) return 0;
+  return integer_in(read_facts(copy)[kLastSegmentFact]).value_or(0);
+}
+
+Chain next_downloads(Chain chain) {
+  std::size_t count = 1;
+  for (std::int64_t bytes = chain[0].object.size; count < std::min(chain.size(), kDownloadsAtOnce);
+       ++count) {
+    bytes += chain[count].object.size;
+    if (bytes > kBytesAtOnce) break;
+  }
+  return chain.first(count);
+}
+
+// Unless a segment is damaged, the copy is left at the end of one, and its facts say which.
+Followed replay_chain(Connection& copy, const ObjectStore& archive, Chain chain,
+                      Deadline deadline) {
+  const std::int64_t reached = last_segment_of(copy);
+  while (!chain.empty() && chain.front().name.last <= reached) chain = chain.subspan(1);
+  SegmentReplay replay(copy);
+  while (!chain.empty()) {
+    const Chain batch = next_downloads(chain);
+    chain = chain.subspan(batch.size());
+    std::vector<Result<std::string>> contents(batch.size());
+    in_parallel(batch.size(),
+                [&](std::size_t i) { contents[i] = archive.get(batch[i].object.key, deadline); });
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      const SegmentName& name = batch[i].name;
+      if (!contents[i] && contents[i].error().kind == ErrorKind::NotFound)
+        return RunCopy::Obstacle{name};
+      TRY(contents[i]);
+      downloaded_bytes.add(std::ssize(*contents[i]));
+      const Status applied = replay.apply(*contents[i]);
+      if (!applied && applied.error().kind == ErrorKind::Unsupported) return applied.error();
+      if (!applied || !copy.database().tableExists("facts")) return RunCopy::Obstacle{name, true};
+      write_facts(copy, {{kLastSegmentFact, name.last}});
+    }
+  }
+  return std::nullopt;
+}
+
+Status keep_as(const std::string& from, const std::string& to) {
+  const FileDescriptor file(open(from.c_str(), O_RDONLY | O_CLOEXEC));
+  if (fsync(file.get()) != 0 || rename(from.c_str(), to.c_str()) != 0)
+    return fail(ErrorKind::Internal, "cannot write {}: {}", to, errno_text());
+  return {};
+}
+
+}  // namespace
+
+RunCopy::RunCopy(CacheEntry entry, std::string_view run)
+    : entry_(std::move(entry)), path_(fmt::format("{}/{}.rayscope", entry_.folder(), run)) {}
+
+Followed RunCopy::follow(const ObjectStore& archive, Chain chain, Deadline deadline) {
+  try {
+    return access(path_.c_str(), F_OK) == 0 ? update(archive, chain, deadline)
+                                            : build(archive, chain, deadline);
+  } catch (const SQLite::Exception& error) {
+    return explain(error);
+  }
+}
+
+// It is written with no journal, for speed, so only its name says whether it can be trusted.
+Followed RunCopy::build(const ObjectStore& archive, Chain chain, Deadline deadline) {
+  const std::string unsound = path_ + ".writing";
+  const std::string begun = path_ + ".begun";
+  remove_store_file(unsound);
+  std::ignore = rename(begun.c_str(), unsound.c_str());
+  if (last_segment_of(*connect_to_write(unsound)) > chain.back().name.last)
+    remove_store_file(unsound);
+  std::int64_t bytes = 0;
+  for (const StoredSegment& segment : chain) bytes += segment.object.size;
+  entry_.make_room(bytes);
+
+  auto copy = connect_to_write(unsound);
+  copy->execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+  mark_as_store(*copy);
+  copy->execute("BEGIN");
+  Followed followed = replay_chain(*copy, archive, chain, deadline);
+  if (followed && *followed && (*followed)->is_damaged) {
+    remove_store_file(unsound);
+    return followed;
+  }
+  copy->reset_statements();
+  copy->execute("COMMIT");
+  const bool is_whole = followed && !*followed;
+  if (is_whole) copy->execute("PRAGMA journal_mode = WAL");
+  copy.reset();
+  TRY(keep_as(unsound, is_whole ? path_ : begun));
+  remove_store_file(unsound);
+  entry_.make_room(0);
+  return followed;
+}
+
+Followed RunCopy::update(const ObjectStore& archive, Chain chain, Deadline deadline) {
+  const auto copy = connect_to_write(path_);
+  if (last_segment_of(*copy) >= chain.back().name.last) return std::nullopt;
+  copy->execute("BEGIN IMMEDIATE");
+  Followed followed = replay_chain(*copy, archive, chain, deadline);
+  copy->reset_statements();
+  if (!followed || *followed) return followed;  // closing rolls it back
+  copy->execute("COMMIT; PRAGMA busy_timeout = 100");
+  copy->database().tryExec("PRAGMA wal_checkpoint(TRUNCATE)");
+  return followed;
+}
+
+Result<Facts> RunCopy::facts() const {
+  try {
+    return read_facts(*connect_to_write(path_));
+  } catch (const SQLite::Exception& error) {
+    return explain(error);
+  }
+}
+
+Status RunCopy::set_facts(const Facts& facts) {
+  try {
+    write_facts(*connect_to_write(path_), facts);
+    return {};
+  } catch (const SQLite::Exception& error) {
+    return explain(error);
+  }
+}
+
+std::unique_ptr<Connection> RunCopy::connect_to_write(const std::string& path) const {
+  auto copy = std::make_unique<Connection>(path, true);
+  // SQLite would delete the log if it saw no other user, and a process loses its locks on a file
+  // whenever one of its stores closes that file.
+  sqlite3_db_config(copy->database().getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  copy->execute(fmt::format("PRAGMA max_page_count = {}; PRAGMA synchronous = NORMAL",
+                            entry_.max_bytes() / kPageBytes));
+  return copy;
+}
+
+Error RunCopy::explain(const SQLite::Exception& error) const {
+  if (error.getErrorCode() == SQLITE_FULL) {
+    return fail(ErrorKind::Internal,
+                "it does not fit in {}: the disk is full, or RAYSCOPE_ARCHIVE_CACHE_SIZE ({}) is "
+                "too small.",
+                entry_.folder(), format_size(static_cast<double>(entry_.max_bytes())));
+  }
+  return fail(ErrorKind::Internal, "cannot use its copy: {}. You may delete {}.", error.what(),
+              entry_.folder());
+}
+
+}  // namespace rayscope

@@ -119,7 +119,9 @@ class S3:
             try:
                 if not self.client.list_buckets()["Buckets"]:
                     self.client.create_bucket(Bucket=self.bucket)
-                self.client.put_object(Bucket=self.bucket, Key="probe", Body=b"probe")
+                # SeaweedFS takes one write, and holds up the next until it has run for 15 s.
+                for _ in range(2):
+                    self.client.put_object(Bucket=self.bucket, Key="probe", Body=b"probe")
             except (botocore.exceptions.BotoCoreError, botocore.exceptions.ClientError) as error:
                 raise NotYet(f"{error}\n{log.read_text()[-2000:]}") from error
             return self.client.delete_object(Bucket=self.bucket, Key="probe")
@@ -150,7 +152,7 @@ class S3:
             "ip": "127.0.0.1",
             "ip.bind": "127.0.0.1",
             "master.telemetry": "false",
-            "master.electionTimeout": "1s",
+            "master.peers": "none",  # it then holds no election
             "master.volumeSizeLimitMB": 1024,
             "volume.max": 100,
             "volume.minFreeSpace": "100MiB",

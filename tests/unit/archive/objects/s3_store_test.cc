@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "archive/objects/object_store.h"
+#include "aws/services.h"
 #include "aws/signature.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -159,6 +160,31 @@ TEST_F(S3Objects, FindsTheBucketsRegionOnce) {
     signatures.emplace_back(find_field(request.headers, "Authorization").value_or(""));
   EXPECT_THAT(signatures, ElementsAre(HasSubstr("/us-east-1/"), HasSubstr("/us-east-1/"),
                                       HasSubstr("/eu-west-1/"), HasSubstr("/eu-west-1/")));
+}
+
+TEST_F(S3Objects, TheBucketCanBeInTheHostsName) {
+  const std::string url = env("AWS_ENDPOINT_URL_S3").value_or("");
+  set_variable("AWS_ENDPOINT_URL_S3", replace_all(url, "127.0.0.1", "localhost"));
+  set_variable("RAYSCOPE_S3_VIRTUAL_HOSTS", "1");
+  will_reply({stored});
+  ASSERT_TRUE(put());
+  ASSERT_THAT(request_lines(), ElementsAre("PUT /p/runs/a"));
+  EXPECT_THAT(requests()[0].headers,
+              testing::Contains(testing::Pair("Host", StartsWith("bucket.localhost:"))));
+}
+
+TEST_F(S3Objects, AwssOwnHostsAreThoseOfItsSdks) {
+  const auto host_in = [](const char* region) {
+    return aws::endpoint_of(aws::Service::S3, region)->authority;
+  };
+  for (const char* name : {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_USE_FIPS_ENDPOINT",
+                           "AWS_USE_DUALSTACK_ENDPOINT"}) {
+    set_variable(name, "");
+  }
+  EXPECT_EQ(host_in("cn-north-1"), "s3.cn-north-1.amazonaws.com.cn");
+  set_variable("AWS_USE_FIPS_ENDPOINT", "true");
+  set_variable("AWS_USE_DUALSTACK_ENDPOINT", "true");
+  EXPECT_EQ(host_in("us-gov-west-1"), "s3-fips.dualstack.us-gov-west-1.amazonaws.com");
 }
 
 TEST_F(S3Objects, JoinsPagesAndGivesUpOnOneThatRepeats) {

@@ -4,7 +4,7 @@
 # Pinned, so that a release of Ray cannot fail the tests of an unchanged tree. RAY=latest tries one.
 RAY ?= 2.61.0
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rayscope
-TESTS ?= $(if $(filter 2.39.%,$(RAY)),tests/old_ray,tests $(addprefix --ignore=tests/,old_ray chaos alone torch))
+TESTS ?= $(if $(filter 2.39.%,$(RAY)),tests/old_ray,tests $(addprefix --ignore=tests/,old_ray chaos alone torch kuberay))
 OLDEST_RAY := 2.54.0
 RAYS_BETWEEN ?= 2.55.0 2.56.0 2.57.0 2.58.0 2.59.0 2.60.0
 # The wire format, the start-up hook, and one run through all that depends on Ray's version.
@@ -27,7 +27,7 @@ export PYTHONPATH := $(CURDIR)/tests
 export RC_PARAMS ?= seed=9
 
 .PHONY: build build-all packages venv demo test unit-test cluster-test test-oldest-ray test-each-ray \
-  test-torch seaweedfs test-s3 chaos soak sanitize fuzz bench lint format reference clean
+  test-torch seaweedfs test-s3 test-kuberay chaos soak sanitize fuzz bench lint format reference clean
 
 build: build/release/build.ninja
 	cmake --build --preset release --target rayscope --parallel $$(nproc)
@@ -66,6 +66,10 @@ seaweedfs:
 
 test-s3: seaweedfs
 	RAYSCOPE_TEST_S3=seaweedfs $(MAKE) cluster-test TESTS=tests/archive
+
+test-kuberay:
+	GOMODCACHE=$(CACHE)/go/modules GOCACHE=$(CACHE)/go/build scripts/build-kuberay-checks
+	$(MAKE) cluster-test TESTS=tests/kuberay JOBS=1
 
 test-oldest-ray:
 	$(MAKE) cluster-test RAY=$(OLDEST_RAY) TESTS="$(VERSION_TESTS) $(MAIN_TESTS) -k 'not [token]'"

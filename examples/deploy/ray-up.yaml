@@ -1,5 +1,7 @@
 # From the repository's root:
 #   pip wheel --no-deps --wheel-dir dist . && ray up examples/deploy/ray-up.yaml
+# Put your bucket's name in RAYSCOPE_ARCHIVE first. After `ray down`, the run is still there:
+#   rayscope serve --archive s3://your-bucket/rayscope
 # examples/cloudwatch has the same cluster with CloudWatch.
 cluster_name: observed
 max_workers: 4
@@ -47,9 +49,12 @@ setup_commands:
 head_setup_commands:
   - pip install boto3
 
+# The role that Ray gives the head may write to S3. docs/stores.md has a narrower policy.
 head_start_ray_commands:
   - ray stop
-  - ulimit -n 65536; rayscope run -- ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
+  - >-
+    ulimit -n 65536; RAYSCOPE_ARCHIVE=s3://your-bucket/rayscope
+    rayscope run -- ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
 
 worker_start_ray_commands:
   - ray stop

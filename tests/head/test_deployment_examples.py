@@ -37,11 +37,11 @@ def test_compose_accepts_the_file(sandbox):
     assert sorted(sandbox.run(*words).stdout.split()) == ["head", "prometheus", "worker"]
 
 
-def test_kubernetes_accepts_the_claim_and_the_pods():
-    claim, cluster = yaml.safe_load_all((DEPLOY / "kuberay.yaml").read_text())
+def test_kubernetes_accepts_the_pods_and_the_archives_server():
+    cluster, *server = yaml.safe_load_all((DEPLOY / "kuberay.yaml").read_text())
     groups = [cluster["spec"]["headGroupSpec"], *cluster["spec"]["workerGroupSpecs"]]
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "node"}}
-    for document in [claim, *({**pod, **group["template"]} for group in groups)]:
+    for document in [*server, *({**pod, **group["template"]} for group in groups)]:
         kubernetes_validate.validate(
             document, kubernetes_validate.utils.latest_version(), strict=True
         )

@@ -41,7 +41,7 @@ Result<int> serve_mcp(const Arguments& arguments) {
     return invalid("give --history or --address, not both.");
   silence_log();
   // An assistant inherits this from a shell in which it was meant for the user's own eyes.
-  unsetenv("RAYSCOPE_SHOW_ENV_VARS");  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
+  unsetenv("RAYSCOPE_SHOW_ENV_VARS");
   mcp::Toolbox toolbox(arguments, timeout, budget);
   WorkerPool calls(kCallsAtOnce, kCallsWaiting);
   mcp::SessionParts parts = toolbox.session_parts();

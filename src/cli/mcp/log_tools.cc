@@ -115,7 +115,11 @@ Result<boost::json::object> read_log(ToolCall& call) {
   std::int64_t end = integer_of(member(window, "end")).value_or(0);
   const std::int64_t covered = bytes_covered(window, excerpt);
   const bool is_last = member(window, "last") == true && (!from_start || covered == end - start);
-  from_start ? end = start + covered : start = end - covered;
+  if (from_start) {
+    end = start + covered;
+  } else {
+    start = end - covered;
+  }
   answer["bytes"] = fmt::format("{} to {}", start, end);
   if (start > 0) answer["earlier"] = cursor_at(call, window, "end", start);
   if (!is_last) answer["later"] = cursor_at(call, window, "start", end);
@@ -144,7 +148,7 @@ std::string line_of_match(const Json& match, std::span<const std::string> secret
 Result<boost::json::object> search(ToolCall& call) {
   TRY_ASSIGN(boost::json::object answer, call.ask("/api/v1/logs/grep"));
   const KnownSecrets::List secrets = secrets_for(call, answer);
-  const boost::json::array matches = elements(answer["matches"]);
+  const boost::json::array& matches = elements(answer["matches"]);
   boost::json::array files;
   for (const Json& match : matches) {
     if (files.empty() || member(files.back(), "file") != member(match, "file") ||
@@ -155,8 +159,9 @@ Result<boost::json::object> search(ToolCall& call) {
     }
     files.back().as_object()["lines"].as_array().emplace_back(line_of_match(match, *secrets));
   }
+  const std::size_t found = matches.size();
   answer["matches"] = std::move(files);
-  answer["found"] = matches.size();
+  answer["found"] = found;
   answer["capped"] = answer["capped"] == true
                          ? Json("There are more matches. Narrow the search, or raise `limit`.")
                          : Json();

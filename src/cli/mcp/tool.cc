@@ -70,7 +70,8 @@ Tool Tool::with(Input input) && {
   if (same != inputs.end()) {
     *same = std::move(input);
   } else {
-    inputs.insert(input.is_required ? inputs.begin() : inputs.end(), std::move(input));
+    const auto place = input.is_required ? inputs.begin() : inputs.end();
+    inputs.insert(place, std::move(input));
   }
   return std::move(*this);
 }

@@ -1,9 +1,11 @@
 """`rayscope history export --format parquet`, read back by pyarrow, DuckDB and Ray Data."""
 
+import contextlib
 import fcntl
 import json
 import re
 import shutil
+import sqlite3
 import stat
 import sys
 from datetime import UTC, datetime, timedelta
@@ -64,6 +66,13 @@ def files_in(folder):
     """Each file, with what changes when it is written again."""
     files = folder.glob("[a-z]*/*/*")
     return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
+
+
+def changed_copy_of_old(sandbox, statements):
+    path = shutil.copy(OLD, sandbox.path)
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.executescript(statements)
+    return path
 
 
 def sql_views():
@@ -172,6 +181,20 @@ def test_names_stay_as_they_are_and_secrets_stay_masked(runs):
     assert stat.S_IMODE(runs.folder.stat().st_mode) == 0o700
 
 
+@pytest.mark.parametrize(
+    "facts",
+    ["", "INSERT INTO facts VALUES ('logs_are_masked', 1), ('shows_env_vars', 1)"],
+    ids=["by an old rayscope", "with --show-env-vars"],
+)
+def test_secrets_that_were_recorded_are_masked(sandbox, facts):
+    env = json.dumps({"env_vars": {"TOKEN": SECRET}})
+    job = f"UPDATE job_rows SET entrypoint = 'get http://me:{SECRET}@host', runtime_env = '{env}'"
+    export(sandbox, "out", changed_copy_of_old(sandbox, f"{job}; {facts}"))
+    (job,) = rows_of(sandbox.path / "out", "jobs")
+    assert job["entrypoint"] == "get http://me:<hidden>@host"
+    assert json.loads(job["runtime_env"]) == {"env_vars": {"TOKEN": "<hidden>"}}
+
+
 def test_a_live_run_says_so_and_is_replaced_once_it_has_ended(runs):
     (live,) = runs.while_live["runs"]
     assert (live["run"], live["state"], live["outcome"]) == (runs.name, "RECORDING", "RUNNING")
@@ -211,7 +234,8 @@ def test_an_archive_is_exported_whole_or_filtered_and_a_damaged_run_hides_no_oth
     folder = sandbox.path / "out"
     with S3() as s3:
         sandbox.env.update(s3.env)
-        for path in (runs.path, OLD):
+        old = changed_copy_of_old(sandbox, "INSERT INTO facts VALUES ('logs_are_masked', 1)")
+        for path in (runs.path, old):
             sandbox.rayscope("history", "upload", path, "--archive", s3.url)
         export(sandbox, folder, "--archive", s3.url, "--outcome", "FAILED")
         (run,) = rows_of(folder, "runs")

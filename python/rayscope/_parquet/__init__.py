@@ -48,7 +48,7 @@ def _serve(path: Path, requests: BinaryIO) -> None:
             request = json.loads(line)
             if "run" in request:
                 scratch = folder.begin_run(request["run"], request["version"])
-                _reply(scratch=scratch and str(scratch))
+                _reply(scratch=str(scratch) if scratch else None)
             elif "table" in request:
                 folder.begin_table(request["table"], request["columns"])
             elif "bytes" in request:

@@ -1,19 +1,28 @@
 #include "state/query/view_export.h"
 
 #include "base/text.h"
+#include "model/secrets.h"
 #include "state/recorded_cluster.h"
 #include "state/tasks/retired_tasks.h"
 #include "store/query/sql_views.h"
+#include "store/replica/archive_facts.h"
 #include "store/store.h"
 
 namespace rayscope {
 namespace {
 
-Status export_view(Reader& reader, const SqlView& view, ViewSink& sink) {
+Row with_secrets_masked(Row row) {
+  for (Value& value : row) {
+    if (auto* text = std::get_if<std::string>(&value)) *text = mask_secrets(*text);
+  }
+  return row;
+}
+
+Status export_view(Reader& reader, const SqlView& view, bool is_masked, ViewSink& sink) {
   TRY(sink.begin_view(view.name, view.columns));
   Status added;
   scan_sql_view(reader, view, [&](const Row& row) {
-    added = sink.add_row(row);
+    added = is_masked ? sink.add_row(row) : sink.add_row(with_secrets_masked(row));
     return added.has_value();
   });
   TRY(added);
@@ -38,11 +47,14 @@ Result<Notes> export_views(StateService& state, const std::string& scratch_folde
     path = copy;
   }
   TRY_ASSIGN(const auto store, Store::open_to_read(path));
+  TRY_ASSIGN(const Facts facts, store->facts());
+  // The first versions of rayscope also recorded the passwords of URLs.
+  const bool is_masked = facts.contains("logs_are_masked") && !facts.contains(kShowsEnvVarsFact);
   Status exported;
   TRY(store->read_on_own_connection(Deadline::max(), [&](Reader& reader) {
     if (note_tasks_only_in_totals(reader, notes)) note_folded_counts(reader, {"name"}, notes);
     for (const SqlView& view : create_sql_views(reader)) {
-      exported = export_view(reader, view, sink);
+      exported = export_view(reader, view, is_masked, sink);
       if (!exported) return;
     }
   }));

@@ -10,8 +10,8 @@ class Run {
  public:
   virtual ~Run() = default;
 
-  // Call this for each question, as it fetches what a live run has added. The result keeps the
-  // run's file from being deleted.
+  // Call this for each question, as it fetches what a live run has added. While the result is
+  // held, the run's file is not deleted, and goes on following a live run.
   virtual Result<std::shared_ptr<StateService>> state(Deadline deadline) = 0;
 };
 

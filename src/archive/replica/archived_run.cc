@@ -3,6 +3,7 @@
 #include "archive/replica/run_survey.h"
 #include "archive/run.h"
 #include "base/mutex.h"
+#include "base/periodic.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "state/recorded_cluster.h"
@@ -16,6 +17,7 @@ namespace {
 constexpr auto kPauseBetweenLooks = 2s;
 // A server may yet continue the recording, and an upload may repair it.
 constexpr auto kPauseOnceFinished = 60s;
+constexpr auto kTimeToFollow = 20s;
 constexpr auto kLateUpload = 20s;
 // A head deletes the segments that it has merged, and a listing made meanwhile may lack both.
 constexpr int kLooksAtAGap = 3;
@@ -39,22 +41,36 @@ Facts facts_on_what_is_missing(const RunSurvey& survey, Facts copied, std::strin
   return {{kCopyGapFact, std::string(gap)}, {kCopyWarningFact, std::move(warning)}};
 }
 
-// An open copy. Its StateService is handed out together with it, to keep it in the cache.
 struct OpenCopy {
   std::shared_ptr<RunCopy> copy;
   std::shared_ptr<StateService> state;
-  std::int64_t chain_start = 0;
   std::int64_t last_segment = 0;
   bool is_live = false;
   bool is_finished = false;
 };
 
-class RunInArchive final : public Run {
+class RunInArchive final : public Run, public std::enable_shared_from_this<RunInArchive> {
  public:
   RunInArchive(Objects archive, std::string name)
       : archive_(std::move(archive)), name_(std::move(name)), url_(archive_->url() + "/" + name_) {}
 
   Result<std::shared_ptr<StateService>> state(Deadline deadline) override {
+    TRY_ASSIGN(const std::shared_ptr<const OpenCopy> open, current(deadline));
+    ++holders_;
+    if (open->is_live)
+      std::call_once(is_followed_, [this] { follower_.emplace([this] { return follow(); }); });
+    return std::shared_ptr<StateService>(
+        open->state.get(), [open, self = shared_from_this()](StateService*) { --self->holders_; });
+  }
+
+ private:
+  // Whoever follows a log, or watches a list, holds one state for a long time.
+  Clock::duration follow() {
+    if (holders_ > 0) std::ignore = current(after(kTimeToFollow));
+    return kPauseBetweenLooks / 2;
+  }
+
+  Result<std::shared_ptr<const OpenCopy>> current(Deadline deadline) {
     std::shared_ptr<const OpenCopy> before;
     {
       const MutexLock lock(mutex_);
@@ -63,7 +79,7 @@ class RunInArchive final : public Run {
       };
       if (!looked_.wait_until(mutex_, deadline, can_go_on))
         return fail(ErrorKind::Timeout, "{} is still being downloaded. Try again.", url_);
-      if (open_ && (is_looking_ || Clock::now() < next_look_)) return state_of(open_);
+      if (open_ && (is_looking_ || Clock::now() < next_look_)) return open_;
       is_looking_ = true;
       before = open_;
     }
@@ -71,21 +87,15 @@ class RunInArchive final : public Run {
     auto now = error_if_thrown([&] {
       return catch_up(before.get(), before ? sooner(deadline, time_left(deadline) / 2) : deadline);
     });
-    const bool falls_back = !now && before && now.error().kind != ErrorKind::NotFound;
-    if (falls_back && !before->is_finished) warn_of_age(*before->copy, now.error());
+    if (!now && before && !before->is_finished) warn_of_age(*before->copy, now.error());
 
     const MutexLock lock(mutex_);
     is_looking_ = false;
     looked_.notify_all();
-    if (!falls_back) open_ = now ? std::make_shared<OpenCopy>(*std::move(now)) : nullptr;
-    if (!open_) return now.error();
+    if (now) open_ = std::make_shared<OpenCopy>(*std::move(now));
+    if (!now && (!before || now.error().kind == ErrorKind::NotFound)) return now.error();
     next_look_ = after(open_->is_finished ? kPauseOnceFinished : kPauseBetweenLooks);
-    return state_of(open_);
-  }
-
- private:
-  static std::shared_ptr<StateService> state_of(const std::shared_ptr<const OpenCopy>& open) {
-    return {open, open->state.get()};
+    return open_;
   }
 
   static void warn_of_age(RunCopy& copy, const Error& why) {
@@ -111,12 +121,11 @@ class RunInArchive final : public Run {
                             damaged.front().text());
       if (chain.empty()) return why_there_are_no_rows(survey, damage);
 
-      OpenCopy open{.chain_start = chain.front().name.first};
-      if (before != nullptr && before->chain_start == open.chain_start &&
-          access(before->copy->path().c_str(), F_OK) == 0) {
+      OpenCopy open;
+      if (before != nullptr && access(before->copy->path().c_str(), F_OK) == 0) {
         open = *before;
       } else {
-        TRY_ASSIGN(CacheEntry entry, CacheEntry::open(url_, open.chain_start));
+        TRY_ASSIGN(CacheEntry entry, CacheEntry::open(url_));
         open.copy = std::make_shared<RunCopy>(std::move(entry), name_);
       }
       const auto lock = open.copy->entry().lock_to_write(deadline);
@@ -144,9 +153,11 @@ class RunInArchive final : public Run {
     Facts changes = facts_on_what_is_missing(survey, facts, damage);
     std::erase_if(changes, [&](const auto& fact) { return facts[fact.first] == fact.second; });
     if (!changes.empty()) TRY(open.copy->set_facts(changes));
-    mark_live(open.copy->path(), survey.is_live);
-
     const std::int64_t last_segment = integer_in(facts[kLastSegmentFact]).value_or(0);
+    // Another process may have seen the run end since this survey.
+    if (!survey.is_live || last_segment <= survey.last_commit)
+      mark_live(open.copy->path(), survey.is_live);
+
     // A StateService keeps what it has worked out about a recording that has ended.
     if (!open.state || (!open.is_live && (survey.is_live || last_segment != open.last_segment))) {
       TRY_ASSIGN(open.state, open_recording(open.copy->path(), url_));
@@ -165,6 +176,9 @@ class RunInArchive final : public Run {
   std::shared_ptr<const OpenCopy> open_ ABSL_GUARDED_BY(mutex_);
   bool is_looking_ ABSL_GUARDED_BY(mutex_) = false;
   Clock::time_point next_look_ ABSL_GUARDED_BY(mutex_);
+  std::atomic<int> holders_ = 0;
+  std::once_flag is_followed_;
+  std::optional<Periodic> follower_;
 };
 
 }  // namespace

@@ -46,14 +46,13 @@ std::int64_t bytes_in_folder(const fs::path& folder) {
 
 }  // namespace
 
-Result<CacheEntry> CacheEntry::open(std::string_view run_url, std::int64_t chain_start) {
+Result<CacheEntry> CacheEntry::open(std::string_view run_url) {
   TRY_ASSIGN(const std::int64_t max_bytes,
              size_setting("RAYSCOPE_ARCHIVE_CACHE_SIZE", kUsualCacheBytes));
   if (max_bytes < kSmallestCacheBytes)
     return invalid("RAYSCOPE_ARCHIVE_CACHE_SIZE must be at least 1MB.");
   TRY_ASSIGN(const std::string cache, archive_cache_folder());
-  const std::string folder =
-      fmt::format("{}/runs/{:016x}.{}", cache, stable_hash(run_url), chain_start);
+  const std::string folder = fmt::format("{}/runs/{:016x}", cache, stable_hash(run_url));
   for (int tries = 0; tries < kTriesAgainstEviction; ++tries) {
     std::error_code error;
     fs::create_directories(folder, error);
@@ -84,9 +83,7 @@ void CacheEntry::make_room(std::int64_t more_bytes) const {
   std::vector<std::pair<fs::file_time_type, fs::path>> others;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(own.parent_path(), ignored)) {
-    const bool is_earlier_chain = entry.path().stem() == own.stem() && entry.path() < own;
-    if (entry.path() == own || (is_earlier_chain && remove_unless_in_use(entry))) continue;
-    others.emplace_back(entry.last_write_time(ignored), entry.path());
+    if (entry.path() != own) others.emplace_back(entry.last_write_time(ignored), entry.path());
   }
   std::ranges::sort(others, std::greater());
   std::int64_t total = bytes_in_folder(own) + more_bytes;

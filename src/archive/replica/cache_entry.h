@@ -8,19 +8,18 @@
 
 namespace rayscope {
 
-// A folder of the cache, for the copy of one chain of one run. No process deletes it while this
-// exists.
+// A folder of the cache, for the copy of one run. No process deletes it while this exists.
 class CacheEntry {
  public:
-  static Result<CacheEntry> open(std::string_view run_url, std::int64_t chain_start);
+  static Result<CacheEntry> open(std::string_view run_url);
 
   const std::string& folder() const { return folder_; }
   // The size of the whole cache, and so the most that one copy may take.
   std::int64_t max_bytes() const { return max_bytes_; }
   // Only the holder of the result may write in the folder.
   Result<FileDescriptor> lock_to_write(Deadline deadline) const;
-  // Deletes the run's earlier chains, and the copies that were used longest ago, until there is
-  // room for `more_bytes`. It spares those in use.
+  // Deletes the copies that were used longest ago, until there is room for `more_bytes`. It spares
+  // those in use.
   void make_room(std::int64_t more_bytes) const;
 
  private:

@@ -1,5 +1,6 @@
 #include "archive/replica/run_copy.h"
 
+#include <SQLiteCpp/Backup.h>
 #include <fcntl.h>
 #include <sqlite3.h>
 
@@ -23,9 +24,25 @@ using Followed = Result<std::optional<RunCopy::Obstacle>>;
 
 Counter downloaded_bytes("archive_downloaded_bytes", "Bytes of runs that were read from archives.");
 
-std::int64_t last_segment_of(Connection& copy) {
-  if (!copy.database().tableExists("facts")) return 0;
-  return integer_in(read_facts(copy)[kLastSegmentFact]).value_or(0);
+struct ChainPosition {
+  std::int64_t chain_start = 0;
+  std::int64_t last_segment = 0;
+
+  bool is_on(Chain chain) const {
+    return chain_start == chain.front().name.first && last_segment <= chain.back().name.last;
+  }
+};
+
+ChainPosition position_of(Connection& copy) {
+  if (!copy.database().tableExists("facts")) return {};
+  Facts facts = read_facts(copy);
+  return {integer_in(facts[kChainStartFact]).value_or(0),
+          integer_in(facts[kLastSegmentFact]).value_or(0)};
+}
+
+// A reader that is in the way leaves that to the next time.
+void empty_log_of(Connection& copy) {
+  copy.database().tryExec("PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE)");
 }
 
 Chain next_downloads(Chain chain) {
@@ -41,7 +58,8 @@ Chain next_downloads(Chain chain) {
 // Unless a segment is damaged, the copy is left at the end of one, and its facts say which.
 Followed replay_chain(Connection& copy, const ObjectStore& archive, Chain chain,
                       Deadline deadline) {
-  const std::int64_t reached = last_segment_of(copy);
+  const std::int64_t start = chain.front().name.first;
+  const std::int64_t reached = position_of(copy).last_segment;
   while (!chain.empty() && chain.front().name.last <= reached) chain = chain.subspan(1);
   SegmentReplay replay(copy);
   while (!chain.empty()) {
@@ -59,7 +77,7 @@ Followed replay_chain(Connection& copy, const ObjectStore& archive, Chain chain,
       const Status applied = replay.apply(*contents[i]);
       if (!applied && applied.error().kind == ErrorKind::Unsupported) return applied.error();
       if (!applied || !copy.database().tableExists("facts")) return RunCopy::Obstacle{name, true};
-      write_facts(copy, {{kLastSegmentFact, name.last}});
+      write_facts(copy, {{kChainStartFact, start}, {kLastSegmentFact, name.last}});
     }
   }
   return std::nullopt;
@@ -79,8 +97,11 @@ RunCopy::RunCopy(CacheEntry entry, std::string_view run)
 
 Followed RunCopy::follow(const ObjectStore& archive, Chain chain, Deadline deadline) {
   try {
-    return access(path_.c_str(), F_OK) == 0 ? update(archive, chain, deadline)
-                                            : build(archive, chain, deadline);
+    const bool exists = access(path_.c_str(), F_OK) == 0;
+    const ChainPosition position = exists ? position_of(*connect_to_write(path_)) : ChainPosition();
+    if (position.last_segment >= chain.back().name.last) return std::nullopt;
+    return position.is_on(chain) ? update(archive, chain, deadline)
+                                 : build(archive, chain, deadline);
   } catch (const SQLite::Exception& error) {
     return explain(error);
   }
@@ -92,8 +113,7 @@ Followed RunCopy::build(const ObjectStore& archive, Chain chain, Deadline deadli
   const std::string begun = path_ + ".begun";
   remove_store_file(unsound);
   std::ignore = rename(begun.c_str(), unsound.c_str());
-  if (last_segment_of(*connect_to_write(unsound)) > chain.back().name.last)
-    remove_store_file(unsound);
+  if (!position_of(*connect_to_write(unsound)).is_on(chain)) remove_store_file(unsound);
   std::int64_t bytes = 0;
   for (const StoredSegment& segment : chain) bytes += segment.object.size;
   entry_.make_room(bytes);
@@ -110,9 +130,16 @@ Followed RunCopy::build(const ObjectStore& archive, Chain chain, Deadline deadli
   copy->reset_statements();
   copy->execute("COMMIT");
   const bool is_whole = followed && !*followed;
-  if (is_whole) copy->execute("PRAGMA journal_mode = WAL");
-  copy.reset();
-  TRY(keep_as(unsound, is_whole ? path_ : begun));
+  if (is_whole && access(path_.c_str(), F_OK) == 0) {
+    overwrite_with(*copy);
+  } else {
+    if (is_whole) {
+      copy->execute("PRAGMA journal_mode = WAL");
+      remove_store_file(path_);  // SQLite would apply a deleted copy's log to this one
+    }
+    copy.reset();
+    TRY(keep_as(unsound, is_whole ? path_ : begun));
+  }
   remove_store_file(unsound);
   entry_.make_room(0);
   return followed;
@@ -120,14 +147,22 @@ Followed RunCopy::build(const ObjectStore& archive, Chain chain, Deadline deadli
 
 Followed RunCopy::update(const ObjectStore& archive, Chain chain, Deadline deadline) {
   const auto copy = connect_to_write(path_);
-  if (last_segment_of(*copy) >= chain.back().name.last) return std::nullopt;
   copy->execute("BEGIN IMMEDIATE");
   Followed followed = replay_chain(*copy, archive, chain, deadline);
   copy->reset_statements();
   if (!followed || *followed) return followed;  // closing rolls it back
-  copy->execute("COMMIT; PRAGMA busy_timeout = 100");
-  copy->database().tryExec("PRAGMA wal_checkpoint(TRUNCATE)");
+  copy->execute("COMMIT");
+  empty_log_of(*copy);
   return followed;
+}
+
+// It stays the same file, so that all who have it open see the new rows.
+void RunCopy::overwrite_with(Connection& built) {
+  const auto copy = connect_to_write(path_);
+  if (const int code = SQLite::Backup(copy->database(), built.database()).executeStep();
+      code != SQLITE_DONE)
+    throw SQLite::Exception(sqlite3_errstr(code), code);
+  empty_log_of(*copy);
 }
 
 Result<Facts> RunCopy::facts() const {

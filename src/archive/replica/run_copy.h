@@ -23,8 +23,8 @@ class RunCopy {
 
   // The caller of the next three must hold the entry's lock.
 
-  // Applies the segments of `chain` that the copy lacks. If time runs out before the copy can first
-  // be read, the next call goes on from there.
+  // Applies the segments of `chain` that the copy lacks. A new chain is first built aside, and if
+  // time runs out, the next call goes on with that.
   Result<std::optional<Obstacle>> follow(const ObjectStore& archive,
                                          std::span<const StoredSegment> chain, Deadline deadline);
   Result<Facts> facts() const;
@@ -35,6 +35,7 @@ class RunCopy {
                                         std::span<const StoredSegment> chain, Deadline deadline);
   Result<std::optional<Obstacle>> update(const ObjectStore& archive,
                                          std::span<const StoredSegment> chain, Deadline deadline);
+  void overwrite_with(Connection& built);
   std::unique_ptr<Connection> connect_to_write(const std::string& path) const;
   Error explain(const SQLite::Exception& error) const;
 

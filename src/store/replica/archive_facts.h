@@ -15,6 +15,7 @@ inline constexpr const char* kShowsEnvVarsFact = "shows_env_vars";
 
 // In the local copy of an archived run.
 
+inline constexpr const char* kChainStartFact = "chain_start";
 inline constexpr const char* kLastSegmentFact = "last_segment";
 // A warning for each answer, if the copy lacks the run's latest rows. Otherwise it is empty.
 inline constexpr const char* kCopyWarningFact = "copy_warning";

@@ -302,6 +302,19 @@ TEST_F(ArchivedRun, IsLiveUntilItsHeadIsSilentAndAgainWhenItSpeaks) {
   EXPECT_EQ(copies(), 1);
 }
 
+TEST_F(ArchivedRun, FollowsANewChainInTheSameFile) {
+  const auto held = open();
+  head_.add_tasks(30, 5);
+  head_.restart();
+  head_.catch_up();
+  ASSERT_EQ(chain_in(*head_.archive).size(), 1);
+  EXPECT_EQ(tasks_in(open()).total, 35);
+  EXPECT_EQ(tasks_in(held).total, 35);
+  head_.add_tasks(35, 1);
+  head_.catch_up();
+  EXPECT_EQ(tasks_in(open()).total, 36);
+}
+
 TEST_F(ArchivedRun, DownloadsOnlyWhatIsNew) {
   ASSERT_TRUE(open());
   head_.add_tasks(30, 1);

@@ -146,7 +146,7 @@ bool names_an_archive(const Arguments& arguments) {
 }
 
 Result<std::string> run_to_export(const Arguments& arguments) {
-  const std::string typed = typed_recording(arguments);
+  std::string typed = typed_recording(arguments);
   if (!names_an_archive(arguments) || typed.find('/') != std::string::npos) return typed;
   TRY_ASSIGN(const auto archive, chosen_archive(arguments));
   return fmt::format("{}/{}", archive->url(), typed);

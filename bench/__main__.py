@@ -17,6 +17,7 @@ BENCHMARKS = [
     "shim",
     "logs",
     "history",
+    "archive",
     "parquet",
     "runs",
     "watch",

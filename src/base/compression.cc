@@ -9,7 +9,7 @@ namespace rayscope {
 namespace {
 
 constexpr int kFastLevel = 1;
-constexpr std::int64_t kLargestContent = 128 << 20;
+constexpr std::int64_t kLargestContent = 64 << 20;
 
 std::string cut_to(std::string frame, std::size_t size_or_error) {
   if (ZSTD_isError(size_or_error) != 0) throw std::runtime_error(ZSTD_getErrorName(size_or_error));

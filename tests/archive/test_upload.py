@@ -79,18 +79,14 @@ def test_nothing_is_lost_to_wrong_keys_a_missing_bucket_or_an_outage(sandbox, s3
 
         (key,) = s3.keys(f"runs/{sandbox.session_dir.name}")
         run = key.removeprefix("runs/").removesuffix(".json")
-        followed = sandbox.path / "followed.txt"
-        with followed.open("w") as out:
-            words = ["logs", "raw", "followed.log", "--follow", "--history", run]
-            log = sandbox.session_dir / "logs/followed.log"
-            log.write_text("first\n")
-            wait_for(lambda: sandbox.rayscope("logs", "grep", "^first$", "--history", run))
-            sandbox.start(BIN / "rayscope", *words, stdout=out)
-        wait_for(lambda: followed.read_text() == "first\n")
+        wait_for(lambda: sandbox.rayscope("list", "jobs", "--history", run))
+        watched = sandbox.path / "watched.txt"
+        with watched.open("w") as out:
+            words = ["summary", "tasks", "--watch", "--interval", "200ms", "--history", run]
+            sandbox.start(BIN / "rayscope", *words, stdout=out, stderr=out)
+        wait_for(watched.read_text)
 
         with relay.hanging():
-            with log.open("a") as out:
-                out.write("second\n")
             second.run(TASKS)
             wait_for(lambda: second.api("tasks", state="FINISHED")["matched"] == 200)
             wait_for(lambda: upload_warnings(second))
@@ -99,7 +95,7 @@ def test_nothing_is_lost_to_wrong_keys_a_missing_bucket_or_an_outage(sandbox, s3
                 s3.delete(doomed)
         wait_for(lambda: finished_in(sandbox, f"{s3.url}/{run}") == 200)
         wait_for(lambda: not upload_warnings(second))
-        wait_for(lambda: followed.read_text() == "first\nsecond\n")
+        wait_for(lambda: "200 FINISHED" in watched.read_text())
 
 
 @pytest.mark.parametrize(

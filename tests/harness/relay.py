@@ -13,6 +13,7 @@ class Relay:
         self._is_open = threading.Event()
         self._is_open.set()
         self._stop_at = None
+        self._sent = []
         self._hold = None
         self.has_stopped = threading.Event()
         threading.Thread(target=self._accept, daemon=True).start()
@@ -24,6 +25,11 @@ class Relay:
         self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
         self._is_open.set()
+
+    @property
+    def sent(self):
+        """All bytes from clients, with their headers."""
+        return sum(self._sent)
 
     @contextlib.contextmanager
     def hanging(self):
@@ -53,13 +59,16 @@ class Relay:
             while True:
                 client, _ = self._listener.accept()
                 server = socket.create_connection(("127.0.0.1", self._port))
-                for ends in [(client, server), (server, client)]:
+                for end in (client, server):
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                for ends in [(client, server, self._sent), (server, client, [])]:
                     threading.Thread(target=self._pass_on, args=ends, daemon=True).start()
 
-    def _pass_on(self, source, sink):
+    def _pass_on(self, source, sink, sizes):
         is_stopping = False
         with contextlib.suppress(OSError), source:
             while data := source.recv(1 << 16):
+                sizes.append(len(data))
                 self._is_open.wait()
                 first_line = data.partition(b"\r\n")[0]
                 if (

@@ -64,7 +64,7 @@ class RunInArchive final : public Run, public std::enable_shared_from_this<RunIn
   }
 
  private:
-  // Whoever follows a log, or watches a list, holds one state for a long time.
+  // A command with --watch holds one state for a long time.
   Clock::duration follow() {
     if (holders_ > 0) std::ignore = current(after(kTimeToFollow));
     return kPauseBetweenLooks / 2;

@@ -101,7 +101,8 @@ FoundRun find_run(const std::string& typed, Deadline deadline) {
   if (recording && std::filesystem::exists(*recording, ignored))
     return run_at_path(*recording, deadline);
   if (const auto archive = env("RAYSCOPE_ARCHIVE")) return run_in(*archive, typed, deadline);
-  if (const auto folder = Archive::open_history_folder()) {
+  if (const auto folder = Archive::open_history_folder();
+      folder && std::filesystem::exists((*folder)->url(), ignored)) {
     FoundRun uploaded = run_in((*folder)->url(), typed, deadline);
     if (!is_not_found(uploaded)) return uploaded;
   }

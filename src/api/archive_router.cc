@@ -109,6 +109,10 @@ void add_side(boost::json::object& diff, const char* side, const ListedRun& run,
     diff.at("warnings")
         .as_array()
         .emplace_back(fmt::format("{}: {}", to_upper(side), text_of(warning)));
+  if (run.is_live()) {
+    diff["age_ms"] =
+        std::max(diff.at("age_ms").as_int64(), integer_of(member(report, "age_ms")).value_or(0));
+  }
   if (member(report, "partial") == true) diff["partial"] = true;
   // Both may be reports of one run, which name the same losses.
   for (const auto& loss : members(member(report, "lost"))) {
@@ -127,8 +131,7 @@ Result<HttpResponse> diff_across_runs(const ArchiveCall& call) {
   TRY_ASSIGN(const Json of_b, second.get());
 
   boost::json::object diff = compare_reports(of_a, of_b);
-  diff["age_ms"] = std::max(integer_of(member(of_a, "age_ms")).value_or(0),
-                            integer_of(member(of_b, "age_ms")).value_or(0));
+  diff["age_ms"] = 0;
   const bool may_miss_a_later_one = call.text("a").empty() && !list->why_partial.empty();
   diff["partial"] = may_miss_a_later_one;
   diff["lost"].emplace_object();

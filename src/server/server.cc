@@ -22,7 +22,6 @@ namespace {
 constexpr Millis kGcsCallTime = 2s;
 constexpr Millis kCheckPause = 1s;
 constexpr Millis kAdvertisePause = 10s;
-constexpr Millis kFirstListTime = 3s;
 // An agent's batch may be one of Ray's largest messages. Pushes wait for the store's one writer.
 constexpr RpcLimits kPushLimits{.max_message = 32U << 20U, .max_calls = 64};
 
@@ -226,15 +225,8 @@ Error serve_recording(const ServerOptions& options, Run& run) {
 }
 
 Error serve_archive(const ServerOptions& options, Archive& archive) {
-  // Wrong settings should stop the server, but an outage of the store may pass.
-  if (const auto listed = archive.list(after(kFirstListTime)); !listed) {
-    const ErrorKind kind = listed.error().kind;
-    if (kind != ErrorKind::Unavailable && kind != ErrorKind::Timeout &&
-        kind != ErrorKind::Overloaded)
-      return listed.error();
-    log_warning("{}", listed.error().message);
-  }
   ArchiveSite site(archive);
+  if (const Status usable = site.check_settings(); !usable) return usable.error();
   const Periodic closing([&] {
     site.close_idle_runs();
     return 10s;

@@ -94,6 +94,7 @@ def test_a_diff_is_with_the_last_good_run_unless_another_is_named(server, nights
         next(work["ran_ms"] for work in diff[side]["work"] if work["name"] == "load")
         for side in "ab"
     ]
+    assert (diff["age_ms"], diff["partial"]) == (0, False)
     assert ran_ms[0] < 6000 <= ran_ms[1]
     assert server.get("/api/v1/diff", b=nights.failed)["a"]["run"] == nights.slow
     named = server.get("/api/v1/diff", a=nights.good, a_job=JOB, b=nights.failed)
@@ -147,7 +148,7 @@ def test_each_run_has_its_own_api_under_a_link_that_any_server_answers(
             assert f"the {night} night" in other.fetch(f"{api}/logs/grep?pattern=loading").text
             sql = other.get(f"{api}/sql", query="SELECT count(*) FROM tasks WHERE name = 'load'")
             assert sql["rows"] == [[2]]
-            assert "load" in {event["name"] for event in other.get(f"{api}/timeline")}
+            assert any(event["name"].endswith("load") for event in other.get(f"{api}/timeline"))
         moved = other.fetch(f"/runs/{nights.good}")
         assert (moved.status, moved.headers["Location"]) == (308, f"./{nights.good}/")
 
@@ -191,6 +192,10 @@ def test_a_live_run_moves(s3, sandbox):
             assert (finished(of_all, run), finished(of_one)) == (0, 0)
             cluster.run(TASKS)
             wait_for(lambda: (finished(of_all, run), finished(of_one)) == (20, 20))
+    # What names no run is still a file to record this machine's cluster to.
+    with Server.of_recording(sandbox, "new-recording") as attached:
+        assert attached.get("/api/v1/server")["gcs_address"] == cluster.address
+    assert (sandbox.path / "new-recording").exists()
 
 
 def test_with_no_set_up_it_serves_the_history_folder_and_keeps_few_runs_open(sandbox):

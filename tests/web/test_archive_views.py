@@ -48,7 +48,7 @@ def ui(browser, box, url):
 
 
 def shown(*runs):
-    return [run.removeprefix("session_") for run in runs]
+    return [run.split("_", 3)[3] for run in runs]
 
 
 def follow(place, name):
@@ -103,7 +103,8 @@ def test_a_job_shows_its_durations_and_the_diff_with_its_last_good_run(ui, night
     title = "Each time that it ran"
     expect(ui.cells(title, 2)).to_have_text(["FAILED", "SUCCEEDED", "SUCCEEDED"])
     expect(ui.cells(title, 4).nth(1)).to_contain_text("% of")
-    durations = [row["duration_ms"] for row in reversed(ui.rows_of_command(title))]
+    # A driver that fails may take its cluster down before Ray has noted its end.
+    durations = [row["duration_ms"] or 0 for row in reversed(ui.rows_of_command(title))]
     bars = ui.page.get_by_role("figure", name="Durations").locator("i").all()
     heights = [bar.bounding_box()["height"] for bar in bars]
     assert [height / max(heights) for height in heights] == pytest.approx(

@@ -2,10 +2,14 @@
 
 #include "api/archive_router.h"
 #include "api/router.h"
+#include "archive/layout.h"
+#include "base/log.h"
 #include "server/web_ui.h"
 
 namespace rayscope {
 namespace {
+
+constexpr Millis kFirstListTime = 5s;
 
 struct TargetInRun {
   std::string run;
@@ -38,6 +42,20 @@ std::optional<HttpResponse> archive_ui_file(std::string_view method, std::string
 }
 
 }  // namespace
+
+Status ArchiveSite::check_settings() {
+  const Deadline deadline = after(kFirstListTime);
+  const auto listed = archive_.list(deadline);
+  if (listed) return {};
+  if (listed.error().kind != ErrorKind::Unavailable && listed.error().kind != ErrorKind::Timeout)
+    return listed.error();
+  // Only the store itself tells a refusal from an outage.
+  TRY_ASSIGN(const Objects objects, open_object_store(archive_.url()));
+  const auto again = objects->list(kSummaryFolder, deadline);
+  if (!again && again.error().kind == ErrorKind::Unsupported) return listed.error();
+  log_warning("{}", listed.error().message);
+  return {};
+}
 
 RequestContext ArchiveSite::context(std::string token) {
   const auto gauges = [this] {

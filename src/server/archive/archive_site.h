@@ -11,6 +11,8 @@ class ArchiveSite {
  public:
   explicit ArchiveSite(Archive& archive) : archive_(archive), runs_(archive) {}
 
+  // Fails if the archive needs a person, as with wrong keys. An outage is only logged.
+  Status check_settings();
   RequestContext context(std::string token);
   void close_idle_runs() { runs_.close_idle(); }
 

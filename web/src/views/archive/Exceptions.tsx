@@ -6,7 +6,7 @@ import { equals } from "../../lib/filters";
 import { countOf, formatNumber } from "../../lib/format";
 import { viewLink } from "../../lib/route";
 import { inRun } from "../../lib/site";
-import { ArchiveTable, shortRunName, timeCell } from "./cells";
+import { ArchiveTable, RunLink, timeCell } from "./cells";
 import { FilterForm, useArchivePage, useHistoryCommand, useRunFilter } from "./filter";
 import { exceptionLink, jobInRunLink } from "./links";
 import { RUN_COLUMNS } from "./Runs";
@@ -30,12 +30,7 @@ const COLUMNS: TableColumn<SeenException>[] = [
   {
     id: "latest",
     heading: "latest run",
-    cell: ({ latest_runs: [latest] }) =>
-      latest && (
-        <a className="id" href={jobInRunLink(latest.run, latest.job)}>
-          {shortRunName(latest.run)}
-        </a>
-      ),
+    cell: ({ latest_runs: [latest] }) => latest && <RunLink run={latest.run} job={latest.job} />,
   },
 ];
 

@@ -6,7 +6,7 @@ import { StateBadge } from "../../components/Value";
 import { formatNumber } from "../../lib/format";
 import { viewLink } from "../../lib/route";
 import { MISSING } from "../report/WorkTables";
-import { ArchiveTable, durationCell, shortRunName, tasksCell, timeCell } from "./cells";
+import { ArchiveTable, durationCell, RunLink, tasksCell, timeCell } from "./cells";
 import { DurationBars } from "./DurationBars";
 import { FilterForm, useArchivePage, useHistoryCommand, useRunFilter } from "./filter";
 import { diffLink, jobHistoryLink, jobInRunLink, runsLink } from "./links";
@@ -112,11 +112,7 @@ function columnsOfJob(name: string): TableColumn<JobRun>[] {
     {
       id: "run",
       heading: "run",
-      cell: ({ run }) => (
-        <a className="id" href={jobInRunLink(run, null)}>
-          {shortRunName(run)}
-        </a>
-      ),
+      cell: ({ run }) => <RunLink run={run} />,
     },
     {
       id: "message",

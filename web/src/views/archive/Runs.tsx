@@ -4,11 +4,10 @@ import { SEVERITY_TONES } from "../../components/Findings";
 import { Panel } from "../../components/Panel";
 import type { TableColumn } from "../../components/Table";
 import { StateBadge } from "../../components/Value";
-import { formatNumber, words } from "../../lib/format";
+import { capitalized, formatNumber, words } from "../../lib/format";
 import { useRoute } from "../../lib/route";
-import { inRun } from "../../lib/site";
 import { inStateOrder, toneOf } from "../../lib/states";
-import { ArchiveTable, durationCell, shortRunName, tasksCell, timeCell } from "./cells";
+import { ArchiveTable, durationCell, RunLink, tasksCell, timeCell } from "./cells";
 import { FilterForm, useArchivePage, useHistoryCommand, useRunFilter } from "./filter";
 import { exceptionLink, jobHistoryLink, runsLink } from "./links";
 
@@ -22,9 +21,13 @@ function RunName({ name, state }: ArchivedRun) {
   const canBeOpened = state !== "UNREADABLE" && state !== "HALF_WRITTEN";
   return (
     <>
-      <span className="id" title={name}>
-        {canBeOpened ? <a href={inRun(name)}>{shortRunName(name)}</a> : shortRunName(name)}
-      </span>
+      {canBeOpened ? (
+        <RunLink run={name} />
+      ) : (
+        <span className="id line" title={name}>
+          {name}
+        </span>
+      )}
       {state !== "ENDED" && <div className="muted">{words(state.toLowerCase())}</div>}
     </>
   );
@@ -55,7 +58,7 @@ function Why({ cause, error, exceptions, findings }: ArchivedRun) {
   const tones: Partial<Record<string, string>> = SEVERITY_TONES;
   return (
     <>
-      <Sentence text={cause ?? error ?? ""} />
+      <Sentence text={capitalized(cause ?? error ?? "")} />
       <div className="toolbar">
         {signatures.slice(0, MAX_IN_A_CELL).map((signature) => (
           <a key={signature} href={exceptionLink(signature)} title="Where else it was seen">
@@ -79,7 +82,7 @@ function Why({ cause, error, exceptions, findings }: ArchivedRun) {
 }
 
 export const RUN_COLUMNS = {
-  run: { id: "run", heading: "run", cell: RunName },
+  run: { id: "run", heading: "run", className: "names", cell: RunName },
   outcome: { id: "outcome", heading: "outcome", cell: (run) => <StateBadge state={run.outcome} /> },
   seen: { id: "seen", heading: "last seen", cell: (run) => timeCell(run.last_seen_ms) },
   lasted: {

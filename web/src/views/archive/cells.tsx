@@ -7,6 +7,7 @@ import { Pager } from "../../components/Pager";
 import { Table, type TableColumn } from "../../components/Table";
 import { formatDuration, formatNumber, formatTime } from "../../lib/format";
 import { MISSING } from "../report/WorkTables";
+import { jobInRunLink } from "./links";
 
 export const timeCell = (ms: number | null) => (ms ? formatTime(ms) : MISSING);
 export const durationCell = (ms: number | null) => (ms === null ? MISSING : formatDuration(ms));
@@ -24,9 +25,17 @@ export function tasksCell({
   );
 }
 
-/** A run's name without what all names begin with. */
-export function shortRunName(name: string): string {
-  return name.replace(/^session_(?=.)/, "");
+/** The end of a run's name. Tables give its times beside it, in the browser's own zone. */
+function shortRunName(name: string): string {
+  return name.replace(/^session_[\d-]+_[\d-]+_(\d+_\d+-)?(?=.)/, "");
+}
+
+export function RunLink({ run, job = null }: { run: string; job?: string | null }) {
+  return (
+    <a className="id" href={jobInRunLink(run, job)} title={run}>
+      {shortRunName(run)}
+    </a>
+  );
 }
 
 interface Props<T> {

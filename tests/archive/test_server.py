@@ -194,7 +194,8 @@ def test_a_live_run_moves(s3, sandbox):
             wait_for(lambda: (finished(of_all, run), finished(of_one)) == (20, 20))
     # What names no run is still a file to record this machine's cluster to.
     with Server.of_recording(sandbox, "new-recording") as attached:
-        assert attached.get("/api/v1/server")["gcs_address"] == cluster.address
+        about = attached.fetch("/api/v1/server", token=cluster.token).json()
+        assert about["gcs_address"] == cluster.address
     assert (sandbox.path / "new-recording").exists()
 
 

@@ -18,7 +18,7 @@ from harness.s3 import S3
 LISTED_RUNS = 10_000
 JOB_NAMES = 200
 OPENED_RUNS = 100
-TASKS_OF_AN_OPENED_RUN = 200_000
+TASKS_OF_AN_OPENED_RUN = 1_000_000
 HOUR_MS = 3_600_000
 
 # What the pages of a run ask, with the requests that take the most memory.

@@ -242,6 +242,68 @@ def test_work_in_the_driver_and_a_parent_that_only_waits(cluster):
     assert parent["ran_ms"] < 500 < 1500 <= parent["longest_ms"]
 
 
+ACTORS = """
+import time
+
+@ray.remote(max_restarts=1)
+class Peer:
+    def __init__(self, restart_seconds=0):
+        if ray.get_runtime_context().was_current_actor_reconstructed:
+            time.sleep(restart_seconds)
+    def ping(self): pass
+    def nap(self, seconds): time.sleep(seconds)
+    def ask(self, peer): ray.get(peer.ping.remote())
+"""
+
+
+def ms_of_part(report, name):
+    return sum(part["ms"] for part in report["wall_time"] if part["name"] == name)
+
+
+@pytest.mark.parametrize(
+    "blocker, part, code",
+    [("ask.remote(peer)", "actor", "actor-wait"), ("nap.remote(600)", "Peer.nap", "serial-stage")],
+    ids=["a deadlock", "a long call"],
+)
+def test_calls_that_queue_behind_another(cluster, blocker, part, code):
+    driver = cluster.connect_driver()
+    driver.run(ACTORS)
+    job_id = driver.run(f"""
+        peer = Peer.remote()
+        ray.get(peer.ping.remote())
+        calls = [peer.{blocker}] + [peer.ping.remote() for _ in range(3)]
+        ray.get_runtime_context().get_job_id()
+    """)
+
+    def assert_blamed():
+        report = report_on(cluster, job_id)
+        assert ms_of_part(report, part) >= 4000 and ms_of_part(report, "scheduling") < 1000
+        assert report["losses"][0]["code"] == code, report["losses"]
+
+    wait_for(lambda: ms_of_part(cluster.api("report", job=job_id), part) >= 5000, timeout=30)
+    assert_blamed()
+    driver.run("ray.kill(peer); ray.wait(calls, num_returns=len(calls)); ray.shutdown()")
+    wait_for(lambda: not cluster.api("tasks", job_id=job_id, live="true")["matched"], timeout=30)
+    assert_blamed()
+
+
+def test_calls_that_wait_for_a_restart(cluster):
+    job_id, seconds = run_job(
+        cluster,
+        """
+        peer = Peer.options(max_task_retries=-1).remote(restart_seconds=5)
+        ray.get(peer.ping.remote())
+        ray.wait([call := peer.nap.remote(0.5)], timeout=0.1)
+        ray.kill(peer, no_restart=False)
+        start = time.monotonic()
+        ray.get(call)
+        time.monotonic() - start - 0.5
+        """,
+        ACTORS,
+    )
+    assert_first_loss(report_on(cluster, job_id), "actor-wait", "Peer.nap", seconds)
+
+
 USUAL = "stage(transform, [0.5] * 16)"
 FAILS_ONCE = """
 def fail_once(number):

@@ -52,7 +52,9 @@ std::string reason_of_work(const Json& before, const Json& after) {
 // The sentence of the report's own loss that this part of the wall time stands for.
 std::string reason_in_losses(const Json& report, std::string_view kind, std::string_view name) {
   const std::map<std::string_view, std::string_view> codes = {
-      {"resources", "no-room"}, {"runtime environment", "slow-environment"}};
+      {"resources", "no-room"},
+      {"runtime environment", "slow-environment"},
+      {"actor", "actor-wait"}};
   std::string_view code = kind == "node" ? "slow-node" : kind;
   if (kind == "wait" && codes.contains(name)) code = codes.at(name);
   for (const Json& loss : elements(member(report, "losses"))) {

@@ -13,6 +13,7 @@ enum class Delay : std::uint8_t {
   Environment,  // a runtime environment was being set up
   WorkerStart,
   Scheduling,  // there was room, and tasks were on their way to it
+  Actor,       // no task worked, and calls waited for their actors
   Arguments,
   Driver,  // no task ran or waited
   JobStart,
@@ -48,6 +49,8 @@ struct Work {
   double retried_ms = 0;  // in attempts that failed and were tried again
   double waiting_for_room_ms = 0;
   double scheduling_ms = 0;
+  double waiting_for_actor_ms = 0;
+  double reaching_actor_ms = 0;  // in waits so brief that they are only a call's way to its actor
   double lacking_a_node_ms = 0;  // the part of waiting_for_room_ms with no node large enough
   std::string lost_node_id;      // a node whose end left its tasks with none
   // The part of `running_ms` for which the rest of the cluster stood idle.

@@ -13,6 +13,7 @@ constexpr std::int64_t kMostNamesRead = 5000;
 constexpr std::size_t kMostWorks = 1000;
 constexpr std::size_t kMostWarmUps = 10'000;
 constexpr std::size_t kMostParents = 500'000;
+constexpr std::size_t kMostRetriedCalls = 100'000;
 constexpr std::string_view kOtherWork = "(other tasks)";
 
 Amounts plain_request(std::string_view json) {
@@ -197,6 +198,7 @@ void JobTasks::add(const TaskRun& run) {
     first_finish_ms_ =
         first_finish_ms_ == 0 ? run.steps.ended : std::min(first_finish_ms_, run.steps.ended);
   if (run.type != TaskRun::Type::ActorCall) note_first_uses(run);
+  if (run.type == TaskRun::Type::ActorCall) note_call(run);
 
   if (run.parent == 0 || run.steps.submitted == 0) return;
   if (by_parent_.size() == kMostParents && !by_parent_.contains(run.parent)) {
@@ -208,6 +210,24 @@ void JobTasks::add(const TaskRun& run) {
   children.outstanding = {std::min(children.outstanding.from, life.from),
                           std::max(children.outstanding.to, life.to)};
   children.lifetimes_ms += static_cast<double>(life.length());
+}
+
+void JobTasks::note_call(const TaskRun& run) {
+  if (run.worker != 0 && run.steps.sent != 0) {
+    FirstCall& first = first_calls_[run.actor];
+    if (run.steps.sent < first.sent_ms) first = {run.steps.sent, run.worker};
+  }
+  if (!run.was_retried || run.steps.ready == 0 || retried_calls_.size() == kMostRetriedCalls)
+    return;
+  std::int64_t& ready_ms = retried_calls_.try_emplace(run.id_hash, INT64_MAX).first->second;
+  ready_ms = std::min(ready_ms, run.steps.ready);
+}
+
+// Ray holds a call back before it tries a lost actor again, and reports that as a wait for
+// arguments.
+bool JobTasks::had_arguments_before(const TaskRun& run) const {
+  const auto earlier = retried_calls_.find(run.id_hash);
+  return earlier != retried_calls_.end() && earlier->second <= run.steps.submitted;
 }
 
 void JobTasks::add_times(const JobTask& task) {
@@ -229,6 +249,9 @@ void JobTasks::note_first_uses(const TaskRun& run) {
 }
 
 std::string JobTasks::worker_id_of(const FirstUse& first) const {
+  // An actor that has restarted names only its latest worker.
+  if (const auto call = first_calls_.find(first.worker); call != first_calls_.end())
+    return view_.text(call->second.worker);
   const std::string id = view_.text(first.worker);
   const auto actor = actors_.find(id);
   return actor != actors_.end() ? actor->second.worker_id : id;
@@ -332,6 +355,7 @@ void JobTasks::scan(const std::function<void(const JobTask&)>& visit) {
     steps.started = start_of(run);
     const std::int64_t submitted = steps.submitted != 0 ? steps.submitted : task.running.from;
     task.ready = {submitted + waits_of(steps, false)[WaitCause::Arguments], task.running.from};
+    if (had_arguments_before(run)) task.ready.from = submitted;
     if (const auto blocked = blocked_.find(run.id_hash); blocked != blocked_.end()) {
       task.blocked = {std::max(blocked->second.from, task.running.from),
                       std::min(blocked->second.to, task.running.to)};

@@ -122,6 +122,10 @@ class JobTasks {
     double share = 0;
     std::vector<Shortage> shortages;
   };
+  struct FirstCall {
+    std::int64_t sent_ms = INT64_MAX;
+    TextId worker = 0;
+  };
   struct Children {
     Period outstanding{INT64_MAX, 0};
     double lifetimes_ms = 0;
@@ -138,6 +142,8 @@ class JobTasks {
   std::size_t work_of_function(const TaskRun& run);
   std::size_t work_named(const std::string& name, const TaskRun& run);
   const Request& request_of(const TaskRun& run);  // valid until the next call
+  void note_call(const TaskRun& run);
+  bool had_arguments_before(const TaskRun& run) const;
   Period running_period(const TaskRun& run) const;
 
   StateView& view_;
@@ -153,6 +159,9 @@ class JobTasks {
   boost::unordered_flat_map<TextId, Request> requests_;  // by resources or by actor
   boost::unordered_flat_map<TextId, Children> by_parent_;
   boost::unordered_flat_map<std::uint64_t, Period> blocked_;  // by the hash of a parent's id
+  // When the first attempt of a call that was retried had its arguments, by the hash of its id.
+  boost::unordered_flat_map<std::uint64_t, std::int64_t> retried_calls_;
+  boost::unordered_flat_map<TextId, FirstCall> first_calls_;  // by actor
   boost::unordered_flat_map<TextId, FirstUse> workers_;
   boost::unordered_flat_map<std::int64_t, std::int64_t> warm_starts_ms_;  // by position
   boost::unordered_flat_map<TextId, bool> needs_setting_up_;

@@ -30,8 +30,9 @@ std::string count_of(std::int64_t count, std::string_view noun) {
 void add_tiny_tasks(const Work& work, Losses& losses) {
   const auto tasks = static_cast<double>(work.tasks);
   const double own_ms = work.own_code_ms.value_or(work.task_ms / tasks);
+  const double spent_ms = work.running_ms + work.scheduling_ms + work.reaching_actor_ms;
   losses.push_back(
-      {"tiny-tasks", work.name, work.running_ms + work.scheduling_ms - own_ms * tasks * work.share,
+      {"tiny-tasks", work.name, spent_ms - own_ms * tasks * work.share,
        fmt::format("{} has {} that each spend about {} ms in their own code, which is too little "
                    "for what Ray does around a task.",
                    work.name, count_of(work.tasks, "task"), format_number(own_ms)),
@@ -125,6 +126,22 @@ void add_lack_of_room(const JobReport& report, Losses& losses) {
                        : "End or shrink what holds them, or add nodes."});
 }
 
+// One actor that is stuck holds up calls of all its methods, so they make one loss.
+void add_wait_for_actors(const JobReport& report, Losses& losses) {
+  if (report.work.empty()) return;
+  double lost_ms = 0;
+  for (const Work& work : report.work) lost_ms += work.waiting_for_actor_ms;
+  const Work& most = *std::ranges::max_element(report.work, {}, &Work::waiting_for_actor_ms);
+  losses.push_back(
+      {"actor-wait", most.name, lost_ms,
+       fmt::format("Calls waited for their actors while no task of the job was seen to work. "
+                   "Those of {} waited the most.",
+                   most.name),
+       "Look for actors that wait for each other or for themselves, that restart, or that another "
+       "job keeps busy.",
+       "`rayscope doctor` finds a deadlock while it lasts."});
+}
+
 void add_delays(const JobReport& report, double scheduling_of_tiny_ms, Losses& losses) {
   std::set<std::string> parts;
   for (const Work& work : report.work) {
@@ -153,6 +170,7 @@ void add_delays(const JobReport& report, double scheduling_of_tiny_ms, Losses& l
        "Move the driver's work into tasks.",
        "`rayscope profile` shows what it does while it runs."});
   add_lack_of_room(report, losses);
+  add_wait_for_actors(report, losses);
 }
 
 }  // namespace

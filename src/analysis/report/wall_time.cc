@@ -12,6 +12,8 @@ constexpr std::int64_t kFewestTasksOnANode = 3;
 constexpr double kSlowNodeRatio = 1.5;
 // Smaller differences between tasks come from Ray's own overhead.
 constexpr std::int64_t kLeastDifferenceMs = 50;
+// A call takes up to this long to reach an actor that is free.
+constexpr std::int64_t kLongestWayToActorMs = 10;
 constexpr std::size_t kMostWorksOnNodes = 100'000;
 constexpr double kLeastCompetingShare = 0.01;
 
@@ -67,7 +69,8 @@ struct WallTime::Weights {
         no_room(grid),
         no_node(grid),
         scheduling(grid),
-        blocked(grid) {}
+        blocked(grid),
+        queued(grid) {}
 
   TickSums running;
   TickSums busy;
@@ -76,6 +79,7 @@ struct WallTime::Weights {
   TickSums no_node;  // for a task that no node is large enough for
   TickSums scheduling;
   TickSums blocked;  // for each parent
+  TickSums queued;   // for each call that waits for its actor
 };
 
 WallTime::WallTime(StateView& view, JobTasks& tasks, const TickGrid& grid, JobReport& report)
@@ -202,7 +206,7 @@ void WallTime::add_libraries() {
 // For a tick in which no task runs, or is ready to.
 Delay WallTime::cause_of_idleness(std::size_t tick) const {
   if (libraries_[tick] > 0) return Delay::Library;
-  if (queued_calls_[tick] > 0) return Delay::Scheduling;
+  if (queued_calls_[tick] > 0) return Delay::Actor;
   if (lacking_arguments_[tick] > 0) return Delay::Arguments;
   if (tick >= grid_.tick_at(tasks_.driver_start_ms()))
     return others_replicas_[tick] > 0 ? Delay::DriverOrServe : Delay::Driver;
@@ -253,6 +257,7 @@ void WallTime::weigh(std::size_t tick, Weights& weights) {
                           (idle_for == Delay::Driver || idle_for == Delay::DriverOrServe) &&
                           blocked_parents_[tick] > 0;
   weights.blocked.push_back(is_parents ? each(1, blocked_parents_[tick]) : 0);
+  weights.queued.push_back(is_idle && idle_for == Delay::Actor ? each(1, queued_calls_[tick]) : 0);
   if (is_idle && !is_parents) report_.delay(idle_for) += length;
 }
 
@@ -282,7 +287,11 @@ void WallTime::share_out() {
       work.busy_ms += task.share * weights.busy.over(period);
       work.task_ms += static_cast<double>(period.length());
     });
-    if (task.run.type != TaskRun::Type::ActorCall) {
+    if (task.run.type == TaskRun::Type::ActorCall) {
+      const bool is_brief = task.ready.length() <= kLongestWayToActorMs;
+      (is_brief ? work.reaching_actor_ms : work.waiting_for_actor_ms) +=
+          weights.queued.over(task.ready);
+    } else {
       work.waiting_for_room_ms += task.share * weights.no_room.over(task.ready);
       task.for_each_shortage([&](const Shortage& one) {
         const double ms = task.share * weights.no_node.over(one.period);

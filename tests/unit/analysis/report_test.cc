@@ -42,6 +42,19 @@ class Report : public FakeCluster {
     add_tasks(tasks);
   }
 
+  // A call on an actor that was sent at once. Without a start, it fails in the queue.
+  static TaskUpdate actor_call(int number, const std::string& name, std::int64_t submitted_ms,
+                               std::optional<std::int64_t> start_ms, std::int64_t end_ms) {
+    TaskUpdate task =
+        ran(number, kStart + submitted_ms, kStart + end_ms, start_ms ? kFinished : kFailed);
+    task.transitions[kReady] = task.transitions[kSent] = kStart + submitted_ms;
+    task.transitions[kRunning] = start_ms ? kStart + *start_ms : 0;
+    task.text[TaskText::Type] = "ACTOR_TASK";
+    task.text[TaskText::ActorId] = std::string(32, 'a');
+    task.text[TaskText::Name] = task.text[TaskText::Function] = name;
+    return task;
+  }
+
   static std::map<std::string, std::int64_t> wall_time_in(const Json& report) {
     std::map<std::string, std::int64_t> parts;
     for (const Json& part : elements(member(report, "wall_time")))
@@ -139,6 +152,69 @@ TEST_F(Report, ATaskWaitsForANodeAgainOnceTheLastThatFitsItHasEnded) {
   EXPECT_EQ(at(report, "/losses/0/summary"),
             R"("f waited for a node that has {GPU: 1}. None was left when node 22222222 ended.")");
   EXPECT_EQ(at(report, "/losses/0/lost_ms"), "4000");
+}
+
+TEST_F(Report, CallsInADeadlockWaitForTheirActor) {
+  add_job("01000000", 0, 9000);
+  const TaskUpdate holder = actor_call(1, "A.ask", 0, 0, 9000);
+  TaskUpdate child = actor_call(2, "A.answer", 1000, {}, 9000);
+  child.text[TaskText::ParentTaskId] = to_hex(holder.task_id);
+  add_tasks(
+      {holder, child, actor_call(3, "A.ping", 0, {}, 9000), actor_call(4, "A.ping", 0, {}, 9000)});
+  const Json report = get("/api/v1/report");
+  EXPECT_THAT(wall_time_in(report), UnorderedElementsAre(Pair("A.ask", 1000), Pair("actor", 8000)));
+  EXPECT_EQ(at(report, "/losses/0/code"), R"("actor-wait")");
+  EXPECT_EQ(at(report, "/losses/0/subject"), R"("A.ping")");
+  EXPECT_EQ(at(report, "/losses/0/lost_ms"), "8000");
+}
+
+TEST_F(Report, CallsBehindOneThatWorksAddNoWait) {
+  add_job("01000000", 0, 9000);
+  add_tasks({actor_call(1, "A.work", 0, 0, 9000), actor_call(2, "A.ping", 0, {}, 9000)});
+  EXPECT_THAT(wall_time_in(get("/api/v1/report")), UnorderedElementsAre(Pair("A.work", 9000)));
+}
+
+TEST_F(Report, ARetriedCallWaitsForItsActorAndNotForItsArguments) {
+  add_job("01000000", 0, 9000);
+  TaskUpdate lost = actor_call(1, "A.work", 0, {}, 2000);
+  lost.transitions[kReady] = lost.transitions[kSent] = kStart + 1000;
+  TaskUpdate retry = actor_call(1, "A.work", 2000, 8000, 9000);
+  retry.attempt = 1;
+  retry.transitions[kReady] = retry.transitions[kSent] = kStart + 5000;
+  add_tasks({lost, retry});
+  EXPECT_THAT(
+      wall_time_in(get("/api/v1/report")),
+      UnorderedElementsAre(Pair("arguments", 1000), Pair("actor", 7000), Pair("A.work", 1000)));
+}
+
+TEST_F(Report, TheFirstStartOfAnActorThatRestartedIsStillItsWorkers) {
+  add_job("01000000", 0, 5000);
+  add_row(Resource::Workers, {{"worker_id", std::string(56, 'a')},
+                              {"worker_launch_time_ms", kStart},
+                              {"start_time_ms", kStart + 3000}});
+  add_row(Resource::Actors, {{"actor_id", std::string(32, 'a')},
+                             {"job_id", "01000000"},
+                             {"worker_id", std::string(56, 'b')},
+                             {"start_time_ms", kStart + 3000}});
+  TaskUpdate constructor = actor_call(1, "A.__init__", 0, 3000, 4000);
+  constructor.text[TaskText::Type] = "ACTOR_CREATION_TASK";
+  constructor.text[TaskText::WorkerId].reset();
+  add_tasks({constructor, actor_call(2, "A.ping", 0, 4000, 5000)});
+  EXPECT_THAT(wall_time_in(get("/api/v1/report")),
+              UnorderedElementsAre(Pair("worker start", 3000), Pair("A.__init__", 1000),
+                                   Pair("A.ping", 1000)));
+}
+
+TEST_F(Report, OnlyTheBriefWaitsOfTinyCallsCountAsTheirOverhead) {
+  add_job("01000000", 0, 4000);
+  std::vector<TaskUpdate> calls = {actor_call(1, "A.ping", 1000, {}, 4000)};
+  for (int ms = 0; ms < 1000; ms += 5)
+    calls.push_back(actor_call(2 + ms, "A.ping", ms, ms + 4, ms + 5));
+  add_tasks(calls);
+  const Json report = get("/api/v1/report");
+  EXPECT_THAT(wall_time_in(report), UnorderedElementsAre(Pair("actor", 3800), Pair("A.ping", 200)));
+  EXPECT_EQ(at(report, "/losses/0/code") + at(report, "/losses/0/lost_ms"), R"("actor-wait"3000)");
+  EXPECT_EQ(at(report, "/losses/1/code") + at(report, "/losses/1/lost_ms"), R"("tiny-tasks"950)");
 }
 
 TEST_F(Report, IdleTimeIsNoLossWhileAnotherJobsReplicaMayHaveBeenCalled) {

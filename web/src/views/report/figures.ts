@@ -55,6 +55,7 @@ const MEANINGS: Record<string, string> = {
   "runtime environment": "From a submission until a worker was launched in its environment.",
   "worker start": "From a worker’s launch until it first ran the user’s code.",
   scheduling: "There was room, and tasks were on their way to it or fetched their arguments.",
+  actor: "No task worked, and calls waited for an actor that was blocked, busy or restarting.",
   arguments: "No task ran, and some lacked their arguments.",
   "driver only": "The driver worked or slept, or an actor’s own threads did.",
   "job start": "The job had its environment, and no driver yet.",

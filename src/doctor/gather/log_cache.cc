@@ -19,6 +19,7 @@ LogCache::Text LogCache::get(const std::string& key, const std::function<Text()>
       return found->second.text;
   }
   Text text = read();
+  if (text) mask_(*text);
   const MutexLock lock(mutex_);
   if (entries_.size() == kMaxCachedLogs && !entries_.contains(key))
     entries_.erase(std::ranges::min_element(

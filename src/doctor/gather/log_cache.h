@@ -16,6 +16,9 @@ class LogCache {
  public:
   using Text = std::optional<std::string>;
 
+  // What the checks find is recorded and sent on, so `mask` is applied to all that they read.
+  explicit LogCache(std::function<void(std::string&)> mask) : mask_(std::move(mask)) {}
+
   Text get(const std::string& key, const std::function<Text()>& read);
 
  private:
@@ -25,6 +28,7 @@ class LogCache {
     Text text;
   };
 
+  const std::function<void(std::string&)> mask_;
   Mutex mutex_;
   std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
 };

@@ -3,7 +3,9 @@
 #include "base/counters.h"
 #include "base/log.h"
 #include "doctor/gather/gather.h"
+#include "model/known_secrets.h"
 #include "model/row_json.h"
+#include "model/secrets.h"
 #include "server/watch/webhook.h"
 #include "state/sources/error_if_thrown.h"
 
@@ -33,7 +35,10 @@ bool lack_the_same(const Unchecked& one, const Unchecked& other) {
 
 }  // namespace
 
-Watch::Watch(LiveCluster& cluster, const std::string& notify_url) : cluster_(cluster) {
+Watch::Watch(LiveCluster& cluster, const std::string& notify_url)
+    : cluster_(cluster), logs_([secrets = cluster.sources().decoding().secrets](std::string& text) {
+        mask_log_text(text, *secrets->list());
+      }) {
   const Result<Webhook> webhook = Webhook::at(notify_url);
   report_notify_problem(webhook || notify_url.empty()
                             ? ""

@@ -29,6 +29,12 @@ PruningPlan plan_pruning(const RunList& list, const PruningRule& rule, std::int6
     const bool makes_room =
         rule.max_bytes && plan.bytes_left > *rule.max_bytes && run->size_bytes > 0;
     if ((!is_too_old && !makes_room) || !rule.filter.matches(*run)) continue;
+    // Its summary may only have been out of reach, and no filter can tell what it says.
+    if (run->summary.state == RunState::Unreadable && rule.filter.states.empty() && !run->is_file) {
+      plan.spared.push_back(
+          fmt::format("{} cannot be read. --state UNREADABLE deletes such runs.", run->name));
+      continue;
+    }
     if (const Status allowed = check_may_delete(*run, now_ms); !allowed) {
       plan.spared.push_back(allowed.error().message);
       continue;

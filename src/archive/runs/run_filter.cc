@@ -30,9 +30,8 @@ std::vector<std::string_view> listed_values(const Fields& query, std::string_vie
   std::vector<std::string_view> values;
   for (const auto& [name, text] : query) {
     if (!equals_ignoring_case(name, key)) continue;
-    for (const std::string_view value : split(text, ',')) {
-      if (!trim(value).empty()) values.push_back(trim(value));
-    }
+    if (trim(text).empty()) continue;
+    for (const std::string_view value : split(text, ',')) values.push_back(trim(value));
   }
   return values;
 }
@@ -80,7 +79,7 @@ bool RunFilter::matches(const RunException& one) const {
 bool RunFilter::matches(const ListedRun& run) const {
   const RunSummary& summary = run.summary;
   const auto any_matches = [this](const auto& parts) {
-    return std::ranges::any_of(parts, [this](const auto& part) { return matches(part); });
+    return std::ranges::any_of(parts, [this](const auto& part) { return this->matches(part); });
   };
   const auto is_wanted = [this](const RunFinding& one) {
     return is_empty_or_has(findings, one.code);

@@ -97,5 +97,20 @@ TEST(Pruning, SparesWhatMayStillBeWrittenAndGoesOnToTheNextOldest) {
               ElementsAre("session_1000", "session_3000"));
 }
 
+TEST(Pruning, TakesARunThatCannotBeReadOnlyByItsState) {
+  const RunList list = list_of_runs({RunSummary()});
+  const auto plan = [&](const Fields& filter) {
+    return plan_pruning(list, {.seen_before_ms = unix_ms(), .filter = *parse_run_filter(filter)},
+                        unix_ms());
+  };
+  EXPECT_THAT(plan({{"outcome", "UNKNOWN"}}).spared, ElementsAre(HasSubstr("cannot be read")));
+  EXPECT_EQ(plan({{"state", "UNREADABLE"}}).to_delete.size(), 1);
+}
+
+TEST(RunFilter, RefusesAListOfNothing) {
+  for (const char* key : {"state", "outcome", "finding"})
+    EXPECT_FALSE(parse_run_filter({{key, ","}}));
+}
+
 }  // namespace
 }  // namespace rayscope

@@ -1,18 +1,21 @@
 """What it costs to archive a recording, and to open it from there. The store is SeaweedFS."""
 
+import contextlib
+import sqlite3
 import statistics
 import time
 from collections.abc import Iterator
 from subprocess import DEVNULL
 
 from bench.history import TASKS, command_ms, fill
-from bench.report import Figure, cpu_seconds
+from bench.report import Figure
 from harness import BIN, Sandbox, wait_for
 from harness.native import NativeCluster
 from harness.relay import Relay
 from harness.s3 import S3
 
-STEADY_SECONDS = 180
+WARM_UP_SECONDS = 20
+STEADY_SECONDS = 160  # the time between two merges of small segments
 STEADY_WORK = """
 import threading
 
@@ -76,20 +79,28 @@ def large_run(s3: S3) -> Iterator[Figure]:
         yield Figure("Its later answers", "ms", later)
 
 
+def bytes_in_use(sandbox: Sandbox) -> int:
+    """Of a live recording, without its write-ahead log."""
+    (path,) = (sandbox.home / ".local/state/rayscope").glob("*.rayscope")
+    with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as recording:
+        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return int(recording.execute(size).fetchone()[0])
+
+
 def steady_run(s3: S3, name: str, work: str) -> Iterator[Figure]:
     with Relay(s3.port) as relay, Sandbox(archiving_to(s3, relay)) as sandbox:
         cluster = NativeCluster(sandbox, dashboard=False)
         cluster.run(work)
-        time.sleep(STEADY_SECONDS / 6)
-        cpu, sent = cpu_seconds([cluster.server]), relay.sent
+        time.sleep(WARM_UP_SECONDS)
+        size_before, sent_before = bytes_in_use(sandbox), relay.sent
         time.sleep(STEADY_SECONDS)
-        cpu, sent = cpu_seconds([cluster.server]) - cpu, relay.sent - sent
+        growth, sent = bytes_in_use(sandbox) - size_before, relay.sent - sent_before
         size = end_recording(cluster)
         yield Figure(
             f"Bytes sent over the recording's size, {name}", "x", relay.sent / size, target=2
         )
-        yield Figure(f"Bytes sent, {name}", "kB/s", sent / STEADY_SECONDS / 1000)
-        yield Figure(f"The whole server's CPU, {name}", "%", 100 * cpu / STEADY_SECONDS)
+        yield Figure("The same, over its growth once it is steady", "x", sent / growth, target=2)
+        yield Figure("Bytes sent", "kB/s", sent / STEADY_SECONDS / 1000)
 
 
 def measure() -> Iterator[Figure]:

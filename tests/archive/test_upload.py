@@ -1,5 +1,6 @@
 """A head uploads its recording through trouble with the archive."""
 
+import json
 import re
 
 import pytest
@@ -52,6 +53,27 @@ def test_a_script_leaves_all_of_its_recording_in_a_folder(sandbox):
         )
         assert (there.stdout, there.stderr) == (here.stdout, here.stderr)
     wait_for(lambda: not marks(sandbox))
+
+
+def test_a_run_that_is_deleted_just_before_its_end_is_whole_and_has_no_secret(sandbox):
+    archive = sandbox.path / "archive"
+    sandbox.env["RAYSCOPE_ARCHIVE"] = str(archive)
+    cluster = NativeCluster(sandbox)
+    runtime_env = json.dumps({"env_vars": {"MY_TOKEN": "hunter2hunter2"}})
+    job = ["python", "-c", "import os; raise ValueError('bad ' + os.environ['MY_TOKEN'])"]
+    submit = ["job", "submit", "--address", cluster.dashboard, "--runtime-env-json", runtime_env]
+    cluster.ray(*submit, "--", *job, check=False)
+    (summary,) = archive.glob("runs/*.json")
+    wait_for(lambda: "failed with ValueError: bad" in summary.read_text())
+    assert "hunter2" not in summary.read_text()
+
+    min(archive.glob("rows/*/*")).unlink()
+    cluster.server.terminate()
+    (run,) = wait_for(lambda: ended_runs(sandbox))
+    sandbox.rayscope("history", "export", run["url"], "export.rayscope")
+    exported = (sandbox.path / "export.rayscope").read_bytes()
+    assert b"failed with ValueError: bad" in exported
+    assert b"hunter2" not in exported
 
 
 def test_nothing_is_lost_to_wrong_keys_a_missing_bucket_or_an_outage(sandbox, s3):

@@ -16,7 +16,7 @@ std::string all_records_of(Connection& connection) {
   writer.add_schema();
   SweepPosition position;
   writer.add_sweep(position, SIZE_MAX / 2);
-  return *decompress(writer.finish().front());
+  return *decompress_checked(writer.finish().front());
 }
 
 void segment_records(std::string_view input) {

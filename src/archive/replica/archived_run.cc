@@ -92,8 +92,8 @@ class RunInArchive final : public Run, public std::enable_shared_from_this<RunIn
     const MutexLock lock(mutex_);
     is_looking_ = false;
     looked_.notify_all();
-    if (now) open_ = std::make_shared<OpenCopy>(*std::move(now));
     if (!now && (!before || now.error().kind == ErrorKind::NotFound)) return now.error();
+    if (now) open_ = std::make_shared<OpenCopy>(*std::move(now));
     next_look_ = after(open_->is_finished ? kPauseOnceFinished : kPauseBetweenLooks);
     return open_;
   }

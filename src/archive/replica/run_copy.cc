@@ -72,7 +72,7 @@ Followed replay_chain(Connection& copy, const ObjectStore& archive, Chain chain,
       const SegmentName& name = batch[i].name;
       if (!contents[i] && contents[i].error().kind == ErrorKind::NotFound)
         return RunCopy::Obstacle{name};
-      TRY(contents[i]);
+      if (!contents[i]) return contents[i].error();
       downloaded_bytes.add(std::ssize(*contents[i]));
       const Status applied = replay.apply(*contents[i]);
       if (!applied && applied.error().kind == ErrorKind::Unsupported) return applied.error();

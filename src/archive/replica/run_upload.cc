@@ -59,7 +59,7 @@ Status RunUpload::send_first(std::size_t count) {
   std::vector<Status> outcomes(count);
   in_parallel(count,
               [&](std::size_t i) { outcomes[i] = put(key_of(unsent_[i]), unsent_[i].bytes); });
-  for (const Status& outcome : outcomes) TRY(outcome);
+  for (Status& outcome : outcomes) TRY(std::move(outcome));
   for (const Segment& sent : std::span(unsent_).first(count))
     stored_.push_back({sent.name, {key_of(sent), std::ssize(sent.bytes)}});
   unsent_.erase(unsent_.begin(), unsent_.begin() + static_cast<std::ptrdiff_t>(count));
@@ -116,7 +116,9 @@ Result<std::string> name_in_archive(Facts facts) {
     return invalid("it was recorded with --show-env-vars, so its secrets are not masked.");
   if (!facts.contains("logs_are_masked"))
     return invalid("it was recorded before rayscope masked secrets in logs.");
-  return run_name(text_in(facts["session_name"]), integer_in(facts["started_ms"]).value_or(0));
+  const char* const began =
+      facts.contains(kResumedFromCopyFact) ? kResumedFromCopyFact : "started_ms";
+  return run_name(text_in(facts["session_name"]), integer_in(facts[began]).value_or(0));
 }
 
 }  // namespace rayscope

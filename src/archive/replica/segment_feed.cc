@@ -19,16 +19,19 @@ Counter sweeps("archive_sweeps", "Times that the upload of the whole recording b
 
 UploadRound SegmentFeed::next(Connection& snapshot, RowChanges changes, bool recording_has_ended) {
   take_in(snapshot, std::move(changes));
-  SegmentWriter writer(snapshot);
-  if (!sweep_ && std::exchange(wants_sweep_, false)) {
+  const bool begins_sweep = !sweep_ && std::exchange(wants_sweep_, false);
+  if (begins_sweep) {
     sweeps.add();
     sweep_ = {next_number_};
     sweep_bytes_ = 0;
     recent_.clear();
-    writer.add_schema();
   }
   const bool was_sweeping = sweep_.has_value();
   SmallSegment merged = merge_recent();
+  // A new chain, or a segment that stands in for others, is read without those before it.
+  if (begins_sweep || merged.first != next_number_) last_sent_.clear();
+  SegmentWriter writer(snapshot, std::exchange(last_sent_, {}));
+  if (begins_sweep) writer.add_schema();
   const bool is_small = count_keys(unsent_) <= kMostMergedKeys;
   if (is_small) merged.keys = unsent_;
 
@@ -39,6 +42,7 @@ UploadRound SegmentFeed::next(Connection& snapshot, RowChanges changes, bool rec
     sweep_.reset();
   }
 
+  last_sent_ = writer.take_sent_rows();
   UploadRound round{.has_more = !has_all_changes || sweep_ || wants_sweep_};
   for (std::string& bytes : writer.finish()) {
     merged.bytes += std::ssize(bytes);

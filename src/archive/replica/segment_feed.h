@@ -64,6 +64,7 @@ class SegmentFeed {
   bool is_in_step_ = false;  // whether every change is either sent or in `unsent_`
   std::string store_id_;
   RowKeys unsent_;
+  SentRows last_sent_;
   bool wants_sweep_ = false;
   std::optional<Sweep> sweep_;
   std::int64_t sweep_bytes_ = 0;

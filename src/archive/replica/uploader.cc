@@ -18,7 +18,7 @@ constexpr auto kTimeToSummarize = 60s;
 Result<std::optional<RunSummary>> summary_in(const ObjectStore& archive, std::string_view run) {
   const auto stored = archive.get(summary_key(run), after(kTimeToLook));
   if (!stored && stored.error().kind == ErrorKind::NotFound) return std::nullopt;
-  TRY(stored);
+  if (!stored) return stored.error();
   auto summary = parse_stored_summary(*stored);
   if (!summary && summary.error().kind == ErrorKind::Unsupported) return summary.error();
   return summary ? std::optional(*std::move(summary)) : std::nullopt;
@@ -31,7 +31,7 @@ Result<bool> is_whole_in(const ObjectStore& archive, std::string_view run) {
   if (chain.empty() || chain.back().name.kind != SegmentName::Kind::End) return false;
   for (const StoredSegment& segment : chain) {
     TRY_ASSIGN(const std::string bytes, archive.get(segment.object.key, after(kTimeToLook)));
-    if (!decompress(bytes)) return false;
+    if (!decompress_checked(bytes)) return false;
   }
   return true;
 }

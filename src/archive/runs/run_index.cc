@@ -122,7 +122,7 @@ RunIndex decode_run_index(std::string_view bytes) {
 RunIndex load_run_index(const std::string& archive_url) {
   const auto path = index_path(archive_url);
   const auto frame = path ? read_file(*path, kLargestIndexFile) : path.error();
-  const auto bytes = frame ? decompress(*frame) : frame.error();
+  const auto bytes = frame ? decompress_checked(*frame) : frame.error();
   if (!bytes) return {};
   std::error_code ignored;
   fs::last_write_time(*path, fs::file_time_type::clock::now(), ignored);

@@ -158,7 +158,7 @@ Result<int> export_parquet(const Arguments& arguments) {
   const bool names_a_run = arguments.has("recording") || arguments.has("--history");
   const Status unfiltered = refuse_filters(arguments, "export", " with the name of a run");
   if (names_a_run || (unfiltered && !names_an_archive(arguments))) {
-    TRY(unfiltered);
+    if (!unfiltered) return unfiltered.error();
     TRY_ASSIGN(const std::string run, run_to_export(arguments));
     return export_run_to_parquet(run, folder, timeout);
   }

@@ -80,9 +80,10 @@ Status LiveUpload::upload_changes() {
 
 Status LiveUpload::upload_the_rest() {
   if (store_.is_in_memory()) return invalid("{}", store_.trouble());
+  if (upload_ && upload_->has_unsent()) TRY(upload_->send());
+  next_check_ = {};  // nothing would repair a run that is finished on a broken chain
   TRY(begin_unless_intact());
   if (!has_summary_) TRY(send_summary_when_due());
-  if (upload_->has_unsent()) TRY(upload_->send());
   store_.give_up_file();
   const ReadConnection reader = connect_to_read(store_.path());
   reader.connection->execute("BEGIN");

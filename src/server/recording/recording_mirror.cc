@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "store/file/store_file.h"
+#include "store/replica/archive_facts.h"
 
 namespace rayscope {
 namespace {
@@ -80,6 +81,7 @@ Status fetch_mirrored(const std::string& destination, const std::string& live_pa
   TRY_ASSIGN(Facts facts, copy->facts());
   Facts changes = {{"copy_of", ""}};
   if (const std::string_view original = text_in(facts["copy_of"]); !original.empty()) {
+    changes[kResumedFromCopyFact] = unix_ms();
     changes["trouble"] = fmt::format(
         "The recording went on from a copy, and lacks the last that was written to {}.", original);
   }

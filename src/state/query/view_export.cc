@@ -25,7 +25,7 @@ Status export_view(Reader& reader, const SqlView& view, bool is_masked, ViewSink
     added = is_masked ? sink.add_row(row) : sink.add_row(with_secrets_masked(row));
     return added.has_value();
   });
-  TRY(added);
+  if (!added) return added.error();
   return sink.end_view();
 }
 
@@ -58,7 +58,7 @@ Result<Notes> export_views(StateService& state, const std::string& scratch_folde
       if (!exported) return;
     }
   }));
-  TRY(exported);
+  if (!exported) return exported.error();
   return notes;
 }
 

@@ -10,6 +10,8 @@ namespace rayscope {
 
 // Why its latest rows are not in the archive. Empty if they are.
 inline constexpr const char* kUploadProblemFact = "upload_problem";
+// When it went on from a copy. The archive may have rows that the copy lacked, so it is a new run.
+inline constexpr const char* kResumedFromCopyFact = "resumed_from_copy_ms";
 // Set for good once a server has written it with --show-env-vars.
 inline constexpr const char* kShowsEnvVarsFact = "shows_env_vars";
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "store/connection.h"
+#include "store/replica/row_encoding.h"
 
 namespace rayscope {
 
@@ -31,6 +32,14 @@ class RawStatement {
       throw SQLite::Exception(sqlite3_errstr(code), code);
     return code == SQLITE_ROW;
   }
+  // The current row's first `count` values, encoded.
+  std::string values(int count) const {
+    std::string bytes;
+    for (int column = 0; column < count; ++column)
+      append_value(bytes, sqlite3_column_value(get(), column));
+    return bytes;
+  }
+  std::string values() const { return values(sqlite3_column_count(get())); }
   void reset() const { sqlite3_reset(get()); }
 
  private:

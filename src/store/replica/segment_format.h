@@ -15,6 +15,8 @@ enum class RecordKind : std::uint8_t {
   Table = 2,    // the name of the table that the records after it are about
   Row = 3,      // a row as it is now
   Deleted = 4,  // the key of a row that is not there
+  // The key of a row, and as a text, a zstd frame of the row with its last version as the prefix
+  Patched = 5,
 };
 
 }  // namespace rayscope

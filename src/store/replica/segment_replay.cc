@@ -33,13 +33,22 @@ bool is_fault_of_the_copy(const SQLite::Exception& error) {
          code == SQLITE_CANTOPEN || code == SQLITE_BUSY || code == SQLITE_INTERRUPT;
 }
 
+std::string patched_row(ValueReader& values, const RawStatement& select) {
+  values.bind_all(select.get());
+  if (!select.step()) throw_malformed_rows();
+  auto row = decompress_checked(values.text(), select.values());
+  select.reset();
+  if (!row) throw_malformed_rows();
+  return *std::move(row);
+}
+
 }  // namespace
 
 SegmentReplay::SegmentReplay(Connection& connection)
     : connection_(connection), tables_(replicated_tables(connection)) {}
 
 Status SegmentReplay::apply(std::string_view segment) {
-  TRY_ASSIGN(const std::string records, decompress(segment));
+  TRY_ASSIGN(const std::string records, decompress_checked(segment));
   return apply_records(records);
 }
 
@@ -80,9 +89,10 @@ void SegmentReplay::read_schema(ValueReader& values) {
 void SegmentReplay::read_records(ValueReader& values) {
   std::optional<RawStatement> put;
   std::optional<RawStatement> remove;
-  const auto run = [&](const std::optional<RawStatement>& statement) {
+  std::optional<RawStatement> select;
+  const auto run = [](const std::optional<RawStatement>& statement, ValueReader& parameters) {
     if (!statement) throw_malformed_rows();
-    values.bind_all(statement->get());
+    parameters.bind_all(statement->get());
     statement->step();
     statement->reset();
   };
@@ -90,13 +100,18 @@ void SegmentReplay::read_records(ValueReader& values) {
     const std::int64_t kind = values.integer();
     const auto is = [&](RecordKind known) { return kind == static_cast<std::int64_t>(known); };
     if (is(RecordKind::Row)) {
-      run(put);
+      run(put, values);
+    } else if (is(RecordKind::Patched) && select) {
+      const std::string row = patched_row(values, *select);
+      ValueReader its_values(row);
+      run(put, its_values);
     } else if (is(RecordKind::Deleted)) {
-      run(remove);
+      run(remove, values);
     } else if (is(RecordKind::Table)) {
       const auto table = tables_.find(values.text());
       if (table == tables_.end()) throw_malformed_rows();
       put.emplace(connection_, table->second.put);
+      select.emplace(connection_, table->second.select_one);
       remove.emplace(connection_, table->second.remove);
     } else if (is(RecordKind::Schema)) {
       read_schema(values);

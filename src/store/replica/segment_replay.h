@@ -7,8 +7,7 @@ namespace rayscope {
 
 class ValueReader;
 
-// Applies segments to a copy of a recording, inside the caller's transaction. A row's last record
-// wins, so it does no harm to apply again what the copy has had.
+// Applies segments to a copy of a recording, inside the caller's transaction.
 class SegmentReplay {
  public:
   explicit SegmentReplay(Connection& connection);

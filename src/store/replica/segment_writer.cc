@@ -10,20 +10,19 @@ namespace rayscope {
 namespace {
 
 constexpr std::size_t kSegmentBytes = 4U << 20U;
+constexpr std::size_t kSmallestPatchedRow = 200;
+constexpr std::size_t kMostSentBytes = 2U << 20U;
 
 void append_kind(std::string& bytes, RecordKind kind) {
   append_integer(bytes, static_cast<std::int64_t>(kind));
 }
 
-void append_columns(std::string& bytes, const RawStatement& row, int count) {
-  for (int column = 0; column < count; ++column)
-    append_value(bytes, sqlite3_column_value(row.get(), column));
-}
-
 }  // namespace
 
-SegmentWriter::SegmentWriter(Connection& connection)
-    : connection_(connection), tables_(replicated_tables(connection)) {
+SegmentWriter::SegmentWriter(Connection& connection, SentRows earlier)
+    : connection_(connection),
+      tables_(replicated_tables(connection)),
+      earlier_(std::move(earlier)) {
   append_integer(open_, kSegmentVersion);
 }
 
@@ -53,7 +52,7 @@ bool SegmentWriter::add_rows(RowKeys& keys, std::size_t max_bytes) {
       }
       ValueReader(*key).bind_all(row.get());
       if (row.step()) {
-        add_row(table, row);
+        add_changed_row(table, *key, row.values());
       } else {
         begin_record(RecordKind::Deleted, table);
         open_ += *key;
@@ -71,10 +70,10 @@ bool SegmentWriter::add_sweep(SweepPosition& position, std::size_t max_bytes) {
     const RawStatement row(connection_, after.empty() ? table.select_all : table.select_after);
     ValueReader(after).bind_all(row.get());
     while (row.step()) {
-      add_row(name, row);
+      begin_record(RecordKind::Row, name);
+      open_ += row.values();
       if (bytes_added() < limit) continue;
-      position = {.table = name};
-      append_columns(position.last_key, row, table.key_size);
+      position = {name, row.values(table.key_size)};
       return false;
     }
   }
@@ -96,9 +95,19 @@ void SegmentWriter::begin_record(RecordKind kind, const std::string& table) {
   append_kind(open_, kind);
 }
 
-void SegmentWriter::add_row(const std::string& table, const RawStatement& row) {
-  begin_record(RecordKind::Row, table);
-  append_columns(open_, row, sqlite3_column_count(row.get()));
+void SegmentWriter::add_changed_row(const std::string& table, const std::string& key,
+                                    std::string row) {
+  if (const auto earlier = earlier_.find({table, key}); earlier != earlier_.end()) {
+    begin_record(RecordKind::Patched, table);
+    open_ += key;
+    append_text(open_, compress_with_checksum(row, earlier->second));
+  } else {
+    begin_record(RecordKind::Row, table);
+    open_ += row;
+  }
+  if (row.size() < kSmallestPatchedRow || sent_bytes_ + row.size() > kMostSentBytes) return;
+  sent_bytes_ += row.size();
+  sent_[{table, key}] = std::move(row);
 }
 
 void SegmentWriter::seal() {

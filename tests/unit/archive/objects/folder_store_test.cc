@@ -111,7 +111,8 @@ TEST_F(FolderObjects, AReaderSeesAWholeObjectWhileTwoWritersReplaceIt) {
     const std::string seen = content("runs/a");
     ASSERT_TRUE(seen == ones || seen == twos) << seen.size();
     ASSERT_THAT(listed("runs/"), ElementsAre("runs/a"));
-  } while (first.wait_for(0s) != std::future_status::ready);
+  } while (first.wait_for(0s) != std::future_status::ready ||
+           second.wait_for(0s) != std::future_status::ready);
 }
 
 TEST_F(FolderObjects, WhatAKilledWriterLeftIsHiddenAndGoesWithItsRun) {

@@ -141,6 +141,28 @@ void change_at_random(FakeHead& head, std::mt19937& random) {
   }
 }
 
+// A reader that keeps its copy, and applies only the segments that it lacks.
+struct Follower {
+  std::multiset<std::string> rows_in(const FakeArchive& archive) {
+    const std::vector<StoredSegment> chain = chain_in(archive);
+    if (!chain.empty() && std::exchange(chain_start, chain[0].name.first) != chain[0].name.first) {
+      copy.emplace("", true);
+      reached = 0;
+    }
+    SegmentReplay replay(*copy);
+    for (const StoredSegment& segment : chain) {
+      if (segment.name.last <= reached) continue;
+      EXPECT_TRUE(replay.apply(archive.objects.at(segment.object.key).bytes));
+      reached = segment.name.last;
+    }
+    return dump_rows(*copy);
+  }
+
+  std::optional<Connection> copy{std::in_place, "", true};
+  std::int64_t chain_start = 0;
+  std::int64_t reached = 0;
+};
+
 // The head may die before any request, so the archive is checked before each one.
 TEST(Replica, IsAlwaysTheRecordingAsItWasAtItsLatestCommit) {
   for (const unsigned seed : {1, 2, 3, 4}) {
@@ -153,17 +175,17 @@ TEST(Replica, IsAlwaysTheRecordingAsItWasAtItsLatestCommit) {
     std::multiset<std::string> when_read;
     std::multiset<std::string> committed;
     int commits = 0;
+    Follower follower;
     head.archive->before = [&](std::string_view method, std::string_view key) -> Status {
       if (method == "REPLY" && !key.ends_with(".part")) {
         committed = when_read;
         ++commits;
       }
       if (method != "PUT") {
-        Connection copy("", true);
-        SegmentReplay replay(copy);
-        for (const StoredSegment& segment : chain_in(*head.archive))
-          EXPECT_TRUE(replay.apply(head.archive->objects.at(segment.object.key).bytes));
-        EXPECT_TRUE(dump_rows(copy) == committed) << method << " " << key;
+        EXPECT_TRUE(Follower().rows_in(*head.archive) == committed) << method << " " << key;
+        if (random() % 3 == 0) {
+          EXPECT_TRUE(follower.rows_in(*head.archive) == committed) << method << " " << key;
+        }
       }
       return random() % 8 == 0 ? Error{ErrorKind::Unavailable, "an outage"} : Status();
     };
@@ -194,11 +216,34 @@ TEST(Replica, OfALongQuietRunHasFewSegments) {
   EXPECT_EQ(head.archive->objects.size(), 1 + 1 + 64 / 16);
 }
 
+TEST(Replica, SendsOnlyTheDifferenceOfALargeRow) {
+  FakeHead head;
+  head.catch_up();
+  std::string text = random_hex(200);
+  while (text.size() < 40'000) text += random_hex(200);
+  for (const char* end : {"a", "b"}) {
+    ASSERT_TRUE(head.store->set_facts({{"large", text + end}}));
+    head.catch_up();
+  }
+  const auto size_of = [&](std::size_t segment) {
+    return head.archive->objects.at(chain_in(*head.archive).at(segment).object.key).bytes.size();
+  };
+  EXPECT_GT(size_of(1), 15'000);
+  EXPECT_LT(size_of(2), 200);
+}
+
+TEST(Replica, OfARecordingThatWentOnFromACopyIsAnotherRun) {
+  Facts facts = identity_facts({"session_a"});
+  const std::string original = *name_in_archive(facts);
+  facts[kResumedFromCopyFact] = std::int64_t{5};
+  EXPECT_NE(*name_in_archive(facts), original);
+}
+
 TEST(Replica, ForgetsASecretThatIsMaskedAfterItsUpload) {
   FakeHead head;
   const auto holds = [&](const std::string& line) {
     return std::ranges::any_of(head.archive->objects, [&](const auto& entry) {
-      const auto records = decompress(entry.second.bytes);
+      const auto records = decompress_checked(entry.second.bytes);
       return records && records->find(compress(line)) != std::string::npos;
     });
   };

@@ -13,6 +13,11 @@ inline constexpr std::size_t kLongestName = 200;
 inline constexpr std::size_t kLongestText = 400;
 // Above all real times and counts, and low enough for sums over any archive.
 inline constexpr std::int64_t kLargestNumber = 1LL << 44U;
+
+// The number of a segment is above any time, and is never added up.
+inline std::int64_t largest_value_of(std::string_view field) {
+  return field == "last_segment" ? INT64_MAX : kLargestNumber;
+}
 inline constexpr std::size_t kLargestSummaryBytes = 1U << 20U;
 
 // Valid UTF-8 of at most `most` bytes, which ends in "…" if it was cut.

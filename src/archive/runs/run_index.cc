@@ -92,7 +92,7 @@ RunIndex decode_run_index(std::string_view bytes) {
     is_damaged = is_damaged || number > most;
     return is_damaged ? 0 : number;
   };
-  const auto take = [&]<typename Field>(std::string_view, Field& field) {
+  const auto take = [&]<typename Field>(std::string_view name, Field& field) {
     if constexpr (std::same_as<Field, std::string>) {
       const std::size_t size = take_number(bytes.size());
       field = bytes.substr(0, size);
@@ -100,7 +100,7 @@ RunIndex decode_run_index(std::string_view bytes) {
     } else if constexpr (std::is_enum_v<Field>) {
       field = static_cast<Field>(take_number(names_of(field).size() - 1));
     } else {
-      field = static_cast<Field>(take_number(kLargestNumber));
+      field = static_cast<Field>(take_number(largest_value_of(name)));
     }
   };
   RunIndex index;

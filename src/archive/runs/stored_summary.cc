@@ -35,19 +35,9 @@ void read_stored_fields(const Json& stored, auto& part) {
     } else if constexpr (std::same_as<Field, std::string>) {
       field = text_of(value);
     } else {
-      field = std::clamp<std::int64_t>(integer_of(value).value_or(0), 0, kLargestNumber);
+      field = std::clamp<std::int64_t>(integer_of(value).value_or(0), 0, largest_value_of(name));
     }
   });
-}
-
-UploadProgress stored_upload_progress(const Json& summary) {
-  const Json& stored = member(summary, "upload");
-  UploadProgress upload;
-  read_stored_fields(stored, upload);
-  // It is never added up, and is larger than any time or count.
-  upload.last_segment =
-      std::max<std::int64_t>(0, integer_of(member(stored, "last_segment")).value_or(0));
-  return upload;
 }
 
 Result<Json> parse_summary_json(std::string_view stored) {
@@ -108,7 +98,7 @@ Result<RunSummary> parse_stored_summary(std::string_view stored) {
   RunSummary summary;
   read_stored_fields(json, summary);
   if (summary.state == RunState::Unreadable) return invalid("its summary has no known state.");
-  summary.upload = stored_upload_progress(json);
+  read_stored_fields(member(json, "upload"), summary.upload);
   visit_lists(summary,
               [&](std::string_view name, auto& list, std::size_t most, std::int64_t& left_out) {
                 for (const Json& part : elements(member(json, name))) {
@@ -125,7 +115,9 @@ Result<RunSummary> parse_stored_summary(std::string_view stored) {
 
 Result<UploadProgress> upload_progress_in(std::string_view stored) {
   TRY_ASSIGN(const Json json, parse_summary_json(stored));
-  return stored_upload_progress(json);
+  UploadProgress upload;
+  read_stored_fields(member(json, "upload"), upload);
+  return upload;
 }
 
 }  // namespace rayscope

@@ -84,6 +84,8 @@ def stage():
         wait_for(
             lambda: {*stage.pids.values()} <= {p["pid"] for p in processes(stage) if p["actor_id"]}
         )
+        # A driver is found from the raylet's list, which is read less often than the processes.
+        wait_for(lambda: cluster.driver.process.pid in {p["pid"] for p in processes(stage)})
         yield stage
 
 

@@ -1,5 +1,3 @@
-import uuid
-
 import pytest
 
 from harness.s3 import S3
@@ -14,5 +12,5 @@ def s3_server():
 
 @pytest.fixture
 def s3(s3_server):
-    """An empty prefix. A fixture of wider scope takes `s3_server.under("a-prefix")`."""
-    return s3_server.under(f"archive-{uuid.uuid4().hex[:8]}")
+    """An empty prefix. A fixture of wider scope takes `s3_server.empty()`."""
+    return s3_server.empty()

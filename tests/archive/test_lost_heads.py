@@ -63,7 +63,7 @@ class Head:
 
 @pytest.fixture(scope="module")
 def lost(s3_server):
-    s3 = s3_server.under("lost-heads")
+    s3 = s3_server.empty()
     moments = random.Random(os.environ.get("CHAOS_SEED", "1"))
     env = {**s3.env, "RAYSCOPE_ARCHIVE": s3.url}
     with (

@@ -41,7 +41,7 @@ SIGNATURE = "KeyError at etl.py in parse"
 
 @pytest.fixture(scope="module")
 def nights(s3_server):
-    s3 = s3_server.under("nights")
+    s3 = s3_server.empty()
     with Sandbox({**s3.env, "RAYSCOPE_ARCHIVE": s3.url}) as sandbox:
 
         def command(day):

@@ -22,7 +22,7 @@ TASKS = "step = ray.remote(lambda: None); ray.get([step.remote() for _ in range(
 
 @pytest.fixture(scope="module")
 def archive(s3_server):
-    return s3_server.under("nights")
+    return s3_server.empty()
 
 
 @pytest.fixture(scope="module")

@@ -14,6 +14,7 @@ import copy
 import json
 import os
 import sys
+import uuid
 
 import boto3
 import botocore.exceptions
@@ -86,6 +87,10 @@ class S3:
         other = copy.copy(self)
         other.prefix = prefix
         return other
+
+    def empty(self):
+        """The same server and bucket, with a prefix that nothing else uses."""
+        return self.under(f"archive-{uuid.uuid4().hex[:8]}")
 
     def sizes(self, start=""):
         """The size of each object whose key, without the prefix, begins with `start`."""

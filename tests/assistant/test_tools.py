@@ -74,6 +74,8 @@ def ask(request, assistant):
     ask = functools.partial(assistant, run=run)
     wait_for(lambda: ask("list", resource="tasks", filter=["live=true"])["matched"] == 2)
     wait_for(lambda: ask("list", resource="tasks", filter=["live=false"])["matched"] == 1532)
+    raised = ["exception_type=ValueError"]
+    wait_for(lambda: ask("list", resource="tasks", filter=raised)["matched"] == 30)
     wait_for(lambda: ask("logs", actor="talker", err=True).get("text", "").count("leak") == 4)
     wait_for(lambda: "line 2999" in ask("logs", actor="talker").get("text", ""))
     return ask
@@ -81,12 +83,13 @@ def ask(request, assistant):
 
 def test_doctor_and_explain_name_the_causes(ask):
     def findings():
-        found = {finding["code"]: finding for finding in ask("doctor")["findings"]}
+        found = ask("doctor")["findings"]
         with may_lag():
-            assert any("train" in finding["summary"] for finding in found.values()), found
+            for words in ("Task train", "30 tasks of parse failed with ValueError"):
+                assert any(words in finding["summary"] for finding in found), found
         return found
 
-    (failed,) = [f for f in wait_for(findings).values() if f["code"] == "repeated-exception"]
+    (failed,) = [f for f in wait_for(findings) if f["code"] == "repeated-exception"]
     assert ask("list", resource="tasks", filter=failed["task_filters"])["matched"] == 30
     (waiting,) = ask("list", resource="tasks", filter="name=train")["rows"]
     assert "GPU" in json.dumps(ask("explain", id=waiting["task_id"][:16]))

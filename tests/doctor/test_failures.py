@@ -101,6 +101,30 @@ def test_an_exception_is_named_however_long_its_message(cluster):
     assert (task["whole_traceback"] is None) == cluster.is_native
 
 
+@pytest.mark.parametrize("cluster", ["native"], indirect=True)
+def test_one_long_exception_is_one_finding_while_tasks_keep_raising_it(cluster):
+    name, count = random_name("verbose"), 200
+    cluster.run(
+        """
+        import threading
+
+        def rejects():
+            time.sleep(0.02)
+            raise LookupError("Many words. " * 2000)
+
+        def keep_failing(rejects=task(name, rejects), count=count):
+            for _ in range(count):
+                ray.wait([rejects.remote()])
+
+        threading.Thread(target=keep_failing).start()
+        """,
+        name=name,
+        count=count,
+    )
+    # Each look on the way must have one finding at most.
+    expect(cluster.sandbox, "repeated-exception", name, f"{count} tasks", modes=cluster.modes)
+
+
 def test_the_exception_of_a_ray_data_function(cluster):
     cluster.run("""
         import contextlib, ray.data

@@ -6,9 +6,6 @@
 namespace rayscope {
 namespace {
 
-// A task's failure may be read before the death of its worker or actor is.
-constexpr std::int64_t kCauseDelayMs = 5000;
-
 using ErrorTypes = std::set<std::string_view>;
 
 ErrorTypes error_types_in(const Snapshot& snapshot) {

@@ -4,6 +4,10 @@
 
 namespace rayscope {
 
+// A task's owner reports its failure. The death of its worker or actor, or the worker's copy of its
+// traceback, may be read this much later.
+inline constexpr std::int64_t kCauseDelayMs = 5000;
+
 // The failed attempts that no rule has reported. Each is either harmless or unexplained, so that
 // no failure goes unmentioned.
 struct UnreportedFailures {

@@ -1,3 +1,4 @@
+#include "doctor/evidence/accounting.h"
 #include "doctor/evidence/blame.h"
 #include "doctor/rules.h"
 #include "model/short_id.h"
@@ -5,8 +6,17 @@
 namespace rayscope {
 namespace {
 
+// A snapshot has only the newest failures, so in a flood none of them would ever be old enough.
+constexpr std::int64_t kMostAwaited = 1000;
+
 bool has_raised(const TaskFact& task) {
   return task.error_type == "TASK_EXECUTION_EXCEPTION";
+}
+
+// Until the worker's copy arrives, a cut traceback would look like a failure of another kind.
+bool awaits_traceback(const Snapshot& snapshot, const TaskFact& task) {
+  return !snapshot.has_ended && has_raised(task) && !task.raised.is_whole &&
+         std::abs(snapshot.now_ms - task.end_ms) < kCauseDelayMs;
 }
 
 // The key by which failures are grouped. A task that fails with another task's exception has the
@@ -62,6 +72,8 @@ Findings repeated_exception(const Snapshot& snapshot) {
   for (const TaskFact& task : snapshot.failed) {
     if (blame_for(snapshot, task).cause == Cause::Exception) tasks.push_back(&task);
   }
+  const auto is_awaited = [&](const TaskFact* task) { return awaits_traceback(snapshot, *task); };
+  if (std::ranges::count_if(tasks, is_awaited) <= kMostAwaited) std::erase_if(tasks, is_awaited);
   return failures_by_kind(snapshot, tasks);
 }
 

@@ -17,6 +17,7 @@ using testing::Pair;
 
 constexpr std::int64_t kNow = 100'000'000;
 constexpr std::int64_t kAMinuteAgo = kNow - 60'000;
+constexpr const char* kCutError = "User exception:\nlong text.\nTo see more, look there";
 
 struct RulesTest : testing::Test {
   RulesTest() {
@@ -150,8 +151,29 @@ TEST_F(RulesTest, EveryFailureIsInAFindingOrHasAReason) {
 }
 
 TEST_F(RulesTest, SaysWhenRayTruncatedAnError) {
-  add_failure("TASK_EXECUTION_EXCEPTION", "User exception:\nlong text.\nTo see more, look there");
+  add_failure("TASK_EXECUTION_EXCEPTION", kCutError);
   EXPECT_THAT(alarms(), ElementsAre(HasSubstr("failed with an exception whose name was cut off.")));
+}
+
+TEST_F(RulesTest, ACutErrorWaitsForTheWorkersTraceback) {
+  add_failure("TASK_EXECUTION_EXCEPTION", "ray::f() (pid=1)\nValueError: long text.").end_ms = kNow;
+  add_failure("TASK_EXECUTION_EXCEPTION", kCutError).end_ms = kNow - 500;
+  const auto known = HasSubstr("failed with ValueError");
+  const auto cut = HasSubstr("name was cut off");
+  EXPECT_THAT(alarms(), ElementsAre(known));
+  EXPECT_THAT(diagnose(snapshot).harmless, ElementsAre(Pair(HasSubstr("too recently"), 1)));
+
+  snapshot.has_ended = true;
+  EXPECT_THAT(alarms(), testing::UnorderedElementsAre(known, cut));
+  snapshot.has_ended = false;
+  snapshot.now_ms += 5000;
+  EXPECT_THAT(alarms(), testing::UnorderedElementsAre(known, cut));
+  EXPECT_THAT(diagnose(snapshot).harmless, IsEmpty());
+}
+
+TEST_F(RulesTest, AFloodOfCutErrorsDoesNotWait) {
+  for (int i = 0; i < 4000; ++i) add_failure("TASK_EXECUTION_EXCEPTION", kCutError).end_ms = kNow;
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("4,000 tasks")));
 }
 
 TEST_F(RulesTest, SaysWhenIdleActorsFragmentTheFreeResources) {

@@ -123,5 +123,24 @@ TEST(AcceleratorFigures, WhatNvidiaSmiDoesNotGiveIsNotInTheDashboardsDocument) {
             R"("memoryTotal":800,"powerMw":null,"temperatureC":null,"processesPids":[]}])");
 }
 
+// The first card's rows are from an H100 with driver 580.
+TEST(AcceleratorFigures, AnIdleProcessBesideABusyOneUsesNone) {
+  Accelerators seen{
+      parse_nvidia_cards("0, GPU-a, 98, 1947, 81559, 696.22, 62, NVIDIA H100 80GB HBM3\n"
+                         "1, GPU-b, 50, 5, 800, 9, 40, Card\n")};
+  add_nvidia_process_memory("GPU-a, 713, 966\nGPU-a, 840, 966\nGPU-b, 9, 5\n", seen.gpus);
+  add_nvidia_process_load(
+      "# gpu         pid   type     sm    mem    enc    dec    jpg    ofa    command \n"
+      "# Idx           #    C/G      %      %      %      %      %      %    name \n"
+      "    0        713     C      -      -      -      -      -      -    python3        \n"
+      "    0        840     C     97     31      -      -      -      -    python3        \n"
+      "    1          9     C      -      -      -      -      -      -    python3        \n",
+      seen.gpus);
+  EXPECT_EQ(seen.use_of(713).gpu_percent, 0);
+  EXPECT_EQ(seen.use_of(713).gpu_mib, 966);
+  EXPECT_EQ(seen.use_of(840).gpu_percent, 97);
+  EXPECT_EQ(seen.use_of(9).gpu_percent, std::nullopt);
+}
+
 }  // namespace
 }  // namespace rayscope

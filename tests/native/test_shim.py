@@ -49,6 +49,7 @@ def test_run_passes_on_words_and_the_exit_code(sandbox):
         (["supervise", "list"], "usage"),
         (["supervised", "agent"], "children of"),
         (["ray-support"], "usage"),
+        (["record-job-end"], "usage"),
     ],
 )
 def test_a_bad_command_line_names_the_cause(sandbox, words, cause):

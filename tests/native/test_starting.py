@@ -1,8 +1,11 @@
 """Each way to start Ray gives it the native agent and server, and each way to stop it ends them."""
 
+import contextlib
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from harness import BIN, Interpreter, command_line, wait_for
@@ -43,6 +46,35 @@ def test_ray_init_then_shutdown(sandbox):
 
     driver.run("ray.shutdown()")
     wait_for(lambda: [process.pid for process in sandbox.processes()] == [driver.process.pid])
+
+
+@pytest.mark.parametrize("wakes", [True, False])
+def test_a_driver_gives_a_slow_server_some_time_to_see_its_end(sandbox, wakes):
+    use_rays_default_auth(sandbox)
+    driver = Interpreter(sandbox, RAYSCOPE_RUN)
+    driver.run(INIT, options={})
+    log = sandbox.session_dir / "logs" / "rayscope_server.log"
+    wait_for(lambda: "serving on" in log.read_text())
+    wait_for(lambda: sandbox.rayscope("get", "job", "01000000").stderr == "")
+    server = supervised(*supervisors(sandbox, "serve"))
+    children = psutil.Process(driver.process.pid).children
+
+    def waits_or_has_left():
+        has_left = driver.process.poll() is not None
+        return has_left or any("record-job-end" in command_line(child) for child in children())
+
+    server.suspend()
+    with ThreadPoolExecutor() as pool:
+        exited = pool.submit(driver.exit)
+        wait_for(waits_or_has_left if wakes else exited.done, interval=0.01)
+        with contextlib.suppress(psutil.NoSuchProcess):
+            server.resume()
+        exited.result()
+    assert driver.process.returncode == 0
+    (run,) = wait_for(
+        lambda: [run for run in sandbox.rayscope_json("history") if run["state"] != "RECORDING"]
+    )
+    assert run["jobs"][0]["status"] == ("SUCCEEDED" if wakes else "INTERRUPTED")
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rayscope._binary import find_binary
-from rayscope._native import compatibility, driver_errors, server
+from rayscope._native import compatibility, driver_errors, job_end, server
 
 _TASK_EVENTS = "enable_core_worker_ray_event_to_aggregator"
 # A process sends one batch of task events each second and one as it exits, and drops the rest.
@@ -67,8 +67,10 @@ def hook_ray() -> None:
 
     @functools.wraps(start_head)
     def start_head_processes(node: Any, *args: Any, **kwargs: Any) -> Any:
-        if not _go_native():
+        binary = _go_native()
+        if not binary:
             return start_head(node, *args, **kwargs)
+        job_end.record_before_shutdown(node, binary)
         node._config = with_task_events(node._config)
         _awaiting_server[:] = [node]
         try:

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <ranges>
+#include <thread>
 
 #include "agent/agent.h"
 #include "agent/process/supervisor.h"
@@ -13,6 +14,8 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/client/api_client.h"
+#include "cli/client/discovery.h"
 #include "cli/commands/command_list.h"
 #include "cli/output/terminal.h"
 #include "model/ray_dialect.h"
@@ -133,6 +136,27 @@ Result<int> print_ray_support(const Arguments& arguments) {
   return 0;
 }
 
+// `record-job-end GCS JOB` returns once the cluster's server has stored the end of that job. Asking
+// for one job makes the server read the GCS at once.
+Result<int> record_job_end(const Arguments& arguments) {
+  constexpr Millis kPatience = 3s;
+  const Words words = arguments.all("words");
+  if (words.size() != 2) return invalid("usage: rayscope record-job-end GCS JOB");
+  for (const Deadline deadline = after(kPatience); Clock::now() < deadline;
+       std::this_thread::sleep_for(10ms)) {
+    TRY_ASSIGN(const FoundCluster found, find_cluster(words[0], true, time_left(deadline)));
+    if (!found.server && found.why_no_server.empty()) return 0;  // none has registered
+    if (!found.server) continue;
+    TRY_ASSIGN(const Json answer,
+               ApiClient::remote(found.server->address, found.server->token, time_left(deadline))
+                   .get("/api/v1/jobs/" + words[1]));
+    if (std::ranges::none_of(elements(member(answer, "rows")),
+                             [](const Json& job) { return member(job, "status") == "RUNNING"; }))
+      return 0;
+  }
+  return fail(ErrorKind::Timeout, "the server has not seen job {} end", words[1]);
+}
+
 Result<int> print_wire_format(const Arguments& /*arguments*/) {
   TRY(print_bytes(wire_format_descriptors()));
   return 0;
@@ -150,6 +174,7 @@ std::vector<Command> native_commands() {
       {.name = "supervise", .run = run_supervisor, .takes_raw_words = true},
       {.name = "supervised", .run = run_supervised, .takes_raw_words = true},
       {.name = "ray-support", .run = print_ray_support, .takes_raw_words = true},
+      {.name = "record-job-end", .run = record_job_end, .takes_raw_words = true},
       {.name = "wire-format", .run = print_wire_format},
   };
 }

@@ -40,7 +40,7 @@ _PORT_FILES = {"metrics_agent_port", "metrics_export_port", "dashboard_agent_lis
 
 _LAUNCH: Points = {
     "ray._private.node:Node": [
-        has(*launch.START_METHODS),
+        has(*launch.START_METHODS, "kill_all_processes"),
         has("_config", "_ray_params", "all_processes", "gcs_address", "node_ip_address"),
     ],
     "ray._private.node:Node.get_logs_dir_path": [accepts("self")],

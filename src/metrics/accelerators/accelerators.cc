@@ -4,6 +4,12 @@
 
 namespace rayscope {
 
+void GpuStats::zero_idle_processes() {
+  const auto is_measured = [](const auto& entry) { return entry.second.gpu_percent.has_value(); };
+  if (!processes || std::ranges::none_of(*processes, is_measured)) return;
+  for (auto& [pid, use] : *processes) use.gpu_percent = use.gpu_percent.value_or(0);
+}
+
 AcceleratorUse Accelerators::use_of(int pid) const {
   AcceleratorUse sum;
   const auto add = [&](const DeviceProcesses& processes) {

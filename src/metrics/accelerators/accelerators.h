@@ -42,6 +42,10 @@ struct GpuStats {
   Figure milliwatts;
   Figure celsius;
   DeviceProcesses processes;
+
+  // A driver gives no utilization where it cannot measure, but also for an idle process beside a
+  // busy one. So if any process has a figure, those without one get 0.
+  void zero_idle_processes();
 };
 
 // An Ascend device.

@@ -94,25 +94,17 @@ void add_nvidia_process_memory(std::string_view table, std::vector<GpuStats>& gp
 }
 
 void add_nvidia_process_load(std::string_view table, std::vector<GpuStats>& gpus) {
-  std::vector<SmiRow> rows;
   for (const std::string_view line : split(table, '\n')) {
     const auto cells = words_of(line);
-    if (cells.size() >= kPmonColumns.size()) rows.push_back(name_cells(kPmonColumns, cells));
-  }
-  for (GpuStats& gpu : gpus) {
-    if (!gpu.processes) continue;
-    std::map<int, Figure> loads;  // by pid
-    for (const SmiRow& row : rows) {
-      const auto pid = parse_int(row.at("pid"));
-      if (pid && parse_int(row.at("gpu")) == gpu.index)
-        loads[static_cast<int>(*pid)] = figure(row.at("sm"));
+    if (cells.size() < kPmonColumns.size()) continue;
+    const SmiRow row = name_cells(kPmonColumns, cells);
+    const auto pid = parse_int(row.at("pid"));
+    for (GpuStats& gpu : gpus) {
+      if (!pid || !gpu.processes || parse_int(row.at("gpu")) != gpu.index) continue;
+      (*gpu.processes)[static_cast<int>(*pid)].gpu_percent = figure(row.at("sm"));
     }
-    // pmon prints "-" where it cannot measure, but also for an idle process beside a busy one.
-    const bool can_measure =
-        std::ranges::any_of(loads, [](const auto& load) { return load.second.has_value(); });
-    for (const auto& [pid, percent] : loads)
-      (*gpu.processes)[pid].gpu_percent = can_measure ? Figure(percent.value_or(0)) : std::nullopt;
   }
+  for (GpuStats& gpu : gpus) gpu.zero_idle_processes();
 }
 
 NvidiaSmi::NvidiaSmi(std::string program, Millis interval, Millis timeout)

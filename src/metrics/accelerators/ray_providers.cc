@@ -107,7 +107,8 @@ TpuStats tpu_from(const Json& tpu) {
 Result<Accelerators> parse_provider_reading(std::string_view text) {
   TRY_ASSIGN(const Json reading, parse_json(text));
   Accelerators found;
-  for (const Json& gpu : elements(member(reading, "gpus"))) found.gpus.push_back(gpu_from(gpu));
+  for (const Json& gpu : elements(member(reading, "gpus")))
+    found.gpus.emplace_back(gpu_from(gpu)).zero_idle_processes();
   for (const Json& npu : elements(member(reading, "npus"))) found.npus.push_back(npu_from(npu));
   for (const Json& tpu : elements(member(reading, "tpus"))) found.tpus.push_back(tpu_from(tpu));
   return found;

@@ -142,5 +142,15 @@ TEST(AcceleratorFigures, AnIdleProcessBesideABusyOneUsesNone) {
   EXPECT_EQ(seen.use_of(9).gpu_percent, std::nullopt);
 }
 
+TEST(AcceleratorFigures, RaysProvidersLeaveAnIdleProcessWithoutAFigureToo) {
+  const auto seen = parse_provider_reading(R"({"gpus": [
+      {"processes_pids": {"7": {"pid": 7, "gpu_utilization": null},
+                          "8": {"pid": 8, "gpu_utilization": 97}}},
+      {"processes_pids": {"9": {"pid": 9, "gpu_utilization": null}}}]})");
+  EXPECT_EQ(seen->use_of(7).gpu_percent, 0);
+  EXPECT_EQ(seen->use_of(8).gpu_percent, 97);
+  EXPECT_EQ(seen->use_of(9).gpu_percent, std::nullopt);
+}
+
 }  // namespace
 }  // namespace rayscope

@@ -81,6 +81,7 @@ struct ProcessStack {
 // The problems of a process that could have shown nothing of interest.
 inline constexpr std::string_view kNotPython = "it does not run Python";
 inline constexpr std::string_view kProcessEnded = "the process has ended";  // more may follow
+inline constexpr std::string_view kEndedDuringProfile = "the process has ended, during the profile";
 
 // Asks for the stacks of one process.
 struct StackRequest {

@@ -275,21 +275,27 @@ def test_a_process_that_may_not_be_read_gets_a_note_and_spoils_nothing(stage):
         stage.run("ray.kill(private)")
 
 
-def test_a_process_that_ends_during_a_profile_gets_a_note(stage):
-    stage.run("""
+@pytest.mark.parametrize("node", ["native", "stock"])
+def test_a_process_that_ends_during_a_profile_gets_a_note(stage, node):
+    stage.run(f"""
         @actor()
-        class $Brief:
+        class $brief_{node}:
             def end_when_profiled(self):
                 import psutil
                 def is_profiled(process):
-                    return {"record", str(os.getpid())} <= set(process.info["cmdline"] or ())
+                    return set(process.info["cmdline"] or ()) >= set(["record", str(os.getpid())])
                 while not any(map(is_profiled, psutil.process_iter(["cmdline"]))):
-                    pass
+                    time.sleep(0.05)
+                time.sleep(1)  # so that py-spy has attached
                 os._exit(0)
 
-        start($Brief, scheduling_strategy=on(native)).end_when_profiled.remote()
+        brief = start($brief_{node}, scheduling_strategy=on({node}))
+        held.append(brief.end_when_profiled.remote())
     """)
-    done = stage.sandbox.rayscope("profile", "--all", "--duration=3s", "--format=speedscope")
-    assert stage.names["spin"] in done.stdout
-    assert stage.names["Brief"] in done.stderr
+    wait_for(lambda: processes(stage, "-f", stage.fill(f"name=$brief_{node}.end_when_profiled")))
+    done = stage.sandbox.rayscope(
+        "profile", "--all", "--idle", "--duration=8s", "--format=speedscope"
+    )
+    assert stage.names["wait"] in done.stdout
+    assert stage.names[f"brief_{node}"] in done.stderr
     assert "the process has ended" in done.stderr

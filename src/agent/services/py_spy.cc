@@ -90,7 +90,7 @@ ProcessProfile profile_one(Words words, const StackRequest& process, int rate, D
   const Result<std::string> text = run_py_spy(words, deadline);
   if (!text) return {process.pid, why_py_spy_failed(text.error())};
   const bool has_ended = !check_is_same_process({}, process);
-  return {process.pid, has_ended ? fmt::format("{}, during the profile", kProcessEnded) : "",
+  return {process.pid, has_ended ? std::string(kEndedDuringProfile) : "",
           parse_raw_profile(*text, rate)};
 }
 

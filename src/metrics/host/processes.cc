@@ -17,6 +17,7 @@ namespace {
 enum StatColumn : std::uint8_t {
   kState = 0,
   kParent = 1,
+  kFlags = 6,
   kUserTicks = 11,
   kSystemTicks = 12,
   kChildrenUserTicks = 13,
@@ -30,8 +31,13 @@ enum StatmColumn : std::uint8_t { kVirtualPages, kResidentPages, kSharedPages };
 
 // Returns no columns if the process has ended. Its name may hold spaces and parentheses.
 std::vector<std::string_view> live_columns(std::string_view stat) {
+  // The kernel's PF_EXITING. While a process's memory is being freed, which can take seconds, its
+  // state still says that it runs, but its command, figures and stacks are gone.
+  constexpr std::int64_t kExiting = 0x4;
   auto columns = words_of(stat.substr(stat.rfind(')') + 1));
-  if (columns.empty() || columns[kState] == "Z" || columns[kState] == "X") return {};
+  if (columns.empty() || columns[kState] == "Z" || columns[kState] == "X" ||
+      (std::llround(number_at(columns, kFlags)) & kExiting) != 0)
+    return {};
   return columns;
 }
 

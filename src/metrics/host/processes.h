@@ -56,7 +56,7 @@ class ProcessCollector {
   std::map<std::pair<int, double>, RateMeter> cpu_use_;  // by pid and start time, as pids recur
 };
 
-// Whether the process has ended, but its parent has not collected it.
+// Whether the process is exiting or has ended, and its parent has not collected it.
 bool process_is_zombie(const HostRoots& roots, int pid);
 
 }  // namespace rayscope

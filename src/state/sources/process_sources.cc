@@ -65,12 +65,15 @@ ProcessStack stack_from_rays_agent(const GcsClient& gcs, const StackRequest& req
 ProcessProfile profile_from_rays_agent(const GcsClient& gcs, const StackRequest& process,
                                        const ProfileRequest& request, Deadline deadline) {
   const auto seconds = static_cast<std::uint32_t>(request.seconds);
+  const Deadline whole_by = after(std::chrono::seconds(seconds));
   const auto text = sample_on_agent(gcs, process.node_id,
                                     {.pid = static_cast<std::uint32_t>(process.pid),
                                      .recording = {{"raw", seconds, request.idle_threads}}},
                                     deadline - std::chrono::seconds(seconds));
   if (!text) return {process.pid, problem_of(text.error())};
-  return {process.pid, "", parse_raw_profile(*text, kRaysProfileRate)};
+  // Ray's agent does not say why py-spy stopped, but only the process's end stops it early.
+  return {process.pid, Clock::now() < whole_by ? std::string(kEndedDuringProfile) : "",
+          parse_raw_profile(*text, kRaysProfileRate)};
 }
 
 // Puts a node's answers in their places. `from_rays_agent` serves a node that lacks our calls.

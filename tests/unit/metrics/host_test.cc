@@ -1,4 +1,9 @@
 #include <gmock/gmock.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <thread>
 
 #include "base/format.h"
 #include "logs/scratch_folder.h"
@@ -138,6 +143,24 @@ TEST_F(Host, ProcessesWithOddNamesSecretsAndReusedPids) {
   EXPECT_TRUE(processes.collect(start + 6s, {7}).empty());
   EXPECT_TRUE(process_is_zombie(roots, 7));
   EXPECT_FALSE(process_is_zombie(roots, 8));
+}
+
+TEST(RealProcess, HasEndedAsSoonAsItsMemoryCannotBeRead) {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    // The kernel takes a while to free this, and only then makes the process a zombie.
+    (void)::mmap(nullptr, 256U << 20U, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    (void)::raise(SIGSTOP);
+    ::_exit(0);
+  }
+  ASSERT_EQ(::waitpid(child, nullptr, WUNTRACED), child);
+  const std::string folder = fmt::format("/proc/{}/", child);
+  EXPECT_TRUE(read_task_stat(folder));
+  ::kill(child, SIGKILL);
+  while (!read_command(folder).empty()) std::this_thread::yield();
+  EXPECT_FALSE(read_task_stat(folder));
+  ::waitpid(child, nullptr, 0);
 }
 
 }  // namespace

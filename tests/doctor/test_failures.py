@@ -7,7 +7,7 @@ import pytest
 
 from harness import BIN, Cluster, Sandbox, Server, may_lag, wait_for
 from harness.doctor import alarms, diagnose, expect, from_an_ended_recording, random_name
-from harness.native import NativeCluster
+from harness.native import RAYSCOPE_RUN, NativeCluster
 
 TOOLS = """
 import os, time
@@ -273,6 +273,31 @@ def test_a_driver_that_is_killed_or_raises_has_failed(cluster):
     job_id = raised.stdout.split()[-1]
     expect_job(job_id, "FAILED", "DRIVER_RAISED")
     expect(cluster.sandbox, "job-failed", job_id, "raised an exception", modes=cluster.modes)
+
+
+@pytest.mark.parametrize(
+    ("ending", "error_type", "exit_code", "words"),
+    [
+        ("sys.exit(3)", "DRIVER_EXITED", 3, "failed with exit code 3"),
+        ("try: 1 / 0\nfinally: ray.shutdown()", "DRIVER_RAISED", None, "ZeroDivisionError"),
+    ],
+    ids=["exits", "raises"],
+)
+def test_a_driver_that_fails_and_disconnects_in_order_has_failed(
+    cluster, ending, error_type, exit_code, words
+):
+    script = cluster.sandbox.path / f"{random_name('driver')}.py"
+    script.write_text(
+        f"import sys, ray\nray.init('{cluster.address}')\n"
+        f"print(ray.get_runtime_context().get_job_id())\n{ending}"
+    )
+    done = cluster.sandbox.run(
+        *RAYSCOPE_RUN, BIN / "python", script, env=cluster.ray_env, check=False
+    )
+    job_id = done.stdout.split()[-1]
+    wanted = {"status": "FAILED", "error_type": error_type, "driver_exit_code": exit_code}
+    in_each_mode(cluster, lambda job: job.items() >= wanted.items(), "get", "job", job_id)
+    expect(cluster.sandbox, "job-failed", job_id, words, modes=cluster.modes)
 
 
 def test_only_real_failures_enter_the_rate(cluster):

@@ -77,6 +77,20 @@ def test_a_driver_gives_a_slow_server_some_time_to_see_its_end(sandbox, wakes):
     assert run["jobs"][0]["status"] == ("SUCCEEDED" if wakes else "INTERRUPTED")
 
 
+def test_a_run_whose_driver_exits_with_an_error_has_failed(sandbox):
+    use_rays_default_auth(sandbox)
+    driver = Interpreter(sandbox, RAYSCOPE_RUN)
+    driver.run(INIT, options={})
+    wait_for(lambda: sandbox.rayscope("get", "job", "01000000").stderr == "")
+    driver.process.terminate()  # Ray's handler calls sys.exit(15)
+    assert driver.process.wait(60) == 15
+    (run,) = wait_for(
+        lambda: [run for run in sandbox.rayscope_json("history") if run["state"] != "RECORDING"]
+    )
+    assert run["outcome"] == "FAILED"
+    assert "code 15" in run["cause"]
+
+
 @pytest.mark.parametrize(
     ("env", "before", "reason"),
     [

@@ -21,9 +21,7 @@ def start_keeping() -> None:
     previous = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, stack: TracebackType | None) -> None:
-        # A failure to write must not stop the exception from being shown.
-        with contextlib.suppress(Exception):
-            _write("".join(traceback.format_exception(kind, error, stack)))
+        keep(error)
         previous(kind, error, stack)
 
     sys.excepthook = hook
@@ -35,11 +33,16 @@ def stop_keeping() -> None:
     _is_keeping = False
 
 
-def _write(text: str) -> None:
-    module: Any = sys.modules["ray._private.worker"]
-    worker = module.global_worker
-    if _is_keeping and worker.mode == module.SCRIPT_MODE:
-        name = f"driver-{worker.current_job_id.hex()}.err"
-        path = os.path.join(worker.node.get_logs_dir_path(), name)
-        with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(text)
+def is_kept_for(worker: Any) -> bool:
+    return _is_keeping and worker.mode == sys.modules["ray._private.worker"].SCRIPT_MODE
+
+
+def keep(error: BaseException) -> None:
+    # A failure to write must not stop the exception from being shown.
+    with contextlib.suppress(Exception):
+        worker = sys.modules["ray._private.worker"].global_worker
+        if is_kept_for(worker):
+            name = f"driver-{worker.current_job_id.hex()}.err"
+            path = os.path.join(worker.node.get_logs_dir_path(), name)
+            with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
+                traceback.print_exception(type(error), error, error.__traceback__, file=file)

@@ -1,11 +1,12 @@
 """The changes to how Ray starts a node: its agent, its settings and the server.
 
-Importing Ray only wraps the two methods that start a node. The first call of either decides
-whether this process goes native, and only then is anything else changed.
+Importing Ray only wraps the two methods that start a node, and watches how a driver ends. The first
+call of either method decides whether this process goes native, and only then is more changed.
 """
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import json
@@ -16,7 +17,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rayscope._binary import find_binary
-from rayscope._native import compatibility, driver_errors, job_end, server
+from rayscope._native import compatibility, driver_errors, driver_exit, job_end, server
 
 _TASK_EVENTS = "enable_core_worker_ray_event_to_aggregator"
 # A process sends one batch of task events each second and one as it exits, and drops the rest.
@@ -89,6 +90,10 @@ def hook_ray() -> None:
     node_class.start_head_processes = start_head_processes
     node_class.start_ray_processes = start_ray_processes
     driver_errors.start_keeping()
+    # Ray knows how its workers and its submitted jobs exit.
+    if "RAY_RAYLET_PID" not in os.environ:
+        with contextlib.suppress(Exception):
+            driver_exit.note_failure_on_disconnect()
 
 
 @functools.cache

@@ -25,6 +25,13 @@ std::string cause_of(const Snapshot& snapshot, const JobFact& job) {
              : "";
 }
 
+std::string where_to_look(const JobFact& job) {
+  if (!job.submission_id.empty() || !job.log_tail.empty())
+    return fmt::format("`rayscope logs job {}` has its log.", job.name());
+  return job.exit_code ? "See the terminal that it ran in."
+                       : "See the terminal that it ran in, and `dmesg` on its node for a kill.";
+}
+
 }  // namespace
 
 Findings job_failed(const Snapshot& snapshot) {
@@ -43,9 +50,7 @@ Findings job_failed(const Snapshot& snapshot) {
                                                      job.is_live() ? snapshot.now_ms : job.end_ms),
         .summary = fmt::format("Job {} {}", job.name(), cause),
         .evidence = {"It ran: " + first_sentence(job.entrypoint)},
-        .remedy = job.submission_id.empty() && job.log_tail.empty()
-                      ? "See the terminal that it ran in, and `dmesg` on its node for a kill."
-                      : fmt::format("`rayscope logs job {}` has its log.", job.name()),
+        .remedy = where_to_look(job),
         .weight = job.end_ms});
     if (const WorkerFact* driver = vanished_driver(snapshot, job)) {
       finding.evidence.push_back(fmt::format("Its driver was pid {} on {}.", driver->pid,

@@ -1,6 +1,7 @@
 #include "ray/gcs/driver_ends.h"
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/text.h"
 #include "model/short_id.h"
@@ -15,6 +16,11 @@ namespace rpc = ray::rpc;
 // With more drivers than this, reading the whole worker table is cheaper than reading each one.
 constexpr std::size_t kMostReadSingly = 50;
 
+// python/rayscope/_native/driver_exit.py leaves a note under this key and a job's id, if the driver
+// fails and yet disconnects in order. It is the exit code, or "raised".
+constexpr std::string_view kNoteSpace = "rayscope";
+constexpr std::string_view kNotePrefix = "driver-end:";
+
 using Drivers = std::map<std::string, std::optional<rpc::WorkerTableData>>;  // by worker id
 
 Status read_drivers(const GcsClient& gcs, std::string_view id, Deadline deadline,
@@ -27,6 +33,15 @@ Status read_drivers(const GcsClient& gcs, std::string_view id, Deadline deadline
                                               static_cast<int>(entry.bytes.size()));
   }
   return {};
+}
+
+DriverEnd end_in_note(std::string_view note) {
+  const std::optional<std::int64_t> code = parse_int(note);
+  if (!code) return {"DRIVER_RAISED", "Its driver raised an exception."};
+  return {"DRIVER_EXITED",
+          fmt::format("Its driver exited with code {}{}.", *code,
+                      *code == SIGTERM ? ", which is how Ray answers SIGTERM" : ""),
+          code};
 }
 
 DriverEnd end_of(const rpc::WorkerTableData& driver, const DecodeContext& decoding) {
@@ -46,6 +61,12 @@ Status DriverEnds::learn(const GcsClient& gcs, const DecodeContext& decoding,
   Drivers drivers;
   for (const std::string& job_id : job_ids) {
     if (!known_.contains(job_id)) drivers[driver_worker_id(job_id)];
+  }
+  if (drivers.empty()) return {};
+  TRY_ASSIGN(const auto notes, gcs.kv_scan(kNoteSpace, kNotePrefix, deadline));
+  for (const auto& [key, note] : notes) {
+    const std::string job_id = key.substr(kNotePrefix.size());
+    if (drivers.erase(driver_worker_id(job_id)) > 0) known_[job_id] = end_in_note(note);
   }
   if (drivers.size() > kMostReadSingly) {
     TRY(read_drivers(gcs, "", deadline, drivers));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 
 #include "ray/decode_context.h"
@@ -11,10 +12,11 @@ namespace rayscope {
 struct DriverEnd {
   std::string error_type;  // empty if it exited normally, or its end is no longer known
   std::string message;
+  std::optional<std::int64_t> exit_code;
 };
 
 // Finds out how drivers ended. Ray's job table says only that a driver has ended; its entry in the
-// worker table says how. Not thread-safe.
+// worker table says how, and so may a note that the start-up hook left. Not thread-safe.
 class DriverEnds {
  public:
   // Looks up the drivers of these ended jobs, unless they are cached. The ids are hex.

@@ -39,6 +39,7 @@ Row driver_job_row(const rpc::JobTableData& driver, const DriverEnd& end,
   const bool has_failed =
       !end.error_type.empty() && !(is_shell && end.error_type == "DRIVER_RAISED");
   if (has_failed) row.text("error_type", end.error_type).text("message", end.message);
+  if (end.exit_code) row.integer("driver_exit_code", *end.exit_code);
   return row.text("entrypoint", decoding.mask(driver.entrypoint()))
       .text("type", "DRIVER")
       .text("status", driver.is_dead() ? (has_failed ? "FAILED" : "SUCCEEDED") : "RUNNING")

@@ -63,6 +63,9 @@ _LAUNCH: Points = {
     "ray._private.worker:SCRIPT_MODE": [],
     "ray._private.worker:global_worker": [],
     "ray._private.worker:Worker": [has("mode", "node", "current_job_id")],
+    "ray._private.worker:disconnect": [],
+    "ray._private.worker:shutdown": [calls("disconnect")],
+    "ray._raylet:GcsClient.internal_kv_put": [],
 }
 
 # What Ray expects of the two processes that the native agent and the server replace.

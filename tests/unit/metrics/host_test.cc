@@ -149,10 +149,9 @@ TEST(RealProcess, HasEndedAsSoonAsItsMemoryCannotBeRead) {
   const pid_t child = ::fork();
   if (child == 0) {
     // The kernel takes a while to free this, and only then makes the process a zombie.
-    (void)::mmap(nullptr, 256U << 20U, PROT_READ | PROT_WRITE,
-                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    (void)::raise(SIGSTOP);
-    ::_exit(0);
+    const void* memory = ::mmap(nullptr, 256U << 20U, PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    ::_exit(memory == MAP_FAILED ? 1 : ::raise(SIGSTOP));
   }
   ASSERT_EQ(::waitpid(child, nullptr, WUNTRACED), child);
   const std::string folder = fmt::format("/proc/{}/", child);

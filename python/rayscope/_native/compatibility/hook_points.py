@@ -65,7 +65,7 @@ _LAUNCH: Points = {
     "ray._private.worker:Worker": [has("mode", "node", "current_job_id")],
     "ray._private.worker:disconnect": [],
     "ray._private.worker:shutdown": [calls("disconnect")],
-    "ray._raylet:GcsClient.internal_kv_put": [],
+    "ray._raylet:InnerGcsClient.internal_kv_put": [],
 }
 
 # What Ray expects of the two processes that the native agent and the server replace.

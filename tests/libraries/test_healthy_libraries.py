@@ -7,6 +7,8 @@ from harness.doctor import alarms, diagnose
 from harness.libraries import library_stage
 from harness.native import NativeCluster
 
+pytestmark = pytest.mark.timeout(900)
+
 DATA = """
 class $Caption:
     def __call__(self, batch):

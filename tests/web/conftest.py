@@ -126,6 +126,14 @@ class Ui:
     def panel(self, title):
         return self.page.get_by_role("region", name=title, exact=True)
 
+    def finding(self, text):
+        """Unfolds it if need be: after ten minutes, a scene's findings are only for information."""
+        finding = self.panel("Findings").locator("article", has_text=text).first
+        expect(finding).to_be_attached()
+        if finding.evaluate("article => !!article.closest('details:not([open])')"):
+            self.panel("Findings").get_by_text("for information").click()
+        return finding
+
     def cells(self, title, column):
         return self.panel(title).locator(f"tbody td:nth-child({column})")
 

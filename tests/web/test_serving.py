@@ -113,9 +113,9 @@ def test_a_recording_opens(tab, scene, tmp_path):
         expect(tab.cells("Tasks", 3)).to_have_text(["INTERRUPTED"] * 2)
         assert [task["state"] for task in tab.rows_of_command("Tasks")] == ["INTERRUPTED"] * 2
         tab.open("")
-        raised = tab.panel("Findings").locator("article", has_text="ValueError")
+        raised = tab.finding("ValueError")
         expect(raised).to_contain_text(re.compile("The latest was .* before the recording's end"))
-        tab.page.locator("article", has_text="ValueError").get_by_role("link").first.click()
+        raised.get_by_role("link").first.click()
         expect(tab.panel("Traceback")).to_contain_text("shard 7 is corrupt")
         expect(tab.page.get_by_role("log")).to_have_text("reading shard 7")
         tab.open("timeline", filter="name=parse")

@@ -20,7 +20,7 @@ def test_the_overview_leads_to_a_traceback_and_its_log(ui):
 
     # From a finding it is one click.
     ui.open("")
-    ui.page.locator("article", has_text="ValueError").get_by_role("link").first.click()
+    ui.finding("ValueError").get_by_role("link").first.click()
     expect(ui.panel("Traceback")).to_contain_text("shard 7 is corrupt")
 
 

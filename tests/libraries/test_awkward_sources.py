@@ -116,17 +116,19 @@ def test_a_queue_keeps_its_length_while_it_is_offered_to_a_replica(cluster, stag
 
 
 def test_a_queue_that_serve_does_not_count_is_not_called_empty(cluster, stage):
-    stage.run('serve.delete("crowded")')
+    stage.run('if "crowded" in serve.status().applications: serve.delete("crowded")')
     stage.run(RACE)
     name = stage.fill("$Raced")
 
+    @may_lag()
     def is_seen_or_doubted():
         row = cluster.sandbox.rayscope_json("get", "deployment", name, "--detail")
         # The first reports may have a part of the queue. A race may also leave the gauge right.
-        if (row["requests"] or 0) < 120:
-            return False
+        assert (row["requests"] or 0) >= 120, str(row)
         if row["queued"] is None:
-            return f"over 10s for deployment {name}" in str(diagnose(cluster.sandbox))
-        return row["queued"] > 40
+            assert f"over 10s for deployment {name}" in str(diagnose(cluster.sandbox))
+        else:
+            assert row["queued"] > 40, str(row)
+        return True
 
     wait_for(is_seen_or_doubted, timeout=150, interval=1)
